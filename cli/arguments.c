@@ -1,0 +1,232 @@
+/* The command line. */
+#include <getopt.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "command.h"
+
+void print_usage(FILE *stream) {
+  fputs("usage: spargel devices\n"
+        "       spargel info A.mtx [--svg spy.svg]\n"
+        "       spargel multiply A.mtx B.mtx -o C.mtx [--op OP]\n"
+        "       spargel solve A.mtx [b.mtx] [-o x.mtx] [solver options]\n"
+        "\n"
+        "Inputs are Matrix Market files, gzipped or not, or generated problems such as\n"
+        "gallery:poisson3d:100. B and b may be plain lists of numbers. Without b, solve\n"
+        "uses b = A*1. -o - writes to standard output.\n"
+        "\n"
+        "Solver options:\n"
+        "  --method auto|cg|bicgstab     auto: CG if A is Hermitian with a positive diagonal\n"
+        "  --precond auto|none|jacobi    auto: Jacobi unless the diagonal has a zero\n"
+        "  --rtol R, --atol A            stop at |b - Ax| <= max(R |b|, A); if neither is\n"
+        "                                given, R is 1e-8, or 1e-5 in single precision\n"
+        "  --maxiter N                   default: 10 times the rows, and at least 10000\n"
+        "  --x0 FILE                     the initial guess\n"
+        "\n"
+        "Other options:\n"
+        "  --op none|transpose|conjugate-transpose    multiply by op(A)\n"
+        "  --dtype f32|f64|cf32|cf64     default: f64, or cf64 if an input is complex\n"
+        "  --backend auto|cpu|cuda       default: the best device present\n"
+        "  --device N                    which of that back end's devices\n"
+        "  --threads N                   CPU threads\n"
+        "  --json                        report as one JSON object\n"
+        "  --help, --version\n"
+        "\n"
+        "Exit status: 0 done, 1 not converged, 2 bad input or usage.\n",
+        stream);
+}
+
+static const char *const methods[] = {"auto", "cg", "bicgstab", NULL};
+static const char *const preconds[] = {"auto", "none", "jacobi", NULL};
+static const char *const ops[] = {"none", "transpose", "conjugate-transpose", NULL};
+
+const char *method_name(spargel_method method) {
+  return methods[method];
+}
+
+const char *precond_name(spargel_precond precond) {
+  return preconds[precond];
+}
+
+/* The letters stand for the options in `commands` below. */
+static const struct option options[] = {
+    {"output", required_argument, NULL, 'o'},  {"svg", required_argument, NULL, 's'},
+    {"method", required_argument, NULL, 'm'},  {"precond", required_argument, NULL, 'p'},
+    {"rtol", required_argument, NULL, 'r'},    {"atol", required_argument, NULL, 'a'},
+    {"maxiter", required_argument, NULL, 'n'}, {"x0", required_argument, NULL, 'x'},
+    {"op", required_argument, NULL, 'O'},      {"dtype", required_argument, NULL, 'T'},
+    {"backend", required_argument, NULL, 'B'}, {"device", required_argument, NULL, 'D'},
+    {"threads", required_argument, NULL, 'J'}, {"json", no_argument, NULL, 'j'},
+    {"help", no_argument, NULL, 'h'},          {"version", no_argument, NULL, 'V'},
+    {NULL, 0, NULL, 0}};
+
+static const struct {
+  const char *name, *options;
+  int fewest_inputs, most_inputs;
+} commands[] = {{"devices", "j", 0, 0},
+                {"info", "sTBDJj", 1, 1},
+                {"multiply", "oOTBDJj", 2, 2},
+                {"solve", "ompranxTBDJj", 1, 2}};
+
+static bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+static bool complain(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  fputs("spargel: ", stderr);
+  vfprintf(stderr, format, values);
+  fputs("\nTry 'spargel --help'.\n", stderr);
+  va_end(values);
+  return false;
+}
+
+static const char *name_of(int letter) {
+  const struct option *option = options;
+  while (option->val != letter)
+    option++;
+  return option->name;
+}
+
+static bool parse_choice(int letter, const char *const *names, int *choice) {
+  char list[256] = "";
+  for (int i = 0; names[i]; i++) {
+    if (strcasecmp(optarg, names[i]) == 0) {
+      *choice = i;
+      return true;
+    }
+    snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", i ? ", " : "", names[i]);
+  }
+  return complain("--%s is '%s', but must be one of %s", name_of(letter), optarg, list);
+}
+
+static bool parse_type(spargel_type *type) {
+  static const char *const names[] = {"f32",     "f64",     "cf32",      "cf64",       "float32",
+                                      "float64", "complex64", "complex128", NULL};
+  static const spargel_type types[] = {SPARGEL_F32, SPARGEL_F64, SPARGEL_CF32, SPARGEL_CF64};
+  int choice = 0;
+  bool known = parse_choice('T', names, &choice);
+  *type = types[choice % 4];
+  return known;
+}
+
+static bool parse_backend(spargel_backend *backend) {
+  const char *names[8] = {NULL};
+  for (int i = 0; spargel_backend_name(i); i++)
+    names[i] = spargel_backend_name(i);
+  return parse_choice('B', names, (int *)backend);
+}
+
+static bool parse_tolerance(int letter, double *value) {
+  char *end;
+  *value = strtod(optarg, &end);
+  return (end > optarg && !*end && *value >= 0 && isfinite(*value)) ||
+         complain("--%s is '%s', but must be a number such as 1e-8", name_of(letter), optarg);
+}
+
+static bool parse_count(int letter, double least, double most, int64_t *value) {
+  char *end;
+  double number = strtod(optarg, &end);
+  if (end == optarg || *end || number != floor(number) || number < least || number > most)
+    return complain("--%s is '%s', but must be a whole number from %g to %g", name_of(letter), optarg,
+                    least, most);
+  *value = (int64_t)number;
+  return true;
+}
+
+static bool parse_device(int *device) {
+  int64_t number = 0;
+  bool valid = parse_count('D', 0, 1024, &number);
+  *device = (int)number;
+  return valid;
+}
+
+static bool parse_option(int letter, arguments *parsed) {
+  switch (letter) {
+  case 'o':
+  case 's':
+    parsed->output = optarg;
+    return *optarg || complain("--%s needs a file name", name_of(letter));
+  case 'm':
+    return parse_choice(letter, methods, (int *)&parsed->solve.method);
+  case 'p':
+    return parse_choice(letter, preconds, (int *)&parsed->solve.precond);
+  case 'O':
+    return parse_choice(letter, ops, (int *)&parsed->op);
+  case 'r':
+    return parse_tolerance(letter, &parsed->solve.rtol);
+  case 'a':
+    return parse_tolerance(letter, &parsed->solve.atol);
+  case 'n':
+    return parse_count(letter, 1, 1e15, &parsed->solve.max_iterations);
+  case 'J':
+    return parse_count(letter, 1, 1024, &parsed->context.threads);
+  case 'D':
+    return parse_device(&parsed->context.device);
+  case 'T':
+    return parse_type(&parsed->type);
+  case 'B':
+    return parse_backend(&parsed->context.backend);
+  case 'x':
+    parsed->guess = optarg;
+    return true;
+  default:
+    parsed->json |= letter == 'j';
+    parsed->help |= letter == 'h';
+    parsed->version |= letter == 'V';
+    return true;
+  }
+}
+
+static bool take_command(char **words, int count, const char *used, arguments *parsed) {
+  size_t i = 0, known = sizeof commands / sizeof *commands;
+  while (i < known && strcmp(words[0], commands[i].name) != 0)
+    i++;
+  if (i == known)
+    return complain("'%s' is not a command", words[0]);
+  parsed->command = words[0];
+  char stray = used[strspn(used, commands[i].options)];
+  if (stray)
+    return complain("--%s does not apply to %s", name_of(stray), parsed->command);
+  if (count - 1 < commands[i].fewest_inputs)
+    return complain("%s needs %s", parsed->command,
+                    commands[i].fewest_inputs == 1 ? "a matrix" : "a matrix and what to multiply");
+  if (count - 1 > commands[i].most_inputs)
+    return complain("'%s' is one input too many for %s", words[commands[i].most_inputs + 1],
+                    parsed->command);
+  for (int input = 0; input < count - 1; input++)
+    parsed->inputs[input] = words[input + 1];
+  return true;
+}
+
+static bool check_combination(const char *used, const arguments *parsed) {
+  if (strpbrk(used, "ra") && parsed->solve.rtol == 0 && parsed->solve.atol == 0)
+    return complain("--rtol or --atol must be above 0");
+  if (strcmp(parsed->command, "multiply") == 0 && !parsed->output)
+    return complain("multiply needs -o FILE, or -o - for standard output");
+  return true;
+}
+
+bool parse_arguments(int count, char **words, arguments *parsed) {
+  *parsed = (arguments){.context.size = sizeof parsed->context, .solve.size = sizeof parsed->solve};
+  char used[sizeof options / sizeof *options] = "";
+  for (int letter; (letter = getopt_long(count, words, "o:h", options, NULL)) != -1;) {
+    if (letter == '?') { /* getopt_long has said why */
+      fputs("Try 'spargel --help'.\n", stderr);
+      return false;
+    }
+    if (!parse_option(letter, parsed))
+      return false;
+    if (!strchr(used, letter))
+      used[strlen(used)] = (char)letter;
+  }
+  if (parsed->help || parsed->version)
+    return true;
+  if (optind == count) {
+    print_usage(stderr);
+    return false;
+  }
+  return take_command(words + optind, count - optind, used, parsed) && check_combination(used, parsed);
+}

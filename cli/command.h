@@ -1,0 +1,80 @@
+/* The spargel command: what its subcommands share. It uses the public header alone. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include <spargel.h>
+
+enum { EXIT_NOT_CONVERGED = 1, EXIT_BAD_INPUT = 2 };
+
+typedef struct {
+  const char *command;
+  const char *inputs[2];
+  const char *output; /* -o or --svg; "-" is standard output */
+  bool json, help, version;
+  spargel_context_options context;
+  spargel_type type;
+  spargel_op op;
+  spargel_solve_options solve;
+  const char *guess;
+} arguments;
+
+/* Prints what is wrong and returns false if the command line is not valid. */
+bool parse_arguments(int count, char **words, arguments *parsed);
+void print_usage(FILE *stream);
+const char *method_name(spargel_method method);
+const char *precond_name(spargel_precond precond);
+
+/* What a subcommand has made so far. main destroys it, so a subcommand may return at any point. */
+typedef struct {
+  spargel_context *context;
+  spargel_matrix *A;
+  spargel_matrix_desc shape; /* of A */
+  spargel_dense *b, *x;
+  spargel_plan *plan;
+  void *host[3]; /* from host_array */
+} job;
+
+/* Each returns the exit status. */
+int run_devices(const arguments *given, job *work);
+int run_info(const arguments *given, job *work);
+int run_multiply(const arguments *given, job *work);
+int run_solve(const arguments *given, job *work);
+
+/* Reports a failure on standard error, and as JSON if asked. Returns EXIT_BAD_INPUT. */
+int fail(const arguments *given, spargel_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Returns from a subcommand if a library call fails. */
+#define CHECK(given, call) \
+  do { \
+    spargel_status checked = (call); \
+    if (checked != SPARGEL_OK) \
+      return fail(given, checked, "%s", spargel_last_error()); \
+  } while (0)
+
+/* Returns from a subcommand if one of its own steps fails. */
+#define STEP(call) \
+  do { \
+    int exit_status = (call); \
+    if (exit_status != 0) \
+      return exit_status; \
+  } while (0)
+
+/* Refuses an output that cannot be written or is an input, opens the device, and reads A. */
+int load_matrix(const arguments *given, job *work);
+
+/* Reads work->b. If only one of it and A is complex, the other becomes so. */
+int load_operand(const arguments *given, const char *path, job *work);
+
+/* Zeroed memory that lasts as long as the job. */
+int host_array(const arguments *given, job *work, int64_t count, size_t size, void **array);
+
+bool is_complex(spargel_type type);
+bool writes_to_stdout(const arguments *given);
+const char *output_path(const arguments *given);
+
+#endif

@@ -1,0 +1,89 @@
+/* A subcommand's inputs and output. */
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "command.h"
+
+bool is_complex(spargel_type type) {
+  return type == SPARGEL_CF32 || type == SPARGEL_CF64;
+}
+
+const char *output_path(const arguments *given) {
+  return strcmp(given->output, "-") == 0 ? "/dev/stdout" : given->output;
+}
+
+bool writes_to_stdout(const arguments *given) {
+  return given->output && strcmp(output_path(given), "/dev/stdout") == 0;
+}
+
+static const char *input_path(const char *word) {
+  return strcmp(word, "-") == 0 ? "/dev/stdin" : word;
+}
+
+static bool is_same_file(const char *path, const struct stat *file) {
+  struct stat other;
+  return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+         other.st_ino == file->st_ino;
+}
+
+/* Before the work, so that a long solve is not lost to a mistyped path. */
+static int check_output(const arguments *given) {
+  const char *path = output_path(given);
+  char directory[PATH_MAX];
+  snprintf(directory, sizeof directory, "%s", path);
+  struct stat old;
+  bool exists = stat(path, &old) == 0;
+  if (exists && S_ISDIR(old.st_mode))
+    errno = EISDIR;
+  else if ((exists || errno == ENOENT) && access(exists ? path : dirname(directory), W_OK) == 0)
+    errno = 0;
+  if (errno)
+    return fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", path, strerror(errno));
+  if (exists && S_ISREG(old.st_mode) &&
+      (is_same_file(given->inputs[0], &old) || is_same_file(given->inputs[1], &old)))
+    return fail(given, SPARGEL_INVALID_ARGUMENT, "%s is an input; choose another name for the output",
+                path);
+  return 0;
+}
+
+int load_matrix(const arguments *given, job *work) {
+  if (given->output)
+    STEP(check_output(given));
+  spargel_read_options options = {.size = sizeof options, .value_type = given->type};
+  CHECK(given, spargel_context_create(&given->context, &work->context));
+  CHECK(given, spargel_matrix_read(work->context, input_path(given->inputs[0]), &options, &work->A));
+  work->shape.size = sizeof work->shape;
+  CHECK(given, spargel_matrix_describe(work->A, &work->shape));
+  return 0;
+}
+
+int load_operand(const arguments *given, const char *path, job *work) {
+  spargel_type type = work->shape.value_type;
+  bool settled = given->type || is_complex(type);
+  spargel_read_options options = {.size = sizeof options,
+                                  .value_type = settled ? type : SPARGEL_TYPE_DEFAULT};
+  spargel_dense_desc operand = {.size = sizeof operand};
+  CHECK(given, spargel_dense_read(work->context, input_path(path), &options, &work->b));
+  CHECK(given, spargel_dense_describe(work->b, &operand));
+  if (operand.type == type)
+    return 0;
+  spargel_convert_options widen = {.size = sizeof widen, .value_type = operand.type};
+  spargel_matrix *real = work->A;
+  CHECK(given, spargel_convert(work->context, real, &widen, &work->A, NULL));
+  spargel_matrix_destroy(real);
+  CHECK(given, spargel_matrix_describe(work->A, &work->shape));
+  return 0;
+}
+
+int host_array(const arguments *given, job *work, int64_t count, size_t size, void **array) {
+  void **slot = work->host;
+  while (*slot)
+    slot++;
+  *array = *slot = calloc((size_t)count + 1, size);
+  return *slot ? 0 : fail(given, SPARGEL_OUT_OF_MEMORY, "out of host memory");
+}

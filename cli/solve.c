@@ -1,0 +1,177 @@
+/* spargel solve */
+#include <signal.h>
+#include <unistd.h>
+
+#include "report.h"
+
+typedef struct {
+  spargel_status status;
+  char message[1024];
+  spargel_solve_result result;
+  double read_seconds, solve_seconds, write_seconds;
+  bool written;
+} outcome;
+
+typedef struct {
+  bool on_terminal, shown;
+  double next_time;
+} progress_line;
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal_number) {
+  interrupted = 1;
+}
+
+static int show_progress(void *data, const spargel_solve_result *so_far) {
+  progress_line *line = data;
+  if (line->on_terminal && seconds_now() >= line->next_time) {
+    fprintf(stderr, "\r%s: iteration %" PRId64 ", relative residual %.2e\033[K",
+            method_name(so_far->method), so_far->iterations, so_far->relative_residual);
+    line->shown = true;
+    line->next_time = seconds_now() + 0.1;
+  }
+  return interrupted;
+}
+
+/* b = A * 1 */
+static int make_right_hand_side(const arguments *given, job *work) {
+  spargel_type type = work->shape.value_type;
+  int64_t n = work->shape.rows, parts = is_complex(type) ? 2 : 1;
+  void *ones;
+  STEP(host_array(given, work, n, spargel_type_size(type), &ones));
+  for (int64_t i = 0; i < n; i++)
+    if (type == SPARGEL_F32 || type == SPARGEL_CF32)
+      ((float *)ones)[i * parts] = 1;
+    else
+      ((double *)ones)[i * parts] = 1;
+  CHECK(given, spargel_vector_create(work->context, type, n, ones, &work->x));
+  CHECK(given, spargel_vector_create(work->context, type, n, NULL, &work->b));
+  CHECK(given, spargel_spmv(work->context, SPARGEL_OP_NONE, spargel_real(1), work->A, work->x,
+                            spargel_real(0), work->b));
+  spargel_dense_destroy(work->x);
+  work->x = NULL;
+  return 0;
+}
+
+static int check_length(const arguments *given, const job *work, const char *path,
+                        const spargel_dense *vector) {
+  spargel_dense_desc desc = {.size = sizeof desc};
+  CHECK(given, spargel_dense_describe(vector, &desc));
+  if ((desc.rows == 1 || desc.cols == 1) && desc.rows * desc.cols == work->shape.rows)
+    return 0;
+  return fail(given, SPARGEL_INVALID_ARGUMENT,
+              "%s is %" PRId64 " x %" PRId64 ", but must be a vector with a value for each of the "
+              "%" PRId64 " rows of %s",
+              path, desc.rows, desc.cols, work->shape.rows, given->inputs[0]);
+}
+
+static int load_system(const arguments *given, job *work) {
+  STEP(load_matrix(given, work));
+  if (work->shape.rows != work->shape.cols)
+    return fail(given, SPARGEL_INVALID_ARGUMENT,
+                "%s is %" PRId64 " x %" PRId64 ", but CG and BiCGSTAB need a square matrix",
+                given->inputs[0], work->shape.rows, work->shape.cols);
+  if (given->inputs[1]) {
+    STEP(load_operand(given, given->inputs[1], work));
+    STEP(check_length(given, work, given->inputs[1], work->b));
+  } else {
+    STEP(make_right_hand_side(given, work));
+  }
+  spargel_read_options options = {.size = sizeof options, .value_type = work->shape.value_type};
+  if (!given->guess) {
+    CHECK(given, spargel_vector_create(work->context, options.value_type, work->shape.rows, NULL, &work->x));
+    return 0;
+  }
+  CHECK(given, spargel_dense_read(work->context, given->guess, &options, &work->x));
+  return check_length(given, work, given->guess, work->x);
+}
+
+/* The first Ctrl-C ends the solve with a report; a second one ends the program. */
+static void solve_with_progress(const arguments *given, job *work, outcome *done) {
+  progress_line line = {.on_terminal = isatty(STDERR_FILENO)};
+  spargel_solve_options options = given->solve;
+  options.flags = given->guess ? SPARGEL_INITIAL_GUESS : 0;
+  options.progress = show_progress;
+  options.progress_data = &line;
+  struct sigaction cancel = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND}, before;
+  sigaction(SIGINT, &cancel, &before);
+  done->status = spargel_solve(work->context, work->A, work->b, work->x, &options, &done->result);
+  sigaction(SIGINT, &before, NULL);
+  if (done->status != SPARGEL_OK)
+    snprintf(done->message, sizeof done->message, "%s", spargel_last_error());
+  if (line.shown)
+    fputs("\r\033[K", stderr);
+}
+
+static void print_text(const arguments *given, const job *work, const outcome *done) {
+  FILE *stream = report_stream(given);
+  const spargel_solve_result *result = &done->result;
+  print_matrix_line(stream, given, work);
+  fputs("b           ", stream);
+  print_escaped(stream, FOR_TERMINAL,
+                given->inputs[1] ? given->inputs[1] : "none given, so b = A*1 and x should be all ones");
+  fputc('\n', stream);
+  print_device_line(stream, work);
+  fprintf(stream, "method      %s, preconditioner %s\n", method_name(result->method),
+          precond_name(result->precond));
+  fprintf(stream, "iterations  %" PRId64, result->iterations);
+  if (result->restarts)
+    fprintf(stream, " (%" PRId64 " restart%s)", result->restarts, result->restarts > 1 ? "s" : "");
+  fprintf(stream, "\nresidual    %.2e relative, %.2e absolute (true, recomputed)\n",
+          result->relative_residual, result->residual);
+  fprintf(stream, "time        %.3f s to read, %.3f s to solve", done->read_seconds, done->solve_seconds);
+  if (done->written) {
+    fprintf(stream, ", %.3f s to write\noutput      ", done->write_seconds);
+    print_escaped(stream, FOR_TERMINAL, given->output);
+    fputs(done->status == SPARGEL_OK ? "" : " (an iterate, not a solution)", stream);
+  }
+  fprintf(stream, "\nresult      %s%s\n", done->status == SPARGEL_OK ? "solved" : "not converged: ",
+          done->message);
+}
+
+static void print_json(const arguments *given, const job *work, const outcome *done) {
+  json_object object = json_open(report_stream(given));
+  const spargel_solve_result *result = &done->result;
+  json_text(&object, "status", spargel_status_name(done->status));
+  json_flag(&object, "converged", done->status == SPARGEL_OK);
+  json_text(&object, "message", done->status == SPARGEL_OK ? NULL : done->message);
+  json_matrix_and_device(&object, given, work);
+  json_text(&object, "b", given->inputs[1] ? given->inputs[1] : "A*1");
+  json_text(&object, "method", method_name(result->method));
+  json_text(&object, "precond", precond_name(result->precond));
+  json_count(&object, "iterations", result->iterations);
+  json_count(&object, "restarts", result->restarts);
+  json_real(&object, "residual", result->residual);
+  json_real(&object, "relative_residual", result->relative_residual);
+  json_real(&object, "tolerance", result->tolerance);
+  json_real(&object, "read_seconds", done->read_seconds);
+  json_real(&object, "solve_seconds", done->solve_seconds);
+  json_real(&object, "write_seconds", done->write_seconds);
+  json_text(&object, "output", done->written ? given->output : NULL);
+  json_close(&object);
+}
+
+int run_solve(const arguments *given, job *work) {
+  outcome done = {.result.size = sizeof done.result};
+  double start = seconds_now();
+  STEP(load_system(given, work));
+  done.read_seconds = seconds_now() - start;
+
+  solve_with_progress(given, work, &done);
+  done.solve_seconds = seconds_now() - start - done.read_seconds;
+  bool iterated = done.status == SPARGEL_OK || done.status >= SPARGEL_ITERATION_LIMIT;
+  if (!iterated || done.status == SPARGEL_NOT_FINITE)
+    return fail(given, done.status, "%s%s", done.message,
+                done.status == SPARGEL_ZERO_PIVOT ? "; try --precond none" : "");
+
+  /* Whoever interrupts a run does not expect it to replace a file. */
+  done.written = given->output && done.status != SPARGEL_CANCELLED;
+  if (done.written) {
+    start = seconds_now();
+    CHECK(given, spargel_dense_write(work->context, work->x, output_path(given)));
+    done.write_seconds = seconds_now() - start;
+  }
+  (given->json ? print_json : print_text)(given, work, &done);
+  return done.status == SPARGEL_OK ? 0 : EXIT_NOT_CONVERGED;
+}

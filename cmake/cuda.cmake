@@ -1,0 +1,27 @@
+# Sets SPARGEL_WITH_CUDA, and enables the language if so.
+set(SPARGEL_WITH_CUDA OFF)
+if(SPARGEL_CUDA)
+  find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
+  if(CMAKE_CUDA_COMPILER)
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_version)
+    string(REGEX MATCH "release ([0-9]+)" nvcc_version "${nvcc_version}")
+    if(CMAKE_MATCH_1 GREATER_EQUAL 12)
+      set(SPARGEL_WITH_CUDA ON)
+    endif()
+  endif()
+  if(NOT SPARGEL_WITH_CUDA AND NOT SPARGEL_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR "SPARGEL_CUDA is ${SPARGEL_CUDA}, but no nvcc of release 12 or later was found")
+  endif()
+endif()
+message(STATUS "Spargel's CUDA back end: ${SPARGEL_WITH_CUDA}")
+
+if(SPARGEL_WITH_CUDA)
+  # sm_80 code also runs on sm_86 and sm_89. Later GPUs compile the sm_90 PTX when they load it.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "CUDA architectures")
+  endif()
+  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None) # linked by name below, so that the C linker can do it
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()

@@ -1,0 +1,31 @@
+# What packagers get: the libraries, headers, command, a CMake package and a pkg-config file.
+include(CMakePackageConfigHelpers)
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/spargel)
+
+install(TARGETS spargel EXPORT spargel-shared)
+install(TARGETS spargel_static EXPORT spargel-static)
+install(TARGETS spargel_command)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(EXPORT spargel-shared NAMESPACE spargel:: DESTINATION ${package_directory})
+install(EXPORT spargel-static NAMESPACE spargel:: DESTINATION ${package_directory})
+
+configure_file(cmake/spargel-config.cmake.in spargel-config.cmake @ONLY)
+write_basic_package_version_file(spargel-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/spargel-config.cmake
+              ${PROJECT_BINARY_DIR}/spargel-config-version.cmake DESTINATION ${package_directory})
+
+# Paths are relative to the file, so that `cmake --install --prefix` and moved trees work.
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(pc_private "-lm -lz")
+if(NOT Iconv_IS_BUILT_IN)
+  string(APPEND pc_private " -liconv")
+endif()
+foreach(name IN LISTS OpenMP_C_LIB_NAMES)
+  string(APPEND pc_private " -l${name}")
+endforeach()
+if(SPARGEL_WITH_CUDA)
+  string(APPEND pc_private " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lstdc++ -ldl -lrt -lpthread")
+endif()
+configure_file(cmake/spargel.pc.in spargel.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/spargel.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,447 @@
+/* Spargel: sparse linear algebra for GPUs and CPUs. SPDX-License-Identifier: Apache-2.0
+ *
+ * Conventions that hold for every function here:
+ *
+ * - A call that can fail returns a spargel_status, and spargel_last_error() then names the argument
+ *   and the cause. Any such call may return SPARGEL_INVALID_ARGUMENT, SPARGEL_OUT_OF_MEMORY or
+ *   SPARGEL_DEVICE_ERROR; other statuses are listed with the function. A new handle is stored only
+ *   on success.
+ * - A struct that begins with `size` must have it set to sizeof the struct, also when the library
+ *   fills the struct in. In every other field zero means the default, and a NULL options pointer
+ *   means all defaults. Later releases only append fields.
+ * - Work runs in order on the context's device. A function waits for the device unless its comment
+ *   says that it does not.
+ * - A context serves one thread at a time. Several contexts on one device may read the same matrix
+ *   or dense object at once; synchronize them before changing or destroying it.
+ * - Handles may be destroyed in any order, and every destroy function accepts NULL.
+ */
+#ifndef SPARGEL_H
+#define SPARGEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SPARGEL_VERSION "0.1.0"
+
+#if defined(__GNUC__)
+#define SPARGEL_API __attribute__((visibility("default")))
+#else
+#define SPARGEL_API
+#endif
+
+typedef struct spargel_context spargel_context; /* a device and a queue of work on it */
+typedef struct spargel_matrix spargel_matrix;   /* a sparse matrix */
+typedef struct spargel_dense spargel_dense;     /* a dense vector or matrix */
+typedef struct spargel_plan spargel_plan;       /* an operation analysed once, to run often */
+
+/* ---- Status -------------------------------------------------------------------------------- */
+
+typedef enum spargel_status {
+  SPARGEL_OK = 0,
+  SPARGEL_INVALID_ARGUMENT = 1,   /* a NULL, a shape, an offset or an option is wrong */
+  SPARGEL_INDEX_OUT_OF_RANGE = 2, /* a row or column index lies outside the matrix */
+  SPARGEL_TYPE_MISMATCH = 3,      /* the operands' value types do not go together */
+  SPARGEL_OVERFLOW = 4,           /* a size does not fit the index type asked for */
+  SPARGEL_OUT_OF_MEMORY = 5,      /* on the host or the device; the context still works */
+  SPARGEL_UNSUPPORTED = 6,        /* valid, but not offered by this back end or release */
+  SPARGEL_NO_DEVICE = 7,          /* the device asked for is not present */
+  SPARGEL_DEVICE_ERROR = 8,       /* the driver reported a failure */
+  SPARGEL_IO_ERROR = 9,           /* a file could not be opened, read or written */
+  SPARGEL_BAD_FILE = 10,          /* a file's contents are wrong */
+  SPARGEL_ZERO_PIVOT = 11,        /* a preconditioner would divide by zero */
+
+  /* Why a solve ended short of its tolerance. x then holds a usable iterate. */
+  SPARGEL_ITERATION_LIMIT = 100,
+  SPARGEL_STAGNATION = 101,            /* rounding keeps the true residual above the tolerance */
+  SPARGEL_BREAKDOWN = 102,             /* the recurrence failed or diverged, and restarts did too */
+  SPARGEL_NOT_POSITIVE_DEFINITE = 103, /* CG met a direction of non-positive curvature */
+  SPARGEL_NOT_FINITE = 104,            /* A, b or the initial guess holds a NaN or an infinity */
+  SPARGEL_CANCELLED = 105              /* the progress callback asked to stop */
+} spargel_status;
+
+/* The version of the library that is loaded; SPARGEL_VERSION is that of this header. */
+SPARGEL_API const char *spargel_version(void);
+
+/* A stable identifier such as "ok" or "iteration_limit". Never NULL. */
+SPARGEL_API const char *spargel_status_name(spargel_status status);
+
+/* The message of this thread's latest failure, valid until its next call into the library. */
+SPARGEL_API const char *spargel_last_error(void);
+
+/* ---- Types --------------------------------------------------------------------------------- */
+
+/* A complex value is its real part, then its imaginary part, aligned like either. */
+typedef enum spargel_type {
+  SPARGEL_TYPE_DEFAULT = 0,
+  SPARGEL_F32 = 1,
+  SPARGEL_F64 = 2,
+  SPARGEL_CF32 = 3,
+  SPARGEL_CF64 = 4,
+  SPARGEL_I32 = 5,
+  SPARGEL_I64 = 6
+} spargel_type;
+
+/* "f32", "cf64" and so on; NULL if `type` names no type. */
+SPARGEL_API const char *spargel_type_name(spargel_type type);
+
+/* Bytes in one element; 0 if `type` names no type. */
+SPARGEL_API size_t spargel_type_size(spargel_type type);
+
+/* A coefficient. If `stored` is not NULL, it is a 1 x 1 dense object of the output's type, read on
+ * the device when the operation runs, and the other two fields are ignored. */
+typedef struct spargel_scalar {
+  double re, im;
+  const spargel_dense *stored;
+} spargel_scalar;
+
+static inline spargel_scalar spargel_complex(double re, double im) {
+  spargel_scalar scalar = {re, im, NULL};
+  return scalar;
+}
+
+static inline spargel_scalar spargel_real(double value) {
+  return spargel_complex(value, 0);
+}
+
+/* ---- Devices and contexts ------------------------------------------------------------------ */
+
+typedef enum spargel_backend {
+  SPARGEL_BACKEND_AUTO = 0, /* the best device present */
+  SPARGEL_BACKEND_CPU = 1,
+  SPARGEL_BACKEND_CUDA = 2
+} spargel_backend;
+
+typedef struct spargel_device_info {
+  size_t size;
+  spargel_backend backend;
+  int device;           /* its number within the back end */
+  int64_t memory_bytes; /* all of its memory, free or not */
+  int64_t processors;   /* CPU threads, or GPU multiprocessors */
+  char name[128];
+} spargel_device_info;
+
+typedef struct spargel_context_options {
+  size_t size;
+  spargel_backend backend;
+  int device;      /* its number within the back end; must be 0 with SPARGEL_BACKEND_AUTO */
+  int64_t threads; /* for the CPU back end and for reading files; default: OpenMP's */
+
+  /* The source of all arrays and workspace on the device; give both functions or neither.
+   * `allocate` returns memory aligned to 16 bytes, or NULL. The device has finished with a block
+   * when `release` gets it, which may be after the context is destroyed if objects outlive it. */
+  void *(*allocate)(void *allocator_data, size_t bytes);
+  void (*release)(void *allocator_data, void *block, size_t bytes);
+  void *allocator_data;
+} spargel_context_options;
+
+/* "auto", "cpu" and so on; NULL past the last back end, so a loop from 1 visits them all. */
+SPARGEL_API const char *spargel_backend_name(spargel_backend backend);
+
+/* Describes a device without opening it. Devices are numbered from 0; past the last one, this
+ * returns SPARGEL_NO_DEVICE with a message that says why. */
+SPARGEL_API spargel_status spargel_device_describe(spargel_backend backend, int device,
+                                                   spargel_device_info *info);
+
+/* Opens a device. Errors: SPARGEL_NO_DEVICE. */
+SPARGEL_API spargel_status spargel_context_create(const spargel_context_options *options,
+                                                  spargel_context **context);
+
+/* Describes the device that the context runs on. Does not wait. */
+SPARGEL_API spargel_status spargel_context_describe(const spargel_context *context,
+                                                    spargel_device_info *info);
+
+/* Waits until all work given to the context is done. */
+SPARGEL_API spargel_status spargel_synchronize(spargel_context *context);
+
+/* The device stays open until the objects made with the context are destroyed too. */
+SPARGEL_API void spargel_context_destroy(spargel_context *context);
+
+/* ---- Dense vectors and matrices ------------------------------------------------------------ */
+
+typedef enum spargel_order { SPARGEL_COLUMN_MAJOR = 0, SPARGEL_ROW_MAJOR = 1 } spargel_order;
+
+/* A vector is a dense object with one column or one row, and adjacent elements. */
+typedef struct spargel_dense_desc {
+  size_t size;
+  spargel_type type; /* default: f64 */
+  spargel_order order;
+  int64_t rows, cols;
+  int64_t leading; /* elements from one column to the next (row, if row-major); default: packed */
+  void *values;
+} spargel_dense_desc;
+
+/* Makes a dense object that owns a copy of desc->values, which may be in host or device memory. If
+ * that is NULL, the object holds zeros. */
+SPARGEL_API spargel_status spargel_dense_create(spargel_context *context,
+                                                const spargel_dense_desc *desc,
+                                                spargel_dense **dense);
+
+/* spargel_dense_create for a column of `length` values. */
+SPARGEL_API spargel_status spargel_vector_create(spargel_context *context, spargel_type type,
+                                                 int64_t length, const void *values,
+                                                 spargel_dense **vector);
+
+/* Makes a dense object that uses desc->values itself. The array must be in the device's memory and
+ * outlive the object. Does not wait. */
+SPARGEL_API spargel_status spargel_dense_wrap(spargel_context *context,
+                                              const spargel_dense_desc *desc,
+                                              spargel_dense **dense);
+
+/* Gives the shape and type, and the address of the values on the device. Does not wait. */
+SPARGEL_API spargel_status spargel_dense_describe(const spargel_dense *dense,
+                                                  spargel_dense_desc *desc);
+
+/* Copy all rows * cols values from or to a packed array, in the object's own order and type. The
+ * array may be in host or device memory. */
+SPARGEL_API spargel_status spargel_dense_upload(spargel_context *context, spargel_dense *dense,
+                                                const void *values);
+SPARGEL_API spargel_status spargel_dense_download(spargel_context *context,
+                                                  const spargel_dense *dense, void *values);
+
+SPARGEL_API void spargel_dense_destroy(spargel_dense *dense);
+
+/* ---- Sparse matrices ----------------------------------------------------------------------- */
+
+typedef enum spargel_format {
+  SPARGEL_FORMAT_DEFAULT = 0, /* CSR */
+  SPARGEL_CSR = 1,            /* offsets[rows + 1], column_indices[entries], values[entries] */
+  SPARGEL_COO = 2             /* row_indices, column_indices and values, each [entries] */
+} spargel_format;
+
+/* Entries may come in any order (within their row, for CSR), and repeated ones count as their sum.
+ * An array without elements may be NULL, and so may `offsets` when there are no entries. */
+typedef struct spargel_matrix_desc {
+  size_t size;
+  spargel_format format;
+  spargel_type value_type; /* default: f64 */
+  spargel_type index_type; /* SPARGEL_I32 (the default) or SPARGEL_I64, for offsets and indices */
+  int index_base;          /* 0 or 1, for offsets and indices */
+  int64_t rows, cols, entries;
+  const void *offsets;
+  const void *row_indices;
+  const void *column_indices;
+  void *values;
+  uint64_t flags; /* a sum of spargel_matrix_flag */
+} spargel_matrix_desc;
+
+typedef enum spargel_matrix_flag {
+  /* The caller vouches for the offsets and indices, so they are not checked. */
+  SPARGEL_UNCHECKED = 1,
+  /* Entries are in order and none repeats. The checks find this out, and spargel_matrix_describe
+   * reports it; with SPARGEL_UNCHECKED, the caller vouches for it. */
+  SPARGEL_SORTED = 2
+} spargel_matrix_flag;
+
+/* Makes a matrix that owns a copy of the arrays, which may be in host or device memory. The entries
+ * stay in the order given. Errors: SPARGEL_INDEX_OUT_OF_RANGE, SPARGEL_OVERFLOW. */
+SPARGEL_API spargel_status spargel_matrix_create(spargel_context *context,
+                                                 const spargel_matrix_desc *desc,
+                                                 spargel_matrix **matrix);
+
+/* Makes a matrix that uses the arrays themselves. They must be in the device's memory and outlive
+ * the matrix and its plans. The values may change between calls; offsets and indices may not. With
+ * SPARGEL_UNCHECKED it does not wait. Errors: as spargel_matrix_create. */
+SPARGEL_API spargel_status spargel_matrix_wrap(spargel_context *context,
+                                               const spargel_matrix_desc *desc,
+                                               spargel_matrix **matrix);
+
+/* Gives the shape and types, and the addresses of the arrays on the device. Does not wait. */
+SPARGEL_API spargel_status spargel_matrix_describe(const spargel_matrix *matrix,
+                                                   spargel_matrix_desc *desc);
+
+/* Replaces all values with those of an array in host or device memory. */
+SPARGEL_API spargel_status spargel_matrix_upload_values(spargel_context *context,
+                                                        spargel_matrix *matrix, const void *values);
+
+/* Copies the matrix's arrays, as they are, to host or device memory. NULL skips an array. */
+SPARGEL_API spargel_status spargel_matrix_download(spargel_context *context,
+                                                   const spargel_matrix *matrix, void *offsets,
+                                                   void *row_indices, void *column_indices,
+                                                   void *values);
+
+typedef enum spargel_symmetry {
+  SPARGEL_SYMMETRIC_PATTERN = 1, /* (j, i) is stored wherever (i, j) is */
+  SPARGEL_SYMMETRIC = 2,
+  SPARGEL_SKEW_SYMMETRIC = 4,
+  SPARGEL_HERMITIAN = 8 /* for a real matrix, the same as symmetric */
+} spargel_symmetry;
+
+/* Stores the sum of every spargel_symmetry that holds exactly; 0 if the matrix is not square. */
+SPARGEL_API spargel_status spargel_matrix_symmetry(spargel_context *context,
+                                                   const spargel_matrix *matrix, int *symmetry);
+
+SPARGEL_API void spargel_matrix_destroy(spargel_matrix *matrix);
+
+/* ---- Assembly and conversion --------------------------------------------------------------- */
+
+typedef enum spargel_op {
+  SPARGEL_OP_NONE = 0,
+  SPARGEL_OP_TRANSPOSE = 1,
+  SPARGEL_OP_CONJUGATE_TRANSPOSE = 2
+} spargel_op;
+
+typedef struct spargel_convert_options {
+  size_t size;
+  spargel_format format;   /* default: CSR */
+  spargel_type value_type; /* default: the source's. Complex does not convert to real. */
+  spargel_type index_type; /* default: the source's, widened if the result needs it */
+  spargel_op op;           /* the result is op(source) */
+} spargel_convert_options;
+
+/* Makes a new matrix with index base 0 and sorted, unique entries: repeated entries are summed and
+ * stored zeros are kept. From COO, this is assembly. If `plan` is not NULL, it receives a plan for
+ * spargel_refill. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_OVERFLOW. */
+SPARGEL_API spargel_status spargel_convert(spargel_context *context, const spargel_matrix *source,
+                                           const spargel_convert_options *options,
+                                           spargel_matrix **result, spargel_plan **plan);
+
+/* Repeats a conversion for new values, in one gather. `source` and `result` must have the patterns
+ * and types that the plan was made with; their shapes and types are checked. Does not wait or
+ * allocate. */
+SPARGEL_API spargel_status spargel_refill(spargel_plan *plan, const spargel_matrix *source,
+                                          spargel_matrix *result);
+
+/* ---- Products ------------------------------------------------------------------------------ */
+
+/* Each gives the same bits on every run. */
+typedef enum spargel_algorithm {
+  SPARGEL_ALGORITHM_AUTO = 0,           /* chosen from the row lengths */
+  SPARGEL_ALGORITHM_THREAD_PER_ROW = 1, /* for short rows of like length */
+  SPARGEL_ALGORITHM_LANE_GROUP = 2,     /* several lanes share a row: for longer ones */
+  SPARGEL_ALGORITHM_BALANCED = 3        /* equal shares of entries: for skewed rows */
+} spargel_algorithm;
+
+typedef struct spargel_spmv_options {
+  size_t size;
+  spargel_op op;
+  spargel_algorithm algorithm;
+  spargel_type x_type; /* default: the matrix's. An f32 or cf32 matrix also takes f64 or cf64. */
+  spargel_type y_type; /* default: x_type, which it must equal */
+} spargel_spmv_options;
+
+typedef struct spargel_plan_info {
+  size_t size;
+  int64_t bytes;               /* device memory that the plan holds, workspace included */
+  const char *description;     /* in words, for people; valid while the plan lives */
+  spargel_algorithm algorithm; /* of a product */
+  spargel_op op;
+} spargel_plan_info;
+
+/* y = alpha * op(A) * x + beta * y. With beta = 0, y is never read. x and y must not overlap. A
+ * transposed or COO product sorts the pattern on each call, so repeat those with a plan. With CSR
+ * and SPARGEL_OP_NONE it does not wait. Errors: SPARGEL_TYPE_MISMATCH. */
+SPARGEL_API spargel_status spargel_spmv(spargel_context *context, spargel_op op,
+                                        spargel_scalar alpha, const spargel_matrix *A,
+                                        const spargel_dense *x, spargel_scalar beta,
+                                        spargel_dense *y);
+
+/* Analyses A's pattern for spargel_spmv_run. The plan reads A's own values each time it runs, so
+ * they may change freely. Errors: SPARGEL_TYPE_MISMATCH. */
+SPARGEL_API spargel_status spargel_spmv_plan(spargel_context *context, const spargel_matrix *A,
+                                             const spargel_spmv_options *options,
+                                             spargel_plan **plan);
+
+/* spargel_spmv on the plan's context. Does not wait or allocate, and can be captured in a CUDA
+ * graph. Errors: SPARGEL_TYPE_MISMATCH. */
+SPARGEL_API spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar alpha,
+                                            const spargel_dense *x, spargel_scalar beta,
+                                            spargel_dense *y);
+
+/* Does not wait. */
+SPARGEL_API spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info);
+
+SPARGEL_API void spargel_plan_destroy(spargel_plan *plan);
+
+/* ---- Solvers ------------------------------------------------------------------------------- */
+
+typedef enum spargel_method {
+  /* The library's choice: CG for a Hermitian matrix with a positive diagonal; BiCGSTAB for any
+   * other, and when CG finds the matrix indefinite. */
+  SPARGEL_METHOD_AUTO = 0,
+  SPARGEL_METHOD_CG = 1,
+  SPARGEL_METHOD_BICGSTAB = 2
+} spargel_method;
+
+typedef enum spargel_precond {
+  SPARGEL_PRECOND_AUTO = 0, /* the library's choice: Jacobi, unless the diagonal has a zero */
+  SPARGEL_PRECOND_NONE = 1,
+  SPARGEL_PRECOND_JACOBI = 2
+} spargel_precond;
+
+typedef struct spargel_solve_result {
+  size_t size;
+  spargel_method method; /* as used last; never AUTO */
+  spargel_precond precond;
+  int64_t iterations;
+  int64_t restarts;
+  double residual;          /* |b - A x| in the 2-norm, recomputed in double precision */
+  double relative_residual; /* residual / |b|, or 0 if b is 0 */
+  double tolerance;         /* what `residual` had to meet */
+} spargel_solve_result;
+
+typedef struct spargel_solve_options {
+  size_t size;
+  spargel_method method;
+  spargel_precond precond;
+
+  /* Solved means |b - A x| <= max(rtol * |b|, atol). If both are 0, rtol is 1e-8 in double
+   * precision and 1e-5 in single. */
+  double rtol, atol;
+  int64_t max_iterations; /* default: 10 * rows, and at least 10000 */
+  uint64_t flags;         /* a sum of spargel_solve_flag */
+
+  /* Called on the calling thread after every iteration on a CPU, and every few on a GPU. The
+   * residuals in `so_far` are the recurrence's estimates. A return other than 0 cancels. */
+  int (*progress)(void *progress_data, const spargel_solve_result *so_far);
+  void *progress_data;
+} spargel_solve_options;
+
+typedef enum spargel_solve_flag {
+  SPARGEL_INITIAL_GUESS = 1 /* start from x; otherwise x is never read */
+} spargel_solve_flag;
+
+/* Solves A x = b for a square A and vectors of its value type. SPARGEL_OK means that the true
+ * residual meets the tolerance. With that or a status from SPARGEL_ITERATION_LIMIT on, x and
+ * `result` (which may be NULL) are set; with any other, they are untouched.
+ * Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT. */
+SPARGEL_API spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
+                                         const spargel_dense *b, spargel_dense *x,
+                                         const spargel_solve_options *options,
+                                         spargel_solve_result *result);
+
+/* ---- Files --------------------------------------------------------------------------------- */
+
+typedef struct spargel_read_options {
+  size_t size;
+  spargel_type value_type; /* default: f64, or cf64 if the file is complex */
+  spargel_type index_type; /* default: 32 bits, widened if the matrix needs it */
+} spargel_read_options;
+
+/* Reads a Matrix Market file, gzipped or not, and assembles it into CSR on the device. A path such
+ * as "gallery:poisson3d:100" generates a problem instead. Errors: SPARGEL_IO_ERROR,
+ * SPARGEL_BAD_FILE, SPARGEL_OVERFLOW; SPARGEL_TYPE_MISMATCH for a complex file and a real type. */
+SPARGEL_API spargel_status spargel_matrix_read(spargel_context *context, const char *path,
+                                               const spargel_read_options *options,
+                                               spargel_matrix **matrix);
+
+/* The same into a column-major dense object. A plain list of numbers reads as a vector. */
+SPARGEL_API spargel_status spargel_dense_read(spargel_context *context, const char *path,
+                                              const spargel_read_options *options,
+                                              spargel_dense **dense);
+
+/* Write Matrix Market that reads back bit for bit, gzipped if the path ends in ".gz". An old file
+ * is replaced only when the new one is complete. Errors: SPARGEL_IO_ERROR. */
+SPARGEL_API spargel_status spargel_matrix_write(spargel_context *context,
+                                                const spargel_matrix *matrix, const char *path);
+SPARGEL_API spargel_status spargel_dense_write(spargel_context *context, const spargel_dense *dense,
+                                               const char *path);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,51 @@
+# The sources are compiled once, for both the shared and the static library.
+file(GLOB sources CONFIGURE_DEPENDS
+     core/*.c backend/*.c backend/cpu/*.c matrix/*.c multiply/*.c solve/*.c io/*.c)
+set(dependencies ZLIB::ZLIB Iconv::Iconv m)
+set(definitions "")
+if(OpenMP_C_FOUND)
+  list(APPEND dependencies OpenMP::OpenMP_C)
+endif()
+if(SPARGEL_WITH_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS backend/cuda/*.c backend/cuda/*.cu)
+  list(APPEND sources ${cuda_sources})
+  list(APPEND dependencies CUDA::cudart_static stdc++)
+  list(APPEND definitions SPG_WITH_CUDA)
+endif()
+
+add_library(spargel_objects OBJECT ${sources})
+set(object_libraries spargel_objects)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_library(spargel_avx2 OBJECT backend/cpu/kernels.c)
+  target_compile_options(spargel_avx2 PRIVATE -mavx2 -mfma -mf16c)
+  target_compile_definitions(spargel_avx2 PRIVATE SPG_KERNELS_FOR_AVX2)
+  list(APPEND object_libraries spargel_avx2)
+  list(APPEND definitions SPG_WITH_AVX2)
+endif()
+# Strict C11 turns fused multiply-adds off. The vector types never cross a real call.
+set_source_files_properties(backend/cpu/kernels.c PROPERTIES
+                            COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
+
+set(objects "")
+foreach(library IN LISTS object_libraries)
+  set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+  target_include_directories(${library} PRIVATE . ../include)
+  target_compile_definitions(${library} PRIVATE ${definitions})
+  target_link_libraries(${library} PRIVATE ${dependencies})
+  list(APPEND objects $<TARGET_OBJECTS:${library}>)
+endforeach()
+
+add_library(spargel SHARED ${objects})
+add_library(spargel_static STATIC ${objects})
+foreach(library spargel spargel_static)
+  add_library(spargel::${library} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME spargel LINKER_LANGUAGE C)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+endforeach()
+set_target_properties(spargel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(NOT APPLE)
+  target_link_options(spargel PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()

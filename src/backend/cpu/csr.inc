@@ -1,0 +1,133 @@
+/* CSR rows times a vector, for one combination of types. Bound by memory for large matrices, and by
+ * the scattered loads of x for small ones. */
+
+typedef REAL NAME(lanes) __attribute__((vector_size(LANES * sizeof(REAL))));
+typedef VALUE NAME(stored_lanes) __attribute__((vector_size(LANES * sizeof(VALUE))));
+
+/* Callers make the last two fields constants, so that each case compiles to its own loop. */
+typedef struct {
+  const void *columns, *positions;
+  const VALUE *values;
+  const REAL *x;
+  int64_t base;
+  REAL imaginary_sign; /* -1 to conjugate the values */
+  spargel_type index_type;
+  bool indirect;
+} NAME(entries);
+
+SPG_INLINE NAME(entries) NAME(entries_of)(const spg_cpu_product *product) {
+  const spg_csr *A = product->A;
+  return (NAME(entries)){spg_data(A->columns), spg_data(A->positions), spg_data(A->values),
+                         product->x, A->base, A->conjugate ? -1 : 1,
+                         A->columns.type, A->positions.buffer != NULL};
+}
+
+/* Real number i of the values, and of the elements of x, that go with the entries from k on. */
+SPG_INLINE REAL NAME(value_part)(NAME(entries) A, int64_t k, int i) {
+  k += i / PARTS;
+  return A.values[PARTS * (A.indirect ? spg_index_at(A.positions, A.index_type, k) : k) + i % PARTS];
+}
+
+SPG_INLINE REAL NAME(x_part)(NAME(entries) A, int64_t k, int i) {
+  return A.x[PARTS * (spg_index_at(A.columns, A.index_type, k + i / PARTS) - A.base) + i % PARTS];
+}
+
+/* With complex values the lanes alternate real and imaginary parts, and `crossed` collects the
+ * products of unlike parts. Separate loads of x are no slower than AVX2's gather. */
+SPG_INLINE void NAME(add_lanes)(NAME(entries) A, int64_t k, NAME(lanes) *direct,
+                                NAME(lanes) *crossed) {
+  NAME(lanes) values;
+  if (A.indirect) {
+    values = (NAME(lanes)){NAME(value_part)(A, k, 0), NAME(value_part)(A, k, 1),
+                           NAME(value_part)(A, k, 2), NAME(value_part)(A, k, 3)};
+  } else {
+    NAME(stored_lanes) stored;
+    memcpy(&stored, A.values + PARTS * k, sizeof stored);
+    values = __builtin_convertvector(stored, NAME(lanes));
+  }
+  NAME(lanes) x = {NAME(x_part)(A, k, 0), NAME(x_part)(A, k, 1), NAME(x_part)(A, k, 2),
+                   NAME(x_part)(A, k, 3)};
+  *direct += values * x;
+  if (PARTS == 2)
+    *crossed += values * (NAME(lanes)){x[1], x[0], x[3], x[2]};
+}
+
+/* Sums entries from *k on while they fill the lanes, and advances *k past them. */
+SPG_INLINE NAME(number) NAME(sum_in_lanes)(NAME(entries) A, int64_t *k, int64_t end) {
+  enum { STEP = LANES / PARTS };
+  NAME(lanes) direct[2] = {{0}}, crossed[2] = {{0}};
+  for (; *k + 2 * STEP <= end; *k += 2 * STEP) {
+    NAME(add_lanes)(A, *k, &direct[0], &crossed[0]);
+    NAME(add_lanes)(A, *k + STEP, &direct[1], &crossed[1]);
+  }
+  if (*k + STEP <= end) {
+    NAME(add_lanes)(A, *k, &direct[0], &crossed[0]);
+    *k += STEP;
+  }
+  NAME(lanes) d = direct[0] + direct[1], c = crossed[0] + crossed[1];
+  if (PARTS == 1)
+    return (NAME(number)){(d[0] + d[2]) + (d[1] + d[3]), 0};
+  return (NAME(number)){(d[0] + d[2]) - A.imaginary_sign * (d[1] + d[3]),
+                        (c[0] + c[2]) + A.imaginary_sign * (c[1] + c[3])};
+}
+
+SPG_INLINE NAME(number) NAME(sum_entries)(NAME(entries) A, int64_t k, int64_t end, bool lanes) {
+  NAME(number) sum = {0, 0};
+  if (lanes && end - k >= LANES)
+    sum = NAME(sum_in_lanes)(A, &k, end);
+  for (; k < end; k++) {
+    NAME(number) value = {NAME(value_part)(A, k, 0),
+                          A.imaginary_sign * NAME(value_part)(A, k, PARTS - 1)};
+    NAME(number) x = {NAME(x_part)(A, k, 0), NAME(x_part)(A, k, PARTS - 1)};
+    sum = NAME(plus)(sum, NAME(times)(value, x));
+  }
+  return sum;
+}
+
+SPG_INLINE void NAME(update)(REAL *y, int64_t row, NAME(number) alpha, NAME(number) sum,
+                             NAME(number) beta) {
+  NAME(number) result = NAME(times)(alpha, sum);
+  if (beta.re != 0 || beta.im != 0)
+    result = NAME(plus)(result, NAME(times)(beta, NAME(get)(y, row)));
+  NAME(set)(y, row, result);
+}
+
+SPG_INLINE void NAME(rows_with)(const spg_cpu_product *product, int64_t row, int64_t end,
+                                spargel_type index_type, bool indirect) {
+  NAME(entries) A = NAME(entries_of)(product);
+  A.index_type = index_type;
+  A.indirect = indirect;
+  const void *offsets = spg_data(product->A->offsets);
+  NAME(number) alpha = NAME(narrow)(product->alpha), beta = NAME(narrow)(product->beta);
+  REAL *y = product->y;
+  bool lanes = product->lanes;
+  for (int64_t k = spg_index_at(offsets, index_type, row) - A.base; row < end; row++) {
+    int64_t next = spg_index_at(offsets, index_type, row + 1) - A.base;
+    NAME(update)(y, row, alpha, NAME(sum_entries)(A, k, next, lanes), beta);
+    k = next;
+  }
+}
+
+static void NAME(rows)(const spg_cpu_product *product, int64_t first, int64_t end) {
+  bool narrow = product->A->offsets.type == SPARGEL_I32, indirect = product->A->positions.buffer;
+  if (narrow && !indirect)
+    NAME(rows_with)(product, first, end, SPARGEL_I32, false);
+  else if (narrow)
+    NAME(rows_with)(product, first, end, SPARGEL_I32, true);
+  else if (!indirect)
+    NAME(rows_with)(product, first, end, SPARGEL_I64, false);
+  else
+    NAME(rows_with)(product, first, end, SPARGEL_I64, true);
+}
+
+static spg_complex NAME(sum)(const spg_cpu_product *product, int64_t first, int64_t end) {
+  NAME(number) sum = NAME(sum_entries)(NAME(entries_of)(product), first, end, true);
+  return (spg_complex){sum.re, sum.im};
+}
+
+static void NAME(store)(const spg_cpu_product *product, int64_t row, spg_complex sum) {
+  NAME(update)(product->y, row, NAME(narrow)(product->alpha), NAME(narrow)(sum),
+               NAME(narrow)(product->beta));
+}
+
+static const spg_cpu_csr_kernels NAME(csr) = {NAME(rows), NAME(sum), NAME(store)};

@@ -1,0 +1,86 @@
+/* Runs index expressions a chunk at a time, so that decoding a step is paid once for many
+ * positions and the stack stays in the first-level cache. */
+#include "backend/cpu/cpu.h"
+
+SPG_INLINE void combine_all(int op, spg_expr_step step, int count, int64_t *restrict a,
+                            const int64_t *restrict b) {
+  if (step.immediate)
+    for (int i = 0; i < count; i++)
+      a[i] = spg_expr_combine(op, a[i], step.constant);
+  else
+    for (int i = 0; i < count; i++)
+      a[i] = spg_expr_combine(op, a[i], b[i]);
+}
+
+static void combine(spg_expr_step step, int count, int64_t *a, const int64_t *b) {
+  switch (step.op) {
+#define CASE(op) \
+  case op: \
+    combine_all(op, step, count, a, b); \
+    break;
+    SPG_EXPR_BINARY_OPS(CASE)
+#undef CASE
+  }
+}
+
+static void load(spg_array array, int count, int64_t *restrict top) {
+  const void *data = spg_data(array);
+  for (int i = 0; i < count; i++)
+    top[i] = (uint64_t)top[i] < (uint64_t)array.count ? spg_index_at(data, array.type, top[i]) : 0;
+}
+
+/* Keys often rise slowly, so the answer is first sought just after the one before it. */
+static void search(spg_array sorted, int count, int64_t *keys, const int64_t *firsts,
+                   const int64_t *lasts) {
+  const void *data = spg_data(sorted);
+  int64_t found = -1;
+  for (int i = 0; i < count; i++) {
+    int64_t first = spg_max(firsts[i], 0), last = spg_min(lasts[i], sorted.count);
+    if (found > first && found < last && spg_index_at(data, sorted.type, found - 1) < keys[i]) {
+      int64_t reach = 1;
+      while (found + reach < last && spg_index_at(data, sorted.type, found + reach) < keys[i])
+        reach *= 4;
+      first = found;
+      last = spg_min(found + reach, last);
+    }
+    keys[i] = found = spg_expr_search(sorted, keys[i], first, last);
+  }
+}
+
+void spg_cpu_run_expr(const spg_expr *expr, int64_t first, int count,
+                      int64_t stack[SPG_EXPR_DEPTH][SPG_CPU_CHUNK]) {
+  int top = -1;
+  for (int s = 0; s < expr->step_count; s++) {
+    spg_expr_step step = expr->steps[s];
+    spg_array array = expr->arrays[step.array];
+    switch (step.op) {
+    case SPG_EX_INDEX:
+    case SPG_EX_CONSTANT:
+      top++;
+      for (int i = 0; i < count; i++)
+        stack[top][i] = step.constant + (step.op == SPG_EX_INDEX ? first + i : 0);
+      break;
+    case SPG_EX_LOAD:
+      load(array, count, stack[top]);
+      break;
+    case SPG_EX_REAL:
+    case SPG_EX_IMAG:
+    case SPG_EX_MAGNITUDE:
+      for (int i = 0; i < count; i++)
+        stack[top][i] = spg_expr_probe(step.op, array, stack[top][i]);
+      break;
+    case SPG_EX_WHERE:
+      top -= 2;
+      for (int i = 0; i < count; i++)
+        stack[top][i] = stack[top][i] ? stack[top + 1][i] : stack[top + 2][i];
+      break;
+    case SPG_EX_SEARCH:
+      top -= 2;
+      search(array, count, stack[top], stack[top + 1], stack[top + 2]);
+      break;
+    default:
+      top -= !step.immediate;
+      combine(step, count, stack[top], stack[top + 1]);
+    }
+  }
+}

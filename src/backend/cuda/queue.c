@@ -1,0 +1,94 @@
+/* Where the CUDA back end's work goes (streams, and graphs for batches), and its table. */
+#include "backend/cuda/state.h"
+
+static void *stream(const spargel_context *context) {
+  return spg_cuda_state_of(context)->stream;
+}
+
+static bool is_capturing(cudaStream_t stream) {
+  enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  bool known = cudaStreamIsCapturing(stream, &capture) == cudaSuccess;
+  if (!known)
+    cudaGetLastError();
+  return !known || capture != cudaStreamCaptureStatusNone;
+}
+
+/* Workspace and freed memory are reused in stream order, so the new stream must follow the old. An
+ * event cannot cross into or out of a capture. */
+static cudaError_t hand_over(spg_cuda_state *state, cudaStream_t next) {
+  cudaError_t error = cudaSuccess;
+  if (next != state->stream && !is_capturing(next) && !is_capturing(state->stream)) {
+    error = cudaEventRecord(state->handover, state->stream);
+    if (!error)
+      error = cudaStreamWaitEvent(next, state->handover, 0);
+  }
+  if (!error)
+    state->stream = next;
+  return error;
+}
+
+static spargel_status set_stream(spargel_context *context, void *next) {
+  SPG_CUDA_RETURN(context, hand_over(context->state, next));
+}
+
+/* The caller's stream may be one that cannot be captured, so recording has its own. Relaxed mode
+ * leaves other threads' CUDA calls alone. */
+static cudaError_t begin_capture(spg_cuda_state *state) {
+  cudaError_t error = cudaStreamBeginCapture(state->recording_stream, cudaStreamCaptureModeRelaxed);
+  if (!error) {
+    state->resumed_stream = state->stream;
+    state->stream = state->recording_stream;
+  }
+  return error;
+}
+
+static cudaError_t end_capture(spg_cuda_state *state, void **batch) {
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  state->stream = state->resumed_stream;
+  cudaError_t error = cudaStreamEndCapture(state->recording_stream, &graph);
+  if (error)
+    return error;
+  error = cudaGraphInstantiateWithFlags(&executable, graph, 0);
+  cudaGraphDestroy(graph);
+  if (!error)
+    *batch = executable;
+  return error;
+}
+
+static spargel_status begin_batch(spargel_context *context) {
+  SPG_CUDA_RETURN(context, begin_capture(context->state));
+}
+
+static spargel_status end_batch(spargel_context *context, void **batch) {
+  SPG_CUDA_RETURN(context, end_capture(context->state, batch));
+}
+
+static spargel_status replay_batch(spargel_context *context, void *batch) {
+  SPG_CUDA_RETURN(context, cudaGraphLaunch(batch, stream(context)));
+}
+
+static void free_batch(spargel_context *context, void *batch) {
+  int previous = spg_cuda_enter(context);
+  cudaGraphExecDestroy(batch);
+  spg_cuda_leave(context, previous, cudaSuccess);
+}
+
+const spg_backend spg_cuda_backend = {
+    .device_ops = &spg_cuda_device_ops,
+    .evaluate = spg_cuda_evaluate,
+    .summarize = spg_cuda_summarize,
+    .scatter = spg_cuda_scatter,
+    .gather = spg_cuda_gather,
+    .scan = spg_cuda_scan,
+    .sort = spg_cuda_sort,
+    .run_pass = spg_cuda_run_pass,
+    .begin_batch = begin_batch,
+    .end_batch = end_batch,
+    .replay_batch = replay_batch,
+    .free_batch = free_batch,
+    .stream = stream,
+    .set_stream = set_stream,
+    .schedule_csr = spg_cuda_schedule_csr,
+    .multiply_csr = spg_cuda_multiply_csr,
+};

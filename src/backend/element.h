@@ -1,0 +1,249 @@
+/* Single elements, for the back ends whose buffers are addresses. Compiled as C for the CPU and as
+ * device code for CUDA, so that both give expressions and scalar steps the same meaning. */
+#ifndef SPG_ELEMENT_H
+#define SPG_ELEMENT_H
+
+#include <math.h>
+#include <string.h>
+
+#include "backend/backend.h"
+
+#ifdef __CUDACC__
+#define SPG_INLINE static __host__ __device__ __forceinline__
+#else
+#define SPG_INLINE static inline __attribute__((always_inline))
+#endif
+
+SPG_INLINE void *spg_data(spg_array array) {
+  return array.buffer ? (char *)array.buffer + array.offset : NULL;
+}
+
+SPG_INLINE int64_t spg_index_at(const void *data, spargel_type type, int64_t i) {
+  return type == SPARGEL_I32 ? ((const int32_t *)data)[i] : ((const int64_t *)data)[i];
+}
+
+SPG_INLINE void spg_set_index(void *data, spargel_type type, int64_t i, int64_t value) {
+  if (type == SPARGEL_I32)
+    ((int32_t *)data)[i] = (int32_t)value;
+  else
+    ((int64_t *)data)[i] = value;
+}
+
+SPG_INLINE spg_complex spg_make_complex(double re, double im) {
+  spg_complex value = {re, im};
+  return value;
+}
+
+SPG_INLINE spg_complex spg_value_at(const void *data, spargel_type type, int64_t i) {
+  switch (type) {
+  case SPARGEL_F32:
+    return spg_make_complex(((const float *)data)[i], 0);
+  case SPARGEL_F64:
+    return spg_make_complex(((const double *)data)[i], 0);
+  case SPARGEL_CF32:
+    return spg_make_complex(((const float *)data)[2 * i], ((const float *)data)[2 * i + 1]);
+  case SPARGEL_CF64:
+    return ((const spg_complex *)data)[i];
+  default:
+    return spg_make_complex((double)spg_index_at(data, type, i), 0);
+  }
+}
+
+SPG_INLINE void spg_set_value(void *data, spargel_type type, int64_t i, spg_complex value) {
+  switch (type) {
+  case SPARGEL_F32:
+    ((float *)data)[i] = (float)value.re;
+    break;
+  case SPARGEL_F64:
+    ((double *)data)[i] = value.re;
+    break;
+  case SPARGEL_CF32:
+    ((float *)data)[2 * i] = (float)value.re;
+    ((float *)data)[2 * i + 1] = (float)value.im;
+    break;
+  default:
+    ((spg_complex *)data)[i] = value;
+  }
+}
+
+SPG_INLINE spg_complex spg_complex_add(spg_complex a, spg_complex b) {
+  return spg_make_complex(a.re + b.re, a.im + b.im);
+}
+
+SPG_INLINE spg_complex spg_complex_multiply(spg_complex a, spg_complex b) {
+  return spg_make_complex(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
+/* Smith's method, which does not square the divisor and so keeps its whole range. */
+SPG_INLINE spg_complex spg_complex_divide(spg_complex a, spg_complex b) {
+  if (fabs(b.im) <= fabs(b.re)) {
+    double ratio = b.im / b.re, scale = b.re + b.im * ratio;
+    return spg_make_complex((a.re + a.im * ratio) / scale, (a.im - a.re * ratio) / scale);
+  }
+  double ratio = b.re / b.im, scale = b.re * ratio + b.im;
+  return spg_make_complex((a.re * ratio + a.im) / scale, (a.im * ratio - a.re) / scale);
+}
+
+/* ---- Expressions ---- */
+
+SPG_INLINE int64_t spg_image_of(double value) {
+  int64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
+/* SPG_EX_REAL, SPG_EX_IMAG or SPG_EX_MAGNITUDE */
+SPG_INLINE int64_t spg_expr_probe(int op, spg_array array, int64_t position) {
+  if ((uint64_t)position >= (uint64_t)array.count)
+    return 0;
+  spg_complex value = spg_value_at(spg_data(array), array.type, position);
+  if (op == SPG_EX_MAGNITUDE)
+    return spg_image_of(fabs(value.im == 0 ? value.re : hypot(value.re, value.im)));
+  return spg_image_of(op == SPG_EX_REAL ? value.re : value.im);
+}
+
+SPG_INLINE int64_t spg_expr_combine(int op, int64_t a, int64_t b) {
+  switch (op) {
+  case SPG_EX_ADD:
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+  case SPG_EX_SUB:
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+  case SPG_EX_MUL:
+    return (int64_t)((uint64_t)a * (uint64_t)b);
+  case SPG_EX_DIV:
+    return a / b;
+  case SPG_EX_MOD:
+    return a % b;
+  case SPG_EX_SHL:
+    return (int64_t)((uint64_t)a << b);
+  case SPG_EX_SHR:
+    return a >> b;
+  case SPG_EX_AND:
+    return a & b;
+  case SPG_EX_OR:
+    return a | b;
+  case SPG_EX_XOR:
+    return a ^ b;
+  case SPG_EX_MIN:
+    return a < b ? a : b;
+  case SPG_EX_MAX:
+    return a > b ? a : b;
+  case SPG_EX_LESS:
+    return a < b;
+  case SPG_EX_EQUAL:
+    return a == b;
+  default:
+    return a != b;
+  }
+}
+
+/* Lets a back end give each binary operation a loop of its own. */
+#define SPG_EXPR_BINARY_OPS(X) \
+  X(SPG_EX_ADD) X(SPG_EX_SUB) X(SPG_EX_MUL) X(SPG_EX_DIV) X(SPG_EX_MOD) X(SPG_EX_SHL) \
+  X(SPG_EX_SHR) X(SPG_EX_AND) X(SPG_EX_OR) X(SPG_EX_XOR) X(SPG_EX_MIN) X(SPG_EX_MAX) \
+  X(SPG_EX_LESS) X(SPG_EX_EQUAL) X(SPG_EX_DIFFER)
+
+/* SPG_EX_SEARCH. The range is cut to the array. */
+SPG_INLINE int64_t spg_expr_search(spg_array sorted, int64_t key, int64_t first, int64_t last) {
+  const void *data = spg_data(sorted);
+  first = first < 0 ? 0 : first;
+  last = last < sorted.count ? last : sorted.count;
+  while (first < last) {
+    int64_t middle = first + ((last - first) >> 1);
+    if (spg_index_at(data, sorted.type, middle) < key)
+      first = middle + 1;
+    else
+      last = middle;
+  }
+  return last;
+}
+
+/* ---- Value maps ---- */
+
+typedef struct {
+  int64_t first, end;
+} spg_range;
+
+/* Whether a gather can copy bits, with no arithmetic. */
+SPG_INLINE bool spg_map_only_moves(spg_array from, const spg_value_map *map, spg_array to) {
+  return from.type == to.type && !map->conjugate && map->positions.buffer && !map->starts.buffer;
+}
+
+SPG_INLINE spg_range spg_map_range(const spg_value_map *map, int64_t j) {
+  const void *starts = spg_data(map->starts);
+  spg_range range = {starts ? spg_index_at(starts, map->starts.type, j) : j,
+                     starts ? spg_index_at(starts, map->starts.type, j + 1) : j + 1};
+  return range;
+}
+
+/* Sums every step-th source from `first` up to `end`. A lone -0 keeps its sign. */
+SPG_INLINE spg_complex spg_map_sum(spg_array from, const spg_value_map *map, int64_t first,
+                                   int64_t end, int step) {
+  const void *positions = spg_data(map->positions);
+  spg_complex sum = {0, 0};
+  for (int64_t k = first; k < end; k += step) {
+    int64_t position = positions ? spg_index_at(positions, map->positions.type, k) : k;
+    if (position < 0)
+      continue;
+    spg_complex value = spg_value_at(spg_data(from), from.type, position);
+    value.im = map->conjugate ? -value.im : value.im;
+    sum = k == first ? value : spg_complex_add(sum, value);
+  }
+  return sum;
+}
+
+/* ---- Scalar steps ---- */
+
+SPG_INLINE void spg_run_scalar_steps(const spg_scalar_step *steps, int count,
+                                     spg_complex *scalars) {
+  for (int i = 0; i < count && scalars[SPG_SCALAR_STOP].re == 0; i++) {
+    spg_scalar_step step = steps[i];
+    spg_complex a = scalars[step.a], b = scalars[step.b];
+    switch (step.op) {
+    case SPG_SCALAR_COPY:
+      scalars[step.out] = a;
+      break;
+    case SPG_SCALAR_MULTIPLY:
+      scalars[step.out] = spg_complex_multiply(a, b);
+      break;
+    case SPG_SCALAR_DIVIDE:
+      scalars[step.out] = spg_complex_divide(a, b);
+      break;
+    case SPG_SCALAR_NORM:
+      scalars[step.out] = spg_make_complex(a.re * a.re + a.im * a.im, 0);
+      break;
+    case SPG_SCALAR_INCREMENT:
+      scalars[step.out] = spg_make_complex(a.re + 1, 0);
+      break;
+    case SPG_SCALAR_STOP_IF_AT_MOST:
+      scalars[SPG_SCALAR_STOP].re = a.re <= b.re ? step.out : 0;
+      break;
+    default:
+      scalars[SPG_SCALAR_STOP].re = isfinite(a.re) && isfinite(a.im) ? 0 : step.out;
+    }
+  }
+}
+
+/* ---- Products ---- */
+
+SPG_INLINE spg_complex spg_coefficient_value(const spg_coefficient *coefficient) {
+  spg_array stored = coefficient->stored;
+  return stored.buffer ? spg_value_at(spg_data(stored), stored.type, 0) : coefficient->value;
+}
+
+/* Walking a CSR matrix takes one step for each entry and one for each row's end. This gives the
+ * row that the walk is in after `steps` steps; it has then passed steps - row entries. */
+SPG_INLINE int64_t spg_row_after_steps(spg_array offsets, int base, int64_t steps) {
+  const void *data = spg_data(offsets);
+  int64_t first = 0, last = offsets.count - 1;
+  while (first < last) {
+    int64_t row = first + ((last - first) >> 1);
+    if (spg_index_at(data, offsets.type, row + 1) - base + row < steps)
+      first = row + 1;
+    else
+      last = row;
+  }
+  return first;
+}
+
+#endif

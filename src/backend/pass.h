@@ -1,0 +1,65 @@
+/* A pass: several vector operations fused into one sweep over memory, then a little arithmetic on
+ * scalars. The scalars live on the device, so a solver's iteration never waits for the host. */
+#ifndef SPG_PASS_H
+#define SPG_PASS_H
+
+#include "core/array.h"
+
+enum { SPG_PASS_VECTOR_STEPS = 6, SPG_PASS_DOTS = 3, SPG_PASS_SCALAR_STEPS = 16 };
+
+/* Scalars are numbered elements of a cf64 array. While this one is not zero, passes do nothing. */
+enum { SPG_SCALAR_STOP = 0, SPG_SCALAR_COUNT = 24 };
+
+typedef struct {
+  double re, im;
+} spg_complex;
+
+typedef enum {
+  SPG_VECTOR_ADD_SCALED, /* out = a + scalar * b */
+  SPG_VECTOR_SUB_SCALED, /* out = a - scalar * b */
+  SPG_VECTOR_SCALE,      /* out = scalar * b */
+  SPG_VECTOR_MULTIPLY,   /* out = a * b, element by element */
+  SPG_VECTOR_INVERT      /* out = 1 / b */
+} spg_vector_op;
+
+/* `out` may be the same vector as an operand. */
+typedef struct {
+  spg_vector_op op;
+  int scalar;
+  spg_array out, a, b;
+} spg_vector_step;
+
+/* scalar = the sum of conj(a) * b, in double precision and a fixed order */
+typedef struct {
+  int scalar;
+  spg_array a, b;
+} spg_dot;
+
+typedef enum {
+  SPG_SCALAR_COPY,              /* out = a */
+  SPG_SCALAR_MULTIPLY,          /* out = a * b */
+  SPG_SCALAR_DIVIDE,            /* out = a / b */
+  SPG_SCALAR_NORM,              /* out = |a|^2 */
+  SPG_SCALAR_INCREMENT,         /* out = a + 1 */
+  SPG_SCALAR_STOP_IF_AT_MOST,   /* if re(a) <= re(b), set the stop scalar to `out`, and end */
+  SPG_SCALAR_STOP_UNLESS_FINITE /* likewise if a is an infinity or a NaN */
+} spg_scalar_op;
+
+typedef struct {
+  uint8_t op; /* an spg_scalar_op */
+  uint8_t out, a, b;
+} spg_scalar_step;
+
+/* The vector steps run first, in order; then the dots, on the updated vectors; then the scalar
+ * steps. All vectors have the pass's type and length. */
+typedef struct {
+  spg_array scalars;
+  spargel_type type;
+  int64_t length;
+  int vector_step_count, dot_count, scalar_step_count;
+  spg_vector_step vector_steps[SPG_PASS_VECTOR_STEPS];
+  spg_dot dots[SPG_PASS_DOTS];
+  spg_scalar_step scalar_steps[SPG_PASS_SCALAR_STEPS];
+} spg_pass;
+
+#endif

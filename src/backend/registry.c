@@ -1,0 +1,90 @@
+/* Finds devices and opens contexts on them. */
+#include <stdlib.h>
+
+#include "backend/backend.h"
+#include "core/host.h"
+#include "core/sized.h"
+
+static const spg_backend *table_of(spargel_backend backend) {
+#ifdef SPG_WITH_CUDA
+  if (backend == SPARGEL_BACKEND_CUDA)
+    return &spg_cuda_backend;
+#endif
+  return backend == SPARGEL_BACKEND_CPU ? &spg_cpu_backend : NULL;
+}
+
+static spargel_status describe(spargel_backend backend, int device, spargel_device_info *info) {
+  const spg_backend *table = table_of(backend);
+  if (!table)
+    return SPG_FAIL(SPARGEL_NO_DEVICE, "this build of Spargel has no %s back end",
+                    spargel_backend_name(backend));
+  *info = (spargel_device_info){.size = sizeof *info, .backend = backend, .device = device};
+  return table->device_ops->describe(device, info);
+}
+
+/* The GPU with the most multiprocessors, or else the CPU. */
+static spargel_status describe_best(spargel_device_info *best) {
+  SPG_TRY(describe(SPARGEL_BACKEND_CPU, 0, best));
+  spargel_device_info gpu;
+  for (int device = 0; describe(SPARGEL_BACKEND_CUDA, device, &gpu) == SPARGEL_OK; device++)
+    if (best->backend == SPARGEL_BACKEND_CPU || gpu.processors > best->processors)
+      *best = gpu;
+  return SPARGEL_OK;
+}
+
+static spargel_status find_device(spargel_backend backend, int device, spargel_device_info *info) {
+  SPG_REQUIRE(spargel_backend_name(backend), "backend is %d, which names no back end",
+              (int)backend);
+  SPG_REQUIRE(device >= 0, "device is %d, which is negative", device);
+  if (backend != SPARGEL_BACKEND_AUTO)
+    return describe(backend, device, info);
+  SPG_REQUIRE(device == 0, "device is %d; name a back end to choose among its devices", device);
+  return describe_best(info);
+}
+
+spargel_status spargel_device_describe(spargel_backend backend, int device,
+                                       spargel_device_info *info) {
+  spargel_device_info ours;
+  SPG_TRY(find_device(backend, device, &ours));
+  return spg_sized_write("info", info, &ours, sizeof ours);
+}
+
+static spargel_status open_context(const spargel_context_options *options,
+                                   const spargel_device_info *info, spargel_context **context) {
+  spargel_context *fresh = spg_host_alloc(1, sizeof *fresh);
+  if (!fresh)
+    return SPARGEL_OUT_OF_MEMORY;
+  const spg_backend *table = table_of(info->backend);
+  int64_t threads = options->threads ? options->threads : spg_host_threads();
+  *fresh = (spargel_context){.device_ops = table->device_ops,
+                             .backend = table,
+                             .options = *options,
+                             .info = *info,
+                             .threads = (int)spg_min(threads, SPG_MAX_THREADS),
+                             .references = 1};
+  spargel_status status = fresh->device_ops->open(fresh);
+  if (status == SPARGEL_OK)
+    *context = fresh;
+  else
+    spargel_context_destroy(fresh);
+  return status;
+}
+
+spargel_status spargel_context_create(const spargel_context_options *options,
+                                      spargel_context **context) {
+  SPG_NOT_NULL(context);
+  spargel_context_options ours;
+  SPG_TRY(spg_sized_read("options", options, &ours, sizeof ours));
+  SPG_REQUIRE(ours.threads >= 0 && ours.threads <= SPG_MAX_THREADS,
+              "options->threads is %" PRId64 ", outside 0 to %d", ours.threads, SPG_MAX_THREADS);
+  SPG_REQUIRE(!ours.allocate == !ours.release, "options needs both allocate and release, or neither");
+  spargel_device_info info;
+  SPG_TRY(find_device(ours.backend, ours.device, &info));
+  spargel_status status = open_context(&ours, &info, context);
+  if (status == SPARGEL_NO_DEVICE && ours.backend == SPARGEL_BACKEND_AUTO) {
+    /* A GPU that is too old, or closed to this process, does not count as present. */
+    SPG_TRY(describe(SPARGEL_BACKEND_CPU, 0, &info));
+    status = open_context(&ours, &info, context);
+  }
+  return status;
+}

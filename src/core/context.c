@@ -1,0 +1,43 @@
+#include "core/context.h"
+
+#include <stdlib.h>
+
+#include "core/sized.h"
+
+spargel_context *spg_context_retain(spargel_context *context) {
+  spg_retain(&context->references);
+  return context;
+}
+
+void spargel_context_destroy(spargel_context *context) {
+  if (!context || !spg_release(&context->references))
+    return;
+  context->device_ops->close(context);
+  free(context);
+}
+
+spargel_status spargel_context_describe(const spargel_context *context, spargel_device_info *info) {
+  SPG_NOT_NULL(context);
+  return spg_sized_write("info", info, &context->info, sizeof context->info);
+}
+
+spargel_status spargel_synchronize(spargel_context *context) {
+  SPG_NOT_NULL(context);
+  return context->device_ops->synchronize(context);
+}
+
+const char *spargel_backend_name(spargel_backend backend) {
+  static const char *const names[] = {"auto", "cpu", "cuda"};
+  return (size_t)backend < sizeof names / sizeof *names ? names[backend] : NULL;
+}
+
+spargel_status spg_check_device(const spargel_context *context, const char *name,
+                                const spargel_context *owner) {
+  SPG_NOT_NULL(context);
+  const spargel_device_info *ours = &context->info, *theirs = &owner->info;
+  SPG_REQUIRE(ours->backend == theirs->backend && ours->device == theirs->device,
+              "%s is on %s device %d, but the context is on %s device %d", name,
+              spargel_backend_name(theirs->backend), theirs->device,
+              spargel_backend_name(ours->backend), ours->device);
+  return SPARGEL_OK;
+}

@@ -1,0 +1,58 @@
+/* A context, and the part of a back end that opens a device and manages its memory. */
+#ifndef SPG_CONTEXT_H
+#define SPG_CONTEXT_H
+
+#include "core/array.h"
+
+enum { SPG_MAX_THREADS = 1024 };
+
+/* No function here is given an empty array. */
+typedef struct {
+  /* Fills in the name, memory and processors, or returns SPARGEL_NO_DEVICE with the reason. */
+  spargel_status (*describe)(int device, spargel_device_info *info);
+  /* Sets context->state. `close` is called even if this fails. */
+  spargel_status (*open)(spargel_context *context);
+  void (*close)(spargel_context *context);
+  spargel_status (*synchronize)(spargel_context *context);
+
+  spargel_status (*allocate)(spargel_context *context, size_t bytes, void **buffer);
+  /* Takes effect after the work queued so far. */
+  void (*release)(spargel_context *context, void *buffer);
+  /* Sets the buffer and offset of `array` to the caller's memory, an argument called `name`. */
+  spargel_status (*wrap)(spargel_context *context, const char *name, void *address,
+                         spg_array *array);
+  void *(*address)(spg_array array);
+
+  spargel_status (*upload)(spargel_context *context, spg_array to, const void *from);
+  spargel_status (*download)(spargel_context *context, spg_array from, void *to);
+  spargel_status (*copy)(spargel_context *context, spg_array from, spg_array to);
+  spargel_status (*zero)(spargel_context *context, spg_array array);
+} spg_device_ops;
+
+struct spargel_context {
+  const spg_device_ops *device_ops;
+  const struct spg_backend *backend; /* see backend/backend.h */
+  void *state;                       /* the back end's own */
+  spargel_context_options options;
+  spargel_device_info info;
+  int threads;
+  int references; /* the caller's handle, and every object made with it */
+};
+
+/* Counts references from any thread. spg_release is true for the last one. */
+static inline void spg_retain(int *references) {
+  __atomic_add_fetch(references, 1, __ATOMIC_RELAXED);
+}
+
+static inline bool spg_release(int *references) {
+  return __atomic_sub_fetch(references, 1, __ATOMIC_ACQ_REL) == 0;
+}
+
+/* Adds a reference, which spargel_context_destroy gives up. */
+spargel_context *spg_context_retain(spargel_context *context);
+
+/* Checks that `context` can use an argument called `name`, which was made with `owner`. */
+spargel_status spg_check_device(const spargel_context *context, const char *name,
+                                const spargel_context *owner);
+
+#endif

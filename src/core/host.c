@@ -1,0 +1,49 @@
+#include "core/host.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+int64_t spg_host_memory(void) {
+  int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < (rlim_t)bytes)
+    bytes = (int64_t)limit.rlim_cur;
+  return bytes;
+}
+
+int spg_host_threads(void) {
+#ifdef _OPENMP
+  return omp_get_max_threads();
+#else
+  return 1;
+#endif
+}
+
+/* The system may grant more than it has and kill the process later, so large requests are held
+ * against the machine's memory first. Small ones skip the system calls. */
+static bool could_fit(int64_t count, size_t size) {
+  double bytes = (double)count * (double)size;
+  return bytes < 0x1p26 || bytes <= (double)spg_host_memory();
+}
+
+static void *reported(void *block, int64_t count, size_t size) {
+  if (!block)
+    spg_set_message("out of host memory: could not allocate %.0f bytes",
+                    (double)count * (double)size);
+  return block;
+}
+
+void *spg_host_alloc(int64_t count, size_t size) {
+  void *block = could_fit(count, size) ? calloc(count ? (size_t)count : 1, size) : NULL;
+  return reported(block, count, size);
+}
+
+void *spg_host_resize(void *block, int64_t count, size_t size) {
+  block = could_fit(count, size) ? realloc(block, count ? (size_t)count * size : 1) : NULL;
+  return reported(block, count, size);
+}

@@ -1,0 +1,44 @@
+#include "core/plan.h"
+
+#include <stdlib.h>
+
+#include "core/context.h"
+#include "core/host.h"
+#include "core/sized.h"
+
+spargel_status spg_plan_create(spargel_context *context, const spg_plan_kind *kind,
+                               spargel_plan **plan) {
+  spargel_plan *fresh = spg_host_alloc(1, kind->size);
+  if (!fresh)
+    return SPARGEL_OUT_OF_MEMORY;
+  fresh->kind = kind;
+  fresh->arena.context = spg_context_retain(context);
+  *plan = fresh;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_check_plan(const spargel_plan *plan, const spg_plan_kind *kind) {
+  SPG_NOT_NULL(plan);
+  SPG_REQUIRE(plan->kind == kind, "plan was made by %s; this call needs one from %s",
+              plan->kind->maker, kind->maker);
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info) {
+  SPG_NOT_NULL(plan);
+  spargel_plan_info ours = {.bytes = spg_arena_bytes(&plan->arena),
+                            .description = plan->description,
+                            .algorithm = plan->algorithm,
+                            .op = plan->op};
+  return spg_sized_write("info", info, &ours, sizeof ours);
+}
+
+void spargel_plan_destroy(spargel_plan *plan) {
+  if (!plan)
+    return;
+  if (plan->kind->finish)
+    plan->kind->finish(plan);
+  spg_arena_free(&plan->arena);
+  spargel_context_destroy(plan->arena.context);
+  free(plan);
+}

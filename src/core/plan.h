@@ -1,0 +1,27 @@
+/* What all plans share. Each kind is a struct that begins with this one. */
+#ifndef SPG_PLAN_H
+#define SPG_PLAN_H
+
+#include "core/arena.h"
+
+typedef struct {
+  const char *maker; /* the public function that makes this kind, for messages */
+  size_t size;       /* of the whole struct */
+  void (*finish)(spargel_plan *plan); /* frees what the arena does not; may be NULL */
+} spg_plan_kind;
+
+struct spargel_plan {
+  const spg_plan_kind *kind;
+  spg_arena arena;
+  spargel_algorithm algorithm;
+  spargel_op op;
+  char description[512];
+};
+
+/* A zeroed plan of this kind. */
+spargel_status spg_plan_create(spargel_context *context, const spg_plan_kind *kind,
+                               spargel_plan **plan);
+
+spargel_status spg_check_plan(const spargel_plan *plan, const spg_plan_kind *kind);
+
+#endif

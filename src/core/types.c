@@ -1,0 +1,67 @@
+#include "core/types.h"
+
+typedef struct {
+  const char *name;
+  size_t size;
+  bool complex;
+} type_facts;
+
+static type_facts facts_of(spargel_type type) {
+  static const type_facts facts[] = {
+      [SPARGEL_F32] = {"f32", 4, false},  [SPARGEL_F64] = {"f64", 8, false},
+      [SPARGEL_CF32] = {"cf32", 8, true}, [SPARGEL_CF64] = {"cf64", 16, true},
+      [SPARGEL_I32] = {"i32", 4, false},  [SPARGEL_I64] = {"i64", 8, false},
+  };
+  return facts[(size_t)type < sizeof facts / sizeof *facts ? type : SPARGEL_TYPE_DEFAULT];
+}
+
+const char *spargel_type_name(spargel_type type) {
+  return facts_of(type).name;
+}
+
+size_t spargel_type_size(spargel_type type) {
+  return facts_of(type).size;
+}
+
+bool spg_is_complex(spargel_type type) {
+  return facts_of(type).complex;
+}
+
+bool spg_is_index(spargel_type type) {
+  return type == SPARGEL_I32 || type == SPARGEL_I64;
+}
+
+spargel_type spg_double_type(spargel_type type) {
+  return spg_is_complex(type) ? SPARGEL_CF64 : SPARGEL_F64;
+}
+
+spargel_type spg_index_type_for(int64_t largest) {
+  return largest <= INT32_MAX ? SPARGEL_I32 : SPARGEL_I64;
+}
+
+spargel_status spg_choose_value_type(const char *name, spargel_type fallback, spargel_type *type) {
+  if (*type == SPARGEL_TYPE_DEFAULT) {
+    *type = fallback;
+    return SPARGEL_OK;
+  }
+  SPG_REQUIRE(spargel_type_name(*type), "%s is %d, which names no type", name, (int)*type);
+  if (spg_is_index(*type))
+    return SPG_FAIL(SPARGEL_UNSUPPORTED, "%s is %s, which is not offered for values", name,
+                    spargel_type_name(*type));
+  return SPARGEL_OK;
+}
+
+spargel_status spg_choose_index_type(const char *name, spargel_type fallback, spargel_type *type) {
+  if (*type == SPARGEL_TYPE_DEFAULT) {
+    *type = fallback;
+    return SPARGEL_OK;
+  }
+  SPG_REQUIRE(spg_is_index(*type), "%s must be SPARGEL_I32 or SPARGEL_I64", name);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_check_size(const char *name, int64_t size) {
+  SPG_REQUIRE(size >= 0, "%s is %" PRId64 ", which is negative", name, size);
+  SPG_REQUIRE(size <= SPG_MAX_SIZE, "%s is %" PRId64 ", above the limit of 2^56", name, size);
+  return SPARGEL_OK;
+}

@@ -1,0 +1,43 @@
+/* Facts about the run-time type tags. */
+#ifndef SPG_TYPES_H
+#define SPG_TYPES_H
+
+#include "core/status.h"
+
+/* Sizes are refused above this, so that a sum of a few of them, in bytes, cannot overflow. */
+#define SPG_MAX_SIZE (INT64_C(1) << 56)
+
+bool spg_is_complex(spargel_type type);
+bool spg_is_index(spargel_type type);
+
+/* f64 or cf64, whichever holds every value of `type`. */
+spargel_type spg_double_type(spargel_type type);
+
+/* The narrower index type that holds `largest`. */
+spargel_type spg_index_type_for(int64_t largest);
+
+/* Check an argument called `name`, and replace SPARGEL_TYPE_DEFAULT with `fallback`. */
+spargel_status spg_choose_value_type(const char *name, spargel_type fallback, spargel_type *type);
+spargel_status spg_choose_index_type(const char *name, spargel_type fallback, spargel_type *type);
+
+/* Checks that an argument called `name` is a size from 0 to SPG_MAX_SIZE. */
+spargel_status spg_check_size(const char *name, int64_t size);
+
+static inline int64_t spg_min(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+static inline int64_t spg_max(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
+
+static inline int64_t spg_divide_up(int64_t a, int64_t b) {
+  return (a + b - 1) / b;
+}
+
+/* The bits needed to tell `count` things apart. */
+static inline int spg_bits_for(int64_t count) {
+  return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
+}
+
+#endif

@@ -1,0 +1,149 @@
+#include "io/fields.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The exact decimal expansion of any double fits. */
+enum { LONGEST_NUMBER = 1500 };
+
+static bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
+static bool is_one_of(char c, const char *set) {
+  return c != 0 && strchr(set, c) != NULL;
+}
+
+/* The bytes in the separator at `at`, or 0. Commas are judged apart. */
+static int separator_length(const char *at, const char *end) {
+  static const bool separates[256] = {
+      [' '] = true, ['\t'] = true, ['\f'] = true, ['\v'] = true, [';'] = true,
+      ['['] = true, [']'] = true,  ['"'] = true,  [0x1a] = true /* DOS's end of file */};
+  if (separates[(unsigned char)*at])
+    return 1;
+  return at[0] == '\xc2' && at + 1 < end && at[1] == '\xa0' ? 2 : 0; /* a no-break space */
+}
+
+static bool starts_comment(char c) {
+  return c == '%' || c == '#';
+}
+
+/* A comma parts fields unless it has digits on both sides and could belong to a number: as the
+ * only comma in a word with no decimal point ("1,5"), or in grouped digits ("1,234.5", "1.234,5").
+ * `first` is where the field began. */
+static bool comma_separates(const char *first, const char *comma, const char *end) {
+  if (comma == first || !is_digit(comma[-1]) || comma + 1 == end || !is_digit(comma[1]))
+    return true;
+  const char *next = comma + 1;
+  while (next < end && *next != ',' && !separator_length(next, end))
+    next++;
+  if (next + 1 < end && *next == ',' && next[1] != ',' && !separator_length(next + 1, end))
+    return true;
+  bool point_before = memchr(first, '.', (size_t)(comma - first)) != NULL;
+  const char *point_after = memchr(comma, '.', (size_t)(next - comma));
+  return point_after && (point_before || point_after != comma + 4);
+}
+
+bool spg_take_field(spg_text *line, spg_text *field) {
+  const char *at = line->first, *end = line->end;
+  /* After one comma has parted fields, so do the others of that word. */
+  bool in_comma_list = at < end && *at == ',';
+  while (at < end && (*at == ',' || separator_length(at, end))) {
+    in_comma_list = in_comma_list && *at == ',';
+    at += *at == ',' ? 1 : separator_length(at, end);
+  }
+  const char *first = at;
+  for (; at < end && !separator_length(at, end) && !starts_comment(*at); at++)
+    if (*at == ',' && (in_comma_list || comma_separates(first, at, end)))
+      break;
+  *field = (spg_text){first, at};
+  line->first = at;
+  return at > first;
+}
+
+spg_excerpt spg_excerpt_of(spg_text text) {
+  spg_excerpt excerpt = {{0}};
+  size_t length = (size_t)(text.end - text.first), room = sizeof excerpt.text - sizeof "...";
+  for (size_t i = 0; i < length && i < room; i++) {
+    char c = text.first[i];
+    excerpt.text[i] = (char)(c >= ' ' && c <= '~' ? c : c == '\t' ? ' ' : '?');
+  }
+  if (length > room)
+    memcpy(excerpt.text + room, "...", sizeof "...");
+  return excerpt;
+}
+
+static spargel_status not_a_number(spg_text field) {
+  if (memchr(field.first, ',', (size_t)(field.end - field.first)))
+    return SPG_FAIL(SPARGEL_BAD_FILE,
+                    "\"%s\" looks like a number with a decimal comma or grouped digits; write "
+                    "numbers like 1234.5, with blanks between them",
+                    spg_excerpt_of(field).text);
+  return SPG_FAIL(SPARGEL_BAD_FILE, "\"%s\" is not a number", spg_excerpt_of(field).text);
+}
+
+/* Rewrites what strtod stopped at, if it is a spelling that it does not know. `text` has room for
+ * one more byte. Returns false if nothing changed. */
+static bool respell(char *text, char *stop) {
+  static const char minus_sign[] = "\xe2\x88\x92";
+  char *minus = strstr(text, minus_sign);
+  if (minus) {
+    *minus = '-';
+    memmove(minus + 1, minus + strlen(minus_sign), strlen(minus + strlen(minus_sign)) + 1);
+    return true;
+  }
+  if (stop == text)
+    return false;
+  bool has_point = memchr(text, '.', (size_t)(stop - text)) != NULL;
+  if (is_one_of(*stop, "dDqQ")) { /* 1.5D3 */
+    *stop = 'e';
+  } else if (is_one_of(*stop, "+-") && has_point && !strpbrk(text, "eE") &&
+             strlen(stop) >= strlen("+100")) { /* Fortran drops the E of 1.5E+100 to fit */
+    memmove(stop + 1, stop, strlen(stop) + 1);
+    *stop = 'e';
+  } else if ((is_one_of(*stop, "fFlL") && !stop[1]) ||
+             (*stop == '_' && stop[1] && (has_point || !is_digit(stop[1])) && strspn(stop + 1, "0123456789") < 3)) {
+    *stop = 0; /* the type in 1.5f or 1.5_dp; but 1_000 is no such thing */
+  } else {
+    return false;
+  }
+  return true;
+}
+
+spargel_status spg_parse_real(spg_text field, double *value) {
+  char text[LONGEST_NUMBER + 2], *stop;
+  size_t length = (size_t)(field.end - field.first);
+  if (length > LONGEST_NUMBER || memchr(field.first, 0, length))
+    return not_a_number(field);
+  memcpy(text, field.first, length);
+  text[length] = 0;
+  do {
+    errno = 0;
+    *value = strtod(text, &stop);
+  } while (*stop && respell(text, stop));
+  if (*stop || stop == text)
+    return not_a_number(field);
+  if (errno == ERANGE && isinf(*value))
+    return SPG_FAIL(SPARGEL_BAD_FILE, "%s is too large for double precision",
+                    spg_excerpt_of(field).text);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_parse_whole(spg_text field, const char *what, int64_t *value) {
+  /* Plain digits are nearly all of a file's indices, and are exact beyond a double's 53 bits. */
+  enum { SAFE_DIGITS = 18 };
+  const char *at = field.first;
+  for (*value = 0; at < field.end && at < field.first + SAFE_DIGITS && is_digit(*at); at++)
+    *value = *value * 10 + (*at - '0');
+  if (at == field.end)
+    return SPARGEL_OK;
+  double real;
+  SPG_TRY(spg_parse_real(field, &real));
+  if (real != floor(real) || fabs(real) > 0x1p53)
+    return SPG_FAIL(SPARGEL_BAD_FILE, "the %s is %s, which is %s", what, spg_excerpt_of(field).text,
+                    real == floor(real) ? "too large" : "not a whole number");
+  *value = (int64_t)real;
+  return SPARGEL_OK;
+}

@@ -1,0 +1,107 @@
+/* Generated problems: stencils on grids of N points a side, with zeros beyond the boundary. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "io/triplets.h"
+
+typedef struct {
+  const char *name;
+  int dimensions;
+  bool corners;  /* neighbours along diagonals too */
+  double centre; /* the diagonal; every neighbour has -1 */
+  double wind;   /* upwind convection along each axis: the neighbour behind has -1 - wind */
+  bool vector;   /* a single column of `centre` */
+} problem;
+
+static const problem problems[] = {
+    {.name = "poisson1d", .dimensions = 1, .centre = 2},
+    {.name = "poisson2d", .dimensions = 2, .centre = 4},
+    {.name = "poisson3d", .dimensions = 3, .centre = 6},
+    {.name = "stencil27", .dimensions = 3, .centre = 26, .corners = true},
+    {.name = "convection2d", .dimensions = 2, .centre = 4.5, .wind = 0.25},
+    {.name = "convection3d", .dimensions = 3, .centre = 6.75, .wind = 0.25},
+    {.name = "identity", .centre = 1},
+    {.name = "ones", .centre = 1, .vector = true},
+};
+
+enum { PROBLEMS = sizeof problems / sizeof *problems, LARGEST_STENCIL = 27 };
+
+typedef struct {
+  int steps[3]; /* along each axis: -1, 0 or 1 */
+  double value;
+} neighbour;
+
+/* In order of their columns. Returns how many there are. */
+static int list_neighbours(const problem *kind, neighbour *neighbours) {
+  int count = 0;
+  for (int code = 0; code < LARGEST_STENCIL; code++) {
+    neighbour next = {{code % 3 - 1, code / 3 % 3 - 1, code / 9 - 1}, 0};
+    int moved = 0, backwards = 0;
+    bool inside = true;
+    for (int axis = 0; axis < 3; axis++) {
+      moved += next.steps[axis] != 0;
+      backwards += next.steps[axis] < 0;
+      inside = inside && (axis < kind->dimensions || next.steps[axis] == 0);
+    }
+    next.value = moved ? -1 - kind->wind * backwards : kind->centre;
+    if (inside && (moved <= 1 || kind->corners))
+      neighbours[count++] = next;
+  }
+  return count;
+}
+
+static void add_row(const problem *kind, const neighbour *neighbours, int count, int64_t side,
+                    int64_t row, spg_triplets *triplets) {
+  int64_t point[3] = {row % side, row / side % side, row / side / side};
+  for (const neighbour *next = neighbours; next < neighbours + count; next++) {
+    int64_t column = 0;
+    bool inside = true;
+    for (int axis = 2; axis >= 0; axis--) {
+      int64_t coordinate = point[axis] + next->steps[axis];
+      inside = inside && coordinate >= 0 && coordinate < side;
+      column = column * side + coordinate;
+    }
+    if (inside)
+      spg_set_triplet(triplets, triplets->count++, row, kind->vector ? 0 : column,
+                      (spg_complex){next->value, 0});
+  }
+}
+
+static spargel_status generate(const problem *kind, int64_t side, spargel_type value_type,
+                               spg_triplets *triplets) {
+  neighbour neighbours[LARGEST_STENCIL];
+  int count = list_neighbours(kind, neighbours);
+  int64_t rows = side;
+  for (int axis = 1; axis < kind->dimensions; axis++)
+    if (__builtin_mul_overflow(rows, side, &rows))
+      return SPG_FAIL(SPARGEL_OUT_OF_MEMORY, "no memory can hold a grid of this size");
+  SPG_TRY(spg_triplets_start(triplets, rows, kind->vector ? 1 : rows, false, value_type));
+  SPG_TRY(spg_triplets_check_memory(triplets, (double)rows * count));
+  SPG_TRY(spg_triplets_reserve(triplets, rows * count));
+  for (int64_t row = 0; row < rows; row++)
+    add_row(kind, neighbours, count, side, row, triplets);
+  return SPARGEL_OK;
+}
+
+static spargel_status unknown_problem(void) {
+  spg_set_message("expected gallery:NAME:N, where N is a size from 1 up and NAME is one of");
+  for (int i = 0; i < PROBLEMS; i++)
+    spg_set_message("%s%s %s", spargel_last_error(), i ? "," : "", problems[i].name);
+  return SPARGEL_INVALID_ARGUMENT;
+}
+
+static spargel_status generate_named(const char *name, spargel_type value_type,
+                                     spg_triplets *triplets) {
+  size_t length = strcspn(name, ":");
+  char *end = NULL;
+  long long side = name[length] ? strtoll(name + length + 1, &end, 10) : 0;
+  for (int i = 0; side > 0 && !*end && i < PROBLEMS; i++)
+    if (strlen(problems[i].name) == length && strncmp(name, problems[i].name, length) == 0)
+      return generate(&problems[i], side, value_type, triplets);
+  return unknown_problem();
+}
+
+spargel_status spg_generate(const char *name, spargel_type value_type, spg_triplets *triplets) {
+  spargel_status status = generate_named(name, value_type, triplets);
+  return status ? SPG_FAIL(status, "gallery:%s: %s", name, spargel_last_error()) : SPARGEL_OK;
+}

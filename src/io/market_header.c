@@ -1,0 +1,132 @@
+/* The banner and the size line. The banner's words may come in any order and letter case, and those
+ * left out mean "coordinate real general". */
+#include <strings.h>
+
+#include "io/market.h"
+
+static bool take_prefix(spg_text *text, const char *word) {
+  while (text->first < text->end && *text->first && strchr("% \t\"", *text->first))
+    text->first++;
+  size_t length = strlen(word);
+  if ((size_t)(text->end - text->first) < length || strncasecmp(text->first, word, length) != 0)
+    return false;
+  text->first += length;
+  return true;
+}
+
+typedef enum { OBJECT, LAYOUT, PARTS, SYMMETRY, ASPECTS } aspect;
+
+typedef struct {
+  const char *word;
+  aspect aspect;
+  int value;
+} banner_word;
+
+static const banner_word *look_up(spg_text field) {
+  static const banner_word words[] = {
+      {"matrix", OBJECT, 0},
+      {"vector", OBJECT, 1},
+      {"coordinate", LAYOUT, SPG_COORDINATE},
+      {"coordinates", LAYOUT, SPG_COORDINATE},
+      {"sparse", LAYOUT, SPG_COORDINATE},
+      {"array", LAYOUT, SPG_ARRAY},
+      {"dense", LAYOUT, SPG_ARRAY},
+      {"pattern", PARTS, 0},
+      {"real", PARTS, 1},
+      {"double", PARTS, 1},
+      {"float", PARTS, 1},
+      {"integer", PARTS, 1},
+      {"unsigned-integer", PARTS, 1},
+      {"complex", PARTS, 2},
+      {"general", SYMMETRY, SPG_GENERAL},
+      {"unsymmetric", SYMMETRY, SPG_GENERAL},
+      {"asymmetric", SYMMETRY, SPG_GENERAL},
+      {"symmetric", SYMMETRY, SPG_SYMMETRIC},
+      {"skew", SYMMETRY, SPG_SKEW},
+      {"skew-symmetric", SYMMETRY, SPG_SKEW},
+      {"skew_symmetric", SYMMETRY, SPG_SKEW},
+      {"skewsymmetric", SYMMETRY, SPG_SKEW},
+      {"hermitian", SYMMETRY, SPG_HERMITIAN},
+  };
+  size_t length = (size_t)(field.end - field.first);
+  for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    if (strlen(words[i].word) == length && strncasecmp(field.first, words[i].word, length) == 0)
+      return &words[i];
+  return NULL;
+}
+
+static bool take_banner_start(spg_text *line) {
+  return take_prefix(line, "matrix") && take_prefix(line, "market");
+}
+
+/* A comment such as "% Matrix Market file from ..." is not one. */
+bool spg_is_banner(spg_text line) {
+  spg_text field, joined = line;
+  if (take_prefix(&joined, "matrixmarket") && line.first[0] == '%' && line.first[1] == '%')
+    return true;
+  return take_banner_start(&line) && spg_take_field(&line, &field) && look_up(field);
+}
+
+spargel_status spg_parse_banner(spg_text line, spg_market_header *header) {
+  int values[ASPECTS] = {[LAYOUT] = SPG_COORDINATE, [PARTS] = 1, [SYMMETRY] = SPG_GENERAL};
+  bool given[ASPECTS] = {false};
+  spg_text field;
+  for (take_banner_start(&line); spg_take_field(&line, &field);) {
+    const banner_word *word = look_up(field);
+    if (!word)
+      return SPG_FAIL(SPARGEL_BAD_FILE, "the banner has the unknown word \"%s\"",
+                      spg_excerpt_of(field).text);
+    if (word->aspect == SYMMETRY && word->value == SPG_SYMMETRIC && values[SYMMETRY] == SPG_SKEW)
+      continue; /* "skew symmetric" */
+    if (given[word->aspect] && values[word->aspect] != word->value)
+      return SPG_FAIL(SPARGEL_BAD_FILE, "the banner's \"%s\" contradicts an earlier word", word->word);
+    given[word->aspect] = true;
+    values[word->aspect] = word->value;
+  }
+  *header = (spg_market_header){.layout = values[LAYOUT],
+                                .symmetry = values[SYMMETRY],
+                                .parts = values[PARTS],
+                                .vector = values[OBJECT]};
+  if (header->layout == SPG_ARRAY && header->parts == 0)
+    return SPG_FAIL(SPARGEL_BAD_FILE, "the banner says both array and pattern, which cannot be");
+  return SPARGEL_OK;
+}
+
+static spargel_status count_array_values(spg_market_header *header) {
+  int64_t n = header->rows;
+  if (n > 0 && header->cols > SPG_MAX_SIZE / n)
+    return SPG_FAIL(SPARGEL_BAD_FILE, "no file can hold a %" PRId64 " x %" PRId64 " array", n,
+                    header->cols);
+  header->count = header->symmetry == SPG_GENERAL ? n * header->cols
+                  : header->symmetry == SPG_SKEW  ? n * (n - 1) / 2
+                                                  : n * (n + 1) / 2;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_parse_sizes(spg_text line, spg_market_header *header) {
+  static const char *const names[] = {"number of rows", "number of columns", "number of entries"};
+  int wanted = header->layout == SPG_ARRAY ? 2 : 3, count = 0;
+  int64_t sizes[3] = {0};
+  spg_text whole = line, field;
+  for (; spg_take_field(&line, &field) && count <= wanted; count++) {
+    if (count == wanted)
+      continue;
+    SPG_TRY(spg_parse_whole(field, names[count], &sizes[count]));
+    if (sizes[count] < 0 || sizes[count] > SPG_MAX_SIZE)
+      return SPG_FAIL(SPARGEL_BAD_FILE, "the %s is %" PRId64 ", which is %s", names[count],
+                      sizes[count], sizes[count] < 0 ? "negative" : "above the limit of 2^56");
+  }
+  /* A "vector" may leave its column out, here and in its entries. */
+  header->vector = header->vector && count == wanted - 1;
+  if (count != wanted && !header->vector)
+    return SPG_FAIL(SPARGEL_BAD_FILE, "expected the size line, \"%s\", but found \"%s\"",
+                    wanted == 2 ? "rows columns" : "rows columns entries", spg_excerpt_of(whole).text);
+  header->rows = sizes[0];
+  header->cols = header->vector ? 1 : sizes[1];
+  header->count = sizes[count - 1];
+  if (header->symmetry != SPG_GENERAL && header->rows != header->cols)
+    return SPG_FAIL(SPARGEL_BAD_FILE,
+                    "a %" PRId64 " x %" PRId64 " matrix cannot have the symmetry in the banner",
+                    header->rows, header->cols);
+  return header->layout == SPG_ARRAY ? count_array_values(header) : SPARGEL_OK;
+}

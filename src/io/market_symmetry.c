@@ -1,0 +1,93 @@
+/* Fills in the triangle that a file with a symmetry leaves out. */
+#include <stdlib.h>
+
+#include "core/host.h"
+#include "io/market.h"
+
+static spg_complex mirror_of(spg_market_symmetry symmetry, int parts, spg_complex value) {
+  if (symmetry == SPG_SKEW)
+    value.re = -value.re;
+  if (symmetry != SPG_SYMMETRIC && parts == 2)
+    value.im = -value.im;
+  return value;
+}
+
+/* The lower triangle is listed column by column, without its diagonal if skew-symmetric. */
+static spargel_status expand_array(const spg_market_header *header, spg_triplets *triplets) {
+  int64_t n = header->rows, k = 0;
+  void *full = spg_host_alloc(n * n, spargel_type_size(triplets->value_type));
+  if (!full)
+    return SPARGEL_OUT_OF_MEMORY;
+  for (int64_t column = 0; column < n; column++)
+    for (int64_t row = column + (header->symmetry == SPG_SKEW); row < n; row++) {
+      spg_complex value = spg_triplet_value(triplets, k++);
+      spg_set_value(full, triplets->value_type, row * n + column,
+                    mirror_of(header->symmetry, header->parts, value));
+      spg_set_value(full, triplets->value_type, column * n + row, value);
+    }
+  free(triplets->values);
+  triplets->values = full;
+  triplets->count = triplets->capacity = n * n;
+  return SPARGEL_OK;
+}
+
+typedef struct {
+  int64_t row, column;
+} place;
+
+static int compare_places(const void *left, const void *right) {
+  const place *a = left, *b = right;
+  if (a->row != b->row)
+    return a->row < b->row ? -1 : 1;
+  return (a->column > b->column) - (a->column < b->column);
+}
+
+/* Entries may lie in either triangle. But if both (i, j) and (j, i) are given, the writer may have
+ * meant one value or their sum. */
+static spargel_status refuse_mirrored_pairs(const spg_triplets *triplets, int64_t upper_count) {
+  place *mirrors = spg_host_alloc(upper_count, sizeof *mirrors), *found = NULL, *next = mirrors;
+  if (!mirrors)
+    return SPARGEL_OUT_OF_MEMORY;
+  for (int64_t k = 0; k < triplets->count; k++)
+    if (spg_triplet_row(triplets, k) < spg_triplet_column(triplets, k))
+      *next++ = (place){spg_triplet_column(triplets, k), spg_triplet_row(triplets, k)};
+  qsort(mirrors, (size_t)upper_count, sizeof *mirrors, compare_places);
+  place entry = {0, 0};
+  for (int64_t k = 0; k < triplets->count && !found; k++) {
+    entry = (place){spg_triplet_row(triplets, k), spg_triplet_column(triplets, k)};
+    found = bsearch(&entry, mirrors, (size_t)upper_count, sizeof *mirrors, compare_places);
+  }
+  bool clash = found != NULL;
+  free(mirrors);
+  if (clash)
+    return SPG_FAIL(SPARGEL_BAD_FILE,
+                    "the banner promises one triangle, but the file has both (%" PRId64 ", %" PRId64
+                    ") and (%" PRId64 ", %" PRId64 "); if it lists the whole matrix, the banner "
+                    "should say \"general\"",
+                    entry.row + 1, entry.column + 1, entry.column + 1, entry.row + 1);
+  return SPARGEL_OK;
+}
+
+static spargel_status expand_entries(const spg_market_header *header, spg_triplets *triplets) {
+  int64_t given = triplets->count, upper = 0, lower = 0;
+  for (int64_t k = 0; k < given; k++) {
+    upper += spg_triplet_row(triplets, k) < spg_triplet_column(triplets, k);
+    lower += spg_triplet_row(triplets, k) > spg_triplet_column(triplets, k);
+  }
+  if (upper > 0 && lower > 0)
+    SPG_TRY(refuse_mirrored_pairs(triplets, upper));
+  SPG_TRY(spg_triplets_reserve(triplets, given + upper + lower));
+  for (int64_t k = 0; k < given; k++) {
+    int64_t i = spg_triplet_row(triplets, k), j = spg_triplet_column(triplets, k);
+    if (i != j)
+      spg_set_triplet(triplets, triplets->count++, j, i,
+                      mirror_of(header->symmetry, header->parts, spg_triplet_value(triplets, k)));
+  }
+  return SPARGEL_OK;
+}
+
+spargel_status spg_expand_symmetry(const spg_market_header *header, spg_triplets *triplets) {
+  if (header->symmetry == SPG_GENERAL)
+    return SPARGEL_OK;
+  return triplets->listed ? expand_array(header, triplets) : expand_entries(header, triplets);
+}

@@ -1,0 +1,108 @@
+/* Takes a file or a generated problem to the device. */
+#include <stdlib.h>
+
+#include "core/host.h"
+#include "core/sized.h"
+#include "io/triplets.h"
+
+static spargel_status read_triplets(const spargel_context *context, const char *path,
+                                    const spargel_read_options *options, bool allow_list,
+                                    spargel_read_options *ours, spg_triplets *triplets) {
+  static const char gallery[] = "gallery:";
+  SPG_NOT_NULL(context);
+  SPG_NOT_NULL(path);
+  SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
+  SPG_TRY(spg_choose_value_type("options->value_type", SPARGEL_TYPE_DEFAULT, &ours->value_type));
+  SPG_TRY(spg_choose_index_type("options->index_type", SPARGEL_TYPE_DEFAULT, &ours->index_type));
+  if (strncmp(path, gallery, strlen(gallery)) == 0)
+    return spg_generate(path + strlen(gallery), ours->value_type, triplets);
+  return spg_read_market(path, ours->value_type, allow_list, context->threads, triplets);
+}
+
+/* An array file has no pattern, so its zeros are not entries. */
+static spargel_status index_nonzeros(spg_triplets *triplets) {
+  int64_t elements = triplets->count;
+  triplets->listed = false;
+  triplets->count = triplets->capacity = 0;
+  SPG_TRY(spg_triplets_reserve(triplets, elements));
+  for (int64_t k = 0; k < elements; k++) {
+    spg_complex value = spg_triplet_value(triplets, k);
+    if (value.re != 0 || value.im != 0)
+      spg_set_triplet(triplets, triplets->count++, k % triplets->rows, k / triplets->rows, value);
+  }
+  return SPARGEL_OK;
+}
+
+static spargel_status assemble(spargel_context *context, spg_triplets *triplets,
+                               spargel_type index_type, spargel_matrix **matrix) {
+  if (triplets->listed)
+    SPG_TRY(index_nonzeros(triplets));
+  spargel_matrix_desc desc = {.size = sizeof desc,
+                              .format = SPARGEL_COO,
+                              .value_type = triplets->value_type,
+                              .index_type = triplets->index_type,
+                              .rows = triplets->rows,
+                              .cols = triplets->cols,
+                              .entries = triplets->count,
+                              .row_indices = triplets->row_indices,
+                              .column_indices = triplets->column_indices,
+                              .values = triplets->values};
+  spargel_matrix *coo;
+  SPG_TRY(spargel_matrix_create(context, &desc, &coo));
+  spg_triplets_free(triplets); /* before the sort, where memory peaks */
+  spargel_convert_options options = {.size = sizeof options, .index_type = index_type};
+  spargel_status status = spargel_convert(context, coo, &options, matrix, NULL);
+  spargel_matrix_destroy(coo);
+  return status;
+}
+
+spargel_status spargel_matrix_read(spargel_context *context, const char *path,
+                                   const spargel_read_options *options, spargel_matrix **matrix) {
+  SPG_NOT_NULL(matrix);
+  spargel_read_options ours;
+  spg_triplets triplets = {0};
+  spargel_status status = read_triplets(context, path, options, false, &ours, &triplets);
+  if (status == SPARGEL_OK)
+    status = assemble(context, &triplets, ours.index_type, matrix);
+  spg_triplets_free(&triplets);
+  return status;
+}
+
+static spargel_status list_all_elements(const char *path, spg_triplets *triplets) {
+  int64_t count;
+  bool overflows = __builtin_mul_overflow(triplets->rows, triplets->cols, &count);
+  spargel_type type = triplets->value_type;
+  void *elements = overflows ? NULL : spg_host_alloc(count, spargel_type_size(type));
+  if (!elements)
+    return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
+                    "%s: out of memory for a dense %" PRId64 " x %" PRId64 " matrix", path,
+                    triplets->rows, triplets->cols);
+  for (int64_t k = 0; k < triplets->count; k++) {
+    int64_t at = spg_triplet_column(triplets, k) * triplets->rows + spg_triplet_row(triplets, k);
+    spg_set_value(elements, type, at,
+                  spg_complex_add(spg_value_at(elements, type, at), spg_triplet_value(triplets, k)));
+  }
+  spg_triplets_free(triplets);
+  triplets->values = elements;
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_dense_read(spargel_context *context, const char *path,
+                                  const spargel_read_options *options, spargel_dense **dense) {
+  SPG_NOT_NULL(dense);
+  spargel_read_options ours;
+  spg_triplets triplets = {0};
+  spargel_status status = read_triplets(context, path, options, true, &ours, &triplets);
+  if (status == SPARGEL_OK && !triplets.listed)
+    status = list_all_elements(path, &triplets);
+  if (status == SPARGEL_OK) {
+    spargel_dense_desc desc = {.size = sizeof desc,
+                               .type = triplets.value_type,
+                               .rows = triplets.rows,
+                               .cols = triplets.cols,
+                               .values = triplets.values};
+    status = spargel_dense_create(context, &desc, dense);
+  }
+  spg_triplets_free(&triplets);
+  return status;
+}

@@ -1,0 +1,55 @@
+/* A matrix on the host, as a file or a generator gives it, on its way to the device. */
+#ifndef SPG_TRIPLETS_H
+#define SPG_TRIPLETS_H
+
+#include "backend/element.h"
+
+typedef struct {
+  int64_t rows, cols, count, capacity;
+  spargel_type value_type, index_type;
+  bool listed; /* there are no indices: the values are all elements, column by column */
+  void *row_indices, *column_indices; /* from 0 */
+  void *values;
+} spg_triplets;
+
+/* Sets the shape and types. `asked` is a value type or the default. */
+spargel_status spg_triplets_start(spg_triplets *triplets, int64_t rows, int64_t cols, bool complex,
+                                  spargel_type asked);
+
+/* Refuses at once what the host could never hold: `count` triplets, and the rows' offsets. */
+spargel_status spg_triplets_check_memory(const spg_triplets *triplets, double count);
+
+/* Makes room for `count` triplets in all. */
+spargel_status spg_triplets_reserve(spg_triplets *triplets, int64_t count);
+
+void spg_triplets_free(spg_triplets *triplets);
+
+static inline int64_t spg_triplet_row(const spg_triplets *triplets, int64_t k) {
+  return spg_index_at(triplets->row_indices, triplets->index_type, k);
+}
+
+static inline int64_t spg_triplet_column(const spg_triplets *triplets, int64_t k) {
+  return spg_index_at(triplets->column_indices, triplets->index_type, k);
+}
+
+static inline spg_complex spg_triplet_value(const spg_triplets *triplets, int64_t k) {
+  return spg_value_at(triplets->values, triplets->value_type, k);
+}
+
+static inline void spg_set_triplet(spg_triplets *triplets, int64_t k, int64_t row, int64_t column,
+                                   spg_complex value) {
+  spg_set_index(triplets->row_indices, triplets->index_type, k, row);
+  spg_set_index(triplets->column_indices, triplets->index_type, k, column);
+  spg_set_value(triplets->values, triplets->value_type, k, value);
+}
+
+/* The two sources. Each leaves memory for spg_triplets_free even when it fails. */
+
+/* With `allow_list`, a file without a banner is a vector. */
+spargel_status spg_read_market(const char *path, spargel_type value_type, bool allow_list,
+                               int threads, spg_triplets *triplets);
+
+/* `name` is what follows "gallery:". */
+spargel_status spg_generate(const char *name, spargel_type value_type, spg_triplets *triplets);
+
+#endif

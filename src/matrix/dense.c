@@ -1,0 +1,188 @@
+#include "matrix/dense.h"
+
+#include <stdlib.h>
+
+#include "backend/primitives.h"
+#include "core/host.h"
+#include "core/sized.h"
+
+/* A "line" is a column of a column-major object, or a row of a row-major one. */
+static int64_t line_length(const spargel_dense *dense) {
+  return dense->order == SPARGEL_COLUMN_MAJOR ? dense->rows : dense->cols;
+}
+
+static int64_t line_count(const spargel_dense *dense) {
+  return dense->order == SPARGEL_COLUMN_MAJOR ? dense->cols : dense->rows;
+}
+
+static bool is_packed(const spargel_dense *dense) {
+  return dense->values.count == dense->rows * dense->cols;
+}
+
+/* Where element i of the packed form is. */
+static spg_expr position_in(const spargel_dense *dense) {
+  int64_t length = line_length(dense);
+  return ex_add(ex_times(ex_div(ex_index(), length), dense->leading), ex_mod(ex_index(), length));
+}
+
+/* Fills in everything about `dense` but its memory. */
+static spargel_status read_shape(const spargel_dense_desc *desc, spargel_dense *dense) {
+  spargel_type type = desc->type;
+  SPG_TRY(spg_choose_value_type("desc->type", SPARGEL_F64, &type));
+  SPG_REQUIRE(desc->order == SPARGEL_COLUMN_MAJOR || desc->order == SPARGEL_ROW_MAJOR,
+              "desc->order is %d, which names no order", (int)desc->order);
+  SPG_TRY(spg_check_size("desc->rows", desc->rows));
+  SPG_TRY(spg_check_size("desc->cols", desc->cols));
+  *dense = (spargel_dense){.order = desc->order, .rows = desc->rows, .cols = desc->cols};
+  int64_t length = line_length(dense), lines = line_count(dense);
+  dense->leading = desc->leading ? desc->leading : length;
+  SPG_REQUIRE(dense->leading >= length, "desc->leading is %" PRId64 ", but must be at least %" PRId64,
+              dense->leading, length);
+  if (lines > 0 && dense->leading > SPG_MAX_SIZE / lines)
+    return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
+                    "out of memory: a dense %" PRId64 " x %" PRId64 " matrix is too large",
+                    dense->rows, dense->cols);
+  dense->values.type = type;
+  dense->values.count = length && lines ? (lines - 1) * dense->leading + length : 0;
+  return SPARGEL_OK;
+}
+
+static spargel_status attach_values(spargel_dense *dense, const void *values, bool wrap) {
+  spg_array *array = &dense->values;
+  if (wrap)
+    return spg_array_wrap(dense->context, "desc->values", values, array->type, array->count, array);
+  SPG_TRY(spg_arena_alloc(&dense->arena, array->type, array->count, array));
+  if (values)
+    return spg_upload(dense->context, *array, values);
+  SPG_TRY(spg_zero(dense->context, *array));
+  return spargel_synchronize(dense->context);
+}
+
+static spargel_status make_dense(spargel_context *context, const spargel_dense_desc *desc,
+                                 bool wrap, spargel_dense **dense) {
+  SPG_NOT_NULL(context);
+  SPG_NOT_NULL(desc);
+  SPG_NOT_NULL(dense);
+  spargel_dense_desc ours;
+  spargel_dense shape;
+  SPG_TRY(spg_sized_read("desc", desc, &ours, sizeof ours));
+  SPG_TRY(read_shape(&ours, &shape));
+  spargel_dense *fresh = spg_host_alloc(1, sizeof *fresh);
+  if (!fresh)
+    return SPARGEL_OUT_OF_MEMORY;
+  *fresh = shape;
+  fresh->context = fresh->arena.context = spg_context_retain(context);
+  spargel_status status = attach_values(fresh, ours.values, wrap);
+  if (status == SPARGEL_OK)
+    *dense = fresh;
+  else
+    spargel_dense_destroy(fresh);
+  return status;
+}
+
+spargel_status spargel_dense_create(spargel_context *context, const spargel_dense_desc *desc,
+                                    spargel_dense **dense) {
+  return make_dense(context, desc, false, dense);
+}
+
+spargel_status spargel_dense_wrap(spargel_context *context, const spargel_dense_desc *desc,
+                                  spargel_dense **dense) {
+  return make_dense(context, desc, true, dense);
+}
+
+spargel_status spargel_vector_create(spargel_context *context, spargel_type type, int64_t length,
+                                     const void *values, spargel_dense **vector) {
+  SPG_NOT_NULL(vector);
+  SPG_TRY(spg_choose_value_type("type", SPARGEL_F64, &type));
+  SPG_TRY(spg_check_size("length", length));
+  spargel_dense_desc desc = {
+      .size = sizeof desc, .type = type, .rows = length, .cols = 1, .values = (void *)values};
+  return spargel_dense_create(context, &desc, vector);
+}
+
+void spargel_dense_destroy(spargel_dense *dense) {
+  if (!dense)
+    return;
+  spg_arena_free(&dense->arena);
+  spargel_context_destroy(dense->context);
+  free(dense);
+}
+
+spargel_status spargel_dense_describe(const spargel_dense *dense, spargel_dense_desc *desc) {
+  SPG_NOT_NULL(dense);
+  spargel_dense_desc ours = {.type = dense->values.type,
+                             .order = dense->order,
+                             .rows = dense->rows,
+                             .cols = dense->cols,
+                             .leading = dense->leading,
+                             .values = spg_array_address(dense->context, dense->values)};
+  return spg_sized_write("desc", desc, &ours, sizeof ours);
+}
+
+static spargel_status upload_with_gaps(spg_arena *scratch, spargel_dense *dense,
+                                       const void *values) {
+  spg_array packed;
+  SPG_TRY(spg_arena_alloc(scratch, dense->values.type, dense->rows * dense->cols, &packed));
+  SPG_TRY(spg_upload(scratch->context, packed, values));
+  SPG_TRY(spg_scatter(scratch->context, packed, position_in(dense), packed.count, dense->values));
+  return spargel_synchronize(scratch->context);
+}
+
+static spargel_status download_with_gaps(spg_arena *scratch, const spargel_dense *dense,
+                                         void *values) {
+  spg_array packed;
+  spg_value_map map = {0};
+  SPG_TRY(spg_arena_alloc(scratch, dense->values.type, dense->rows * dense->cols, &packed));
+  SPG_TRY(spg_tabulate(scratch, position_in(dense), spg_index_type_for(dense->values.count),
+                       packed.count, &map.positions));
+  SPG_TRY(spg_gather(scratch->context, dense->values, map, packed));
+  return spg_download(scratch->context, packed, values);
+}
+
+spargel_status spargel_dense_upload(spargel_context *context, spargel_dense *dense,
+                                    const void *values) {
+  SPG_TRY(spg_check_dense(context, "dense", dense));
+  SPG_REQUIRE(values || dense->values.count == 0, "values is NULL");
+  if (is_packed(dense))
+    return spg_upload(context, dense->values, values);
+  spg_arena scratch = {.context = context};
+  spargel_status status = upload_with_gaps(&scratch, dense, values);
+  spg_arena_free(&scratch);
+  return status;
+}
+
+spargel_status spargel_dense_download(spargel_context *context, const spargel_dense *dense,
+                                      void *values) {
+  SPG_TRY(spg_check_dense(context, "dense", dense));
+  SPG_REQUIRE(values || dense->values.count == 0, "values is NULL");
+  if (is_packed(dense))
+    return spg_download(context, dense->values, values);
+  spg_arena scratch = {.context = context};
+  spargel_status status = download_with_gaps(&scratch, dense, values);
+  spg_arena_free(&scratch);
+  return status;
+}
+
+spargel_status spg_check_dense(const spargel_context *context, const char *name,
+                               const spargel_dense *dense) {
+  SPG_REQUIRE(dense, "%s is NULL", name);
+  return spg_check_device(context, name, dense->context);
+}
+
+spargel_status spg_vector_of(const spargel_context *context, const char *name,
+                             const spargel_dense *dense, spargel_type type, int64_t length,
+                             spg_array *vector) {
+  SPG_TRY(spg_check_dense(context, name, dense));
+  if (dense->values.type != type)
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s has type %s, but must have type %s", name,
+                    spargel_type_name(dense->values.type), spargel_type_name(type));
+  SPG_REQUIRE((dense->rows == 1 || dense->cols == 1) && dense->rows * dense->cols == length,
+              "%s is %" PRId64 " x %" PRId64 ", but must be a vector of length %" PRId64, name,
+              dense->rows, dense->cols, length);
+  if (!is_packed(dense))
+    return SPG_FAIL(SPARGEL_UNSUPPORTED,
+                    "%s has its elements %" PRId64 " apart; a vector's must be adjacent", name,
+                    dense->leading);
+  *vector = dense->values;
+  return SPARGEL_OK;
+}

@@ -1,0 +1,105 @@
+#include "matrix/inspect.h"
+
+#include "matrix/entries.h"
+
+/* A new array of the positions of the entries (row(i), column(i)), with -1 for absent ones. */
+static spargel_status locate(spg_arena *arena, const spargel_matrix *A, spg_expr row,
+                             spg_expr column, int64_t count, spg_array *positions) {
+  spg_expr key = ex_plus(column, A->base);
+  spg_expr first = ex_plus(ex_load(A->offsets, row), -A->base);
+  spg_expr end = ex_plus(ex_load(A->offsets, ex_plus(row, 1)), -A->base);
+  SPG_TRY(spg_tabulate(arena, ex_search_within(A->column_indices, key, first, end), A->index_type,
+                       count, positions));
+  spg_expr place = ex_at(*positions);
+  spg_expr found = ex_and(ex_equal(key, ex_load(A->column_indices, place)), ex_less(place, end));
+  return spg_evaluate(arena->context, ex_where(found, place, ex_const(-1)), *positions);
+}
+
+spargel_status spg_diagonal(spg_arena *arena, const spargel_matrix *A, spg_array *diagonal) {
+  spg_value_map map = {0};
+  SPG_TRY(locate(arena, A, ex_index(), ex_index(), A->rows, &map.positions));
+  SPG_TRY(spg_arena_alloc(arena, A->values.type, A->rows, diagonal));
+  SPG_TRY(spg_gather(arena->context, A->values, map, *diagonal));
+  spg_arena_drop(arena, map.positions);
+  return SPARGEL_OK;
+}
+
+/* For each entry (i, j), the position of (j, i). */
+static spargel_status locate_mirrors(spg_arena *arena, const spargel_matrix *A,
+                                     spg_array *mirrors) {
+  spg_entries entries = spg_entries_of(A, SPARGEL_OP_NONE);
+  spg_array rows;
+  SPG_TRY(spg_tabulate(arena, entries.row, A->index_type, A->entries, &rows));
+  return locate(arena, A, entries.column, ex_at(rows), A->entries, mirrors);
+}
+
+/* Whether every entry's parts equal its mirror's times these signs, when the low `slack_bits` bits
+ * of a double may differ. An absent mirror is zero. */
+static spargel_status mirrors_match(spargel_context *context, const spargel_matrix *A,
+                                    spg_array mirrors, int real_sign, int imaginary_sign,
+                                    int slack_bits, bool *match) {
+  *match = true;
+  for (int part = 0; *match && part < (spg_is_complex(A->values.type) ? 2 : 1); part++) {
+    spg_expr_op op = part ? SPG_EX_IMAG : SPG_EX_REAL;
+    spg_expr own = spg_expr_lookup(op, A->values, ex_index());
+    spg_expr other = ex_times(spg_expr_lookup(op, A->values, ex_at(mirrors)),
+                              part ? imaginary_sign : real_sign);
+    spg_summary gap;
+    SPG_TRY(spg_summarize(context, ex_sub(ex_shr(own, slack_bits), ex_shr(other, slack_bits)),
+                          A->entries, &gap));
+    int64_t allowed = slack_bits ? 1 : 0;
+    *match = gap.min >= -allowed && gap.max <= allowed;
+  }
+  return SPARGEL_OK;
+}
+
+spargel_status spg_nearly_hermitian(spargel_context *context, const spargel_matrix *A,
+                                    bool *hermitian) {
+  /* About 1e-12 of a value in double precision, and 16 units in the last place in single. */
+  int slack_bits = A->values.type == spg_double_type(A->values.type) ? 12 : 33;
+  spg_arena scratch = {.context = context};
+  spg_array mirrors;
+  spargel_status status = locate_mirrors(&scratch, A, &mirrors);
+  if (status == SPARGEL_OK)
+    status = mirrors_match(context, A, mirrors, 1, -1, slack_bits, hermitian);
+  spg_arena_free(&scratch);
+  return status;
+}
+
+static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A, int *symmetry) {
+  static const struct {
+    spargel_symmetry kind;
+    int real_sign, imaginary_sign;
+  } kinds[] = {
+      {SPARGEL_SYMMETRIC, 1, 1}, {SPARGEL_SKEW_SYMMETRIC, -1, -1}, {SPARGEL_HERMITIAN, 1, -1}};
+  spg_array mirrors;
+  spg_summary places;
+  SPG_TRY(locate_mirrors(scratch, A, &mirrors));
+  SPG_TRY(spg_summarize(scratch->context, ex_at(mirrors), mirrors.count, &places));
+  int found = places.min >= 0 ? SPARGEL_SYMMETRIC_PATTERN : 0;
+  for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+    bool match;
+    SPG_TRY(mirrors_match(scratch->context, A, mirrors, kinds[i].real_sign, kinds[i].imaginary_sign,
+                          0, &match));
+    found |= match ? (int)kinds[i].kind : 0;
+  }
+  *symmetry = found;
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_matrix_symmetry(spargel_context *context, const spargel_matrix *matrix,
+                                       int *symmetry) {
+  SPG_TRY(spg_check_matrix(context, "matrix", matrix));
+  SPG_NOT_NULL(symmetry);
+  if (matrix->rows != matrix->cols) {
+    *symmetry = 0;
+    return SPARGEL_OK;
+  }
+  spargel_matrix *csr;
+  SPG_TRY(spg_sorted_csr(context, matrix, &csr));
+  spg_arena scratch = {.context = context};
+  spargel_status status = find_symmetry(&scratch, csr, symmetry);
+  spg_arena_free(&scratch);
+  spargel_matrix_destroy(csr);
+  return status;
+}

@@ -1,0 +1,183 @@
+/* Drives a Krylov method. Each cycle solves A d = r for the true residual r, scaled, and x + d is
+ * kept if its own true residual is better. One cycle is the rule. More follow a breakdown, or a
+ * recurrence that has drifted from the truth, so no claim of the recurrence is taken on trust. */
+#include <float.h>
+#include <math.h>
+
+#include "solve/solver.h"
+
+enum { LONGEST_BATCH = 32, FRUITLESS_CYCLES = 3 };
+
+/* A residual that has grown by this much leaves no correct digit in the iterate. */
+static const double DIVERGED = 1e15;
+
+typedef struct {
+  spg_stop stop;
+  double scale;          /* of the residual that the method was given */
+  double first_norm;     /* of that residual, scaled */
+  double norm;           /* of the recurrence's residual, scaled */
+  double checkpoint_norm;
+  bool has_checkpoint;
+} cycle;
+
+static spargel_status allocate_vectors(spg_solver *solver) {
+  spg_krylov *k = &solver->krylov;
+  const spg_method *method = solver->method;
+  int count = spg_array_present(k->inverse_diagonal) ? method->preconditioned_work_vectors
+                                                     : method->work_vectors;
+  for (int i = 0; i < count; i++)
+    if (!spg_array_present(k->work[i]))
+      SPG_TRY(spg_arena_alloc(&solver->arena, k->x.type, k->x.count, &k->work[i]));
+  if (method->monotone || spg_array_present(solver->checkpoint))
+    return SPARGEL_OK;
+  return spg_arena_alloc(&solver->arena, k->x.type, k->x.count, &solver->checkpoint);
+}
+
+/* A batch should take about half a millisecond: long beside the wait that follows it, and short
+ * enough that the products run after the method has stopped cost little. */
+static spargel_status record_batch(spg_solver *solver) {
+  spargel_context *context = solver->krylov.context;
+  int64_t work = solver->A->entries + 10 * solver->A->rows;
+  int64_t iterations = spg_min(spg_max((INT64_C(1) << 27) / work, 1), LONGEST_BATCH);
+  SPG_TRY(context->backend->begin_batch(context));
+  spargel_status status = SPARGEL_OK;
+  for (int i = 0; i < iterations && status == SPARGEL_OK; i++)
+    status = solver->method->iterate(&solver->krylov);
+  spargel_status ended = context->backend->end_batch(context, &solver->batch);
+  return status == SPARGEL_OK ? ended : status;
+}
+
+static spargel_status run_batch(spg_solver *solver) {
+  spargel_context *context = solver->krylov.context;
+  if (!context->backend->begin_batch)
+    return solver->method->iterate(&solver->krylov);
+  if (!solver->batch)
+    SPG_TRY(record_batch(solver));
+  return context->backend->replay_batch(context, solver->batch);
+}
+
+static spargel_status start_cycle(spg_solver *solver, int attempt, cycle *now) {
+  spg_krylov *k = &solver->krylov;
+  double scale = solver->residual.scale, norm = solver->residual.norm / scale;
+  double epsilon = k->x.type == spg_double_type(k->x.type) ? DBL_EPSILON : FLT_EPSILON;
+  /* A later cycle aims lower, so that rounding does not leave it just short again. */
+  double wanted = solver->result.tolerance / scale * (solver->result.restarts ? 0.5 : 1);
+  double target = fmax(wanted, epsilon * norm);
+  spg_complex scalars[SPG_SCALAR_COUNT] = {[SPG_ITERATIONS] = {(double)solver->result.iterations, 0},
+                                           [SPG_LIMIT] = {(double)solver->options.max_iterations, 0},
+                                           [SPG_R_SQUARED] = {norm * norm, 0},
+                                           [SPG_TARGET] = {target * target, 0},
+                                           [SPG_EPS_SQUARED] = {epsilon * epsilon, 0}};
+  *now = (cycle){.scale = scale, .first_norm = norm, .checkpoint_norm = norm};
+  SPG_TRY(spg_upload(k->context, k->scalars, scalars));
+  SPG_TRY(spg_cast(k->context, solver->residual.scaled, k->r));
+  SPG_TRY(spg_zero(k->context, k->x));
+  return solver->method->start(k, attempt);
+}
+
+static bool caller_cancels(const spg_solver *solver, double residual) {
+  if (!solver->options.progress)
+    return false;
+  spargel_solve_result so_far = solver->result;
+  so_far.residual = residual;
+  so_far.relative_residual = residual / solver->b_norm;
+  return solver->options.progress(solver->options.progress_data, &so_far) != 0;
+}
+
+static spargel_status review_batch(spg_solver *solver, cycle *now) {
+  spg_krylov *k = &solver->krylov;
+  spg_complex scalars[SPG_SCALAR_COUNT];
+  SPG_TRY(spg_download(k->context, k->scalars, scalars));
+  double norm = now->norm = sqrt(scalars[SPG_R_SQUARED].re);
+  now->stop = (spg_stop)scalars[SPG_SCALAR_STOP].re;
+  solver->result.iterations = (int64_t)scalars[SPG_ITERATIONS].re;
+  if (now->stop == SPG_RUNNING && !(norm < DIVERGED * now->first_norm))
+    now->stop = SPG_STOP_BREAKDOWN;
+  if (caller_cancels(solver, norm * now->scale))
+    now->stop = SPG_STOP_CANCELLED;
+  if (solver->method->monotone || now->stop != SPG_RUNNING || norm > now->checkpoint_norm / 2)
+    return SPARGEL_OK;
+  now->checkpoint_norm = norm;
+  now->has_checkpoint = true;
+  return spg_copy(k->context, k->x, solver->checkpoint);
+}
+
+/* Makes x + scale * correction the solution if its true residual is below `bound`. */
+static spargel_status try_correction(spg_solver *solver, spg_array correction, double scale,
+                                     double bound) {
+  spg_krylov *k = &solver->krylov;
+  SPG_TRY(spg_combine(k->context, k->scalars, correction, solver->x, scale, correction));
+  SPG_TRY(spg_update_residual(&solver->residual, correction));
+  int64_t not_finite; /* a residual cannot show one in an empty column of A */
+  SPG_TRY(spg_find_not_finite(k->context, correction, &not_finite));
+  if (!(solver->residual.norm < bound) || not_finite >= 0)
+    return spg_update_residual(&solver->residual, solver->x);
+  solver->result.residual = solver->residual.norm;
+  return spg_copy(k->context, correction, solver->x);
+}
+
+static spargel_status finish_cycle(spg_solver *solver, const cycle *now) {
+  bool interrupted = now->stop == SPG_STOP_AT_LIMIT || now->stop == SPG_STOP_CANCELLED;
+  double bound = interrupted && solver->method->monotone ? INFINITY : solver->result.residual;
+  bool got_worse = now->has_checkpoint && !(now->norm < now->checkpoint_norm);
+  return try_correction(solver, got_worse ? solver->checkpoint : solver->krylov.x, now->scale, bound);
+}
+
+static spargel_status run_cycle(spg_solver *solver, int attempt, spg_stop *stop) {
+  cycle now;
+  SPG_TRY(start_cycle(solver, attempt, &now));
+  while (now.stop == SPG_RUNNING) {
+    SPG_TRY(run_batch(solver));
+    SPG_TRY(review_batch(solver, &now));
+  }
+  *stop = now.stop;
+  return finish_cycle(solver, &now);
+}
+
+static spargel_status give_up(const spg_solver *solver, spg_stop stop) {
+  static const struct {
+    spargel_status status;
+    const char *what;
+  } outcomes[] = {
+      [SPG_STOP_AT_TARGET] = {SPARGEL_STAGNATION, "stagnated at the limit of this precision"},
+      [SPG_STOP_AT_LIMIT] = {SPARGEL_ITERATION_LIMIT, "reached the iteration limit"},
+      [SPG_STOP_BREAKDOWN] = {SPARGEL_BREAKDOWN, "broke down or diverged, and restarts did not help"},
+      [SPG_STOP_INDEFINITE] = {SPARGEL_NOT_POSITIVE_DEFINITE, "found that A is not positive definite"},
+      [SPG_STOP_CANCELLED] = {SPARGEL_CANCELLED, "was cancelled"}};
+  const spargel_solve_result *result = &solver->result;
+  return SPG_FAIL(outcomes[stop].status,
+                  "%s %s: after %" PRId64 " iterations the relative residual is %.2e, not %.2e",
+                  solver->method->name, outcomes[stop].what, result->iterations,
+                  result->residual / solver->b_norm, result->tolerance / solver->b_norm);
+}
+
+static spargel_status run_cycles(spg_solver *solver) {
+  spargel_solve_result *result = &solver->result;
+  for (int fruitless = 0;; result->restarts++) {
+    double before = result->residual;
+    spg_stop stop;
+    SPG_TRY(run_cycle(solver, fruitless, &stop));
+    if (result->residual <= result->tolerance)
+      return SPARGEL_OK;
+    fruitless = result->residual < 0.9 * before ? 0 : fruitless + 1;
+    bool may_restart = stop == SPG_STOP_AT_TARGET || stop == SPG_STOP_BREAKDOWN;
+    if (!may_restart || fruitless == FRUITLESS_CYCLES)
+      return give_up(solver, stop);
+    if (result->iterations >= solver->options.max_iterations)
+      return give_up(solver, SPG_STOP_AT_LIMIT);
+  }
+}
+
+spargel_status spg_refine(spg_solver *solver, const spg_method *method) {
+  spargel_context *context = solver->krylov.context;
+  solver->method = method;
+  solver->result.method = method->id;
+  if (solver->result.residual <= solver->result.tolerance)
+    return SPARGEL_OK;
+  SPG_TRY(allocate_vectors(solver));
+  spargel_status status = run_cycles(solver);
+  if (solver->batch)
+    context->backend->free_batch(context, solver->batch);
+  solver->batch = NULL;
+  return status;
+}

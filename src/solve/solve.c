@@ -1,0 +1,182 @@
+/* spargel_solve: checks the system, chooses a method and a preconditioner, and reports. */
+#include <math.h>
+
+#include "core/sized.h"
+#include "matrix/dense.h"
+#include "matrix/inspect.h"
+#include "solve/jacobi.h"
+#include "solve/solver.h"
+
+static spargel_status read_options(const spargel_matrix *A, const spargel_solve_options *options,
+                                   spargel_solve_options *ours) {
+  SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
+  SPG_REQUIRE((unsigned)ours->method <= SPARGEL_METHOD_BICGSTAB,
+              "options->method is %d, which names no method", (int)ours->method);
+  SPG_REQUIRE((unsigned)ours->precond <= SPARGEL_PRECOND_JACOBI,
+              "options->precond is %d, which names no preconditioner", (int)ours->precond);
+  SPG_REQUIRE(ours->rtol >= 0 && isfinite(ours->rtol),
+              "options->rtol is %g, but must be finite and not negative", ours->rtol);
+  SPG_REQUIRE(ours->atol >= 0 && isfinite(ours->atol),
+              "options->atol is %g, but must be finite and not negative", ours->atol);
+  SPG_REQUIRE(ours->max_iterations >= 0, "options->max_iterations is %" PRId64 ", which is negative",
+              ours->max_iterations);
+  SPG_REQUIRE(!(ours->flags & ~(uint64_t)SPARGEL_INITIAL_GUESS), "options->flags has an unknown flag");
+  if (ours->rtol == 0 && ours->atol == 0)
+    ours->rtol = A->values.type == spg_double_type(A->values.type) ? 1e-8 : 1e-5;
+  if (ours->max_iterations == 0)
+    ours->max_iterations = spg_max(10 * A->rows, 10000);
+  return SPARGEL_OK;
+}
+
+static spargel_status prepare_products(spg_solver *solver) {
+  spargel_context *context = solver->arena.context;
+  spargel_type type = solver->A->values.type;
+  spargel_spmv_options wide = {.size = sizeof wide, .x_type = spg_double_type(type)};
+  SPG_TRY(spargel_spmv_plan(context, solver->A, NULL, &solver->product));
+  solver->krylov.product = solver->residual.product = solver->product;
+  if (wide.x_type == type)
+    return SPARGEL_OK;
+  SPG_TRY(spargel_spmv_plan(context, solver->A, &wide, &solver->wide_product));
+  solver->residual.product = solver->wide_product;
+  return spg_arena_alloc(&solver->arena, wide.x_type, solver->A->rows, &solver->residual.wide_x);
+}
+
+static spargel_status prepare(spg_solver *solver, const spargel_matrix *A, spg_array b) {
+  spg_arena *arena = &solver->arena;
+  spg_krylov *krylov = &solver->krylov;
+  SPG_TRY(spg_sorted_csr(arena->context, A, &solver->A));
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_CF64, SPG_SCALAR_COUNT, &krylov->scalars));
+  krylov->context = arena->context;
+  solver->residual = (spg_residual){.context = arena->context, .scalars = krylov->scalars, .b = b};
+  SPG_TRY(spg_arena_alloc(arena, spg_double_type(b.type), b.count, &solver->residual.scaled));
+  SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &solver->x));
+  SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &krylov->x));
+  SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &krylov->r));
+  return prepare_products(solver);
+}
+
+static spargel_status choose_method(spg_solver *solver, spg_array diagonal) {
+  spargel_context *context = solver->arena.context;
+  solver->result.method = solver->options.method;
+  if (solver->options.method != SPARGEL_METHOD_AUTO)
+    return SPARGEL_OK;
+  spg_summary real_parts;
+  bool hermitian = false;
+  SPG_TRY(spg_summarize(context, ex_real(diagonal, ex_index()), diagonal.count, &real_parts));
+  if (real_parts.min > 0)
+    SPG_TRY(spg_nearly_hermitian(context, solver->A, &hermitian));
+  solver->result.method = hermitian ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB;
+  return SPARGEL_OK;
+}
+
+static spargel_status choose_precond(spg_solver *solver, spg_array diagonal) {
+  if (solver->options.precond == SPARGEL_PRECOND_NONE)
+    return SPARGEL_OK;
+  spargel_status status = spg_use_jacobi(&solver->krylov, diagonal);
+  if (status == SPARGEL_OK)
+    solver->result.precond = SPARGEL_PRECOND_JACOBI;
+  bool optional = solver->options.precond == SPARGEL_PRECOND_AUTO;
+  return status == SPARGEL_ZERO_PIVOT && optional ? SPARGEL_OK : status;
+}
+
+static spargel_status check_finite_vector(spargel_context *context, const char *name,
+                                          spg_array vector) {
+  int64_t position;
+  SPG_TRY(spg_find_not_finite(context, vector, &position));
+  if (position >= 0)
+    return SPG_FAIL(SPARGEL_NOT_FINITE,
+                    "%s has a NaN or an infinity at position %" PRId64 " (counting from 0)", name,
+                    position);
+  return SPARGEL_OK;
+}
+
+static spargel_status check_finite_matrix(spargel_context *context, const spargel_matrix *A) {
+  int64_t entry, column;
+  spg_summary row;
+  SPG_TRY(spg_find_not_finite(context, A->values, &entry));
+  if (entry < 0)
+    return SPARGEL_OK;
+  SPG_TRY(spg_summarize(context, ex_segment(A->offsets, ex_const(entry + A->base)), 1, &row));
+  SPG_TRY(spg_download_index(context, A->column_indices, entry, &column));
+  return SPG_FAIL(SPARGEL_NOT_FINITE,
+                  "A has a NaN or an infinity in row %" PRId64 ", column %" PRId64
+                  " (counting from 0)",
+                  row.min, column - A->base);
+}
+
+/* Sets the first iterate and its residual. The iterate is finite even if an input is not. */
+static spargel_status take_first_iterate(spg_solver *solver, spg_array guess) {
+  spargel_context *context = solver->arena.context;
+  spargel_solve_result *result = &solver->result;
+  SPG_TRY(spg_zero(context, solver->x));
+  SPG_TRY(spg_update_residual(&solver->residual, (spg_array){0}));
+  result->residual = solver->b_norm = solver->residual.norm;
+  result->tolerance = fmax(solver->options.rtol * solver->b_norm, solver->options.atol);
+  if (solver->options.flags & SPARGEL_INITIAL_GUESS && solver->b_norm != 0) {
+    SPG_TRY(check_finite_vector(context, "the initial guess", guess));
+    SPG_TRY(spg_copy(context, guess, solver->x));
+    SPG_TRY(spg_update_residual(&solver->residual, solver->x));
+    result->residual = solver->residual.norm;
+  }
+  SPG_TRY(check_finite_matrix(context, solver->A));
+  if (isfinite(result->residual) && isfinite(solver->b_norm))
+    return SPARGEL_OK;
+  SPG_TRY(check_finite_vector(context, "b", solver->residual.b));
+  return SPG_FAIL(SPARGEL_NOT_FINITE, "the norm of b or of the first residual overflows");
+}
+
+static spargel_status solve(spg_solver *solver, const spargel_matrix *A, spg_array b, spg_array x) {
+  spargel_solve_result *result = &solver->result;
+  const spargel_solve_options *options = &solver->options;
+  spg_array diagonal = {0};
+  SPG_TRY(prepare(solver, A, b));
+  if (options->method == SPARGEL_METHOD_AUTO || options->precond != SPARGEL_PRECOND_NONE)
+    SPG_TRY(spg_diagonal(&solver->arena, solver->A, &diagonal));
+  SPG_TRY(choose_method(solver, diagonal));
+  SPG_TRY(take_first_iterate(solver, x));
+  SPG_TRY(choose_precond(solver, diagonal));
+
+  spargel_status status =
+      spg_refine(solver, result->method == SPARGEL_METHOD_CG ? &spg_cg : &spg_bicgstab);
+  if (status == SPARGEL_NOT_POSITIVE_DEFINITE && options->method == SPARGEL_METHOD_AUTO &&
+      result->iterations < options->max_iterations)
+    status = spg_refine(solver, &spg_bicgstab);
+  return status;
+}
+
+static spargel_status publish(spg_solver *solver, spg_array x, spargel_solve_result *result) {
+  spargel_solve_result *ours = &solver->result;
+  ours->relative_residual = solver->b_norm != 0 ? ours->residual / solver->b_norm : 0;
+  SPG_TRY(spg_copy(solver->arena.context, solver->x, x));
+  SPG_TRY(spargel_synchronize(solver->arena.context));
+  return result ? spg_sized_write("result", result, ours, sizeof *ours) : SPARGEL_OK;
+}
+
+spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
+                             const spargel_dense *b, spargel_dense *x,
+                             const spargel_solve_options *options, spargel_solve_result *result) {
+  SPG_TRY(spg_check_matrix(context, "A", A));
+  if (A->rows != A->cols)
+    return SPG_FAIL(SPARGEL_INVALID_ARGUMENT,
+                    "A is %" PRId64 " x %" PRId64 ", but CG and BiCGSTAB need a square matrix",
+                    A->rows, A->cols);
+  spg_array b_values, x_values;
+  SPG_TRY(spg_vector_of(context, "b", b, A->values.type, A->rows, &b_values));
+  SPG_TRY(spg_vector_of(context, "x", x, A->values.type, A->cols, &x_values));
+  if (result)
+    SPG_TRY(spg_sized_check("result", result));
+  spg_solver solver = {.arena.context = context,
+                       .result = {.size = sizeof solver.result, .precond = SPARGEL_PRECOND_NONE}};
+  SPG_TRY(read_options(A, options, &solver.options));
+
+  spargel_status status = solve(&solver, A, b_values, x_values);
+  if (status == SPARGEL_OK || status >= SPARGEL_ITERATION_LIMIT) {
+    spargel_status published = publish(&solver, x_values, result);
+    status = published == SPARGEL_OK ? status : published;
+  }
+  spargel_plan_destroy(solver.product);
+  spargel_plan_destroy(solver.wide_product);
+  spargel_matrix_destroy(solver.A);
+  spg_arena_free(&solver.arena);
+  return status;
+}

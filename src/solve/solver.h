@@ -1,0 +1,28 @@
+/* The state of one solve. solve.c sets it up, and refine.c runs it. */
+#ifndef SPG_SOLVER_H
+#define SPG_SOLVER_H
+
+#include "matrix/matrix.h"
+#include "solve/residual.h"
+
+typedef struct {
+  spg_arena arena;
+  spargel_solve_options options; /* with the defaults filled in */
+  spargel_solve_result result;
+  spargel_matrix *A; /* sorted CSR */
+  spargel_plan *product, *wide_product;
+
+  spg_krylov krylov;
+  spg_residual residual;
+  double b_norm;
+  spg_array x; /* the best solution so far; `residual` and result.residual are its own */
+
+  const spg_method *method;
+  void *batch; /* recorded iterations of the method, where the back end records */
+  spg_array checkpoint; /* a non-monotone method's iterate at its lowest residual */
+} spg_solver;
+
+/* Improves solver->x with `method` until it meets the tolerance, or says why not. */
+spargel_status spg_refine(spg_solver *solver, const spg_method *method);
+
+#endif
