@@ -97,9 +97,11 @@ SPG_INLINE int64_t spg_expr_probe(int op, spg_array array, int64_t position) {
   if ((uint64_t)position >= (uint64_t)array.count)
     return 0;
   spg_complex value = spg_value_at(spg_data(array), array.type, position);
-  if (op == SPG_EX_MAGNITUDE)
-    return spg_image_of(fabs(value.im == 0 ? value.re : hypot(value.re, value.im)));
-  return spg_image_of(op == SPG_EX_REAL ? value.re : value.im);
+  if (op != SPG_EX_MAGNITUDE)
+    return spg_image_of(op == SPG_EX_REAL ? value.re : value.im);
+  /* Compilers drop a fabs around hypot, which can still give a negative NaN. */
+  int64_t image = spg_image_of(value.im == 0 ? value.re : hypot(value.re, value.im));
+  return image < 0 ? -image : image;
 }
 
 SPG_INLINE int64_t spg_expr_combine(int op, int64_t a, int64_t b) {

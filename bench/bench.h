@@ -1,0 +1,85 @@
+/* spargel-bench. It uses the public header alone, and ends the program at any failure. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <spargel.h>
+
+typedef struct {
+  spargel_context *context;
+  spargel_device_info device;
+  double scale;          /* of the generated matrices' rows */
+  double copy_bandwidth; /* bytes read plus bytes written, a second */
+  spargel_type types[8]; /* ends with 0 */
+} bench;
+
+_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void *allocate(int64_t count, size_t size); /* zeroed */
+
+#define MUST(call) \
+  do { \
+    if ((call) != SPARGEL_OK) \
+      die("%s: %s", #call, spargel_last_error()); \
+  } while (0)
+
+/* ---- Data (suite.c, data.c) ---- */
+
+/* Sorted CSR in f64 with random values, on the host. */
+typedef struct {
+  const char *name;
+  int64_t rows, cols, entries;
+  int32_t *offsets, *columns;
+  double *values;
+} host_matrix;
+
+extern const char *const large_suite[]; /* ends with NULL */
+
+/* A matrix of the suite by its name, or any file. */
+host_matrix load_matrix(const bench *run, const char *name);
+void free_matrix(host_matrix *A);
+
+/* The same for the same arguments, on any thread. */
+uint64_t random_bits(uint64_t seed, uint64_t index);
+double random_unit(uint64_t seed, uint64_t index); /* from 0 to 1 */
+
+spargel_matrix *upload_matrix(const bench *run, const host_matrix *A, spargel_format format,
+                              spargel_type type);
+spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed);
+spargel_matrix_desc describe_matrix(const spargel_matrix *A);
+void *values_of(const spargel_dense *dense);
+
+/* Ends the program unless the two vectors agree to their type's accuracy. */
+void require_close(const bench *run, const char *what, const spargel_dense *a, const spargel_dense *b);
+
+/* ---- Timing (timing.c) ---- */
+
+typedef struct {
+  void (*run)(void *data);
+  void *data;
+  void (*reset)(void *data); /* if not NULL, runs before each run, outside the clock */
+} task;
+
+/* The median after a warm-up, timed with events on a CUDA device. */
+double median_seconds(const bench *run, task work);
+double measure_copy_bandwidth(const bench *run);
+
+/* ---- Results (results.c): rows of named cells, printed as a table and saved as JSON ---- */
+
+void begin_row(const char *benchmark);
+void text_cell(const char *column, const char *text);
+void number_cell(const char *column, double number);
+void print_table(const char *benchmark);
+void write_json(const bench *run, const char *path);
+
+/* ---- The benchmarks: each adds rows for one matrix ---- */
+
+void bench_spmv(const bench *run, const host_matrix *A);
+void bench_assembly(const bench *run, const host_matrix *A);
+void bench_files(const bench *run, const host_matrix *A);
+void bench_solve(const bench *run, const char *path);
+
+#endif

@@ -1,0 +1,86 @@
+/* Random numbers, and moving the benchmarks' data to and from the device. */
+#include <math.h>
+
+#include "bench.h"
+
+/* The SplitMix64 generator, which can be entered at any index. */
+uint64_t random_bits(uint64_t seed, uint64_t index) {
+  uint64_t bits = (seed << 40 ^ index) * 0x9e3779b97f4a7c15 + 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+double random_unit(uint64_t seed, uint64_t index) {
+  return (double)(random_bits(seed, index) >> 11) * 0x1p-53;
+}
+
+spargel_matrix_desc describe_matrix(const spargel_matrix *A) {
+  spargel_matrix_desc desc = {.size = sizeof desc};
+  MUST(spargel_matrix_describe(A, &desc));
+  return desc;
+}
+
+void *values_of(const spargel_dense *dense) {
+  spargel_dense_desc desc = {.size = sizeof desc};
+  MUST(spargel_dense_describe(dense, &desc));
+  return desc.values;
+}
+
+spargel_matrix *upload_matrix(const bench *run, const host_matrix *A, spargel_format format,
+                              spargel_type type) {
+  spargel_matrix_desc desc = {.size = sizeof desc,
+                              .rows = A->rows,
+                              .cols = A->cols,
+                              .entries = A->entries,
+                              .offsets = A->offsets,
+                              .column_indices = A->columns,
+                              .values = A->values};
+  spargel_convert_options options = {.size = sizeof options, .format = format, .value_type = type};
+  spargel_matrix *csr, *converted;
+  MUST(spargel_matrix_create(run->context, &desc, &csr));
+  MUST(spargel_convert(run->context, csr, &options, &converted, NULL));
+  spargel_matrix_destroy(csr);
+  return converted;
+}
+
+static bool is_single(spargel_type type) {
+  return type == SPARGEL_F32 || type == SPARGEL_CF32;
+}
+
+static int64_t real_numbers_in(spargel_type type, int64_t length) {
+  return length * (int64_t)spargel_type_size(type) / (is_single(type) ? 4 : 8);
+}
+
+spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed) {
+  void *values = allocate(length, spargel_type_size(type));
+  int64_t count = real_numbers_in(type, length);
+#pragma omp parallel for
+  for (int64_t i = 0; i < count; i++)
+    if (is_single(type))
+      ((float *)values)[i] = (float)(0.5 + random_unit(seed, (uint64_t)i));
+    else
+      ((double *)values)[i] = 0.5 + random_unit(seed, (uint64_t)i);
+  spargel_dense *vector;
+  MUST(spargel_vector_create(run->context, type, length, values, &vector));
+  free(values);
+  return vector;
+}
+
+void require_close(const bench *run, const char *what, const spargel_dense *a, const spargel_dense *b) {
+  spargel_dense_desc desc = {.size = sizeof desc};
+  MUST(spargel_dense_describe(a, &desc));
+  void *left = allocate(desc.rows, spargel_type_size(desc.type));
+  void *right = allocate(desc.rows, spargel_type_size(desc.type));
+  MUST(spargel_dense_download(run->context, a, left));
+  MUST(spargel_dense_download(run->context, b, right));
+  bool single = is_single(desc.type);
+  for (int64_t i = 0, count = real_numbers_in(desc.type, desc.rows); i < count; i++) {
+    double x = single ? ((float *)left)[i] : ((double *)left)[i];
+    double y = single ? ((float *)right)[i] : ((double *)right)[i];
+    if (!(fabs(x - y) <= (single ? 1e-4 : 1e-12) * fabs(y)))
+      die("%s: element %" PRId64 " is %.17g, but should be %.17g", what, i, x, y);
+  }
+  free(left);
+  free(right);
+}

@@ -1,0 +1,137 @@
+#include <getopt.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "bench.h"
+
+static const char usage[] =
+    "usage: spargel-bench BENCHMARK[,BENCHMARK...] [MATRIX...] [options]\n"
+    "\n"
+    "  BENCHMARK     spmv, assembly, files or solve\n"
+    "  MATRIX        a Matrix Market file, a gallery: problem, or one of the suite: grid5, grid27,\n"
+    "                mesh, elastic, rmat, uniform, circuit (the default is these seven),\n"
+    "                pruned-D, hoods, grad2d, grad3d. solve takes files and gallery: problems.\n"
+    "  --scale S     shrink or grow the suite's row counts by this factor\n"
+    "  --types LIST  value types, f32,f64 by default\n"
+    "  --backend B   auto, cpu or cuda\n"
+    "  --threads N   CPU threads\n"
+    "  --json FILE   also save the results\n";
+
+static const struct {
+  const char *name;
+  void (*on_matrix)(const bench *run, const host_matrix *A);
+  void (*on_path)(const bench *run, const char *path);
+} benchmarks[] = {{"spmv", bench_spmv, NULL},
+                  {"assembly", bench_assembly, NULL},
+                  {"files", bench_files, NULL},
+                  {"solve", NULL, bench_solve}};
+
+enum { BENCHMARKS = sizeof benchmarks / sizeof *benchmarks, MOST_NAMES = 32 };
+
+void die(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  fputs("spargel-bench: ", stderr);
+  vfprintf(stderr, format, values);
+  fputc('\n', stderr);
+  va_end(values);
+  exit(2);
+}
+
+void *allocate(int64_t count, size_t size) {
+  void *block = calloc((size_t)count + 1, size);
+  if (!block)
+    die("out of memory; try --scale");
+  return block;
+}
+
+static int find_name(const char *word, const char *(*name_of)(int)) {
+  for (int i = 0; i < MOST_NAMES; i++)
+    if (name_of(i) && strcmp(word, name_of(i)) == 0)
+      return i;
+  die("'%s' is not known here\n%s", word, usage);
+}
+
+static const char *benchmark_name(int i) {
+  return i < BENCHMARKS ? benchmarks[i].name : NULL;
+}
+
+static const char *backend_name(int i) {
+  return spargel_backend_name(i);
+}
+
+static const char *type_name(int i) {
+  return spargel_type_name(i);
+}
+
+static void parse_types(char *list, bench *run) {
+  size_t count = 0;
+  memset(run->types, 0, sizeof run->types);
+  for (char *word; (word = strsep(&list, ",")) && count + 1 < sizeof run->types / sizeof *run->types;)
+    run->types[count++] = find_name(word, type_name);
+}
+
+/* Returns the path for JSON, or NULL. */
+static const char *parse_options(int count, char **words, bench *run, spargel_context_options *device) {
+  static const struct option options[] = {
+      {"scale", required_argument, NULL, 's'},   {"types", required_argument, NULL, 't'},
+      {"backend", required_argument, NULL, 'b'}, {"threads", required_argument, NULL, 'n'},
+      {"json", required_argument, NULL, 'j'},    {NULL, 0, NULL, 0}};
+  const char *json = NULL;
+  for (int letter; (letter = getopt_long(count, words, "", options, NULL)) != -1;) {
+    if (letter == 's')
+      run->scale = strtod(optarg, NULL);
+    else if (letter == 't')
+      parse_types(optarg, run);
+    else if (letter == 'b')
+      device->backend = find_name(optarg, backend_name);
+    else if (letter == 'n')
+      device->threads = strtol(optarg, NULL, 10);
+    else if (letter == 'j')
+      json = optarg;
+    else
+      die("\n%s", usage);
+  }
+  if (optind == count || !(run->scale >= 1e-3 && run->scale <= 16))
+    die("name a benchmark, and keep --scale from 0.001 to 16\n%s", usage);
+  return json;
+}
+
+static void run_on(const bench *run, const bool *chosen, const char *name) {
+  host_matrix A = {0};
+  fprintf(stderr, "%s\n", name);
+  for (int i = 0; i < BENCHMARKS; i++) {
+    if (chosen[i] && benchmarks[i].on_path)
+      benchmarks[i].on_path(run, name);
+    if (!chosen[i] || !benchmarks[i].on_matrix)
+      continue;
+    if (!A.name)
+      A = load_matrix(run, name);
+    benchmarks[i].on_matrix(run, &A);
+  }
+  free_matrix(&A);
+}
+
+int main(int count, char **words) {
+  bench run = {.device.size = sizeof run.device, .scale = 1, .types = {SPARGEL_F32, SPARGEL_F64}};
+  spargel_context_options device = {.size = sizeof device};
+  const char *json = parse_options(count, words, &run, &device);
+  bool chosen[BENCHMARKS] = {false};
+  for (char *list = words[optind++], *word; (word = strsep(&list, ","));)
+    chosen[find_name(word, benchmark_name)] = true;
+
+  MUST(spargel_context_create(&device, &run.context));
+  MUST(spargel_context_describe(run.context, &run.device));
+  run.copy_bandwidth = measure_copy_bandwidth(&run);
+  printf("%s, %" PRId64 " processors, copy %.0f GB/s, scale %g\n", run.device.name,
+         run.device.processors, run.copy_bandwidth / 1e9, run.scale);
+  for (const char *const *name = optind < count ? (const char *const *)words + optind : large_suite;
+       *name; name++)
+    run_on(&run, chosen, *name);
+  for (int i = 0; i < BENCHMARKS; i++)
+    print_table(benchmarks[i].name);
+  if (json)
+    write_json(&run, json);
+  spargel_context_destroy(run.context);
+  return 0;
+}

@@ -1,0 +1,210 @@
+/* The generated suite; docs/performance.md describes each matrix. A generator lists positions, with
+ * repeats allowed, and Spargel assembles them. */
+#include <math.h>
+#include <string.h>
+
+#include "neighbours.h"
+
+const char *const large_suite[] = {"grid5", "grid27", "mesh", "elastic", "rmat", "uniform", "circuit", NULL};
+
+typedef struct {
+  int64_t rows, cols, count;
+  int32_t *row_indices, *column_indices;
+} positions;
+
+static positions room_for(int64_t rows, int64_t cols, int64_t count) {
+  return (positions){rows, cols, count, allocate(count, sizeof(int32_t)), allocate(count, sizeof(int32_t))};
+}
+
+static void put(positions *list, int64_t k, int64_t row, int64_t column) {
+  list->row_indices[k] = (int32_t)row;
+  list->column_indices[k] = (int32_t)column;
+}
+
+static void put_pair(positions *list, int64_t k, int64_t i, int64_t j) {
+  put(list, k, i, j);
+  put(list, k + 1, j, i);
+}
+
+static int64_t below(int64_t limit, uint64_t seed, int64_t index) {
+  return (int64_t)(random_bits(seed, (uint64_t)index) % (uint64_t)limit);
+}
+
+/* Each pair of neighbouring points gives a dense block. */
+static positions mesh(int64_t points, int nearest, int block) {
+  int32_t *lists = nearest_neighbours(points, nearest);
+  int64_t links = points * (nearest + 1), area = (int64_t)block * block;
+  positions list = room_for(points * block, points * block, 2 * links * area);
+#pragma omp parallel for
+  for (int64_t link = 0; link < links; link++)
+    for (int64_t k = 0; k < area; k++)
+      put_pair(&list, 2 * (link * area + k), link / (nearest + 1) * block + k / block,
+               (int64_t)lists[link] * block + k % block);
+  free(lists);
+  return list;
+}
+
+static positions rmat(int bits) {
+  int64_t n = INT64_C(1) << bits;
+  int32_t *labels = allocate(n, sizeof *labels);
+  for (int64_t i = 0; i < n; i++) {
+    int64_t j = below(i + 1, 21, i);
+    labels[i] = labels[j];
+    labels[j] = (int32_t)i;
+  }
+  positions list = room_for(n, n, 16 * n);
+#pragma omp parallel for
+  for (int64_t k = 0; k < list.count; k++) {
+    int64_t row = 0, column = 0;
+    for (int bit = 0; bit < bits; bit++) {
+      double draw = random_unit(22, (uint64_t)(k * bits + bit));
+      row = 2 * row + (draw >= 0.76);
+      column = 2 * column + ((draw >= 0.57 && draw < 0.76) || draw >= 0.95);
+    }
+    put(&list, k, labels[row], labels[column]);
+  }
+  free(labels);
+  return list;
+}
+
+static positions uniform(int64_t n) {
+  positions list = room_for(n, n, 16 * n);
+#pragma omp parallel for
+  for (int64_t k = 0; k < list.count; k++)
+    put(&list, k, k / 16, below(n, 31, k));
+  return list;
+}
+
+static positions circuit(int64_t n) {
+  enum { REACH = 500, HUBS = 20 };
+  int64_t spokes = n / 50;
+  positions list = room_for(n, n, 5 * n + HUBS * spokes * 2);
+#pragma omp parallel for
+  for (int64_t k = 0; k < 2 * n; k++) {
+    int64_t i = below(n, 41, k), j = i + below(2 * REACH + 1, 42, k) - REACH;
+    put_pair(&list, 2 * k, i, j < 0 || j >= n ? i : j);
+  }
+  for (int64_t i = 0; i < n; i++)
+    put(&list, 4 * n + i, i, i);
+  for (int64_t k = 0; k < HUBS * spokes; k++)
+    put_pair(&list, 5 * n + 2 * k, below(n, 43, k / spokes), below(n, 44, k));
+  return list;
+}
+
+static positions pruned(int64_t n, double density) {
+  positions list = room_for(n, n, n * n);
+  list.count = 0;
+  for (int64_t k = 0; k < n * n; k++)
+    if (random_unit(51, (uint64_t)k) < density)
+      put(&list, list.count++, k / n, k % n);
+  return list;
+}
+
+/* A row for each edge of the grid, and then the identity. */
+static positions gradient(int64_t side, int dimensions) {
+  int64_t n = dimensions == 2 ? side * side : side * side * side;
+  positions list = room_for(0, n, (2 * dimensions + 1) * n);
+  list.count = 0;
+  for (int64_t stride = 1; stride < n; stride *= side)
+    for (int64_t i = 0; i < n; i++)
+      if (i / stride % side + 1 < side) {
+        put(&list, list.count++, list.rows, i);
+        put(&list, list.count++, list.rows++, i + stride);
+      }
+  for (int64_t i = 0; i < n; i++)
+    put(&list, list.count++, list.rows++, i);
+  return list;
+}
+
+static int64_t scaled(const bench *run, double size, int dimensions) {
+  return llround(size * pow(run->scale, 1.0 / dimensions));
+}
+
+/* The lists are NULL if `name` is not one of these. */
+static positions generate(const bench *run, const char *name) {
+  if (strcmp(name, "mesh") == 0)
+    return mesh(scaled(run, 2e6, 1), 14, 1);
+  if (strcmp(name, "elastic") == 0)
+    return mesh(scaled(run, 350e3, 1), 14, 3);
+  if (strcmp(name, "hoods") == 0)
+    return mesh(scaled(run, 100e3, 1), 250, 1);
+  if (strcmp(name, "rmat") == 0)
+    return rmat(21 + (int)lround(log2(run->scale)));
+  if (strcmp(name, "uniform") == 0)
+    return uniform(scaled(run, 2e6, 1));
+  if (strcmp(name, "circuit") == 0)
+    return circuit(scaled(run, 5e6, 1));
+  if (strncmp(name, "pruned-0.", strlen("pruned-0.")) == 0)
+    return pruned(scaled(run, 4096, 2), strtod(name + strlen("pruned-"), NULL));
+  if (strcmp(name, "grad2d") == 0)
+    return gradient(scaled(run, 1000, 2), 2);
+  if (strcmp(name, "grad3d") == 0)
+    return gradient(scaled(run, 60, 3), 3);
+  return (positions){0};
+}
+
+static spargel_matrix *assemble(const bench *run, positions list) {
+  spargel_matrix_desc desc = {.size = sizeof desc,
+                              .format = SPARGEL_COO,
+                              .value_type = SPARGEL_F32,
+                              .rows = list.rows,
+                              .cols = list.cols,
+                              .entries = list.count,
+                              .row_indices = list.row_indices,
+                              .column_indices = list.column_indices,
+                              .values = list.row_indices /* any: only the pattern is kept */};
+  spargel_matrix *coo, *csr;
+  MUST(spargel_matrix_create(run->context, &desc, &coo));
+  free(list.row_indices);
+  free(list.column_indices);
+  MUST(spargel_convert(run->context, coo, NULL, &csr, NULL));
+  spargel_matrix_destroy(coo);
+  return csr;
+}
+
+static spargel_matrix *pattern_of(const bench *run, const char *name) {
+  positions list = generate(run, name);
+  if (list.row_indices)
+    return assemble(run, list);
+  char grid[64];
+  if (strcmp(name, "grid5") == 0 || strcmp(name, "grid27") == 0) {
+    bool flat = strcmp(name, "grid5") == 0;
+    snprintf(grid, sizeof grid, "gallery:%s:%" PRId64, flat ? "poisson2d" : "stencil27",
+             flat ? scaled(run, 3000, 2) : scaled(run, 128, 3));
+    name = grid;
+  }
+  spargel_read_options options = {.size = sizeof options, .index_type = SPARGEL_I32};
+  spargel_matrix *A;
+  MUST(spargel_matrix_read(run->context, name, &options, &A));
+  return A;
+}
+
+static void make_gradient_values(host_matrix *A) {
+  for (int64_t row = 0; row < A->rows; row++) {
+    double *first = A->values + A->offsets[row];
+    *first = A->offsets[row + 1] - A->offsets[row] == 2 ? -*first : 0.1;
+  }
+}
+
+host_matrix load_matrix(const bench *run, const char *name) {
+  spargel_matrix *pattern = pattern_of(run, name);
+  spargel_matrix_desc desc = describe_matrix(pattern);
+  const char *slash = strrchr(name, '/');
+  host_matrix A = {slash ? slash + 1 : name, desc.rows, desc.cols, desc.entries,
+                   allocate(desc.rows + 1, sizeof(int32_t)), allocate(desc.entries, sizeof(int32_t)),
+                   allocate(desc.entries, sizeof(double))};
+  MUST(spargel_matrix_download(run->context, pattern, A.offsets, NULL, A.columns, NULL));
+  spargel_matrix_destroy(pattern);
+#pragma omp parallel for
+  for (int64_t k = 0; k < A.entries; k++)
+    A.values[k] = 0.5 + random_unit(1, (uint64_t)k);
+  if (strcmp(name, "grad2d") == 0 || strcmp(name, "grad3d") == 0)
+    make_gradient_values(&A);
+  return A;
+}
+
+void free_matrix(host_matrix *A) {
+  free(A->offsets);
+  free(A->columns);
+  free(A->values);
+}

@@ -1,0 +1,16 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(spargel-tests ${sources})
+target_link_libraries(spargel-tests PRIVATE spargel_static PkgConfig::cmocka Threads::Threads ZLIB::ZLIB m)
+if(SPARGEL_WITH_CUDA)
+  target_compile_definitions(spargel-tests PRIVATE TESTS_WITH_CUDA)
+  target_link_libraries(spargel-tests PRIVATE CUDA::cudart_static)
+endif()
+if(NOT APPLE) # its linker cannot stand a function in for another
+  target_compile_definitions(spargel-tests PRIVATE TESTS_WRAP_HOST_MEMORY)
+  target_link_options(spargel-tests PRIVATE LINKER:--wrap=spg_host_alloc,--wrap=spg_host_resize)
+endif()
+
+add_test(NAME conformance COMMAND spargel-tests)

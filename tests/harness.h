@@ -1,0 +1,140 @@
+/* The conformance suite's tools. Every test runs once on each back end, through the public header,
+ * and is judged by host arithmetic in long double that shares no code with the library. */
+#ifndef TESTS_HARNESS_H
+#define TESTS_HARNESS_H
+
+#include <complex.h>
+#include <inttypes.h>
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+#include <spargel.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+#define SIZED(type, ...) (&(type){.size = sizeof(type), __VA_ARGS__})
+
+typedef long double complex number;
+
+/* The back end under test. Its context has three threads, so that parts are uneven. */
+extern spargel_backend backend;
+extern spargel_context *context;
+
+/* ---- Defining tests (main.c) ---- */
+
+void register_test(const char *name, CMUnitTestFunction function);
+
+/* Each test starts from the same random seed, and what it made through this header is destroyed
+ * after it. */
+#define TEST(name) \
+  static void name(void **state); \
+  __attribute__((constructor)) static void register_##name(void) { \
+    register_test(#name, name); \
+  } \
+  static void name(void **state)
+
+void note_skip(const char *reason);
+
+#define SKIP(reason) \
+  do { \
+    note_skip(reason); \
+    skip(); \
+    return; \
+  } while (0)
+
+/* ---- Statuses ---- */
+
+void check_status(spargel_status status, spargel_status expected, const char *words,
+                  const char *file, int line);
+
+#define OK(call) check_status(call, SPARGEL_OK, NULL, __FILE__, __LINE__)
+
+/* The call must return `status`, with `words` in its message. */
+#define FAILS(call, status, words) check_status(call, status, words, __FILE__, __LINE__)
+
+/* ---- Things that last until the end of the test, or until release_all ---- */
+
+void *host_memory(int64_t count, size_t size); /* zeroed */
+spargel_matrix **new_matrix(void);             /* a place for a handle */
+spargel_dense **new_dense(void);
+spargel_plan **new_plan(void);
+spargel_context **new_context(void);
+
+/* A copy of `bytes` bytes in device memory, aligned to `alignment` and no better. The bytes on both
+ * sides read as NaN or -1, and release_all fails the test if they have changed. */
+void *guarded_copy(const void *data, size_t bytes, size_t alignment);
+
+/* A path in a directory that is empty when the test begins. */
+const char *temporary_path(const char *name);
+
+/* A matrix of the public collection, or NULL where SPARGEL_MATRICES is not set. */
+const char *real_matrix_path(const char *name);
+#define NO_REAL_MATRICES "SPARGEL_MATRICES is not set"
+
+void release_all(void);
+void remove_temporary_files(void);
+
+/* ---- Numbers (model.c) ---- */
+
+extern const spargel_type value_types[4];
+
+void seed_random(uint64_t seed);
+int64_t random_below(int64_t limit);
+number random_value(spargel_type type); /* exact in `type` */
+number *random_values(spargel_type type, int64_t count);
+
+bool is_complex(spargel_type type);
+double epsilon_of(spargel_type type);
+void *encode(spargel_type type, const number *values, int64_t count);
+number *decode(spargel_type type, const void *data, int64_t count);
+
+spargel_dense *wrap_vector(spargel_type type, const number *values, int64_t count); /* guarded */
+number *download_dense(const spargel_dense *dense);
+
+/* ---- Matrices on the host (model.c) ---- */
+
+/* Triplets in any order, with repeats. */
+typedef struct {
+  int64_t rows, cols, count, capacity;
+  int64_t *row, *column;
+  number *value;
+} model;
+
+model new_model(int64_t rows, int64_t cols, int64_t capacity);
+void add_entry(model *A, int64_t row, int64_t column, number value);
+model random_model(spargel_type type, int64_t rows, int64_t cols, int64_t count);
+model model_with_row_lengths(spargel_type type, int64_t rows, int64_t cols, const int64_t *lengths);
+model apply_op(const model *A, spargel_op op);
+number *dense_form(const model *A); /* row-major */
+
+typedef struct {
+  spargel_format format;
+  spargel_type value_type, index_type;
+  int index_base;
+} layout;
+
+layout random_layout(void);
+
+/* A description with arrays on the host. CSR keeps the model's order within each row. */
+spargel_matrix_desc host_desc(const model *A, layout how);
+
+/* A matrix around guarded copies of those arrays. */
+spargel_matrix *wrap_model(const model *A, layout how);
+model download_matrix(const spargel_matrix *matrix);
+spargel_matrix_desc describe(const spargel_matrix *matrix);
+
+/* Fails unless y = alpha * A * x + beta * old_y to within the rounding of `type`. */
+void assert_product(const model *A, spargel_type type, number alpha, const number *x, number beta,
+                    const number *old_y, const number *y);
+
+/* |b - A x| / |b| */
+double relative_residual(const model *A, const number *b, const number *x);
+number *model_times(const model *A, const number *x);
+
+#endif

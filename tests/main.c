@@ -1,0 +1,67 @@
+/* spargel-tests [BACKEND [PATTERN]]: runs the suite on every back end present, or on the one named,
+ * which must then be present. PATTERN picks tests by name, with * and ?. */
+#include <fnmatch.h>
+
+#include "harness.h"
+
+enum { MOST_TESTS = 256, THREADS = 3 };
+
+spargel_backend backend;
+spargel_context *context;
+
+static struct CMUnitTest tests[MOST_TESTS];
+static int test_count, skipped;
+
+static int set_up(void **state) {
+  seed_random(1);
+  return 0;
+}
+
+static int tear_down(void **state) {
+  remove_temporary_files();
+  release_all();
+  return 0;
+}
+
+void register_test(const char *name, CMUnitTestFunction function) {
+  if (test_count == MOST_TESTS)
+    abort();
+  tests[test_count++] = (struct CMUnitTest){name, function, set_up, tear_down, NULL};
+}
+
+void note_skip(const char *reason) {
+  print_message("[          ] skipped on %s: %s\n", spargel_backend_name(backend), reason);
+  skipped++;
+}
+
+static void keep_matching(const char *pattern) {
+  int kept = 0;
+  for (int i = 0; i < test_count; i++)
+    if (fnmatch(pattern, tests[i].name, 0) == 0)
+      tests[kept++] = tests[i];
+  test_count = kept;
+}
+
+int main(int count, char **words) {
+  int total = 0, failed = 0;
+  keep_matching(count > 2 ? words[2] : "*");
+  for (backend = SPARGEL_BACKEND_CPU; spargel_backend_name(backend); backend++) {
+    const char *name = spargel_backend_name(backend);
+    if (count > 1 && strcmp(words[1], name) != 0)
+      continue;
+    total += test_count;
+    spargel_status status = spargel_context_create(
+        SIZED(spargel_context_options, .backend = backend, .threads = THREADS), &context);
+    if (status != SPARGEL_OK) {
+      printf("All %d tests did not run on %s: %s\n", test_count, name, spargel_last_error());
+      *(status == SPARGEL_NO_DEVICE && count == 1 ? &skipped : &failed) += test_count;
+      continue;
+    }
+    printf("Back end %s\n", name);
+    failed += _cmocka_run_group_tests(name, tests, (size_t)test_count, NULL, NULL);
+    spargel_context_destroy(context);
+  }
+  fflush(stderr);
+  printf("%d passed, %d failed, %d skipped\n", total - failed - skipped, failed, skipped);
+  return failed > 0 || total == 0;
+}

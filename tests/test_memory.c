@@ -1,0 +1,185 @@
+/* Running out of memory, on the device and on the host. */
+#include "harness.h"
+
+static int64_t until_failure = -1; /* allocations left before one fails; -1 for never */
+static int64_t live_blocks, allocations;
+
+static bool must_fail(void) {
+  allocations++;
+  return until_failure >= 0 && until_failure-- == 0;
+}
+
+#ifdef TESTS_WRAP_HOST_MEMORY
+/* The linker sends the library's host allocations here. An impossible size takes their real path of
+ * failure. Other tests allocate from several threads, so they must not touch the counters. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+void *__real_spg_host_alloc(int64_t count, size_t size);
+void *__real_spg_host_resize(void *block, int64_t count, size_t size);
+
+void *__wrap_spg_host_alloc(int64_t count, size_t size) {
+  return __real_spg_host_alloc(until_failure >= 0 && must_fail() ? INT64_MAX : count, size);
+}
+
+void *__wrap_spg_host_resize(void *block, int64_t count, size_t size) {
+  return __real_spg_host_resize(block, until_failure >= 0 && must_fail() ? INT64_MAX : count, size);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+#endif
+
+/* Blocks are vectors of the suite's context, so that this allocator suits every back end. They are
+ * filled with NaN and -1, which shows any read of memory that was never written. */
+enum { MOST_BLOCKS = 128 };
+
+static struct {
+  void *address;
+  spargel_dense *vector;
+} blocks[MOST_BLOCKS];
+
+static int slot_of(const void *address) {
+  int slot = 0;
+  while (slot < MOST_BLOCKS && blocks[slot].address != address)
+    slot++;
+  assert_true(slot < MOST_BLOCKS);
+  return slot;
+}
+
+static void *allocate(void *data, size_t bytes) {
+  if (must_fail())
+    return NULL;
+  int64_t saved = until_failure, words = (int64_t)bytes / 4 + 1;
+  int slot = slot_of(NULL);
+  spargel_dense_desc desc = {.size = sizeof desc};
+  until_failure = -1;
+  void *junk = memset(host_memory(words, 4), 0xff, (size_t)words * 4);
+  OK(spargel_vector_create(context, SPARGEL_F32, words, junk, &blocks[slot].vector));
+  OK(spargel_dense_describe(blocks[slot].vector, &desc));
+  until_failure = saved;
+  live_blocks++;
+  return blocks[slot].address = desc.values;
+}
+
+static void release(void *data, void *block, size_t bytes) {
+  int slot = slot_of(block);
+  spargel_dense_destroy(blocks[slot].vector);
+  blocks[slot].address = NULL;
+  live_blocks--;
+}
+
+static spargel_context *context_with_allocator(void) {
+  spargel_context **made = new_context();
+  OK(spargel_context_create(
+      SIZED(spargel_context_options, .backend = backend, .allocate = allocate, .release = release), made));
+  return *made;
+}
+
+typedef struct {
+  spargel_context *context;
+  spargel_matrix_desc desc;
+  spargel_matrix *A;
+  spargel_dense *b, *x;
+  const char *path;
+} operands;
+
+enum { OPERATIONS = 10 };
+
+static spargel_status run_operation(int which, const operands *given) {
+  spargel_context *owner = given->context;
+  spargel_matrix *matrix = NULL;
+  spargel_dense *dense = NULL;
+  spargel_plan *plan = NULL;
+  int symmetry;
+  spargel_status status =
+      which == 0 ? spargel_matrix_create(owner, &given->desc, &matrix)
+      : which == 1 ? spargel_convert(owner, given->A, NULL, &matrix, &plan)
+      : which == 2 ? spargel_spmv_plan(owner, given->A, SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED), &plan)
+      : which == 3 ? spargel_spmv(owner, SPARGEL_OP_TRANSPOSE, spargel_real(1), given->A, given->b, spargel_real(0), given->x)
+      : which == 4 ? spargel_solve(owner, given->A, given->b, given->x, NULL, NULL)
+      : which == 5 ? spargel_matrix_symmetry(owner, given->A, &symmetry)
+      : which == 6 ? spargel_matrix_write(owner, given->A, given->path)
+      : which == 7 ? spargel_matrix_read(owner, given->path, NULL, &matrix)
+      : which == 8 ? spargel_dense_read(owner, given->path, NULL, &dense)
+                   : spargel_dense_write(owner, given->b, given->path);
+  if (status != SPARGEL_OK)
+    assert_true(!matrix && !dense && !plan);
+  spargel_plan_destroy(plan);
+  spargel_matrix_destroy(matrix);
+  spargel_dense_destroy(dense);
+  return status;
+}
+
+TEST(every_allocation_may_fail) {
+  enum { N = 12 };
+  model A = random_model(SPARGEL_F32, N, N, 40 + N);
+  for (int i = 0; i < N; i++) {
+    A.row[i] = A.column[i] = i;
+    A.value[i] = 20;
+  }
+  layout how = {SPARGEL_COO, SPARGEL_F32, SPARGEL_I32, 0};
+  const number *b = random_values(SPARGEL_F32, N);
+  operands given = {context_with_allocator(), host_desc(&A, how), wrap_model(&A, how),
+                    wrap_vector(SPARGEL_F32, b, N), wrap_vector(SPARGEL_F32, b, N), temporary_path("A.mtx")};
+  for (int which = 0; which < OPERATIONS; which++)
+    for (int64_t allowed = 0;; allowed++) {
+      const number *x_before = download_dense(given.x);
+      until_failure = allowed;
+      spargel_status status = run_operation(which, &given);
+      bool failed_one = until_failure < 0;
+      until_failure = -1;
+      assert_int_equal(live_blocks, 0);
+      if (!failed_one) {
+        OK(status);
+        break;
+      }
+      FAILS(status, SPARGEL_OUT_OF_MEMORY, "memory");
+      const number *x_after = download_dense(given.x);
+      for (int i = 0; i < N; i++)
+        assert_true(x_after[i] == x_before[i]);
+    }
+  assert_true(relative_residual(&A, b, download_dense(given.x)) <= 1e-5);
+}
+
+TEST(running_a_plan_allocates_nothing) {
+  spargel_context *counted = context_with_allocator();
+  model A = random_model(SPARGEL_F64, 30, 30, 4000);
+  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0}), **csr = new_matrix();
+  const number *x = random_values(SPARGEL_F64, 30);
+  spargel_dense *x_vector = wrap_vector(SPARGEL_F64, x, 30), *y = wrap_vector(SPARGEL_F64, x, 30);
+  spargel_plan **product = new_plan(), **refill = new_plan();
+  OK(spargel_spmv_plan(counted, matrix, SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED), product));
+  OK(spargel_convert(counted, matrix, NULL, csr, refill));
+  allocations = 0;
+  until_failure = 1000;
+  OK(spargel_spmv_run(*product, spargel_real(1), x_vector, spargel_real(0), y));
+  OK(spargel_refill(*refill, matrix, *csr));
+  until_failure = -1;
+  assert_int_equal(allocations, 0);
+  OK(spargel_synchronize(counted));
+  assert_product(&A, SPARGEL_F64, 1, x, 0, x, download_dense(y));
+}
+
+TEST(a_request_beyond_the_device_is_a_status_and_the_context_lives_on) {
+  spargel_device_info info = {.size = sizeof info};
+  OK(spargel_context_describe(context, &info));
+  FAILS(spargel_vector_create(context, SPARGEL_F64, info.memory_bytes / 4, NULL, new_dense()), SPARGEL_OUT_OF_MEMORY, "memory");
+  FAILS(spargel_dense_create(context, SIZED(spargel_dense_desc, .rows = INT64_C(1) << 40, .cols = INT64_C(1) << 40), new_dense()),
+        SPARGEL_OUT_OF_MEMORY, "memory");
+  assert_true(download_dense(wrap_vector(SPARGEL_F64, (number[]){5}, 1))[0] == 5);
+}
+
+TEST(handles_may_be_destroyed_in_any_order) {
+  spargel_context *own;
+  spargel_matrix *A;
+  spargel_plan **plan = new_plan();
+  spargel_dense **x = new_dense(), **y = new_dense();
+  OK(spargel_context_create(SIZED(spargel_context_options, .backend = backend), &own));
+  OK(spargel_matrix_read(own, "gallery:poisson1d:3", NULL, &A));
+  OK(spargel_vector_create(own, SPARGEL_F64, 3, (double[]){1, 2, 4}, x));
+  OK(spargel_vector_create(own, SPARGEL_F64, 3, NULL, y));
+  OK(spargel_spmv_plan(own, A, NULL, plan));
+  spargel_matrix_destroy(A);
+  OK(spargel_spmv_run(*plan, spargel_real(1), *x, spargel_real(0), *y));
+  OK(spargel_synchronize(own));
+  spargel_context_destroy(own);
+  const number *product = download_dense(*y);
+  assert_true(product[0] == 0 && product[1] == -1 && product[2] == 6);
+}

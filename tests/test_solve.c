@@ -1,0 +1,313 @@
+/* The Krylov solvers. The solver's own account of the residual is never trusted. */
+#include "harness.h"
+
+typedef struct {
+  spargel_status status;
+  spargel_solve_result result;
+  number *x;
+  double residual; /* relative, by the reference */
+  double epsilon;  /* the solver rounds each sum of repeated entries to this; the reference does not */
+} solution;
+
+static solution solve_from(const model *A, layout how, const number *b, const number *guess,
+                           const spargel_solve_options *options) {
+  spargel_type type = how.value_type;
+  number *start = host_memory(A->rows, sizeof *start);
+  for (int64_t i = 0; i < A->rows; i++)
+    start[i] = guess ? guess[i] : NAN;
+  spargel_matrix *matrix = wrap_model(A, how);
+  spargel_dense *b_vector = wrap_vector(type, b, A->rows), *x = wrap_vector(type, start, A->rows);
+  solution found = {.result.size = sizeof found.result, .epsilon = epsilon_of(type)};
+  model rounded = download_matrix(matrix);
+  const number *rounded_b = download_dense(b_vector);
+  found.status = spargel_solve(context, matrix, b_vector, x, options, &found.result);
+  found.x = download_dense(x);
+  found.residual = relative_residual(&rounded, rounded_b, found.x);
+  return found;
+}
+
+static const layout plain = {SPARGEL_CSR, SPARGEL_F64, SPARGEL_I32, 0};
+
+static solution solve(const model *A, const number *b, const spargel_solve_options *options) {
+  return solve_from(A, plain, b, NULL, options);
+}
+
+static void assert_truthful(const solution *found) {
+  assert_true(isfinite(found->residual));
+  assert_true(fabs(found->result.relative_residual - found->residual) <= 0.01 * found->residual + found->epsilon + 1e-14);
+}
+
+/* Diagonally dominant, with rows scaled unevenly so that Jacobi matters. */
+static model dominant(spargel_type type, int64_t n, bool hermitian) {
+  model A = new_model(n, n, 13 * n);
+  for (int64_t k = 0; k < 3 * n; k++) {
+    int64_t i = random_below(n), j = random_below(n);
+    number value = random_value(type);
+    add_entry(&A, i, j, value);
+    add_entry(&A, j, i, hermitian ? conjl(value) : value / 2);
+    add_entry(&A, i, i, 1.5);
+    add_entry(&A, j, j, 1.5);
+  }
+  for (int64_t i = 0; i < n; i++)
+    add_entry(&A, i, i, 1 + i % 7 * 10);
+  return A;
+}
+
+static model laplacian(int64_t n, long double scale) {
+  model A = new_model(n, n, 3 * n);
+  for (int64_t i = 0; i < n; i++)
+    for (int64_t j = i > 0 ? i - 1 : 0; j <= i + 1 && j < n; j++)
+      add_entry(&A, i, j, scale * (i == j ? 2 : -1));
+  return A;
+}
+
+static model small(int64_t n, const double *elements) {
+  model A = new_model(n, n, n * n);
+  for (int64_t k = 0; k < n * n; k++)
+    if (elements[k] != 0)
+      add_entry(&A, k / n, k % n, elements[k]);
+  return A;
+}
+
+TEST(solvers_reach_the_true_residual_in_every_type) {
+  for (int trial = 0; trial < 32; trial++) {
+    layout how = random_layout();
+    how.value_type = value_types[trial % 4];
+    bool cg = trial / 4 % 2;
+    spargel_precond precond = trial / 8 % 2 ? SPARGEL_PRECOND_JACOBI : SPARGEL_PRECOND_NONE;
+    model A = dominant(how.value_type, trial < 16 ? 1 + random_below(60) : trial % 3 ? 1500 : 26000, cg);
+    solution found = solve_from(
+        &A, how, random_values(how.value_type, A.rows), NULL,
+        SIZED(spargel_solve_options, .method = cg ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB, .precond = precond));
+    OK(found.status);
+    assert_true(found.residual <= (epsilon_of(how.value_type) > 1e-10 ? 1e-5 : 1e-8));
+    assert_truthful(&found);
+    assert_int_equal(found.result.precond, precond);
+    assert_in_range(found.result.iterations, 1, precond == SPARGEL_PRECOND_JACOBI ? 30 : 120);
+    release_all();
+  }
+}
+
+TEST(cg_takes_the_steps_of_the_textbook) {
+  enum { N = 50, STEPS = 7 };
+  model A = laplacian(N, 1);
+  number *b = random_values(SPARGEL_F64, N), x[N] = {0}, r[N], p[N], rho = 0;
+  for (int i = 0; i < N; i++)
+    rho += (r[i] = p[i] = b[i]) * b[i];
+  for (int step = 0; step < STEPS; step++) {
+    number *q = model_times(&A, p), curvature = 0, next_rho = 0;
+    for (int i = 0; i < N; i++)
+      curvature += p[i] * q[i];
+    for (int i = 0; i < N; i++) {
+      x[i] += rho / curvature * p[i];
+      r[i] -= rho / curvature * q[i];
+      next_rho += r[i] * r[i];
+    }
+    for (int i = 0; i < N; i++)
+      p[i] = r[i] + next_rho / rho * p[i];
+    rho = next_rho;
+  }
+  solution found = solve(&A, b, SIZED(spargel_solve_options, .max_iterations = STEPS));
+  FAILS(found.status, SPARGEL_ITERATION_LIMIT, "after 7 iterations");
+  assert_truthful(&found);
+  for (int i = 0; i < N; i++)
+    assert_true(cabsl(found.x[i] - x[i]) < 1e-12);
+}
+
+TEST(auto_chooses_from_symmetry_and_the_diagonal) {
+  model hermitian = dominant(SPARGEL_CF64, 40, true), general = dominant(SPARGEL_F64, 40, false);
+  model rounded = laplacian(40, 1), negative = laplacian(40, -1);
+  rounded.value[1] *= 1 + 4e-16;
+  const number *b = random_values(SPARGEL_F64, 40);
+  solution found = solve_from(&hermitian, (layout){SPARGEL_COO, SPARGEL_CF64, SPARGEL_I32, 1}, b, NULL, NULL);
+  assert_true(found.result.method == SPARGEL_METHOD_CG && found.result.precond == SPARGEL_PRECOND_JACOBI);
+  assert_int_equal(solve(&rounded, b, NULL).result.method, SPARGEL_METHOD_CG);
+  assert_int_equal(solve(&general, b, NULL).result.method, SPARGEL_METHOD_BICGSTAB);
+  found = solve(&negative, b, NULL);
+  assert_true(found.result.method == SPARGEL_METHOD_BICGSTAB && found.residual <= 1e-8);
+}
+
+TEST(an_indefinite_matrix_stops_cg_and_auto_moves_on) {
+  model A = small(2, (double[]){1, 3, 3, 1});
+  const number b[] = {1, -2};
+  solution found = solve(&A, b, SIZED(spargel_solve_options, .method = SPARGEL_METHOD_CG));
+  FAILS(found.status, SPARGEL_NOT_POSITIVE_DEFINITE, "not positive definite");
+  assert_truthful(&found);
+  found = solve(&A, b, NULL);
+  OK(found.status);
+  assert_true(found.result.method == SPARGEL_METHOD_BICGSTAB && found.residual <= 1e-8);
+}
+
+TEST(bicgstab_restarts_after_a_breakdown) {
+  model swap = small(2, (double[]){0, 1, 1, 0}); /* b is orthogonal to A b */
+  solution found = solve(&swap, (number[]){1, 0}, NULL);
+  OK(found.status);
+  assert_true(found.residual <= 1e-8 && found.result.restarts > 0);
+  assert_int_equal(found.result.precond, SPARGEL_PRECOND_NONE);
+}
+
+TEST(a_system_without_a_solution_is_never_solved) {
+  model singular = small(3, (double[]){1, 1, 0, 1, 1, 0, 0, 0, 1}), zero = new_model(3, 3, 0);
+  for (int method = 0; method <= SPARGEL_METHOD_BICGSTAB; method++)
+    for (int i = 0; i < 2; i++) {
+      solution found = solve(i ? &zero : &singular, (number[]){1, 2, 3}, SIZED(spargel_solve_options, .method = method));
+      assert_true(found.status == SPARGEL_BREAKDOWN || found.status == SPARGEL_NOT_POSITIVE_DEFINITE ||
+                  found.status == SPARGEL_STAGNATION);
+      assert_true(found.residual <= 1);
+      assert_truthful(&found);
+    }
+}
+
+TEST(a_tolerance_beyond_the_precision_is_stagnation) {
+  model A = laplacian(300, 1);
+  for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_BICGSTAB; method++) {
+    solution found = solve_from(&A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0},
+                                random_values(SPARGEL_F32, 300), NULL,
+                                SIZED(spargel_solve_options, .method = method, .rtol = 1e-10));
+    FAILS(found.status, SPARGEL_STAGNATION, "stagnated");
+    assert_true(found.residual < 1e-3);
+    assert_truthful(&found);
+  }
+}
+
+TEST(solvers_work_at_both_ends_of_the_exponent_range) {
+  static const long double scales[][2] = {{1, 1e-200L}, {1, 1e200L}, {1e150L, 1e150L}, {1e-150L, 1e-250L}};
+  for (int trial = 0; trial < 2 * COUNT(scales); trial++) {
+    model A = laplacian(30, scales[trial / 2][0]);
+    number *b = random_values(SPARGEL_F64, 30);
+    for (int i = 0; i < 30; i++)
+      b[i] *= scales[trial / 2][1];
+    solution found = solve(&A, b, SIZED(spargel_solve_options, .method = 1 + trial % 2));
+    OK(found.status);
+    assert_true(found.residual <= 1e-8);
+  }
+}
+
+TEST(input_that_is_not_finite_is_named) {
+  model A = laplacian(5, 1);
+  number b[] = {1, 2, 3, INFINITY, 5}, guess[] = {0, NAN, 0, 0, 0};
+  solution found = solve(&A, b, NULL);
+  FAILS(found.status, SPARGEL_NOT_FINITE, "b has a NaN or an infinity at position 3");
+  assert_true(found.x[0] == 0);
+  b[3] = 4;
+  found = solve_from(&A, plain, b, guess, SIZED(spargel_solve_options, .flags = SPARGEL_INITIAL_GUESS));
+  FAILS(found.status, SPARGEL_NOT_FINITE, "initial guess has a NaN or an infinity at position 1");
+  assert_true(found.x[1] == 0);
+  A.value[5] = NAN;
+  FAILS(solve(&A, b, NULL).status, SPARGEL_NOT_FINITE, "row 2, column 1");
+}
+
+TEST(jacobi_names_a_zero_on_the_diagonal_and_leaves_x_alone) {
+  model A = small(3, (double[]){1, 0, 0, 0, 0, 1, 0, 1, 1});
+  for (int i = 0; i < COUNT(value_types); i++) {
+    solution found = solve_from(&A, (layout){SPARGEL_CSR, value_types[i], SPARGEL_I32, 1}, (number[]){1, 1, 1},
+                                (number[]){7, 7, 7}, SIZED(spargel_solve_options, .precond = SPARGEL_PRECOND_JACOBI));
+    FAILS(found.status, SPARGEL_ZERO_PIVOT, "row 1");
+    assert_true(found.x[0] == 7);
+  }
+}
+
+TEST(the_initial_guess_and_the_tolerances_are_honoured) {
+  model A = dominant(SPARGEL_F64, 200, true);
+  const number *b = random_values(SPARGEL_F64, 200);
+  solution rough = solve(&A, b, SIZED(spargel_solve_options, .rtol = 1e-3)), fine = solve(&A, b, NULL);
+  assert_true(rough.residual <= 1e-3 && rough.residual > 1e-6);
+  spargel_solve_options *resume = SIZED(spargel_solve_options, .flags = SPARGEL_INITIAL_GUESS);
+  solution resumed = solve_from(&A, plain, b, rough.x, resume);
+  assert_true(resumed.residual <= 1e-8 && resumed.result.iterations < fine.result.iterations);
+  assert_int_equal(solve_from(&A, plain, b, fine.x, resume).result.iterations, 0);
+
+  solution absolute = solve(&A, b, SIZED(spargel_solve_options, .atol = 1e-11));
+  assert_true(absolute.result.tolerance == 1e-11 && absolute.residual < 1e-11);
+}
+
+TEST(a_zero_right_hand_side_or_an_empty_system_is_solved_at_once) {
+  model A = laplacian(3, 1), empty = new_model(0, 0, 0);
+  solution found = solve_from(&A, plain, (number[]){0, 0, 0}, (number[]){1, 2, 3},
+                              SIZED(spargel_solve_options, .flags = SPARGEL_INITIAL_GUESS));
+  OK(found.status);
+  assert_true(found.x[2] == 0 && found.result.iterations == 0 && found.result.relative_residual == 0);
+  OK(solve(&empty, NULL, NULL).status);
+}
+
+static int cancel_after_forty(void *data, const spargel_solve_result *so_far) {
+  int64_t *latest = data;
+  assert_true(so_far->iterations > *latest && so_far->relative_residual > 0);
+  *latest = so_far->iterations;
+  return so_far->iterations >= 40;
+}
+
+TEST(the_progress_callback_can_cancel) {
+  model A = laplacian(2000, 1);
+  for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_BICGSTAB; method++) {
+    int64_t latest = 0;
+    solution found = solve(&A, random_values(SPARGEL_F64, 2000),
+                           SIZED(spargel_solve_options, .method = method, .progress = cancel_after_forty, .progress_data = &latest));
+    FAILS(found.status, SPARGEL_CANCELLED, "cancelled");
+    assert_int_equal(found.result.iterations, latest);
+    assert_in_range(latest, 40, 100);
+    assert_truthful(&found);
+  }
+}
+
+TEST(solvers_give_the_same_bits_every_time) {
+  for (int cg = 0; cg < 2; cg++) {
+    model A = dominant(SPARGEL_F64, 26000, cg);
+    const number *b = random_values(SPARGEL_F64, A.rows);
+    solution first = solve(&A, b, NULL), second = solve(&A, b, NULL);
+    for (int64_t i = 0; i < A.rows; i++)
+      assert_true(first.x[i] == second.x[i]);
+  }
+}
+
+static solution solve_real_system(const char *name, const spargel_solve_options *options) {
+  spargel_matrix **read = new_matrix();
+  OK(spargel_matrix_read(context, real_matrix_path(name), NULL, read));
+  model A = download_matrix(*read);
+  number *ones = host_memory(A.cols, sizeof *ones);
+  for (int64_t i = 0; i < A.cols; i++)
+    ones[i] = 1;
+  return solve_from(&A, (layout){SPARGEL_CSR, describe(*read).value_type, SPARGEL_I32, 0},
+                    model_times(&A, ones), NULL, options);
+}
+
+/* The counts are SciPy 1.18's for b = A * 1 and rtol 1e-8; 0 where it needs over 20000. */
+TEST(real_systems_take_about_as_many_iterations_as_in_scipy) {
+  static const struct {
+    const char *name;
+    bool cg;
+    int plain, jacobi;
+  } systems[] = {{"Dubcova1", true, 99, 97},     {"bcsstk16", true, 313, 197},   {"bcsstk14", true, 5539, 297},
+                 {"1138_bus", true, 2173, 936},  {"bcsstk13", true, 0, 1357},    {"s3rmt3m3", true, 0, 12421},
+                 {"epb3", false, 4263, 2732},    {"add20", false, 324, 985},     {"sherman5", false, 1992, 122},
+                 {"orsirr_1", false, 1469, 450}, {"young1c", false, 474, 384},   {"qc324", false, 0, 2184}};
+  if (!real_matrix_path(""))
+    SKIP(NO_REAL_MATRICES);
+  for (int i = 0; i < 2 * COUNT(systems); i++) {
+    bool cg = systems[i / 2].cg;
+    int expected = i % 2 ? systems[i / 2].jacobi : systems[i / 2].plain;
+    if (expected == 0)
+      continue;
+    solution found = solve_real_system(
+        systems[i / 2].name, SIZED(spargel_solve_options, .precond = i % 2 ? SPARGEL_PRECOND_JACOBI : SPARGEL_PRECOND_NONE));
+    OK(found.status);
+    assert_true(found.residual <= 1e-8);
+    assert_int_equal(found.result.method, cg ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB);
+    assert_in_range(found.result.iterations, cg ? 0.85 * expected : 1, (cg ? 1.15 : 2) * expected);
+    release_all();
+  }
+}
+
+TEST(real_systems_that_defeat_bicgstab_are_reported_honestly) {
+  static const char *const names[] = {"west0479", "bayer10", "ex40", "plskz362", "conf5_0-4x4-10"};
+  if (!real_matrix_path(""))
+    SKIP(NO_REAL_MATRICES);
+  for (int i = 0; i < COUNT(names); i++) {
+    solution found = solve_real_system(names[i], SIZED(spargel_solve_options, .max_iterations = 500));
+    assert_true(found.status == SPARGEL_OK ? found.residual <= 1e-8 : found.status >= SPARGEL_ITERATION_LIMIT);
+    assert_true(found.residual <= 1);
+    assert_int_equal(found.result.precond, SPARGEL_PRECOND_NONE);
+    assert_truthful(&found);
+    release_all();
+  }
+}
