@@ -13,7 +13,8 @@ typedef struct {
 } assembly;
 
 static spargel_matrix *shuffled(const bench *run, const host_matrix *A) {
-  int32_t *rows = allocate(A->entries, sizeof *rows), *columns = allocate(A->entries, sizeof *columns);
+  int32_t *rows = allocate(A->entries, sizeof *rows),
+          *columns = allocate(A->entries, sizeof *columns);
   for (int32_t row = 0; row < A->rows; row++)
     for (int64_t k = A->offsets[row]; k < A->offsets[row + 1]; k++) {
       uint64_t other = random_bits(5, (uint64_t)k) % (uint64_t)(k + 1);

@@ -20,10 +20,10 @@ typedef struct {
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *allocate(int64_t count, size_t size); /* zeroed */
 
-#define MUST(call) \
-  do { \
-    if ((call) != SPARGEL_OK) \
-      die("%s: %s", #call, spargel_last_error()); \
+#define MUST(call)                                                                                 \
+  do {                                                                                             \
+    if ((call) != SPARGEL_OK)                                                                      \
+      die("%s: %s", #call, spargel_last_error());                                                  \
   } while (0)
 
 /* ---- Data (suite.c, data.c) ---- */
@@ -53,7 +53,8 @@ spargel_matrix_desc describe_matrix(const spargel_matrix *A);
 void *values_of(const spargel_dense *dense);
 
 /* Ends the program unless the two vectors agree to their type's accuracy. */
-void require_close(const bench *run, const char *what, const spargel_dense *a, const spargel_dense *b);
+void require_close(const bench *run, const char *what, const spargel_dense *a,
+                   const spargel_dense *b);
 
 /* ---- Timing (timing.c) ---- */
 
@@ -77,7 +78,7 @@ void write_json(const bench *run, const char *path);
 
 /* ---- The benchmarks: each adds rows for one matrix ---- */
 
-void bench_spmv(const bench *run, const host_matrix *A);
+void bench_spmv(const bench *run, const host_matrix *host);
 void bench_assembly(const bench *run, const host_matrix *A);
 void bench_files(const bench *run, const host_matrix *A);
 void bench_solve(const bench *run, const char *path);

@@ -67,7 +67,8 @@ spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length
   return vector;
 }
 
-void require_close(const bench *run, const char *what, const spargel_dense *a, const spargel_dense *b) {
+void require_close(const bench *run, const char *what, const spargel_dense *a,
+                   const spargel_dense *b) {
   spargel_dense_desc desc = {.size = sizeof desc};
   MUST(spargel_dense_describe(a, &desc));
   void *left = allocate(desc.rows, spargel_type_size(desc.type));

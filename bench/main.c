@@ -8,7 +8,8 @@ static const char usage[] =
     "usage: spargel-bench BENCHMARK[,BENCHMARK...] [MATRIX...] [options]\n"
     "\n"
     "  BENCHMARK     spmv, assembly, files or solve\n"
-    "  MATRIX        a Matrix Market file, a gallery: problem, or one of the suite: grid5, grid27,\n"
+    "  MATRIX        a Matrix Market file, a gallery: problem, or one of the suite: grid5, "
+    "grid27,\n"
     "                mesh, elastic, rmat, uniform, circuit (the default is these seven),\n"
     "                pruned-D, hoods, grad2d, grad3d. solve takes files and gallery: problems.\n"
     "  --scale S     shrink or grow the suite's row counts by this factor\n"
@@ -67,12 +68,14 @@ static const char *type_name(int i) {
 static void parse_types(char *list, bench *run) {
   size_t count = 0;
   memset(run->types, 0, sizeof run->types);
-  for (char *word; (word = strsep(&list, ",")) && count + 1 < sizeof run->types / sizeof *run->types;)
+  for (char *word;
+       (word = strsep(&list, ",")) && count + 1 < sizeof run->types / sizeof *run->types;)
     run->types[count++] = find_name(word, type_name);
 }
 
 /* Returns the path for JSON, or NULL. */
-static const char *parse_options(int count, char **words, bench *run, spargel_context_options *device) {
+static const char *parse_options(int count, char **words, bench *run,
+                                 spargel_context_options *device) {
   static const struct option options[] = {
       {"scale", required_argument, NULL, 's'},   {"types", required_argument, NULL, 't'},
       {"backend", required_argument, NULL, 'b'}, {"threads", required_argument, NULL, 'n'},

@@ -37,7 +37,8 @@ static int compare_codes(const void *a, const void *b) {
 }
 
 static cloud draw_points(int64_t count, int nearest) {
-  cloud drawn = {allocate(count, sizeof(point)), (int)fmax(0, log2(3.0 * (double)count / nearest) / 3)};
+  cloud drawn = {allocate(count, sizeof(point)),
+                 (int)fmax(0, log2(3.0 * (double)count / nearest) / 3)};
 #pragma omp parallel for
   for (int64_t i = 0; i < count; i++) {
     int coordinates[3];
@@ -83,7 +84,8 @@ static void search_cells(const cloud *all, const point *centre, int reach, short
     for (int32_t other = range[0]; inside && other < range[1]; other++) {
       const float *a = centre->at, *b = all->points[other].at;
       consider(best, other,
-               (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) + (a[2] - b[2]) * (a[2] - b[2]));
+               (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) +
+                   (a[2] - b[2]) * (a[2] - b[2]));
     }
   }
 }
@@ -102,7 +104,8 @@ int32_t *nearest_neighbours(int64_t count, int nearest) {
       int reach = 0; /* the cells searched hold every point within this many cell widths */
       do
         search_cells(&all, &all.points[i], ++reach, &best);
-      while (best.count < best.capacity || sqrtf(best.distances[nearest]) > ldexpf((float)reach, -all.level));
+      while (best.count < best.capacity ||
+             sqrtf(best.distances[nearest]) > ldexpf((float)reach, -all.level));
     }
     free(best.distances);
   }

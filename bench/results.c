@@ -46,7 +46,11 @@ void text_cell(const char *column, const char *text) {
 void number_cell(const char *column, double number) {
   cell *added = add_cell(column);
   added->number = number;
-  snprintf(added->text, sizeof added->text, isnan(number) ? "-" : fabs(number) >= 100 ? "%.0f" : "%.3g", number);
+  snprintf(added->text, sizeof added->text,
+           isnan(number)         ? "-"
+           : fabs(number) >= 100 ? "%.0f"
+                                 : "%.3g",
+           number);
 }
 
 static const row *next_of(const char *benchmark, const row *from) {
@@ -67,7 +71,8 @@ static void print_ratio_summary(const row *first, int column) {
     }
   }
   if (count)
-    printf("%s: geometric mean %.3f, lowest %.3f\n", first->cells[column].column, exp(logs / count), lowest);
+    printf("%s: geometric mean %.3f, lowest %.3f\n", first->cells[column].column, exp(logs / count),
+           lowest);
 }
 
 void print_table(const char *benchmark) {
@@ -77,7 +82,8 @@ void print_table(const char *benchmark) {
   int widths[MOST_CELLS] = {0};
   for (const row *next = first; next; next = next_of(benchmark, next->next))
     for (int i = 0; i < next->count; i++)
-      widths[i] = (int)fmax(widths[i], fmax((double)strlen(next->cells[i].column), (double)strlen(next->cells[i].text)));
+      widths[i] = (int)fmax(widths[i], fmax((double)strlen(next->cells[i].column),
+                                            (double)strlen(next->cells[i].text)));
   printf("\n%s\n", benchmark);
   for (int i = 0; i < first->count; i++)
     printf("%*s%c", widths[i], first->cells[i].column, i + 1 < first->count ? ' ' : '\n');
@@ -104,7 +110,11 @@ static void write_row(FILE *file, const row *result) {
     if (next->is_text)
       write_string(file, next->text);
     else
-      fprintf(file, !isfinite(next->number) ? "null" : next->number == floor(next->number) ? "%.0f" : "%.5g", next->number);
+      fprintf(file,
+              !isfinite(next->number)               ? "null"
+              : next->number == floor(next->number) ? "%.0f"
+                                                    : "%.5g",
+              next->number);
   }
   fputs(result->next ? "},\n" : "}\n", file);
 }
@@ -115,7 +125,8 @@ void write_json(const bench *run, const char *path) {
     die("cannot write %s", path);
   fprintf(file, "{\"backend\": \"%s\", \"device\": ", spargel_backend_name(run->device.backend));
   write_string(file, run->device.name);
-  fprintf(file, ", \"processors\": %" PRId64 ", \"copy_gb_per_s\": %.0f, \"scale\": %g, \"results\": [\n",
+  fprintf(file,
+          ", \"processors\": %" PRId64 ", \"copy_gb_per_s\": %.0f, \"scale\": %g, \"results\": [\n",
           run->device.processors, run->copy_bandwidth / 1e9, run->scale);
   for (const row *next = first_row; next; next = next->next)
     write_row(file, next);

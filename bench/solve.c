@@ -48,7 +48,8 @@ void bench_solve(const bench *run, const char *path) {
   snprintf(ones, sizeof ones, "gallery:ones:%" PRId64, shape.cols);
   MUST(spargel_dense_read(run->context, ones, &options, &s.x));
   MUST(spargel_vector_create(run->context, shape.value_type, shape.rows, NULL, &s.b));
-  MUST(spargel_spmv(run->context, SPARGEL_OP_NONE, spargel_real(1), s.A, s.x, spargel_real(0), s.b));
+  MUST(
+      spargel_spmv(run->context, SPARGEL_OP_NONE, spargel_real(1), s.A, s.x, spargel_real(0), s.b));
   const char *slash = strrchr(path, '/');
   add_row(&s, slash ? slash + 1 : path, SPARGEL_PRECOND_NONE);
   add_row(&s, slash ? slash + 1 : path, SPARGEL_PRECOND_JACOBI);

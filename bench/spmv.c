@@ -34,7 +34,10 @@ static void run_plan(void *data) {
 static product start_product(const bench *run, const spargel_matrix *A, spargel_op op,
                              spargel_algorithm algorithm) {
   spargel_matrix_desc m = describe_matrix(A);
-  product p = {run, A, {.size = sizeof p.options, .op = op, .algorithm = algorithm}, NULL,
+  product p = {run,
+               A,
+               {.size = sizeof p.options, .op = op, .algorithm = algorithm},
+               NULL,
                random_vector(run, m.value_type, op ? m.rows : m.cols, 2),
                random_vector(run, m.value_type, op ? m.cols : m.rows, 4)};
   make_plan(&p);
@@ -61,24 +64,29 @@ static void add_peer_cells(const product *plain, double seconds, const product *
   const bench *run = plain->run;
   if (run->device.backend != SPARGEL_BACKEND_CUDA)
     return;
-  double first = cusparse_spmv_seconds(run, PEER_CSR_ALG1, SPARGEL_OP_NONE, plain->A, plain->x, plain->y);
-  double second = cusparse_spmv_seconds(run, PEER_CSR_ALG2, SPARGEL_OP_NONE, plain->A, plain->x, plain->y);
+  double first =
+      cusparse_spmv_seconds(run, PEER_CSR_ALG1, SPARGEL_OP_NONE, plain->A, plain->x, plain->y);
+  double second =
+      cusparse_spmv_seconds(run, PEER_CSR_ALG2, SPARGEL_OP_NONE, plain->A, plain->x, plain->y);
   number_cell("alg1_us", 1e6 * first);
   number_cell("alg2_us", 1e6 * second);
-  number_cell("alg1_transposed_us", 1e6 * cusparse_spmv_seconds(run, PEER_CSR_ALG1, SPARGEL_OP_TRANSPOSE,
-                                                                plain->A, transposed->x, transposed->y));
+  number_cell("alg1_transposed_us",
+              1e6 * cusparse_spmv_seconds(run, PEER_CSR_ALG1, SPARGEL_OP_TRANSPOSE, plain->A,
+                                          transposed->x, transposed->y));
   number_cell("vs_alg2", second / seconds);
   number_cell("vs_fastest", fmin(first, second) / seconds);
 #endif
 }
 
-static void add_row(const bench *run, const host_matrix *host, const spargel_matrix *A, spargel_type type) {
+static void add_row(const bench *run, const host_matrix *host, const spargel_matrix *A,
+                    spargel_type type) {
   static const char *const algorithms[] = {"auto", "thread", "group", "balanced"};
   product p = start_product(run, A, SPARGEL_OP_NONE, SPARGEL_ALGORITHM_AUTO);
   product transposed = start_product(run, A, SPARGEL_OP_TRANSPOSE, SPARGEL_ALGORITHM_AUTO);
   spargel_plan_info info = {.size = sizeof info};
   MUST(spargel_plan_describe(p.plan, &info));
-  double seconds = median_seconds(run, (task){run_plan, &p}), size = (double)spargel_type_size(type);
+  double seconds = median_seconds(run, (task){run_plan, &p}),
+         size = (double)spargel_type_size(type);
   double bytes = (double)(host->entries + host->rows) * (size + 4) + (double)host->cols * size;
   begin_row("spmv");
   text_cell("matrix", host->name);

@@ -5,7 +5,8 @@
 
 #include "neighbours.h"
 
-const char *const large_suite[] = {"grid5", "grid27", "mesh", "elastic", "rmat", "uniform", "circuit", NULL};
+const char *const large_suite[] = {"grid5", "grid27",  "mesh",    "elastic",
+                                   "rmat",  "uniform", "circuit", NULL};
 
 typedef struct {
   int64_t rows, cols, count;
@@ -13,7 +14,8 @@ typedef struct {
 } positions;
 
 static positions room_for(int64_t rows, int64_t cols, int64_t count) {
-  return (positions){rows, cols, count, allocate(count, sizeof(int32_t)), allocate(count, sizeof(int32_t))};
+  return (positions){rows, cols, count, allocate(count, sizeof(int32_t)),
+                     allocate(count, sizeof(int32_t))};
 }
 
 static void put(positions *list, int64_t k, int64_t row, int64_t column) {
@@ -190,8 +192,12 @@ host_matrix load_matrix(const bench *run, const char *name) {
   spargel_matrix *pattern = pattern_of(run, name);
   spargel_matrix_desc desc = describe_matrix(pattern);
   const char *slash = strrchr(name, '/');
-  host_matrix A = {slash ? slash + 1 : name, desc.rows, desc.cols, desc.entries,
-                   allocate(desc.rows + 1, sizeof(int32_t)), allocate(desc.entries, sizeof(int32_t)),
+  host_matrix A = {slash ? slash + 1 : name,
+                   desc.rows,
+                   desc.cols,
+                   desc.entries,
+                   allocate(desc.rows + 1, sizeof(int32_t)),
+                   allocate(desc.entries, sizeof(int32_t)),
                    allocate(desc.entries, sizeof(double))};
   MUST(spargel_matrix_download(run->context, pattern, A.offsets, NULL, A.columns, NULL));
   spargel_matrix_destroy(pattern);

@@ -26,7 +26,8 @@ static double sample(const bench *run, task work, int repeats) {
     work.run(work.data);
   MUST(spargel_synchronize(run->context));
   clock_gettime(CLOCK_MONOTONIC, &end);
-  return ((double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec)) / repeats;
+  return ((double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec)) /
+         repeats;
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -58,8 +59,13 @@ static void run_copy(void *data) {
 /* Refilling a matrix from one with the same layout is the device's plain copy. */
 double measure_copy_bandwidth(const bench *run) {
   int64_t count = run->device.backend == SPARGEL_BACKEND_CPU ? 1 << 24 : 1 << 26;
-  host_matrix row = {"copy", 1, count, count, (int32_t[]){0, (int32_t)count},
-                     allocate(count, sizeof(int32_t)), allocate(count, sizeof(double))};
+  host_matrix row = {"copy",
+                     1,
+                     count,
+                     count,
+                     (int32_t[]){0, (int32_t)count},
+                     allocate(count, sizeof(int32_t)),
+                     allocate(count, sizeof(double))};
 #pragma omp parallel for
   for (int64_t k = 0; k < count; k++) {
     row.columns[k] = (int32_t)k;

@@ -52,16 +52,23 @@ const char *precond_name(spargel_precond precond) {
 }
 
 /* The letters stand for the options in `commands` below. */
-static const struct option options[] = {
-    {"output", required_argument, NULL, 'o'},  {"svg", required_argument, NULL, 's'},
-    {"method", required_argument, NULL, 'm'},  {"precond", required_argument, NULL, 'p'},
-    {"rtol", required_argument, NULL, 'r'},    {"atol", required_argument, NULL, 'a'},
-    {"maxiter", required_argument, NULL, 'n'}, {"x0", required_argument, NULL, 'x'},
-    {"op", required_argument, NULL, 'O'},      {"dtype", required_argument, NULL, 'T'},
-    {"backend", required_argument, NULL, 'B'}, {"device", required_argument, NULL, 'D'},
-    {"threads", required_argument, NULL, 'J'}, {"json", no_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},          {"version", no_argument, NULL, 'V'},
-    {NULL, 0, NULL, 0}};
+static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                        {"svg", required_argument, NULL, 's'},
+                                        {"method", required_argument, NULL, 'm'},
+                                        {"precond", required_argument, NULL, 'p'},
+                                        {"rtol", required_argument, NULL, 'r'},
+                                        {"atol", required_argument, NULL, 'a'},
+                                        {"maxiter", required_argument, NULL, 'n'},
+                                        {"x0", required_argument, NULL, 'x'},
+                                        {"op", required_argument, NULL, 'O'},
+                                        {"dtype", required_argument, NULL, 'T'},
+                                        {"backend", required_argument, NULL, 'B'},
+                                        {"device", required_argument, NULL, 'D'},
+                                        {"threads", required_argument, NULL, 'J'},
+                                        {"json", no_argument, NULL, 'j'},
+                                        {"help", no_argument, NULL, 'h'},
+                                        {"version", no_argument, NULL, 'V'},
+                                        {NULL, 0, NULL, 0}};
 
 static const struct {
   const char *name, *options;
@@ -103,7 +110,7 @@ static bool parse_choice(int letter, const char *const *names, int *choice) {
 }
 
 static bool parse_type(spargel_type *type) {
-  static const char *const names[] = {"f32",     "f64",     "cf32",      "cf64",       "float32",
+  static const char *const names[] = {"f32",     "f64",       "cf32",       "cf64", "float32",
                                       "float64", "complex64", "complex128", NULL};
   static const spargel_type types[] = {SPARGEL_F32, SPARGEL_F64, SPARGEL_CF32, SPARGEL_CF64};
   int choice = 0;
@@ -130,8 +137,8 @@ static bool parse_count(int letter, double least, double most, int64_t *value) {
   char *end;
   double number = strtod(optarg, &end);
   if (end == optarg || *end || number != floor(number) || number < least || number > most)
-    return complain("--%s is '%s', but must be a whole number from %g to %g", name_of(letter), optarg,
-                    least, most);
+    return complain("--%s is '%s', but must be a whole number from %g to %g", name_of(letter),
+                    optarg, least, most);
   *value = (int64_t)number;
   return true;
 }
@@ -228,5 +235,6 @@ bool parse_arguments(int count, char **words, arguments *parsed) {
     print_usage(stderr);
     return false;
   }
-  return take_command(words + optind, count - optind, used, parsed) && check_combination(used, parsed);
+  return take_command(words + optind, count - optind, used, parsed) &&
+         check_combination(used, parsed);
 }

@@ -49,19 +49,19 @@ int fail(const arguments *given, spargel_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Returns from a subcommand if a library call fails. */
-#define CHECK(given, call) \
-  do { \
-    spargel_status checked = (call); \
-    if (checked != SPARGEL_OK) \
-      return fail(given, checked, "%s", spargel_last_error()); \
+#define CHECK(given, call)                                                                         \
+  do {                                                                                             \
+    spargel_status checked = (call);                                                               \
+    if (checked != SPARGEL_OK)                                                                     \
+      return fail(given, checked, "%s", spargel_last_error());                                     \
   } while (0)
 
 /* Returns from a subcommand if one of its own steps fails. */
-#define STEP(call) \
-  do { \
-    int exit_status = (call); \
-    if (exit_status != 0) \
-      return exit_status; \
+#define STEP(call)                                                                                 \
+  do {                                                                                             \
+    int exit_status = (call);                                                                      \
+    if (exit_status != 0)                                                                          \
+      return exit_status;                                                                          \
   } while (0)
 
 /* Refuses an output that cannot be written or is an input, opens the device, and reads A. */

@@ -46,8 +46,8 @@ static int check_output(const arguments *given) {
     return fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", path, strerror(errno));
   if (exists && S_ISREG(old.st_mode) &&
       (is_same_file(given->inputs[0], &old) || is_same_file(given->inputs[1], &old)))
-    return fail(given, SPARGEL_INVALID_ARGUMENT, "%s is an input; choose another name for the output",
-                path);
+    return fail(given, SPARGEL_INVALID_ARGUMENT,
+                "%s is an input; choose another name for the output", path);
   return 0;
 }
 
@@ -56,7 +56,8 @@ int load_matrix(const arguments *given, job *work) {
     STEP(check_output(given));
   spargel_read_options options = {.size = sizeof options, .value_type = given->type};
   CHECK(given, spargel_context_create(&given->context, &work->context));
-  CHECK(given, spargel_matrix_read(work->context, input_path(given->inputs[0]), &options, &work->A));
+  CHECK(given,
+        spargel_matrix_read(work->context, input_path(given->inputs[0]), &options, &work->A));
   work->shape.size = sizeof work->shape;
   CHECK(given, spargel_matrix_describe(work->A, &work->shape));
   return 0;

@@ -34,15 +34,16 @@ static const char *symmetry_name(int symmetry, spargel_type type) {
   return symmetry & SPARGEL_SKEW_SYMMETRIC ? "skew-symmetric" : "general";
 }
 
-static void print_text(const arguments *given, const job *work, const pattern *A, const facts *found) {
+static void print_text(const arguments *given, const job *work, const pattern *A,
+                       const facts *found) {
   FILE *stream = report_stream(given);
   print_matrix_line(stream, given, work);
   fprintf(stream, "symmetry    %s%s\n", symmetry_name(found->symmetry, work->shape.value_type),
           found->symmetry == SPARGEL_SYMMETRIC_PATTERN ? ", with a symmetric pattern" : "");
   fprintf(stream, "row lengths %" PRId64 " to %" PRId64 ", mean %.1f; %" PRId64 " empty\n",
           found->shortest, found->longest, found->mean, found->empty);
-  fprintf(stream, "diagonal    %" PRId64 " of %" PRId64 " entries stored\n", found->diagonal_entries,
-          A->rows < A->cols ? A->rows : A->cols);
+  fprintf(stream, "diagonal    %" PRId64 " of %" PRId64 " entries stored\n",
+          found->diagonal_entries, A->rows < A->cols ? A->rows : A->cols);
   if (!given->output)
     print_spy(stream, A);
 }
@@ -69,8 +70,9 @@ static int write_svg(const arguments *given, const pattern *A) {
     written = !ferror(file);
     written = (file == stdout || fclose(file) == 0) && written;
   }
-  return written ? 0
-                 : fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", given->output, strerror(errno));
+  return written
+             ? 0
+             : fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", given->output, strerror(errno));
 }
 
 int run_info(const arguments *given, job *work) {

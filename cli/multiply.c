@@ -5,7 +5,8 @@ static spargel_status wrap_column(spargel_context *context, spargel_dense_desc w
                                   spargel_dense **column) {
   whole.cols = 1;
   if (whole.values)
-    whole.values = (char *)whole.values + (size_t)(index * whole.leading) * spargel_type_size(whole.type);
+    whole.values =
+        (char *)whole.values + (size_t)(index * whole.leading) * spargel_type_size(whole.type);
   return spargel_dense_wrap(context, &whole, column);
 }
 
@@ -49,8 +50,9 @@ int run_multiply(const arguments *given, job *work) {
   bool plain = given->op == SPARGEL_OP_NONE;
   int64_t inner = plain ? work->shape.cols : work->shape.rows;
   if (B.rows != inner)
-    return fail(given, SPARGEL_INVALID_ARGUMENT, "%s has %" PRId64 " %s, but %s has %" PRId64 " rows",
-                given->inputs[0], inner, plain ? "columns" : "rows", given->inputs[1], B.rows);
+    return fail(given, SPARGEL_INVALID_ARGUMENT,
+                "%s has %" PRId64 " %s, but %s has %" PRId64 " rows", given->inputs[0], inner,
+                plain ? "columns" : "rows", given->inputs[1], B.rows);
 
   spargel_dense_desc C = {.size = sizeof C,
                           .type = B.type,

@@ -8,7 +8,12 @@
 /* The bytes in the well-formed UTF-8 character that starts here, or 0 (RFC 3629, section 4). */
 static int character_length(const unsigned char *text) {
   unsigned char lead = text[0];
-  int length = lead < 0x80 ? 1 : lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf5 ? 4 : 0;
+  int length = lead < 0x80   ? 1
+               : lead < 0xc2 ? 0
+               : lead < 0xe0 ? 2
+               : lead < 0xf0 ? 3
+               : lead < 0xf5 ? 4
+                             : 0;
   unsigned char lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
   unsigned char highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
   for (int i = 1; i < length; i++, lowest = 0x80, highest = 0xbf)

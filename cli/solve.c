@@ -80,7 +80,8 @@ static int load_system(const arguments *given, job *work) {
   }
   spargel_read_options options = {.size = sizeof options, .value_type = work->shape.value_type};
   if (!given->guess) {
-    CHECK(given, spargel_vector_create(work->context, options.value_type, work->shape.rows, NULL, &work->x));
+    CHECK(given, spargel_vector_create(work->context, options.value_type, work->shape.rows, NULL,
+                                       &work->x));
     return 0;
   }
   CHECK(given, spargel_dense_read(work->context, given->guess, &options, &work->x));
@@ -110,7 +111,8 @@ static void print_text(const arguments *given, const job *work, const outcome *d
   print_matrix_line(stream, given, work);
   fputs("b           ", stream);
   print_escaped(stream, FOR_TERMINAL,
-                given->inputs[1] ? given->inputs[1] : "none given, so b = A*1 and x should be all ones");
+                given->inputs[1] ? given->inputs[1]
+                                 : "none given, so b = A*1 and x should be all ones");
   fputc('\n', stream);
   print_device_line(stream, work);
   fprintf(stream, "method      %s, preconditioner %s\n", method_name(result->method),
@@ -120,14 +122,15 @@ static void print_text(const arguments *given, const job *work, const outcome *d
     fprintf(stream, " (%" PRId64 " restart%s)", result->restarts, result->restarts > 1 ? "s" : "");
   fprintf(stream, "\nresidual    %.2e relative, %.2e absolute (true, recomputed)\n",
           result->relative_residual, result->residual);
-  fprintf(stream, "time        %.3f s to read, %.3f s to solve", done->read_seconds, done->solve_seconds);
+  fprintf(stream, "time        %.3f s to read, %.3f s to solve", done->read_seconds,
+          done->solve_seconds);
   if (done->written) {
     fprintf(stream, ", %.3f s to write\noutput      ", done->write_seconds);
     print_escaped(stream, FOR_TERMINAL, given->output);
     fputs(done->status == SPARGEL_OK ? "" : " (an iterate, not a solution)", stream);
   }
-  fprintf(stream, "\nresult      %s%s\n", done->status == SPARGEL_OK ? "solved" : "not converged: ",
-          done->message);
+  fprintf(stream, "\nresult      %s%s\n",
+          done->status == SPARGEL_OK ? "solved" : "not converged: ", done->message);
 }
 
 static void print_json(const arguments *given, const job *work, const outcome *done) {

@@ -81,7 +81,7 @@ void print_spy_svg(FILE *stream, const pattern *A, const char *title) {
   for (int y = 0; y < drawn->height; y++)
     for (int x = 0; x < drawn->width; x++)
       if (drawn->counts[y][x])
-        fprintf(stream, "<rect x=\"%d\" y=\"%d\" width=\"1\" height=\"1\" opacity=\"%.2f\"/>\n", x, y,
-                0.25 + 0.75 * shade_of(drawn, y, x));
+        fprintf(stream, "<rect x=\"%d\" y=\"%d\" width=\"1\" height=\"1\" opacity=\"%.2f\"/>\n", x,
+                y, 0.25 + 0.75 * shade_of(drawn, y, x));
   fputs("</svg>\n", stream);
 }

@@ -12,7 +12,8 @@ typedef struct {
 } pattern;
 
 static inline int64_t index_at(const pattern *A, const void *indices, int64_t i) {
-  return A->index_type == SPARGEL_I32 ? ((const int32_t *)indices)[i] : ((const int64_t *)indices)[i];
+  return A->index_type == SPARGEL_I32 ? ((const int32_t *)indices)[i]
+                                      : ((const int64_t *)indices)[i];
 }
 
 void print_spy(FILE *stream, const pattern *A);

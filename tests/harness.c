@@ -8,8 +8,8 @@ void check_status(spargel_status status, spargel_status expected, const char *wo
                   const char *file, int line) {
   if (status == expected && (!words || strstr(spargel_last_error(), words)))
     return;
-  print_error("expected %s (%s), but got %s (%s)\n", spargel_status_name(expected), words ? words : "",
-              spargel_status_name(status), status ? spargel_last_error() : "");
+  print_error("expected %s (%s), but got %s (%s)\n", spargel_status_name(expected),
+              words ? words : "", spargel_status_name(status), status ? spargel_last_error() : "");
   _fail(file, line);
 }
 
@@ -114,7 +114,8 @@ static char temporary_directory[4096];
 const char *temporary_path(const char *name) {
   if (!temporary_directory[0]) {
     const char *parent = getenv("TMPDIR");
-    snprintf(temporary_directory, sizeof temporary_directory, "%s/spargel-XXXXXX", parent ? parent : "/tmp");
+    snprintf(temporary_directory, sizeof temporary_directory, "%s/spargel-XXXXXX",
+             parent ? parent : "/tmp");
     assert_non_null(mkdtemp(temporary_directory));
   }
   return joined(temporary_directory, name, "");

@@ -32,20 +32,20 @@ void register_test(const char *name, CMUnitTestFunction function);
 
 /* Each test starts from the same random seed, and what it made through this header is destroyed
  * after it. */
-#define TEST(name) \
-  static void name(void **state); \
-  __attribute__((constructor)) static void register_##name(void) { \
-    register_test(#name, name); \
-  } \
+#define TEST(name)                                                                                 \
+  static void name(void **state);                                                                  \
+  __attribute__((constructor)) static void register_##name(void) {                                 \
+    register_test(#name, name);                                                                    \
+  }                                                                                                \
   static void name(void **state)
 
 void note_skip(const char *reason);
 
-#define SKIP(reason) \
-  do { \
-    note_skip(reason); \
-    skip(); \
-    return; \
+#define SKIP(reason)                                                                               \
+  do {                                                                                             \
+    note_skip(reason);                                                                             \
+    skip();                                                                                        \
+    return;                                                                                        \
   } while (0)
 
 /* ---- Statuses ---- */

@@ -72,8 +72,9 @@ static long double part_at(spargel_type type, const void *data, int64_t i) {
 number *decode(spargel_type type, const void *data, int64_t count) {
   number *values = host_memory(count, sizeof *values);
   for (int64_t i = 0; i < count; i++)
-    values[i] = is_complex(type) ? from_parts(part_at(type, data, 2 * i), part_at(type, data, 2 * i + 1))
-                                 : part_at(type, data, i);
+    values[i] = is_complex(type)
+                    ? from_parts(part_at(type, data, 2 * i), part_at(type, data, 2 * i + 1))
+                    : part_at(type, data, i);
   return values;
 }
 
@@ -86,7 +87,8 @@ spargel_dense *wrap_vector(spargel_type type, const number *values, int64_t coun
   void *data = guarded_array(type, encode(type, values, count), count);
   spargel_dense **vector = new_dense();
   OK(spargel_dense_wrap(
-      context, SIZED(spargel_dense_desc, .type = type, .rows = count, .cols = 1, .values = data), vector));
+      context, SIZED(spargel_dense_desc, .type = type, .rows = count, .cols = 1, .values = data),
+      vector));
   return *vector;
 }
 
@@ -99,8 +101,13 @@ number *download_dense(const spargel_dense *dense) {
 }
 
 model new_model(int64_t rows, int64_t cols, int64_t capacity) {
-  return (model){rows, cols, 0, capacity, host_memory(capacity, sizeof(int64_t)),
-                 host_memory(capacity, sizeof(int64_t)), host_memory(capacity, sizeof(number))};
+  return (model){rows,
+                 cols,
+                 0,
+                 capacity,
+                 host_memory(capacity, sizeof(int64_t)),
+                 host_memory(capacity, sizeof(int64_t)),
+                 host_memory(capacity, sizeof(number))};
 }
 
 void add_entry(model *A, int64_t row, int64_t column, number value) {
@@ -119,7 +126,8 @@ model random_model(spargel_type type, int64_t rows, int64_t cols, int64_t count)
   return A;
 }
 
-model model_with_row_lengths(spargel_type type, int64_t rows, int64_t cols, const int64_t *lengths) {
+model model_with_row_lengths(spargel_type type, int64_t rows, int64_t cols,
+                             const int64_t *lengths) {
   int64_t count = 0;
   for (int64_t row = 0; row < rows; row++)
     count += lengths[row];
@@ -137,7 +145,8 @@ model apply_op(const model *A, spargel_op op) {
     return *A;
   model T = new_model(A->cols, A->rows, A->count);
   for (int64_t k = 0; k < A->count; k++)
-    add_entry(&T, A->column[k], A->row[k], op == SPARGEL_OP_TRANSPOSE ? A->value[k] : conjl(A->value[k]));
+    add_entry(&T, A->column[k], A->row[k],
+              op == SPARGEL_OP_TRANSPOSE ? A->value[k] : conjl(A->value[k]));
   return T;
 }
 
@@ -182,8 +191,8 @@ static model grouped_by_row(const model *A, int64_t *offsets) {
 }
 
 spargel_matrix_desc host_desc(const model *A, layout how) {
-  spargel_matrix_desc desc = {sizeof desc, how.format, how.value_type, how.index_type, how.index_base,
-                              A->rows, A->cols, A->count};
+  spargel_matrix_desc desc = {sizeof desc,    how.format, how.value_type, how.index_type,
+                              how.index_base, A->rows,    A->cols,        A->count};
   model stored = *A;
   if (how.format == SPARGEL_COO) {
     desc.row_indices = encode_indices(how, A->row, A->count);
@@ -215,7 +224,8 @@ spargel_matrix_desc describe(const spargel_matrix *matrix) {
 }
 
 static int64_t index_at(const spargel_matrix_desc *desc, const void *data, int64_t i) {
-  return (desc->index_type == SPARGEL_I32 ? ((const int32_t *)data)[i] : ((const int64_t *)data)[i]) -
+  return (desc->index_type == SPARGEL_I32 ? ((const int32_t *)data)[i]
+                                          : ((const int64_t *)data)[i]) -
          desc->index_base;
 }
 
@@ -225,7 +235,8 @@ model download_matrix(const spargel_matrix *matrix) {
   void *major = host_memory(csr ? desc.rows + 1 : desc.entries, sizeof(int64_t));
   void *columns = host_memory(desc.entries, sizeof(int64_t));
   void *data = host_memory(desc.entries, spargel_type_size(desc.value_type));
-  OK(spargel_matrix_download(context, matrix, csr ? major : NULL, csr ? NULL : major, columns, data));
+  OK(spargel_matrix_download(context, matrix, csr ? major : NULL, csr ? NULL : major, columns,
+                             data));
   if (csr) {
     assert_int_equal(index_at(&desc, major, 0), 0);
     assert_int_equal(index_at(&desc, major, desc.rows), desc.entries);
@@ -270,8 +281,8 @@ void assert_product(const model *A, spargel_type type, number alpha, const numbe
     /* Errors of random sign stay far below the worst case, which would hide a lost entry. */
     long double allowed = 8 * epsilon_of(type) * (size_of(alpha) * sizes[row] + size_of(kept));
     if (!(size_of(y[row] - expected) <= allowed))
-      fail_msg("row %" PRId64 " of %" PRId64 " is %Lg%+Lgi, not %Lg%+Lgi", row, A->rows, creall(y[row]),
-               cimagl(y[row]), creall(expected), cimagl(expected));
+      fail_msg("row %" PRId64 " of %" PRId64 " is %Lg%+Lgi, not %Lg%+Lgi", row, A->rows,
+               creall(y[row]), cimagl(y[row]), creall(expected), cimagl(expected));
   }
 }
 

@@ -1,8 +1,8 @@
 /* Assembly, conversion, refills, and questions about a matrix. */
 #include "harness.h"
 
-static spargel_matrix *converted(const spargel_matrix *source, const spargel_convert_options *options,
-                                 spargel_plan **plan) {
+static spargel_matrix *converted(const spargel_matrix *source,
+                                 const spargel_convert_options *options, spargel_plan **plan) {
   spargel_matrix **result = new_matrix();
   OK(spargel_convert(context, source, options, result, plan));
   return *result;
@@ -36,16 +36,18 @@ static void check_random_conversion(int64_t rows, int64_t cols, int64_t count) {
     to.value_type = from.value_type;
   spargel_op op = (spargel_op)random_below(3);
   model A = random_model(from.value_type, rows, cols, count), expected = apply_op(&A, op);
-  spargel_matrix *result = converted(wrap_model(&A, from),
-                                     SIZED(spargel_convert_options, .format = to.format, .op = op,
-                                           .value_type = to.value_type, .index_type = to.index_type),
-                                     NULL);
+  spargel_matrix *result =
+      converted(wrap_model(&A, from),
+                SIZED(spargel_convert_options, .format = to.format, .op = op,
+                      .value_type = to.value_type, .index_type = to.index_type),
+                NULL);
   assert_assembled(&expected, result);
   assert_int_equal(describe(result).format, to.format);
   assert_int_equal(describe(result).value_type, to.value_type);
   assert_int_equal(describe(result).index_type, to.index_type);
   /* A sorted source takes another path. */
-  assert_assembled(&expected, converted(result, SIZED(spargel_convert_options, .format = from.format), NULL));
+  assert_assembled(&expected,
+                   converted(result, SIZED(spargel_convert_options, .format = from.format), NULL));
   release_all();
 }
 
@@ -107,7 +109,8 @@ TEST(refill_gives_the_same_bits_as_a_new_assembly) {
     OK(spargel_refill(*plan, source, result));
     model expected = apply_op(&A, options.op);
     assert_assembled(&expected, result);
-    model refilled = download_matrix(result), fresh = download_matrix(converted(source, &options, NULL));
+    model refilled = download_matrix(result),
+          fresh = download_matrix(converted(source, &options, NULL));
     for (int64_t k = 0; k < fresh.count; k++)
       assert_true(refilled.value[k] == fresh.value[k]);
     release_all();
@@ -138,7 +141,8 @@ TEST(checks_tell_sorted_from_unsorted) {
     model stored = download_matrix(matrix);
     bool sorted = true;
     for (int64_t k = 1; k < stored.count; k++)
-      sorted = sorted && stored.row[k - 1] * 4 + stored.column[k - 1] < stored.row[k] * 4 + stored.column[k];
+      sorted = sorted &&
+               stored.row[k - 1] * 4 + stored.column[k - 1] < stored.row[k] * 4 + stored.column[k];
     assert_int_equal((describe(matrix).flags & SPARGEL_SORTED) != 0, sorted);
     release_all();
   }
@@ -155,7 +159,8 @@ static int symmetry_of(const model *A) {
     for (int64_t j = 0; j < n; j++) {
       number own = dense[i * n + j], mirror = dense[j * n + i];
       broken |= (stored[i * n + j] != stored[j * n + i] ? SPARGEL_SYMMETRIC_PATTERN : 0) |
-                (own != mirror ? SPARGEL_SYMMETRIC : 0) | (own != -mirror ? SPARGEL_SKEW_SYMMETRIC : 0) |
+                (own != mirror ? SPARGEL_SYMMETRIC : 0) |
+                (own != -mirror ? SPARGEL_SKEW_SYMMETRIC : 0) |
                 (own != conjl(mirror) ? SPARGEL_HERMITIAN : 0);
     }
   return 15 & ~broken;
@@ -168,9 +173,14 @@ TEST(symmetry_matches_the_dense_reference) {
     model A = new_model(12, 12, 41);
     for (int pair = 0; pair < 20; pair++) {
       int64_t i = random_below(12), j = random_below(12);
-      number value = (number)random_below(9) + (is_complex(how.value_type) ? (number)random_below(9) * I : 0);
+      number value =
+          (number)random_below(9) + (is_complex(how.value_type) ? (number)random_below(9) * I : 0);
       add_entry(&A, i, j, value);
-      add_entry(&A, j, i, trial % 4 == 0 ? value : trial % 4 == 1 ? -value : trial % 4 == 2 ? conjl(value) : 1);
+      add_entry(&A, j, i,
+                trial % 4 == 0   ? value
+                : trial % 4 == 1 ? -value
+                : trial % 4 == 2 ? conjl(value)
+                                 : 1);
     }
     if (trial % 5 == 0)
       add_entry(&A, 3, 8, trial % 2);
@@ -187,7 +197,8 @@ TEST(dense_objects_keep_their_order_and_gaps) {
   for (int trial = 0; trial < 8; trial++) {
     spargel_type type = value_types[trial % 4];
     spargel_order order = trial < 4 ? SPARGEL_COLUMN_MAJOR : SPARGEL_ROW_MAJOR;
-    int64_t length = order == SPARGEL_COLUMN_MAJOR ? 3 : 5, lines = 8 - length, leading = length + 2;
+    int64_t length = order == SPARGEL_COLUMN_MAJOR ? 3 : 5, lines = 8 - length,
+            leading = length + 2;
     number *before = random_values(type, lines * leading), *fresh = random_values(type, 15);
     spargel_dense *whole = wrap_vector(type, before, lines * leading), **view = new_dense();
     spargel_dense_desc desc = {.size = sizeof desc};
@@ -197,7 +208,8 @@ TEST(dense_objects_keep_their_order_and_gaps) {
     OK(spargel_dense_upload(context, *view, encode(type, fresh, 15)));
     const number *after = download_dense(whole), *packed = download_dense(*view);
     for (int64_t i = 0; i < lines * leading; i++)
-      assert_true(after[i] == (i % leading < length ? fresh[i / leading * length + i % leading] : before[i]));
+      assert_true(after[i] ==
+                  (i % leading < length ? fresh[i / leading * length + i % leading] : before[i]));
     for (int i = 0; i < 15; i++)
       assert_true(packed[i] == fresh[i]);
   }

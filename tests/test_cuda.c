@@ -11,7 +11,8 @@
 static void check_capture(spargel_context *own, cudaStream_t stream, spargel_algorithm algorithm) {
   model A = random_model(SPARGEL_F64, 20, 50, 30000);
   const number *x = random_values(SPARGEL_F64, 50), *start = host_memory(20, sizeof(number));
-  spargel_dense *x_vector = wrap_vector(SPARGEL_F64, x, 50), *y = wrap_vector(SPARGEL_F64, start, 20);
+  spargel_dense *x_vector = wrap_vector(SPARGEL_F64, x, 50),
+                *y = wrap_vector(SPARGEL_F64, start, 20);
   spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0});
   spargel_plan *plan;
   cudaGraph_t graph;
@@ -77,6 +78,8 @@ TEST(host_memory_is_wrapped_only_by_the_cpu) {
     assert_true(download_dense(*on_host)[2] == 3);
     return;
   }
-  FAILS(spargel_dense_wrap(context, desc, new_dense()), SPARGEL_INVALID_ARGUMENT, "not in the memory of");
-  FAILS(spargel_dense_download(context, *on_host, values), SPARGEL_INVALID_ARGUMENT, "dense is on cpu device 0");
+  FAILS(spargel_dense_wrap(context, desc, new_dense()), SPARGEL_INVALID_ARGUMENT,
+        "not in the memory of");
+  FAILS(spargel_dense_download(context, *on_host, values), SPARGEL_INVALID_ARGUMENT,
+        "dense is on cpu device 0");
 }

@@ -3,8 +3,13 @@
 
 static spargel_matrix_desc two_by_three(const int32_t *offsets, const int32_t *columns) {
   static double values[] = {1, 2, 3};
-  return (spargel_matrix_desc){.size = sizeof(spargel_matrix_desc), .rows = 2, .cols = 3, .entries = 3,
-                               .offsets = offsets, .column_indices = columns, .values = values};
+  return (spargel_matrix_desc){.size = sizeof(spargel_matrix_desc),
+                               .rows = 2,
+                               .cols = 3,
+                               .entries = 3,
+                               .offsets = offsets,
+                               .column_indices = columns,
+                               .values = values};
 }
 
 static const int32_t good_offsets[] = {0, 2, 3}, good_columns[] = {0, 2, 1};
@@ -30,13 +35,18 @@ static spargel_dense *zeros(spargel_type type, int64_t length) {
 }
 
 TEST(bad_offsets_and_indices_are_found) {
-  FAILS(create(two_by_three((int32_t[]){1, 2, 3}, good_columns)), SPARGEL_INVALID_ARGUMENT, "offsets[0] is 1");
-  FAILS(create(two_by_three((int32_t[]){0, 900, 3}, good_columns)), SPARGEL_INVALID_ARGUMENT, "offsets[2] is less");
-  FAILS(create(two_by_three((int32_t[]){0, -5, 3}, good_columns)), SPARGEL_INVALID_ARGUMENT, "offsets[1] is less");
-  FAILS(create(two_by_three((int32_t[]){0, 2, 4}, good_columns)), SPARGEL_INVALID_ARGUMENT, "offsets[2] is 4");
+  FAILS(create(two_by_three((int32_t[]){1, 2, 3}, good_columns)), SPARGEL_INVALID_ARGUMENT,
+        "offsets[0] is 1");
+  FAILS(create(two_by_three((int32_t[]){0, 900, 3}, good_columns)), SPARGEL_INVALID_ARGUMENT,
+        "offsets[2] is less");
+  FAILS(create(two_by_three((int32_t[]){0, -5, 3}, good_columns)), SPARGEL_INVALID_ARGUMENT,
+        "offsets[1] is less");
+  FAILS(create(two_by_three((int32_t[]){0, 2, 4}, good_columns)), SPARGEL_INVALID_ARGUMENT,
+        "offsets[2] is 4");
   FAILS(create(two_by_three(good_offsets, (int32_t[]){0, 3, 9})), SPARGEL_INDEX_OUT_OF_RANGE,
         "column_indices[1] is 3, outside 0 to 2");
-  FAILS(create(two_by_three(good_offsets, (int32_t[]){0, 1, -1})), SPARGEL_INDEX_OUT_OF_RANGE, "column_indices[2] is -1");
+  FAILS(create(two_by_three(good_offsets, (int32_t[]){0, 1, -1})), SPARGEL_INDEX_OUT_OF_RANGE,
+        "column_indices[2] is -1");
   FAILS(create(two_by_three(NULL, good_columns)), SPARGEL_INVALID_ARGUMENT, "offsets is NULL");
   spargel_matrix_desc desc = two_by_three((int32_t[]){1, 3, 4}, good_columns);
   desc.index_base = 1;
@@ -51,11 +61,11 @@ TEST(the_first_bad_index_of_many_is_named) {
         SPARGEL_INDEX_OUT_OF_RANGE, "row_indices[31234] is 100");
 }
 
-#define FAILS_WITH(change, status, words) \
-  do { \
-    spargel_matrix_desc desc = two_by_three(good_offsets, good_columns); \
-    desc.change; \
-    FAILS(create(desc), status, words); \
+#define FAILS_WITH(change, status, words)                                                          \
+  do {                                                                                             \
+    spargel_matrix_desc desc = two_by_three(good_offsets, good_columns);                           \
+    desc.change;                                                                                   \
+    FAILS(create(desc), status, words);                                                            \
   } while (0)
 
 TEST(bad_descriptions_are_refused) {
@@ -70,30 +80,39 @@ TEST(bad_descriptions_are_refused) {
   FAILS_WITH(cols = INT64_C(1) << 31, SPARGEL_OVERFLOW, "i32");
   FAILS_WITH(values = NULL, SPARGEL_INVALID_ARGUMENT, "desc->values is NULL");
   FAILS_WITH(flags = 64, SPARGEL_INVALID_ARGUMENT, "desc->flags");
-  FAILS(spargel_dense_create(context, SIZED(spargel_dense_desc, .rows = 3, .cols = 2, .leading = 2), new_dense()),
+  FAILS(spargel_dense_create(context, SIZED(spargel_dense_desc, .rows = 3, .cols = 2, .leading = 2),
+                             new_dense()),
         SPARGEL_INVALID_ARGUMENT, "desc->leading");
-  FAILS(spargel_vector_create(context, SPARGEL_F32, -1, NULL, new_dense()), SPARGEL_INVALID_ARGUMENT, "length");
+  FAILS(spargel_vector_create(context, SPARGEL_F32, -1, NULL, new_dense()),
+        SPARGEL_INVALID_ARGUMENT, "length");
 }
 
 TEST(wrapping_checks_the_address_and_may_skip_the_indices) {
   spargel_matrix_desc desc = describe(good_matrix());
   desc.cols = 2;
-  FAILS(spargel_matrix_wrap(context, &desc, new_matrix()), SPARGEL_INDEX_OUT_OF_RANGE, "column_indices[1]");
+  FAILS(spargel_matrix_wrap(context, &desc, new_matrix()), SPARGEL_INDEX_OUT_OF_RANGE,
+        "column_indices[1]");
   desc.flags = SPARGEL_UNCHECKED;
   OK(spargel_matrix_wrap(context, &desc, new_matrix()));
   desc.values = (char *)desc.values + 4;
-  FAILS(spargel_matrix_wrap(context, &desc, new_matrix()), SPARGEL_INVALID_ARGUMENT, "values is not aligned");
+  FAILS(spargel_matrix_wrap(context, &desc, new_matrix()), SPARGEL_INVALID_ARGUMENT,
+        "values is not aligned");
 }
 
 TEST(products_refuse_operands_that_do_not_fit) {
   spargel_matrix *A = good_matrix();
   spargel_dense *x = zeros(SPARGEL_F64, 3), *y = zeros(SPARGEL_F64, 2), **inside = new_dense();
   spargel_scalar one = spargel_real(1);
-  FAILS(spargel_spmv(context, 0, one, A, y, one, y), SPARGEL_INVALID_ARGUMENT, "x is 2 x 1, but must be a vector of length 3");
-  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_F64, 3)), SPARGEL_INVALID_ARGUMENT, "y is 3 x 1");
-  FAILS(spargel_spmv(context, 0, one, A, zeros(SPARGEL_F32, 3), one, y), SPARGEL_TYPE_MISMATCH, "f32");
-  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_CF64, 2)), SPARGEL_TYPE_MISMATCH, "cf64");
-  FAILS(spargel_spmv(context, 0, spargel_complex(1, 1), A, x, one, y), SPARGEL_TYPE_MISMATCH, "alpha is complex");
+  FAILS(spargel_spmv(context, 0, one, A, y, one, y), SPARGEL_INVALID_ARGUMENT,
+        "x is 2 x 1, but must be a vector of length 3");
+  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_F64, 3)), SPARGEL_INVALID_ARGUMENT,
+        "y is 3 x 1");
+  FAILS(spargel_spmv(context, 0, one, A, zeros(SPARGEL_F32, 3), one, y), SPARGEL_TYPE_MISMATCH,
+        "f32");
+  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_CF64, 2)), SPARGEL_TYPE_MISMATCH,
+        "cf64");
+  FAILS(spargel_spmv(context, 0, spargel_complex(1, 1), A, x, one, y), SPARGEL_TYPE_MISMATCH,
+        "alpha is complex");
   FAILS(spargel_spmv(context, 7, one, A, x, one, y), SPARGEL_INVALID_ARGUMENT, "op is 7");
   FAILS(spargel_spmv_plan(context, A, SIZED(spargel_spmv_options, .algorithm = 77), new_plan()),
         SPARGEL_INVALID_ARGUMENT, "options->algorithm");
@@ -101,29 +120,38 @@ TEST(products_refuse_operands_that_do_not_fit) {
   OK(spargel_dense_describe(x, &desc));
   desc.rows = 2;
   OK(spargel_dense_wrap(context, &desc, inside));
-  FAILS(spargel_spmv(context, 0, one, A, x, one, *inside), SPARGEL_INVALID_ARGUMENT, "x and y overlap");
+  FAILS(spargel_spmv(context, 0, one, A, x, one, *inside), SPARGEL_INVALID_ARGUMENT,
+        "x and y overlap");
 }
 
 TEST(plans_refuse_other_work_than_their_own) {
   spargel_matrix *A = good_matrix(), **result = new_matrix();
   spargel_plan **refill = new_plan();
-  OK(spargel_convert(context, A, SIZED(spargel_convert_options, .op = SPARGEL_OP_TRANSPOSE), result, refill));
+  OK(spargel_convert(context, A, SIZED(spargel_convert_options, .op = SPARGEL_OP_TRANSPOSE), result,
+                     refill));
   FAILS(spargel_refill(*refill, *result, A), SPARGEL_INVALID_ARGUMENT, "source is 3 x 2");
-  FAILS(spargel_spmv_run(*refill, spargel_real(1), NULL, spargel_real(0), NULL), SPARGEL_INVALID_ARGUMENT,
-        "made by spargel_convert");
+  FAILS(spargel_spmv_run(*refill, spargel_real(1), NULL, spargel_real(0), NULL),
+        SPARGEL_INVALID_ARGUMENT, "made by spargel_convert");
 }
 
 TEST(solves_refuse_bad_systems_and_options) {
   spargel_matrix **A = new_matrix();
   spargel_dense *b = zeros(SPARGEL_F64, 2), *x = zeros(SPARGEL_F64, 2);
   OK(spargel_matrix_read(context, "gallery:identity:2", NULL, A));
-  FAILS(spargel_solve(context, good_matrix(), b, x, NULL, NULL), SPARGEL_INVALID_ARGUMENT, "square");
-  FAILS(spargel_solve(context, *A, zeros(SPARGEL_F64, 3), x, NULL, NULL), SPARGEL_INVALID_ARGUMENT, "b is 3 x 1");
-  FAILS(spargel_solve(context, *A, b, zeros(SPARGEL_F32, 2), NULL, NULL), SPARGEL_TYPE_MISMATCH, "x has type f32");
-  FAILS(spargel_solve(context, *A, b, x, SIZED(spargel_solve_options, .rtol = NAN), NULL), SPARGEL_INVALID_ARGUMENT, "rtol");
-  FAILS(spargel_solve(context, *A, b, x, SIZED(spargel_solve_options, .atol = -1), NULL), SPARGEL_INVALID_ARGUMENT, "atol");
-  FAILS(spargel_solve(context, *A, b, x, SIZED(spargel_solve_options, .method = 50), NULL), SPARGEL_INVALID_ARGUMENT, "method");
-  FAILS(spargel_solve(context, *A, b, x, NULL, &(spargel_solve_result){0}), SPARGEL_INVALID_ARGUMENT, "result->size");
+  FAILS(spargel_solve(context, good_matrix(), b, x, NULL, NULL), SPARGEL_INVALID_ARGUMENT,
+        "square");
+  FAILS(spargel_solve(context, *A, zeros(SPARGEL_F64, 3), x, NULL, NULL), SPARGEL_INVALID_ARGUMENT,
+        "b is 3 x 1");
+  FAILS(spargel_solve(context, *A, b, zeros(SPARGEL_F32, 2), NULL, NULL), SPARGEL_TYPE_MISMATCH,
+        "x has type f32");
+  FAILS(spargel_solve(context, *A, b, x, SIZED(spargel_solve_options, .rtol = NAN), NULL),
+        SPARGEL_INVALID_ARGUMENT, "rtol");
+  FAILS(spargel_solve(context, *A, b, x, SIZED(spargel_solve_options, .atol = -1), NULL),
+        SPARGEL_INVALID_ARGUMENT, "atol");
+  FAILS(spargel_solve(context, *A, b, x, SIZED(spargel_solve_options, .method = 50), NULL),
+        SPARGEL_INVALID_ARGUMENT, "method");
+  FAILS(spargel_solve(context, *A, b, x, NULL, &(spargel_solve_result){0}),
+        SPARGEL_INVALID_ARGUMENT, "result->size");
 }
 
 #define REFUSES_NULL(call) FAILS(call, SPARGEL_INVALID_ARGUMENT, "is NULL")
@@ -166,7 +194,8 @@ TEST(structs_of_other_releases_are_understood) {
   spargel_matrix **A = new_matrix();
   OK(spargel_matrix_read(context, "gallery:identity:2", &newer.known, A));
   newer.later_field = 1;
-  FAILS(spargel_matrix_read(context, "gallery:identity:2", &newer.known, new_matrix()), SPARGEL_UNSUPPORTED, "does not have");
+  FAILS(spargel_matrix_read(context, "gallery:identity:2", &newer.known, new_matrix()),
+        SPARGEL_UNSUPPORTED, "does not have");
 
   spargel_matrix_desc older = {.size = offsetof(spargel_matrix_desc, cols), .cols = -7};
   OK(spargel_matrix_describe(*A, &older));
@@ -178,7 +207,8 @@ TEST(absent_devices_are_explained) {
   OK(spargel_context_describe(context, &info));
   assert_true(info.backend == backend && info.name[0] && info.memory_bytes > 0);
   FAILS(spargel_device_describe(backend, 999, &info), SPARGEL_NO_DEVICE, "device 999");
-  FAILS(spargel_context_create(SIZED(spargel_context_options, .backend = 42), new_context()), SPARGEL_INVALID_ARGUMENT, "backend");
+  FAILS(spargel_context_create(SIZED(spargel_context_options, .backend = 42), new_context()),
+        SPARGEL_INVALID_ARGUMENT, "backend");
   bool has_gpu = spargel_device_describe(SPARGEL_BACKEND_CUDA, 0, &info) == SPARGEL_OK;
   spargel_context **best = new_context();
   OK(spargel_context_create(NULL, best));

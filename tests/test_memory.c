@@ -6,7 +6,9 @@ static int64_t live_blocks, allocations;
 
 static bool must_fail(void) {
   allocations++;
-  return until_failure >= 0 && until_failure-- == 0;
+  if (until_failure < 0)
+    return false;
+  return until_failure-- == 0;
 }
 
 #ifdef TESTS_WRAP_HOST_MEMORY
@@ -68,7 +70,8 @@ static void release(void *data, void *block, size_t bytes) {
 static spargel_context *context_with_allocator(void) {
   spargel_context **made = new_context();
   OK(spargel_context_create(
-      SIZED(spargel_context_options, .backend = backend, .allocate = allocate, .release = release), made));
+      SIZED(spargel_context_options, .backend = backend, .allocate = allocate, .release = release),
+      made));
   return *made;
 }
 
@@ -89,10 +92,14 @@ static spargel_status run_operation(int which, const operands *given) {
   spargel_plan *plan = NULL;
   int symmetry;
   spargel_status status =
-      which == 0 ? spargel_matrix_create(owner, &given->desc, &matrix)
+      which == 0   ? spargel_matrix_create(owner, &given->desc, &matrix)
       : which == 1 ? spargel_convert(owner, given->A, NULL, &matrix, &plan)
-      : which == 2 ? spargel_spmv_plan(owner, given->A, SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED), &plan)
-      : which == 3 ? spargel_spmv(owner, SPARGEL_OP_TRANSPOSE, spargel_real(1), given->A, given->b, spargel_real(0), given->x)
+      : which == 2
+          ? spargel_spmv_plan(owner, given->A,
+                              SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED),
+                              &plan)
+      : which == 3 ? spargel_spmv(owner, SPARGEL_OP_TRANSPOSE, spargel_real(1), given->A, given->b,
+                                  spargel_real(0), given->x)
       : which == 4 ? spargel_solve(owner, given->A, given->b, given->x, NULL, NULL)
       : which == 5 ? spargel_matrix_symmetry(owner, given->A, &symmetry)
       : which == 6 ? spargel_matrix_write(owner, given->A, given->path)
@@ -116,8 +123,12 @@ TEST(every_allocation_may_fail) {
   }
   layout how = {SPARGEL_COO, SPARGEL_F32, SPARGEL_I32, 0};
   const number *b = random_values(SPARGEL_F32, N);
-  operands given = {context_with_allocator(), host_desc(&A, how), wrap_model(&A, how),
-                    wrap_vector(SPARGEL_F32, b, N), wrap_vector(SPARGEL_F32, b, N), temporary_path("A.mtx")};
+  operands given = {context_with_allocator(),
+                    host_desc(&A, how),
+                    wrap_model(&A, how),
+                    wrap_vector(SPARGEL_F32, b, N),
+                    wrap_vector(SPARGEL_F32, b, N),
+                    temporary_path("A.mtx")};
   for (int which = 0; which < OPERATIONS; which++)
     for (int64_t allowed = 0;; allowed++) {
       const number *x_before = download_dense(given.x);
@@ -141,11 +152,14 @@ TEST(every_allocation_may_fail) {
 TEST(running_a_plan_allocates_nothing) {
   spargel_context *counted = context_with_allocator();
   model A = random_model(SPARGEL_F64, 30, 30, 4000);
-  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0}), **csr = new_matrix();
+  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0}),
+                 **csr = new_matrix();
   const number *x = random_values(SPARGEL_F64, 30);
   spargel_dense *x_vector = wrap_vector(SPARGEL_F64, x, 30), *y = wrap_vector(SPARGEL_F64, x, 30);
   spargel_plan **product = new_plan(), **refill = new_plan();
-  OK(spargel_spmv_plan(counted, matrix, SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED), product));
+  OK(spargel_spmv_plan(counted, matrix,
+                       SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED),
+                       product));
   OK(spargel_convert(counted, matrix, NULL, csr, refill));
   allocations = 0;
   until_failure = 1000;
@@ -160,8 +174,11 @@ TEST(running_a_plan_allocates_nothing) {
 TEST(a_request_beyond_the_device_is_a_status_and_the_context_lives_on) {
   spargel_device_info info = {.size = sizeof info};
   OK(spargel_context_describe(context, &info));
-  FAILS(spargel_vector_create(context, SPARGEL_F64, info.memory_bytes / 4, NULL, new_dense()), SPARGEL_OUT_OF_MEMORY, "memory");
-  FAILS(spargel_dense_create(context, SIZED(spargel_dense_desc, .rows = INT64_C(1) << 40, .cols = INT64_C(1) << 40), new_dense()),
+  FAILS(spargel_vector_create(context, SPARGEL_F64, info.memory_bytes / 4, NULL, new_dense()),
+        SPARGEL_OUT_OF_MEMORY, "memory");
+  FAILS(spargel_dense_create(
+            context, SIZED(spargel_dense_desc, .rows = INT64_C(1) << 40, .cols = INT64_C(1) << 40),
+            new_dense()),
         SPARGEL_OUT_OF_MEMORY, "memory");
   assert_true(download_dense(wrap_vector(SPARGEL_F64, (number[]){5}, 1))[0] == 5);
 }

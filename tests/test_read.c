@@ -40,15 +40,20 @@ static const char clean_sample[] = GENERAL "2 3 3\n1 1 1.5\n1 3 -2\n2 2 300\n";
 TEST(untidy_files_read_like_clean_ones) {
   static const char *const texts[] = {
       clean_sample,
-      "%%MatrixMarket matrix coordinate real general\r\n2 3 3\r\n1 1 1.5\r\n1 3 -2\r\n2 2 300\r\n\x1a",
+      "%%MatrixMarket matrix coordinate real general\r\n2 3 3\r\n1 1 1.5\r\n1 3 -2\r\n2 2 "
+      "300\r\n\x1a",
       "%%MatrixMarket matrix coordinate real general\r2 3 3\r1 1 1.5\r1 3 -2\r2 2 300",
-      "\xef\xbb\xbf%%MATRIXMARKET Matrix COORDINATE Real General\n2 3 3\n2 2 300\n1 3 -2\n1 1 1.5\n",
-      "\n% Matrix Market file\n  %% MatrixMarket\tmatrix coordinate double  \n%c\n\n 2\t3\t3 % sizes\n\n"
+      "\xef\xbb\xbf%%MATRIXMARKET Matrix COORDINATE Real General\n2 3 3\n2 2 300\n1 3 -2\n1 1 "
+      "1.5\n",
+      "\n% Matrix Market file\n  %% MatrixMarket\tmatrix coordinate double  \n%c\n\n 2\t3\t3 % "
+      "sizes\n\n"
       "1 1 1.5\n% between\n# too\n\t1   3 -2 % after\n\n2 2 300\n\n%end\n",
       "%MatrixMarket matrix coordinate integer\n2 3 4\n1 1 1\n1 1 .5\n1 3 -2\n2 2 +300.\n",
       "%%MatrixMarket matrix coordinate real general,,\n2,3,3\n1,1,1.5\n1, 3, -2\n,,\n2,2,300,\n",
-      "\"%%MatrixMarket matrix coordinate real general\";;\n2;3;3\n\"1\";\"1\";\"1.5\"\n1;3;-2\n2;2;300\n",
-      GENERAL "2.0 3.0 3e0\n1.000000e+00 1.0 1.5\n01\xc2\xa0+3 \xe2\x88\x92" "2\n2 2 3E2\n",
+      "\"%%MatrixMarket matrix coordinate real "
+      "general\";;\n2;3;3\n\"1\";\"1\";\"1.5\"\n1;3;-2\n2;2;300\n",
+      GENERAL "2.0 3.0 3e0\n1.000000e+00 1.0 1.5\n01\xc2\xa0+3 \xe2\x88\x92"
+              "2\n2 2 3E2\n",
       ARRAY "2 3\n1.5\n0\n0\n300\n-2\n0\n",
   };
   for (int i = 0; i < COUNT(texts); i++) {
@@ -56,7 +61,8 @@ TEST(untidy_files_read_like_clean_ones) {
     assert_reads_as(file_of_bytes(texts[i], strlen(texts[i]), "wb"), 2, 3, sample);
   }
   for (int big_endian = 0; big_endian < 2; big_endian++) {
-    unsigned char utf16[2 * sizeof clean_sample] = {big_endian ? 0xfe : 0xff, big_endian ? 0xff : 0xfe};
+    unsigned char utf16[2 * sizeof clean_sample] = {big_endian ? 0xfe : 0xff,
+                                                    big_endian ? 0xff : 0xfe};
     for (size_t i = 0; clean_sample[i]; i++)
       utf16[2 + 2 * i + big_endian] = clean_sample[i];
     assert_reads_as(file_of_bytes(utf16, sizeof utf16, "wbT"), 2, 3, sample);
@@ -73,7 +79,8 @@ TEST(every_field_and_symmetry_reads) {
       {"coordinate real symmetric\n2 2 2\n1 2 7\n1 1 3\n", {3, 7, 7, 0}},
       {"coordinate integer skew-symmetric\n2 2 1\n2 1 7\n", {0, -7, 7, 0}},
       {"coordinate real Skew Symmetric\n2 2 2\n1 2 7\n2 2 0\n", {0, 7, -7, 0}},
-      {"coordinate complex general\n2 2 2\n1 2 1 -2\n2 1 ( 3.0, 4.0 )\n", {0, 1 - 2 * I, 3 + 4 * I, 0}},
+      {"coordinate complex general\n2 2 2\n1 2 1 -2\n2 1 ( 3.0, 4.0 )\n",
+       {0, 1 - 2 * I, 3 + 4 * I, 0}},
       {"coordinate complex symmetric\n2 2 1\n2 1 (1.0,2.0)\n", {0, 1 + 2 * I, 1 + 2 * I, 0}},
       {"coordinate complex hermitian\n2 2 2\n2 1 1 2\n2 2 5 0\n", {0, 1 - 2 * I, 1 + 2 * I, 5}},
       {"coordinate complex skew-symmetric\n2 2 1\n2 1 1 2\n", {0, -1 - 2 * I, 1 + 2 * I, 0}},
@@ -87,9 +94,10 @@ TEST(every_field_and_symmetry_reads) {
     snprintf(text, sizeof text, "%%%%MatrixMarket matrix %s", cases[i].text);
     assert_reads_as(file_of(text), 2, 2, cases[i].expected);
   }
-  assert_reads_as(file_of("%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n1 2 5\n3 1 6\n"), 3, 3,
-                  (number[]){0, 5, 6, 5, 0, 0, 6, 0, 0});
-  assert_reads_as(file_of("%%MatrixMarket vector coordinate real general\n3 1\n2 5\n"), 3, 1, (number[]){0, 5, 0});
+  assert_reads_as(file_of("%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n1 2 5\n3 1 6\n"),
+                  3, 3, (number[]){0, 5, 6, 5, 0, 0, 6, 0, 0});
+  assert_reads_as(file_of("%%MatrixMarket vector coordinate real general\n3 1\n2 5\n"), 3, 1,
+                  (number[]){0, 5, 0});
 }
 
 static const number *read_list(const char *text, int64_t length) {
@@ -105,10 +113,22 @@ TEST(numbers_read_in_every_c_and_fortran_spelling) {
   static const struct {
     const char *text;
     double value;
-  } spellings[] = {{"1.5D+02", 150},     {"-.25d-1", -0.025}, {"1.5Q0", 1.5},  {"2D3", 2000},
-                   {"0.5+100", 0.5e100}, {"0.5-100", 5e-101}, {"0x1.8p1", 3},  {"+7.", 7},
-                   {"1.5f", 1.5},        {"2.5e1L", 25},      {"1.5_dp", 1.5}, {"1.5e2_8", 150},
-                   {"-Infinity", -INFINITY}, {"1e-400", 0},   {"4.9e-324", 4.9e-324}, {"0.1", 0.1}};
+  } spellings[] = {{"1.5D+02", 150},
+                   {"-.25d-1", -0.025},
+                   {"1.5Q0", 1.5},
+                   {"2D3", 2000},
+                   {"0.5+100", 0.5e100},
+                   {"0.5-100", 5e-101},
+                   {"0x1.8p1", 3},
+                   {"+7.", 7},
+                   {"1.5f", 1.5},
+                   {"2.5e1L", 25},
+                   {"1.5_dp", 1.5},
+                   {"1.5e2_8", 150},
+                   {"-Infinity", -INFINITY},
+                   {"1e-400", 0},
+                   {"4.9e-324", 4.9e-324},
+                   {"0.1", 0.1}};
   for (int i = 0; i < COUNT(spellings); i++)
     if (read_list(spellings[i].text, 1)[0] != spellings[i].value)
       fail_msg("%s was misread", spellings[i].text);
@@ -116,15 +136,17 @@ TEST(numbers_read_in_every_c_and_fortran_spelling) {
 }
 
 TEST(a_plain_list_is_a_vector) {
-  static const char *const lists[] = {"1\n2.5\n-3\n", "# b\n1 2.5\n-3", "[1, 2.5, -3]", "1,2.5,-3\r\n",
-                                      "1;2.5;-3", ARRAY "3 1\n1 2.5 -3\n"};
+  static const char *const lists[] = {"1\n2.5\n-3\n", "# b\n1 2.5\n-3", "[1, 2.5, -3]",
+                                      "1,2.5,-3\r\n", "1;2.5;-3",       (ARRAY "3 1\n1 2.5 -3\n")};
   for (int i = 0; i < COUNT(lists); i++) {
     const number *values = read_list(lists[i], 3);
     assert_true(values[0] == 1 && values[1] == 2.5 && values[2] == -3);
   }
-  static const char *const wrong[] = {"1,5\n2,5\n", "1,234.5\n", "1.234,5\n", "1_000\n", "1-2\n", "(5)\n", "b\n1\n"};
+  static const char *const wrong[] = {"1,5\n2,5\n", "1,234.5\n", "1.234,5\n", "1_000\n",
+                                      "1-2\n",      "(5)\n",     "b\n1\n"};
   for (int i = 0; i < COUNT(wrong); i++)
-    FAILS(spargel_dense_read(context, file_of(wrong[i]), NULL, new_dense()), SPARGEL_BAD_FILE, "line 1");
+    FAILS(spargel_dense_read(context, file_of(wrong[i]), NULL, new_dense()), SPARGEL_BAD_FILE,
+          "line 1");
 }
 
 TEST(files_ignore_the_locale) {
@@ -142,9 +164,11 @@ TEST(faults_are_reported_with_file_line_and_cause) {
       {"", "input.mtx, line 1: the file is empty"},
       {"2 2 1\n1 1 1\n", "input.mtx, line 1: expected a banner"},
       {"PK\x03\x04rest", "line 1: this is not Matrix Market text; it seems to be a zip"},
-      {"%%MatrixMarket matrix coordinate quaternion general\n", "line 1: the banner has the unknown word \"quaternion\""},
+      {"%%MatrixMarket matrix coordinate quaternion general\n",
+       "line 1: the banner has the unknown word \"quaternion\""},
       {"%%MatrixMarket matrix array pattern general\n1 1\n", "line 1: the banner says both"},
-      {"%%MatrixMarket matrix coordinate real complex\n", "line 1: the banner's \"complex\" contradicts"},
+      {"%%MatrixMarket matrix coordinate real complex\n",
+       "line 1: the banner's \"complex\" contradicts"},
       {GENERAL "% only a comment\n", "line 2: the file is truncated"},
       {GENERAL "2 2\n1 1 1\n", "line 2: expected the size line"},
       {GENERAL "2 -2 0\n", "line 2: the number of columns is -2"},
@@ -152,42 +176,59 @@ TEST(faults_are_reported_with_file_line_and_cause) {
       {GENERAL "2 2 2\n1 1 1\n2 2", "line 4: the value is missing"},
       {GENERAL "2 2 1\n1 1 1\n2 2 1\n", "line 4: there are more than the 1 entries"},
       {GENERAL "2 2 1\n%\n3 1 1\n", "line 4: row index 3 is out of the range 1 to 2"},
-      {GENERAL "2 2 1\n1 0 1\n", "line 3: column index 0 is out of the range 1 to 2; Matrix Market counts from 1"},
+      {GENERAL "2 2 1\n1 0 1\n",
+       "line 3: column index 0 is out of the range 1 to 2; Matrix Market counts from 1"},
       {GENERAL "2 2 1\n1.5 1 1\n", "line 3: the row index is 1.5, which is not a whole number"},
-      {GENERAL "2 2 1\n99999999999999999999 1 1\n", "line 3: the row index is 99999999999999999999, which is too large"},
+      {GENERAL "2 2 1\n99999999999999999999 1 1\n",
+       "line 3: the row index is 99999999999999999999, which is too large"},
       {GENERAL "2 2 1\r\n1 1 1,5\r\n", "line 3: \"1,5\" looks like a number with a decimal comma"},
-      {"%%MatrixMarket matrix coordinate complex general\n2 2 1\n1 1 1,5\n", "line 3: \"1,5\" looks like"},
+      {"%%MatrixMarket matrix coordinate complex general\n2 2 1\n1 1 1,5\n",
+       "line 3: \"1,5\" looks like"},
       {GENERAL "2 2 1\n1 1 1.5.2\n", "line 3: \"1.5.2\" is not a number"},
       {GENERAL "2 2 1\n1 1 1e999\n", "line 3: 1e999 is too large"},
       {GENERAL "2 2 1\n1 1 1 2\n", "line 3: \"2\" is one field too many"},
-      {ARRAY "2 2\n1 2\n3 4\n", "line 3: \"2\" is one field too many: an array has one value a line"},
-      {"%%MatrixMarket matrix coordinate real symmetric\n2 3 0\n", "line 2: a 2 x 3 matrix cannot have the symmetry"},
-      {"%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n", "line 1: the banner promises one triangle"},
-      {"%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n1 1 1\n", "line 3: a skew-symmetric matrix"},
-      {GENERAL "5 5 1000000000000\n1 1 1\n", "line 2: the size line states 1000000000000 entries, more than the file"},
+      {ARRAY "2 2\n1 2\n3 4\n",
+       "line 3: \"2\" is one field too many: an array has one value a line"},
+      {"%%MatrixMarket matrix coordinate real symmetric\n2 3 0\n",
+       "line 2: a 2 x 3 matrix cannot have the symmetry"},
+      {"%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n",
+       "line 1: the banner promises one triangle"},
+      {"%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n1 1 1\n",
+       "line 3: a skew-symmetric matrix"},
+      {GENERAL "5 5 1000000000000\n1 1 1\n",
+       "line 2: the size line states 1000000000000 entries, more than the file"},
       {ARRAY "4000000000 4000000000\n1\n", "line 2: no file can hold"},
   };
   for (int i = 0; i < COUNT(cases); i++)
-    FAILS(spargel_matrix_read(context, file_of(cases[i][0]), NULL, new_matrix()), SPARGEL_BAD_FILE, cases[i][1]);
-  FAILS(spargel_matrix_read(context, file_of(GENERAL "1000000000000 5 1\n1 1 1\n"), NULL, new_matrix()),
+    FAILS(spargel_matrix_read(context, file_of(cases[i][0]), NULL, new_matrix()), SPARGEL_BAD_FILE,
+          cases[i][1]);
+  FAILS(spargel_matrix_read(context, file_of(GENERAL "1000000000000 5 1\n1 1 1\n"), NULL,
+                            new_matrix()),
         SPARGEL_OUT_OF_MEMORY, "line 2: a 1000000000000 x 5 matrix");
-  FAILS(spargel_matrix_read(context, temporary_path("absent"), NULL, new_matrix()), SPARGEL_IO_ERROR, "absent: No such file");
-  FAILS(spargel_matrix_read(context, temporary_path(""), NULL, new_matrix()), SPARGEL_IO_ERROR, "directory");
-  FAILS(spargel_matrix_read(context, "/dev/zero", NULL, new_matrix()), SPARGEL_BAD_FILE, "binary data");
+  FAILS(spargel_matrix_read(context, temporary_path("absent"), NULL, new_matrix()),
+        SPARGEL_IO_ERROR, "absent: No such file");
+  FAILS(spargel_matrix_read(context, temporary_path(""), NULL, new_matrix()), SPARGEL_IO_ERROR,
+        "directory");
+  FAILS(spargel_matrix_read(context, "/dev/zero", NULL, new_matrix()), SPARGEL_BAD_FILE,
+        "binary data");
   const char *cut = file_of_bytes(clean_sample, strlen(clean_sample), "wb");
   assert_int_equal(truncate(cut, 40), 0);
-  FAILS(spargel_matrix_read(context, cut, NULL, new_matrix()), SPARGEL_BAD_FILE, "gzip data is truncated");
+  FAILS(spargel_matrix_read(context, cut, NULL, new_matrix()), SPARGEL_BAD_FILE,
+        "gzip data is truncated");
 }
 
 TEST(reading_honours_the_types_asked_for) {
-  spargel_read_options *single = SIZED(spargel_read_options, .value_type = SPARGEL_F32, .index_type = SPARGEL_I64);
+  spargel_read_options *single =
+      SIZED(spargel_read_options, .value_type = SPARGEL_F32, .index_type = SPARGEL_I64);
   spargel_matrix **A = new_matrix(), **wide = new_matrix();
   OK(spargel_matrix_read(context, file_of(clean_sample), single, A));
   assert_true(describe(*A).value_type == SPARGEL_F32 && describe(*A).index_type == SPARGEL_I64);
   assert_true(download_matrix(*A).value[2] == 300);
-  FAILS(spargel_matrix_read(context, file_of(GENERAL "1 1 1\n1 1 1e60\n"), single, new_matrix()), SPARGEL_BAD_FILE,
-        "line 3: 1e60 is too large for single precision");
-  FAILS(spargel_matrix_read(context, file_of("%%MatrixMarket matrix array complex general\n1 1\n1 2\n"), single, new_matrix()),
+  FAILS(spargel_matrix_read(context, file_of(GENERAL "1 1 1\n1 1 1e60\n"), single, new_matrix()),
+        SPARGEL_BAD_FILE, "line 3: 1e60 is too large for single precision");
+  FAILS(spargel_matrix_read(context,
+                            file_of("%%MatrixMarket matrix array complex general\n1 1\n1 2\n"),
+                            single, new_matrix()),
         SPARGEL_TYPE_MISMATCH, "complex");
   OK(spargel_matrix_read(context, file_of(GENERAL "1 5000000000 1\n1 4999999999 2\n"), NULL, wide));
   assert_int_equal(download_matrix(*wide).column[0], 4999999998);
@@ -195,7 +236,8 @@ TEST(reading_honours_the_types_asked_for) {
 
 TEST(a_file_of_many_blocks_keeps_its_order_and_line_numbers) {
   enum { ENTRIES = 60000 };
-  char *text = host_memory(ENTRIES, 40), *end = text + sprintf(text, "%s%d 1 %d\n", GENERAL, ENTRIES, ENTRIES);
+  char *text = host_memory(ENTRIES, 40),
+       *end = text + sprintf(text, "%s%d 1 %d\n", GENERAL, ENTRIES, ENTRIES);
   for (int k = 1; k <= ENTRIES; k++)
     end += sprintf(end, k % 10 ? "%d 1 %d\r\n" : "%d 1 %d\r\n%% note\r\n", k, k);
   spargel_matrix **A = new_matrix();
@@ -206,7 +248,8 @@ TEST(a_file_of_many_blocks_keeps_its_order_and_line_numbers) {
     assert_true(read.row[k] == k && read.value[k] == k + 1);
   strstr(text, "\n59001 1")[1] = 'y';
   strstr(text, "\n50001 1")[1] = 'x';
-  FAILS(spargel_matrix_read(context, file_of(text), NULL, new_matrix()), SPARGEL_BAD_FILE, "line 55003: \"x0001\"");
+  FAILS(spargel_matrix_read(context, file_of(text), NULL, new_matrix()), SPARGEL_BAD_FILE,
+        "line 55003: \"x0001\"");
 }
 
 TEST(damaged_files_never_crash_the_reader) {
@@ -219,7 +262,8 @@ TEST(damaged_files_never_crash_the_reader) {
       int64_t place = (int64_t)sizeof text - 2 - random_below(trial % 2 ? 30 : 70);
       text[place] = alphabet[random_below(sizeof alphabet)];
     }
-    spargel_status status = spargel_matrix_read(context, file_of_bytes(text, sizeof text - 1, "wbT"), NULL, new_matrix());
+    spargel_status status = spargel_matrix_read(
+        context, file_of_bytes(text, sizeof text - 1, "wbT"), NULL, new_matrix());
     accepted += status == SPARGEL_OK;
     if (status != SPARGEL_OK)
       FAILS(status, SPARGEL_BAD_FILE, "input.mtx, line ");
@@ -233,9 +277,12 @@ TEST(the_gallery_makes_its_stencils) {
     int64_t rows;
     int reach; /* the most axes along which a neighbour lies apart */
     double centre, behind;
-  } problems[] = {{"gallery:poisson1d:3", 3, 1, 2, -1},         {"gallery:poisson2d:3", 9, 1, 4, -1},
-                  {"gallery:poisson3d:3", 27, 1, 6, -1},        {"gallery:stencil27:3", 27, 3, 26, -1},
-                  {"gallery:convection2d:3", 9, 1, 4.5, -1.25}, {"gallery:convection3d:3", 27, 1, 6.75, -1.25},
+  } problems[] = {{"gallery:poisson1d:3", 3, 1, 2, -1},
+                  {"gallery:poisson2d:3", 9, 1, 4, -1},
+                  {"gallery:poisson3d:3", 27, 1, 6, -1},
+                  {"gallery:stencil27:3", 27, 3, 26, -1},
+                  {"gallery:convection2d:3", 9, 1, 4.5, -1.25},
+                  {"gallery:convection3d:3", 27, 1, 6.75, -1.25},
                   {"gallery:identity:3", 3, 0, 1, 0}};
   for (int p = 0; p < COUNT(problems); p++) {
     int64_t n = problems[p].rows;
@@ -244,12 +291,18 @@ TEST(the_gallery_makes_its_stencils) {
       int i = k / (int)n, j = k % (int)n, apart = 0;
       for (int stride = 1; stride < 27; stride *= 3)
         apart += (int[]){0, 1, 9}[abs(i / stride % 3 - j / stride % 3)];
-      expected[k] = i == j ? problems[p].centre : apart > problems[p].reach ? 0 : j < i ? problems[p].behind : -1;
+      expected[k] = i == j                      ? problems[p].centre
+                    : apart > problems[p].reach ? 0
+                    : j < i                     ? problems[p].behind
+                                                : -1;
     }
     assert_reads_as(problems[p].name, n, n, expected);
   }
   assert_reads_as("gallery:ones:2", 2, 1, (number[]){1, 1});
-  FAILS(spargel_matrix_read(context, "gallery:poisson:3", NULL, new_matrix()), SPARGEL_INVALID_ARGUMENT, "poisson2d");
-  FAILS(spargel_matrix_read(context, "gallery:poisson2d:0", NULL, new_matrix()), SPARGEL_INVALID_ARGUMENT, "from 1 up");
-  FAILS(spargel_matrix_read(context, "gallery:poisson3d:100000", NULL, new_matrix()), SPARGEL_OUT_OF_MEMORY, "GB");
+  FAILS(spargel_matrix_read(context, "gallery:poisson:3", NULL, new_matrix()),
+        SPARGEL_INVALID_ARGUMENT, "poisson2d");
+  FAILS(spargel_matrix_read(context, "gallery:poisson2d:0", NULL, new_matrix()),
+        SPARGEL_INVALID_ARGUMENT, "from 1 up");
+  FAILS(spargel_matrix_read(context, "gallery:poisson3d:100000", NULL, new_matrix()),
+        SPARGEL_OUT_OF_MEMORY, "GB");
 }

@@ -6,7 +6,8 @@ typedef struct {
   spargel_solve_result result;
   number *x;
   double residual; /* relative, by the reference */
-  double epsilon;  /* the solver rounds each sum of repeated entries to this; the reference does not */
+  double
+      epsilon; /* the solver rounds each sum of repeated entries to this; the reference does not */
 } solution;
 
 static solution solve_from(const model *A, layout how, const number *b, const number *guess,
@@ -34,7 +35,8 @@ static solution solve(const model *A, const number *b, const spargel_solve_optio
 
 static void assert_truthful(const solution *found) {
   assert_true(isfinite(found->residual));
-  assert_true(fabs(found->result.relative_residual - found->residual) <= 0.01 * found->residual + found->epsilon + 1e-14);
+  assert_true(fabs(found->result.relative_residual - found->residual) <=
+              0.01 * found->residual + found->epsilon + 1e-14);
 }
 
 /* Diagonally dominant, with rows scaled unevenly so that Jacobi matters. */
@@ -75,10 +77,15 @@ TEST(solvers_reach_the_true_residual_in_every_type) {
     how.value_type = value_types[trial % 4];
     bool cg = trial / 4 % 2;
     spargel_precond precond = trial / 8 % 2 ? SPARGEL_PRECOND_JACOBI : SPARGEL_PRECOND_NONE;
-    model A = dominant(how.value_type, trial < 16 ? 1 + random_below(60) : trial % 3 ? 1500 : 26000, cg);
-    solution found = solve_from(
-        &A, how, random_values(how.value_type, A.rows), NULL,
-        SIZED(spargel_solve_options, .method = cg ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB, .precond = precond));
+    model A = dominant(how.value_type,
+                       trial < 16  ? 1 + random_below(60)
+                       : trial % 3 ? 1500
+                                   : 26000,
+                       cg);
+    solution found = solve_from(&A, how, random_values(how.value_type, A.rows), NULL,
+                                SIZED(spargel_solve_options,
+                                      .method = cg ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB,
+                                      .precond = precond));
     OK(found.status);
     assert_true(found.residual <= (epsilon_of(how.value_type) > 1e-10 ? 1e-5 : 1e-8));
     assert_truthful(&found);
@@ -119,8 +126,10 @@ TEST(auto_chooses_from_symmetry_and_the_diagonal) {
   model rounded = laplacian(40, 1), negative = laplacian(40, -1);
   rounded.value[1] *= 1 + 4e-16;
   const number *b = random_values(SPARGEL_F64, 40);
-  solution found = solve_from(&hermitian, (layout){SPARGEL_COO, SPARGEL_CF64, SPARGEL_I32, 1}, b, NULL, NULL);
-  assert_true(found.result.method == SPARGEL_METHOD_CG && found.result.precond == SPARGEL_PRECOND_JACOBI);
+  solution found =
+      solve_from(&hermitian, (layout){SPARGEL_COO, SPARGEL_CF64, SPARGEL_I32, 1}, b, NULL, NULL);
+  assert_true(found.result.method == SPARGEL_METHOD_CG &&
+              found.result.precond == SPARGEL_PRECOND_JACOBI);
   assert_int_equal(solve(&rounded, b, NULL).result.method, SPARGEL_METHOD_CG);
   assert_int_equal(solve(&general, b, NULL).result.method, SPARGEL_METHOD_BICGSTAB);
   found = solve(&negative, b, NULL);
@@ -150,8 +159,10 @@ TEST(a_system_without_a_solution_is_never_solved) {
   model singular = small(3, (double[]){1, 1, 0, 1, 1, 0, 0, 0, 1}), zero = new_model(3, 3, 0);
   for (int method = 0; method <= SPARGEL_METHOD_BICGSTAB; method++)
     for (int i = 0; i < 2; i++) {
-      solution found = solve(i ? &zero : &singular, (number[]){1, 2, 3}, SIZED(spargel_solve_options, .method = method));
-      assert_true(found.status == SPARGEL_BREAKDOWN || found.status == SPARGEL_NOT_POSITIVE_DEFINITE ||
+      solution found = solve(i ? &zero : &singular, (number[]){1, 2, 3},
+                             SIZED(spargel_solve_options, .method = method));
+      assert_true(found.status == SPARGEL_BREAKDOWN ||
+                  found.status == SPARGEL_NOT_POSITIVE_DEFINITE ||
                   found.status == SPARGEL_STAGNATION);
       assert_true(found.residual <= 1);
       assert_truthful(&found);
@@ -171,7 +182,8 @@ TEST(a_tolerance_beyond_the_precision_is_stagnation) {
 }
 
 TEST(solvers_work_at_both_ends_of_the_exponent_range) {
-  static const long double scales[][2] = {{1, 1e-200L}, {1, 1e200L}, {1e150L, 1e150L}, {1e-150L, 1e-250L}};
+  static const long double scales[][2] = {
+      {1, 1e-200L}, {1, 1e200L}, {1e150L, 1e150L}, {1e-150L, 1e-250L}};
   for (int trial = 0; trial < 2 * COUNT(scales); trial++) {
     model A = laplacian(30, scales[trial / 2][0]);
     number *b = random_values(SPARGEL_F64, 30);
@@ -190,7 +202,8 @@ TEST(input_that_is_not_finite_is_named) {
   FAILS(found.status, SPARGEL_NOT_FINITE, "b has a NaN or an infinity at position 3");
   assert_true(found.x[0] == 0);
   b[3] = 4;
-  found = solve_from(&A, plain, b, guess, SIZED(spargel_solve_options, .flags = SPARGEL_INITIAL_GUESS));
+  found =
+      solve_from(&A, plain, b, guess, SIZED(spargel_solve_options, .flags = SPARGEL_INITIAL_GUESS));
   FAILS(found.status, SPARGEL_NOT_FINITE, "initial guess has a NaN or an infinity at position 1");
   assert_true(found.x[1] == 0);
   A.value[5] = NAN;
@@ -200,8 +213,9 @@ TEST(input_that_is_not_finite_is_named) {
 TEST(jacobi_names_a_zero_on_the_diagonal_and_leaves_x_alone) {
   model A = small(3, (double[]){1, 0, 0, 0, 0, 1, 0, 1, 1});
   for (int i = 0; i < COUNT(value_types); i++) {
-    solution found = solve_from(&A, (layout){SPARGEL_CSR, value_types[i], SPARGEL_I32, 1}, (number[]){1, 1, 1},
-                                (number[]){7, 7, 7}, SIZED(spargel_solve_options, .precond = SPARGEL_PRECOND_JACOBI));
+    solution found = solve_from(&A, (layout){SPARGEL_CSR, value_types[i], SPARGEL_I32, 1},
+                                (number[]){1, 1, 1}, (number[]){7, 7, 7},
+                                SIZED(spargel_solve_options, .precond = SPARGEL_PRECOND_JACOBI));
     FAILS(found.status, SPARGEL_ZERO_PIVOT, "row 1");
     assert_true(found.x[0] == 7);
   }
@@ -210,7 +224,8 @@ TEST(jacobi_names_a_zero_on_the_diagonal_and_leaves_x_alone) {
 TEST(the_initial_guess_and_the_tolerances_are_honoured) {
   model A = dominant(SPARGEL_F64, 200, true);
   const number *b = random_values(SPARGEL_F64, 200);
-  solution rough = solve(&A, b, SIZED(spargel_solve_options, .rtol = 1e-3)), fine = solve(&A, b, NULL);
+  solution rough = solve(&A, b, SIZED(spargel_solve_options, .rtol = 1e-3)),
+           fine = solve(&A, b, NULL);
   assert_true(rough.residual <= 1e-3 && rough.residual > 1e-6);
   spargel_solve_options *resume = SIZED(spargel_solve_options, .flags = SPARGEL_INITIAL_GUESS);
   solution resumed = solve_from(&A, plain, b, rough.x, resume);
@@ -226,7 +241,8 @@ TEST(a_zero_right_hand_side_or_an_empty_system_is_solved_at_once) {
   solution found = solve_from(&A, plain, (number[]){0, 0, 0}, (number[]){1, 2, 3},
                               SIZED(spargel_solve_options, .flags = SPARGEL_INITIAL_GUESS));
   OK(found.status);
-  assert_true(found.x[2] == 0 && found.result.iterations == 0 && found.result.relative_residual == 0);
+  assert_true(found.x[2] == 0 && found.result.iterations == 0 &&
+              found.result.relative_residual == 0);
   OK(solve(&empty, NULL, NULL).status);
 }
 
@@ -242,7 +258,8 @@ TEST(the_progress_callback_can_cancel) {
   for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_BICGSTAB; method++) {
     int64_t latest = 0;
     solution found = solve(&A, random_values(SPARGEL_F64, 2000),
-                           SIZED(spargel_solve_options, .method = method, .progress = cancel_after_forty, .progress_data = &latest));
+                           SIZED(spargel_solve_options, .method = method,
+                                 .progress = cancel_after_forty, .progress_data = &latest));
     FAILS(found.status, SPARGEL_CANCELLED, "cancelled");
     assert_int_equal(found.result.iterations, latest);
     assert_in_range(latest, 40, 100);
@@ -277,10 +294,11 @@ TEST(real_systems_take_about_as_many_iterations_as_in_scipy) {
     const char *name;
     bool cg;
     int plain, jacobi;
-  } systems[] = {{"Dubcova1", true, 99, 97},     {"bcsstk16", true, 313, 197},   {"bcsstk14", true, 5539, 297},
-                 {"1138_bus", true, 2173, 936},  {"bcsstk13", true, 0, 1357},    {"s3rmt3m3", true, 0, 12421},
-                 {"epb3", false, 4263, 2732},    {"add20", false, 324, 985},     {"sherman5", false, 1992, 122},
-                 {"orsirr_1", false, 1469, 450}, {"young1c", false, 474, 384},   {"qc324", false, 0, 2184}};
+  } systems[] = {
+      {"Dubcova1", true, 99, 97},     {"bcsstk16", true, 313, 197}, {"bcsstk14", true, 5539, 297},
+      {"1138_bus", true, 2173, 936},  {"bcsstk13", true, 0, 1357},  {"s3rmt3m3", true, 0, 12421},
+      {"epb3", false, 4263, 2732},    {"add20", false, 324, 985},   {"sherman5", false, 1992, 122},
+      {"orsirr_1", false, 1469, 450}, {"young1c", false, 474, 384}, {"qc324", false, 0, 2184}};
   if (!real_matrix_path(""))
     SKIP(NO_REAL_MATRICES);
   for (int i = 0; i < 2 * COUNT(systems); i++) {
@@ -289,7 +307,8 @@ TEST(real_systems_take_about_as_many_iterations_as_in_scipy) {
     if (expected == 0)
       continue;
     solution found = solve_real_system(
-        systems[i / 2].name, SIZED(spargel_solve_options, .precond = i % 2 ? SPARGEL_PRECOND_JACOBI : SPARGEL_PRECOND_NONE));
+        systems[i / 2].name, SIZED(spargel_solve_options, .precond = i % 2 ? SPARGEL_PRECOND_JACOBI
+                                                                           : SPARGEL_PRECOND_NONE));
     OK(found.status);
     assert_true(found.residual <= 1e-8);
     assert_int_equal(found.result.method, cg ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB);
@@ -303,8 +322,10 @@ TEST(real_systems_that_defeat_bicgstab_are_reported_honestly) {
   if (!real_matrix_path(""))
     SKIP(NO_REAL_MATRICES);
   for (int i = 0; i < COUNT(names); i++) {
-    solution found = solve_real_system(names[i], SIZED(spargel_solve_options, .max_iterations = 500));
-    assert_true(found.status == SPARGEL_OK ? found.residual <= 1e-8 : found.status >= SPARGEL_ITERATION_LIMIT);
+    solution found =
+        solve_real_system(names[i], SIZED(spargel_solve_options, .max_iterations = 500));
+    assert_true(found.status == SPARGEL_OK ? found.residual <= 1e-8
+                                           : found.status >= SPARGEL_ITERATION_LIMIT);
     assert_true(found.residual <= 1);
     assert_int_equal(found.result.precond, SPARGEL_PRECOND_NONE);
     assert_truthful(&found);

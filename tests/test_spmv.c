@@ -17,8 +17,9 @@ static void multiply(int algorithm, spargel_op op, spargel_scalar alpha, const s
   spargel_dense_desc desc = {.size = sizeof desc};
   spargel_plan **plan = new_plan();
   OK(spargel_dense_describe(x, &desc));
-  OK(spargel_spmv_plan(context, A,
-                       SIZED(spargel_spmv_options, .op = op, .algorithm = algorithm, .x_type = desc.type), plan));
+  OK(spargel_spmv_plan(
+      context, A,
+      SIZED(spargel_spmv_options, .op = op, .algorithm = algorithm, .x_type = desc.type), plan));
   OK(spargel_spmv_run(*plan, alpha, x, beta, y));
 }
 
@@ -129,7 +130,8 @@ TEST(spmv_gives_the_same_bits_every_time) {
     spargel_op op = (spargel_op)(trial % 2);
     model shaped = shaped_model(how.value_type, 2 + trial / 2), A = apply_op(&shaped, op);
     spargel_matrix *matrix = wrap_model(&A, how);
-    spargel_dense *x = wrap_vector(how.value_type, random_values(how.value_type, shaped.cols), shaped.cols);
+    spargel_dense *x =
+        wrap_vector(how.value_type, random_values(how.value_type, shaped.cols), shaped.cols);
     spargel_dense *y = wrap_vector(how.value_type, filled(0, shaped.rows), shaped.rows);
     for (int algorithm = 0; algorithm <= LAST_ALGORITHM; algorithm++) {
       multiply(algorithm, op, spargel_real(1), matrix, x, spargel_real(0), y);
@@ -149,7 +151,8 @@ TEST(spmv_spreads_a_nan_only_to_rows_that_store_its_column) {
   for (int trial = 0; trial < 16; trial++) {
     layout how = random_layout();
     spargel_op op = (spargel_op)(trial % 3);
-    model A = random_model(how.value_type, 300, 300, trial % 2 ? 1500 : 12000), applied = apply_op(&A, op);
+    model A = random_model(how.value_type, 300, 300, trial % 2 ? 1500 : 12000),
+          applied = apply_op(&A, op);
     int64_t column = trial % 4 == 0 ? 0 : trial % 4 == 1 ? 299 : random_below(300);
     number *x = random_values(how.value_type, 300);
     x[column] = trial < 8 ? NAN : INFINITY;
@@ -158,11 +161,12 @@ TEST(spmv_spreads_a_nan_only_to_rows_that_store_its_column) {
       reached[applied.row[k]] |= applied.column[k] == column;
     spargel_dense *y = wrap_vector(how.value_type, filled(0, 300), 300);
     for (int algorithm = 0; algorithm <= LAST_ALGORITHM; algorithm++) {
-      multiply(algorithm, op, spargel_real(1), wrap_model(&A, how), wrap_vector(how.value_type, x, 300),
-               spargel_real(0), y);
+      multiply(algorithm, op, spargel_real(1), wrap_model(&A, how),
+               wrap_vector(how.value_type, x, 300), spargel_real(0), y);
       const number *result = download_dense(y);
       for (int row = 0; row < 300; row++)
-        assert_int_equal(!isfinite(creall(result[row])) || !isfinite(cimagl(result[row])), reached[row]);
+        assert_int_equal(!isfinite(creall(result[row])) || !isfinite(cimagl(result[row])),
+                         reached[row]);
     }
     release_all();
   }
@@ -175,8 +179,10 @@ TEST(an_empty_matrix_needs_no_arrays_and_still_applies_beta) {
     int64_t rows = shapes[trial % 4][0], cols = shapes[trial % 4][1], length = op ? cols : rows;
     spargel_matrix **A = new_matrix();
     OK((trial < 16 ? spargel_matrix_wrap : spargel_matrix_create)(
-        context, SIZED(spargel_matrix_desc, .format = trial / 8 % 2 ? SPARGEL_COO : SPARGEL_CSR,
-                       .rows = rows, .cols = cols, .index_base = trial % 3 == 0), A));
+        context,
+        SIZED(spargel_matrix_desc, .format = trial / 8 % 2 ? SPARGEL_COO : SPARGEL_CSR,
+              .rows = rows, .cols = cols, .index_base = trial % 3 == 0),
+        A));
     spargel_dense *x = wrap_vector(SPARGEL_F64, filled(NAN, 5), op ? rows : cols);
     for (int algorithm = ONE_CALL; algorithm <= LAST_ALGORITHM; algorithm++) {
       spargel_dense *y = wrap_vector(SPARGEL_F64, filled(3, length), length);
@@ -196,15 +202,18 @@ TEST(a_plan_sees_new_values_and_stored_scalars) {
     model A = random_model(type, 40, 40, 3000);
     spargel_matrix *matrix = wrap_model(&A, how);
     spargel_plan **plan = new_plan();
-    OK(spargel_spmv_plan(context, matrix, SIZED(spargel_spmv_options, .op = op, .algorithm = trial % 4), plan));
+    OK(spargel_spmv_plan(context, matrix,
+                         SIZED(spargel_spmv_options, .op = op, .algorithm = trial % 4), plan));
     for (int round = 0; round < 2; round++) {
       A.value = random_values(type, A.count);
       OK(spargel_matrix_upload_values(context, matrix, host_desc(&A, how).values));
       number alpha = random_value(type), beta = round ? 0 : random_value(type);
-      const number *x = random_values(type, 40), *old_y = round ? filled(NAN, 40) : random_values(type, 40);
+      const number *x = random_values(type, 40),
+                   *old_y = round ? filled(NAN, 40) : random_values(type, 40);
       spargel_dense *y = wrap_vector(type, old_y, 40);
       OK(spargel_spmv_run(*plan, (spargel_scalar){.stored = wrap_vector(type, &alpha, 1)},
-                          wrap_vector(type, x, 40), (spargel_scalar){.re = 9, .stored = wrap_vector(type, &beta, 1)}, y));
+                          wrap_vector(type, x, 40),
+                          (spargel_scalar){.re = 9, .stored = wrap_vector(type, &beta, 1)}, y));
       model applied = apply_op(&A, op);
       assert_product(&applied, type, alpha, x, beta, old_y, download_dense(y));
     }
@@ -214,7 +223,8 @@ TEST(a_plan_sees_new_values_and_stored_scalars) {
 
 static spargel_algorithm chosen_for(int shape, spargel_algorithm asked, uint64_t flags) {
   model A = shaped_model(SPARGEL_F64, shape);
-  spargel_matrix_desc desc = describe(wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_F64, SPARGEL_I32, 0}));
+  spargel_matrix_desc desc =
+      describe(wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_F64, SPARGEL_I32, 0}));
   desc.flags = flags;
   spargel_matrix **matrix = new_matrix();
   spargel_plan **plan = new_plan();
@@ -228,7 +238,8 @@ static spargel_algorithm chosen_for(int shape, spargel_algorithm asked, uint64_t
 
 TEST(the_algorithm_follows_the_row_lengths_or_the_caller) {
   for (uint64_t flags = 0; flags <= SPARGEL_UNCHECKED; flags++) {
-    assert_int_equal(chosen_for(0, SPARGEL_ALGORITHM_AUTO, flags), SPARGEL_ALGORITHM_THREAD_PER_ROW);
+    assert_int_equal(chosen_for(0, SPARGEL_ALGORITHM_AUTO, flags),
+                     SPARGEL_ALGORITHM_THREAD_PER_ROW);
     assert_int_equal(chosen_for(1, SPARGEL_ALGORITHM_AUTO, flags), SPARGEL_ALGORITHM_LANE_GROUP);
     assert_int_equal(chosen_for(3, SPARGEL_ALGORITHM_AUTO, flags), SPARGEL_ALGORITHM_BALANCED);
   }
@@ -236,8 +247,9 @@ TEST(the_algorithm_follows_the_row_lengths_or_the_caller) {
 }
 
 TEST(spmv_is_right_on_the_real_matrices) {
-  static const char *const names[] = {"bcsstk14", "rajat01", "mbeacxc", "lp_e226", "well1850", "mhd1280b",
-                                      "qc324", "email-Enron", "dlmc_rn50_conv_vd90"};
+  static const char *const names[] = {"bcsstk14", "rajat01",     "mbeacxc",
+                                      "lp_e226",  "well1850",    "mhd1280b",
+                                      "qc324",    "email-Enron", "dlmc_rn50_conv_vd90"};
   if (!real_matrix_path(""))
     SKIP(NO_REAL_MATRICES);
   for (int i = 0; i < COUNT(names); i++) {

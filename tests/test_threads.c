@@ -18,11 +18,13 @@ static void *work(void *data) {
   worker *self = data;
   spargel_context *own = NULL;
   spargel_dense *x = NULL;
-  spargel_status status = spargel_context_create(SIZED(spargel_context_options, .backend = backend, .threads = 1), &own);
+  spargel_status status = spargel_context_create(
+      SIZED(spargel_context_options, .backend = backend, .threads = 1), &own);
   if (status == SPARGEL_OK)
     status = spargel_vector_create(own, SPARGEL_F64, N, NULL, &x);
   for (int round = 0; round < 3 && status == SPARGEL_OK; round++) {
-    status = spargel_spmv(own, SPARGEL_OP_TRANSPOSE, spargel_real(1), self->A, self->b, spargel_real(0), x);
+    status = spargel_spmv(own, SPARGEL_OP_TRANSPOSE, spargel_real(1), self->A, self->b,
+                          spargel_real(0), x);
     if (status == SPARGEL_OK)
       status = spargel_solve(own, self->A, self->b, x, NULL, NULL);
   }

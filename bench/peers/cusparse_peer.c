@@ -6,11 +6,11 @@
 #include <cusparse.h>
 #include <spargel_cuda.h>
 
-#define CUDA(call) \
-  do { \
-    int code = (int)(call); \
-    if (code != 0) \
-      die("%s failed with code %d", #call, code); \
+#define CUDA(call)                                                                                 \
+  do {                                                                                             \
+    int code = (int)(call);                                                                        \
+    if (code != 0)                                                                                 \
+      die("%s failed with code %d", #call, code);                                                  \
   } while (0)
 
 static cudaStream_t stream_of(const bench *run) {
@@ -34,8 +34,10 @@ static void *device_bytes(size_t bytes) {
 }
 
 static cudaDataType type_of(spargel_type type) {
-  static const cudaDataType types[] = {[SPARGEL_F32] = CUDA_R_32F, [SPARGEL_F64] = CUDA_R_64F,
-                                       [SPARGEL_CF32] = CUDA_C_32F, [SPARGEL_CF64] = CUDA_C_64F};
+  static const cudaDataType types[] = {[SPARGEL_F32] = CUDA_R_32F,
+                                       [SPARGEL_F64] = CUDA_R_64F,
+                                       [SPARGEL_CF32] = CUDA_C_32F,
+                                       [SPARGEL_CF64] = CUDA_C_64F};
   return types[type];
 }
 
@@ -70,14 +72,17 @@ typedef struct {
 
 static void run_product(void *data) {
   const product *p = data;
-  CUDA(cusparseSpMV(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type, p->algorithm, p->workspace));
+  CUDA(cusparseSpMV(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type, p->algorithm,
+                    p->workspace));
 }
 
 static void prepare_product(product *p) {
   size_t bytes;
-  CUDA(cusparseSpMV_bufferSize(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type, p->algorithm, &bytes));
+  CUDA(cusparseSpMV_bufferSize(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type,
+                               p->algorithm, &bytes));
   p->workspace = device_bytes(bytes);
-  CUDA(cusparseSpMV_preprocess(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type, p->algorithm, p->workspace));
+  CUDA(cusparseSpMV_preprocess(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type,
+                               p->algorithm, p->workspace));
 }
 
 double cusparse_spmv_seconds(const bench *run, peer_algorithm algorithm, spargel_op op,
@@ -91,12 +96,14 @@ double cusparse_spmv_seconds(const bench *run, peer_algorithm algorithm, spargel
   spargel_dense *y = random_vector(run, m.value_type, y_length, 3);
   product p = {.handle = handle_for(run),
                .op = op ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE,
-               .algorithm = algorithm == PEER_CSR_ALG1 ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2,
+               .algorithm =
+                   algorithm == PEER_CSR_ALG1 ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2,
                .type = type_of(m.value_type),
                .one = single ? (const void *)single_one : double_one,
                .zero = zero};
-  CUDA(cusparseCreateCsr(&p.A, m.rows, m.cols, m.entries, (void *)m.offsets, (void *)m.column_indices,
-                         m.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, p.type));
+  CUDA(cusparseCreateCsr(&p.A, m.rows, m.cols, m.entries, (void *)m.offsets,
+                         (void *)m.column_indices, m.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
+                         CUSPARSE_INDEX_BASE_ZERO, p.type));
   CUDA(cusparseCreateDnVec(&p.x, x_length, values_of(x), p.type));
   CUDA(cusparseCreateDnVec(&p.y, y_length, values_of(y), p.type));
   prepare_product(&p);
@@ -162,12 +169,20 @@ static int *device_identity(int64_t count) {
 double cusparse_assembly_seconds(const bench *run, const spargel_matrix *coo,
                                  const spargel_matrix *expected) {
   spargel_matrix_desc m = describe_matrix(coo), csr = describe_matrix(expected);
-  size_t index_bytes = (size_t)m.entries * sizeof(int), offset_bytes = (size_t)(m.rows + 1) * sizeof(int);
+  size_t index_bytes = (size_t)m.entries * sizeof(int),
+         offset_bytes = (size_t)(m.rows + 1) * sizeof(int);
   size_t value_bytes = (size_t)m.entries * spargel_type_size(m.value_type), workspace_bytes;
-  assembly a = {handle_for(run), stream_of(run), m, device_bytes(index_bytes), device_bytes(index_bytes),
-                device_bytes(index_bytes), device_bytes(offset_bytes), device_identity(m.entries),
+  assembly a = {handle_for(run),
+                stream_of(run),
+                m,
+                device_bytes(index_bytes),
+                device_bytes(index_bytes),
+                device_bytes(index_bytes),
+                device_bytes(offset_bytes),
+                device_identity(m.entries),
                 device_bytes(value_bytes)};
-  CUDA(cusparseXcoosort_bufferSizeExt(a.handle, (int)m.rows, (int)m.cols, (int)m.entries, a.rows, a.columns, &workspace_bytes));
+  CUDA(cusparseXcoosort_bufferSizeExt(a.handle, (int)m.rows, (int)m.cols, (int)m.entries, a.rows,
+                                      a.columns, &workspace_bytes));
   a.workspace = device_bytes(workspace_bytes);
   CUDA(cusparseCreateDnVec(&a.unsorted, m.entries, m.values, type_of(m.value_type)));
   CUDA(cusparseCreateSpVec(&a.sorted, m.entries, m.entries, a.order, a.values, CUSPARSE_INDEX_32I,

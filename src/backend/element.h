@@ -140,10 +140,12 @@ SPG_INLINE int64_t spg_expr_combine(int op, int64_t a, int64_t b) {
 }
 
 /* Lets a back end give each binary operation a loop of its own. */
+/* clang-format off */
 #define SPG_EXPR_BINARY_OPS(X) \
   X(SPG_EX_ADD) X(SPG_EX_SUB) X(SPG_EX_MUL) X(SPG_EX_DIV) X(SPG_EX_MOD) X(SPG_EX_SHL) \
   X(SPG_EX_SHR) X(SPG_EX_AND) X(SPG_EX_OR) X(SPG_EX_XOR) X(SPG_EX_MIN) X(SPG_EX_MAX) \
   X(SPG_EX_LESS) X(SPG_EX_EQUAL) X(SPG_EX_DIFFER)
+/* clang-format on */
 
 /* SPG_EX_SEARCH. The range is cut to the array. */
 SPG_INLINE int64_t spg_expr_search(spg_array sorted, int64_t key, int64_t first, int64_t last) {

@@ -53,7 +53,8 @@ spargel_status spg_offsets_of(spg_arena *arena, spg_expr lengths, spargel_type t
 spargel_status spg_find_first(spargel_context *context, spg_expr condition, int64_t count,
                               int64_t *first) {
   spg_summary summary;
-  SPG_TRY(spg_summarize(context, ex_where(condition, ex_index(), ex_const(count)), count, &summary));
+  SPG_TRY(
+      spg_summarize(context, ex_where(condition, ex_index(), ex_const(count)), count, &summary));
   *first = summary.min < count ? summary.min : -1;
   return SPARGEL_OK;
 }

@@ -77,7 +77,8 @@ spargel_status spargel_context_create(const spargel_context_options *options,
   SPG_TRY(spg_sized_read("options", options, &ours, sizeof ours));
   SPG_REQUIRE(ours.threads >= 0 && ours.threads <= SPG_MAX_THREADS,
               "options->threads is %" PRId64 ", outside 0 to %d", ours.threads, SPG_MAX_THREADS);
-  SPG_REQUIRE(!ours.allocate == !ours.release, "options needs both allocate and release, or neither");
+  SPG_REQUIRE(!ours.allocate == !ours.release,
+              "options needs both allocate and release, or neither");
   spargel_device_info info;
   SPG_TRY(find_device(ours.backend, ours.device, &info));
   spargel_status status = open_context(&ours, &info, context);

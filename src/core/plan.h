@@ -5,8 +5,8 @@
 #include "core/arena.h"
 
 typedef struct {
-  const char *maker; /* the public function that makes this kind, for messages */
-  size_t size;       /* of the whole struct */
+  const char *maker;                  /* the public function that makes this kind, for messages */
+  size_t size;                        /* of the whole struct */
   void (*finish)(spargel_plan *plan); /* frees what the arena does not; may be NULL */
 } spg_plan_kind;
 

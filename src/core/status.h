@@ -16,18 +16,18 @@ void spg_set_message(const char *format, ...) __attribute__((format(printf, 1, 2
 #define SPG_FAIL(status, ...) (spg_set_message(__VA_ARGS__), (status))
 
 /* Returns from the function if `call` fails. For functions with nothing to clean up. */
-#define SPG_TRY(call) \
-  do { \
-    spargel_status tried = (call); \
-    if (tried != SPARGEL_OK) \
-      return tried; \
+#define SPG_TRY(call)                                                                              \
+  do {                                                                                             \
+    spargel_status tried = (call);                                                                 \
+    if (tried != SPARGEL_OK)                                                                       \
+      return tried;                                                                                \
   } while (0)
 
 /* Returns SPARGEL_INVALID_ARGUMENT with the message unless `condition` holds. */
-#define SPG_REQUIRE(condition, ...) \
-  do { \
-    if (!(condition)) \
-      return SPG_FAIL(SPARGEL_INVALID_ARGUMENT, __VA_ARGS__); \
+#define SPG_REQUIRE(condition, ...)                                                                \
+  do {                                                                                             \
+    if (!(condition))                                                                              \
+      return SPG_FAIL(SPARGEL_INVALID_ARGUMENT, __VA_ARGS__);                                      \
   } while (0)
 
 #define SPG_NOT_NULL(argument) SPG_REQUIRE((argument) != NULL, "%s is NULL", #argument)

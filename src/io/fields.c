@@ -104,7 +104,8 @@ static bool respell(char *text, char *stop) {
     memmove(stop + 1, stop, strlen(stop) + 1);
     *stop = 'e';
   } else if ((is_one_of(*stop, "fFlL") && !stop[1]) ||
-             (*stop == '_' && stop[1] && (has_point || !is_digit(stop[1])) && strspn(stop + 1, "0123456789") < 3)) {
+             (*stop == '_' && stop[1] && (has_point || !is_digit(stop[1])) &&
+              strspn(stop + 1, "0123456789") < 3)) {
     *stop = 0; /* the type in 1.5f or 1.5_dp; but 1_000 is no such thing */
   } else {
     return false;

@@ -55,7 +55,8 @@ static spargel_status convert_from_utf16(spg_lines *lines) {
   while (!lines->at_end)
     SPG_TRY(read_more(lines));
   size_t in_left = lines->filled, capacity = 2 * in_left, out_left = capacity;
-  char *in = lines->buffer, *converted = spg_host_resize(NULL, (int64_t)capacity, 1), *out = converted;
+  char *in = lines->buffer, *converted = spg_host_resize(NULL, (int64_t)capacity, 1),
+       *out = converted;
   if (!converted)
     return SPARGEL_OUT_OF_MEMORY;
   iconv_t converter = iconv_open("UTF-8", "UTF-16");

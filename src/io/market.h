@@ -11,7 +11,7 @@ typedef enum { SPG_GENERAL, SPG_SYMMETRIC, SPG_SKEW, SPG_HERMITIAN } spg_market_
 typedef struct {
   spg_market_layout layout;
   spg_market_symmetry symmetry;
-  int parts; /* numbers in a value: 0 for a pattern, 2 for complex */
+  int parts;   /* numbers in a value: 0 for a pattern, 2 for complex */
   bool vector; /* entries have no column index */
   int64_t rows, cols;
   int64_t count; /* of the values that the file must hold; unknown for a plain list */

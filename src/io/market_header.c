@@ -79,7 +79,8 @@ spargel_status spg_parse_banner(spg_text line, spg_market_header *header) {
     if (word->aspect == SYMMETRY && word->value == SPG_SYMMETRIC && values[SYMMETRY] == SPG_SKEW)
       continue; /* "skew symmetric" */
     if (given[word->aspect] && values[word->aspect] != word->value)
-      return SPG_FAIL(SPARGEL_BAD_FILE, "the banner's \"%s\" contradicts an earlier word", word->word);
+      return SPG_FAIL(SPARGEL_BAD_FILE, "the banner's \"%s\" contradicts an earlier word",
+                      word->word);
     given[word->aspect] = true;
     values[word->aspect] = word->value;
   }
@@ -120,7 +121,8 @@ spargel_status spg_parse_sizes(spg_text line, spg_market_header *header) {
   header->vector = header->vector && count == wanted - 1;
   if (count != wanted && !header->vector)
     return SPG_FAIL(SPARGEL_BAD_FILE, "expected the size line, \"%s\", but found \"%s\"",
-                    wanted == 2 ? "rows columns" : "rows columns entries", spg_excerpt_of(whole).text);
+                    wanted == 2 ? "rows columns" : "rows columns entries",
+                    spg_excerpt_of(whole).text);
   header->rows = sizes[0];
   header->cols = header->vector ? 1 : sizes[1];
   header->count = sizes[count - 1];

@@ -46,17 +46,23 @@ static void take_line(reader *file) {
 
 /* The format that a file's first bytes suggest, among those that are taken for Matrix Market. */
 static const char *other_format(spg_text text) {
-  static const char *const formats[][2] = {
-      {"PK\x03\x04", "a zip archive (.npz, .xlsx)"}, {"MATLAB ", "a MATLAB .mat file"},
-      {"\x89HDF", "an HDF5 file"},                   {"\x93NUMPY", "a NumPy .npy file"},
-      {"BZh", "compressed with bzip2"},              {"\xfd" "7zXZ", "compressed with xz"},
-      {"\x28\xb5\x2f\xfd", "compressed with zstd"}};
+  static const char *const formats[][2] = {{"PK\x03\x04", "a zip archive (.npz, .xlsx)"},
+                                           {"MATLAB ", "a MATLAB .mat file"},
+                                           {"\x89HDF", "an HDF5 file"},
+                                           {"\x93NUMPY", "a NumPy .npy file"},
+                                           {"BZh", "compressed with bzip2"},
+                                           {"\xfd"
+                                            "7zXZ",
+                                            "compressed with xz"},
+                                           {"\x28\xb5\x2f\xfd", "compressed with zstd"}};
   enum { TAR_MARK = 257 };
   size_t length = (size_t)(text.end - text.first);
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
-    if (length >= strlen(formats[i][0]) && !memcmp(text.first, formats[i][0], strlen(formats[i][0])))
+    if (length >= strlen(formats[i][0]) &&
+        !memcmp(text.first, formats[i][0], strlen(formats[i][0])))
       return formats[i][1];
-  if (length >= TAR_MARK + strlen("ustar") && !memcmp(text.first + TAR_MARK, "ustar", strlen("ustar")))
+  if (length >= TAR_MARK + strlen("ustar") &&
+      !memcmp(text.first + TAR_MARK, "ustar", strlen("ustar")))
     return "a tar archive; unpack it first";
   return memchr(text.first, 0, length) ? "binary data" : NULL;
 }
@@ -68,10 +74,11 @@ static spargel_status accept_without_banner(reader *file, spg_text line, bool al
   if (line.first == line.end)
     return SPG_FAIL(SPARGEL_BAD_FILE, "the file is empty, or has only comments");
   if (!allow_list)
-    return SPG_FAIL(SPARGEL_BAD_FILE,
-                    "expected a banner such as \"%%%%MatrixMarket matrix coordinate real general\", "
-                    "but found \"%s\"",
-                    spg_excerpt_of(line).text);
+    return SPG_FAIL(
+        SPARGEL_BAD_FILE,
+        "expected a banner such as \"%%%%MatrixMarket matrix coordinate real general\", "
+        "but found \"%s\"",
+        spg_excerpt_of(line).text);
   file->header =
       (spg_market_header){.layout = SPG_PLAIN_LIST, .parts = 1, .cols = 1, .count = SPG_MAX_SIZE};
   return SPARGEL_OK;
@@ -120,9 +127,10 @@ static spargel_status read_values(reader *file, int threads, spg_triplets *tripl
   if (header->layout == SPG_PLAIN_LIST)
     triplets->rows = triplets->count;
   else if (triplets->count < header->count)
-    return here(file, SPG_FAIL(SPARGEL_BAD_FILE,
-                               "the file is truncated: it ends after %" PRId64 " of %" PRId64 " entries",
-                               triplets->count, header->count));
+    return here(file,
+                SPG_FAIL(SPARGEL_BAD_FILE,
+                         "the file is truncated: it ends after %" PRId64 " of %" PRId64 " entries",
+                         triplets->count, header->count));
   return SPARGEL_OK;
 }
 

@@ -54,7 +54,8 @@ static void count_part(const spg_market_header *header, part *mine) {
   }
 }
 
-static spargel_status parse_index(spg_text *line, const char *what, int64_t extent, int64_t *index) {
+static spargel_status parse_index(spg_text *line, const char *what, int64_t extent,
+                                  int64_t *index) {
   spg_text field;
   if (!spg_take_field(line, &field))
     return SPG_FAIL(SPARGEL_BAD_FILE, "the %s is missing; the file may be truncated", what);
@@ -123,7 +124,8 @@ static spargel_status parse_line(const spg_market_header *header, spg_text line,
     if (*next > first && !allows_several_a_line(header))
       return refuse_extra_field(header, field);
     if (*next >= header->count)
-      return SPG_FAIL(SPARGEL_BAD_FILE, "there are more than the %" PRId64 " entries that the size line states",
+      return SPG_FAIL(SPARGEL_BAD_FILE,
+                      "there are more than the %" PRId64 " entries that the size line states",
                       header->count);
     SPG_TRY(triplets->listed ? parse_listed(header, &line, *next, triplets)
                              : parse_entry(header, &line, *next, triplets));

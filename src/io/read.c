@@ -79,8 +79,9 @@ static spargel_status list_all_elements(const char *path, spg_triplets *triplets
                     triplets->rows, triplets->cols);
   for (int64_t k = 0; k < triplets->count; k++) {
     int64_t at = spg_triplet_column(triplets, k) * triplets->rows + spg_triplet_row(triplets, k);
-    spg_set_value(elements, type, at,
-                  spg_complex_add(spg_value_at(elements, type, at), spg_triplet_value(triplets, k)));
+    spg_set_value(
+        elements, type, at,
+        spg_complex_add(spg_value_at(elements, type, at), spg_triplet_value(triplets, k)));
   }
   spg_triplets_free(triplets);
   triplets->values = elements;

@@ -18,8 +18,10 @@ spargel_status spg_triplets_start(spg_triplets *triplets, int64_t rows, int64_t 
 
 spargel_status spg_triplets_check_memory(const spg_triplets *triplets, double count) {
   double index = (double)spargel_type_size(triplets->index_type);
-  double each = (double)spargel_type_size(triplets->value_type) + (triplets->listed ? 0 : 2 * index);
-  double needed = count * each + (double)triplets->rows * index, present = (double)spg_host_memory();
+  double each =
+      (double)spargel_type_size(triplets->value_type) + (triplets->listed ? 0 : 2 * index);
+  double needed = count * each + (double)triplets->rows * index,
+         present = (double)spg_host_memory();
   if (needed > present)
     return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
                     "a %" PRId64 " x %" PRId64 " matrix with %.0f entries needs %.3g GB of memory, "

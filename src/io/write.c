@@ -36,18 +36,19 @@ static spargel_status write_lines(spg_output *output, const spg_triplets *triple
                                   spargel_order order) {
   char line[LONGEST_LINE];
   int64_t rows = triplets->rows, cols = triplets->cols;
-  int length = snprintf(line, sizeof line, "%%%%MatrixMarket matrix %s %s general\n%" PRId64 " %" PRId64,
-                        triplets->listed ? "array" : "coordinate",
-                        spg_is_complex(triplets->value_type) ? "complex" : "real", rows, cols);
+  int length =
+      snprintf(line, sizeof line, "%%%%MatrixMarket matrix %s %s general\n%" PRId64 " %" PRId64,
+               triplets->listed ? "array" : "coordinate",
+               spg_is_complex(triplets->value_type) ? "complex" : "real", rows, cols);
   if (!triplets->listed)
     length += snprintf(line + length, LONGEST_NUMBER, " %" PRId64, triplets->count);
   line[length++] = '\n';
   SPG_TRY(spg_output_write(output, line, (size_t)length));
   for (int64_t k = 0; k < triplets->count; k++) {
-    length = triplets->listed ? 0
-                              : snprintf(line, sizeof line, "%" PRId64 " %" PRId64 " ",
-                                         spg_triplet_row(triplets, k) + 1,
-                                         spg_triplet_column(triplets, k) + 1);
+    length = triplets->listed
+                 ? 0
+                 : snprintf(line, sizeof line, "%" PRId64 " %" PRId64 " ",
+                            spg_triplet_row(triplets, k) + 1, spg_triplet_column(triplets, k) + 1);
     length += format_value(line + length, triplets,
                            order == SPARGEL_ROW_MAJOR ? k % rows * cols + k / rows : k);
     SPG_TRY(spg_output_write(output, line, (size_t)length));

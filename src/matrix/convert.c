@@ -139,12 +139,11 @@ static spargel_status check_outline(const spargel_context *context, const char *
                     spargel_type_name(given.value_type), spargel_type_name(planned.value_type));
   SPG_REQUIRE(given.format == planned.format, "%s is not in the format that the plan was made for",
               name);
-  SPG_REQUIRE(given.rows == planned.rows && given.cols == planned.cols &&
-                  given.values == planned.values,
-              "%s is %" PRId64 " x %" PRId64 " with %" PRId64 " values, but the plan was made for "
-              "%" PRId64 " x %" PRId64 " with %" PRId64,
-              name, given.rows, given.cols, given.values, planned.rows, planned.cols,
-              planned.values);
+  SPG_REQUIRE(
+      given.rows == planned.rows && given.cols == planned.cols && given.values == planned.values,
+      "%s is %" PRId64 " x %" PRId64 " with %" PRId64 " values, but the plan was made for "
+      "%" PRId64 " x %" PRId64 " with %" PRId64,
+      name, given.rows, given.cols, given.values, planned.rows, planned.cols, planned.values);
   return SPARGEL_OK;
 }
 

@@ -36,8 +36,9 @@ static spargel_status read_shape(const spargel_dense_desc *desc, spargel_dense *
   *dense = (spargel_dense){.order = desc->order, .rows = desc->rows, .cols = desc->cols};
   int64_t length = line_length(dense), lines = line_count(dense);
   dense->leading = desc->leading ? desc->leading : length;
-  SPG_REQUIRE(dense->leading >= length, "desc->leading is %" PRId64 ", but must be at least %" PRId64,
-              dense->leading, length);
+  SPG_REQUIRE(dense->leading >= length,
+              "desc->leading is %" PRId64 ", but must be at least %" PRId64, dense->leading,
+              length);
   if (lines > 0 && dense->leading > SPG_MAX_SIZE / lines)
     return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
                     "out of memory: a dense %" PRId64 " x %" PRId64 " matrix is too large",

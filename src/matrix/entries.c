@@ -11,8 +11,8 @@ spg_entries spg_entries_of(const spargel_matrix *matrix, spargel_op op) {
   if (op != SPARGEL_OP_NONE)
     return (spg_entries){matrix->cols, matrix->rows, matrix->entries, column, row, false, false};
   bool rows_ascend = matrix->sorted || matrix->format == SPARGEL_CSR;
-  return (spg_entries){matrix->rows, matrix->cols, matrix->entries, row, column, rows_ascend,
-                       matrix->sorted};
+  return (spg_entries){matrix->rows, matrix->cols, matrix->entries, row,
+                       column,       rows_ascend,  matrix->sorted};
 }
 
 spargel_status spg_group_entries(spg_arena *scratch, const spg_entries *entries,
@@ -99,11 +99,11 @@ spargel_status spg_sort_entries(spg_arena *scratch, const spg_entries *entries,
   spg_expr first_of_run = ex_through(runs.list, ex_index());
   spg_expr key = ex_load(sorted.keys, first_of_run);
   spg_expr first_in_row = ex_search(sorted.keys, ex_shl(ex_index(), sorted.column_bits));
-  *ordered = (spg_ordered_entries){
-      .count = runs.count,
-      .row = ex_shr(key, sorted.column_bits),
-      .column = packs ? ex_low_bits(key, sorted.column_bits) : ex_load(sorted.columns, first_of_run),
-      .row_start = ex_through(runs.ranks, first_in_row),
-      .values = {.positions = sorted.order, .starts = runs.list}};
+  *ordered = (spg_ordered_entries){.count = runs.count,
+                                   .row = ex_shr(key, sorted.column_bits),
+                                   .column = packs ? ex_low_bits(key, sorted.column_bits)
+                                                   : ex_load(sorted.columns, first_of_run),
+                                   .row_start = ex_through(runs.ranks, first_in_row),
+                                   .values = {.positions = sorted.order, .starts = runs.list}};
   return SPARGEL_OK;
 }

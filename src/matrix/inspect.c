@@ -42,8 +42,8 @@ static spargel_status mirrors_match(spargel_context *context, const spargel_matr
   for (int part = 0; *match && part < (spg_is_complex(A->values.type) ? 2 : 1); part++) {
     spg_expr_op op = part ? SPG_EX_IMAG : SPG_EX_REAL;
     spg_expr own = spg_expr_lookup(op, A->values, ex_index());
-    spg_expr other = ex_times(spg_expr_lookup(op, A->values, ex_at(mirrors)),
-                              part ? imaginary_sign : real_sign);
+    spg_expr other =
+        ex_times(spg_expr_lookup(op, A->values, ex_at(mirrors)), part ? imaginary_sign : real_sign);
     spg_summary gap;
     SPG_TRY(spg_summarize(context, ex_sub(ex_shr(own, slack_bits), ex_shr(other, slack_bits)),
                           A->entries, &gap));

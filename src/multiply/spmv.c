@@ -52,7 +52,8 @@ static spargel_status build_rows(spg_arena *scratch, spmv_plan *plan) {
   spg_entries entries = spg_entries_of(plan->matrix, plan->base.op);
   spg_ordered_entries grouped;
   SPG_TRY(spg_group_entries(scratch, &entries, &grouped));
-  spargel_type type = spg_index_type_for(spg_max(entries.count, spg_max(entries.rows, entries.cols)));
+  spargel_type type =
+      spg_index_type_for(spg_max(entries.count, spg_max(entries.rows, entries.cols)));
   rows->rows = entries.rows;
   rows->cols = entries.cols;
   SPG_TRY(spg_tabulate(arena, grouped.row_start, type, entries.rows + 1, &rows->offsets));
@@ -84,18 +85,18 @@ static spargel_status find_rows(spmv_plan *plan) {
 }
 
 static void describe(spmv_plan *plan) {
-  static const char *const algorithms[] = {
-      [SPARGEL_ALGORITHM_AUTO] = "nothing to compute",
-      [SPARGEL_ALGORITHM_THREAD_PER_ROW] = "a thread per row",
-      [SPARGEL_ALGORITHM_LANE_GROUP] = "a lane group per row",
-      [SPARGEL_ALGORITHM_BALANCED] = "balanced by entries"};
+  static const char *const algorithms[] = {[SPARGEL_ALGORITHM_AUTO] = "nothing to compute",
+                                           [SPARGEL_ALGORITHM_THREAD_PER_ROW] = "a thread per row",
+                                           [SPARGEL_ALGORITHM_LANE_GROUP] = "a lane group per row",
+                                           [SPARGEL_ALGORITHM_BALANCED] = "balanced by entries"};
   snprintf(plan->base.description, sizeof plan->base.description, "in place, %s%s",
            algorithms[plan->base.algorithm],
            spg_array_present(plan->rows.positions) ? ", through a pattern sorted by row" : "");
 }
 
 /* A plan that will run often is worth waiting for the row lengths of an unchecked matrix. */
-static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *options, bool lasting) {
+static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *options,
+                                bool lasting) {
   spargel_context *context = plan->base.arena.context;
   plan->base.op = options->op;
   plan->vector_type = options->x_type;
@@ -150,7 +151,8 @@ static spargel_status read_coefficient(const spargel_context *context, const cha
   *coefficient = (spg_coefficient){.value = {scalar.re, scalar.im}};
   if (scalar.stored) {
     SPG_TRY(spg_vector_of(context, name, scalar.stored, y.type, 1, &coefficient->stored));
-    SPG_REQUIRE(!spg_arrays_overlap(context, coefficient->stored, y), "%s is stored inside y", name);
+    SPG_REQUIRE(!spg_arrays_overlap(context, coefficient->stored, y), "%s is stored inside y",
+                name);
   } else if (scalar.im != 0 && !spg_is_complex(y.type)) {
     return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is complex, but y has type %s", name,
                     spargel_type_name(y.type));

@@ -36,7 +36,8 @@ static spargel_status fill_scattered(spargel_context *context, int seed, spg_arr
   spg_expr twice = ex_times(ex_xor(ex_shr(once, 29), once), 0x2545f4914f6cdd1d);
   spg_arena scratch = {.context = context};
   spg_array numbers;
-  spargel_status status = spg_tabulate(&scratch, ex_shr(twice, 52), SPARGEL_I32, out.count, &numbers);
+  spargel_status status =
+      spg_tabulate(&scratch, ex_shr(twice, 52), SPARGEL_I32, out.count, &numbers);
   if (status == SPARGEL_OK)
     status = spg_cast(context, numbers, out);
   spg_arena_free(&scratch);

@@ -27,7 +27,6 @@ spargel_status spg_combine(spargel_context *context, spg_array scalars, spg_arra
 }
 
 spargel_status spg_find_not_finite(spargel_context *context, spg_array values, int64_t *position) {
-  return spg_find_first(context,
-                        ex_above(ex_magnitude(values, ex_index()), SPG_IMAGE_INFINITY - 1),
+  return spg_find_first(context, ex_above(ex_magnitude(values, ex_index()), SPG_IMAGE_INFINITY - 1),
                         values.count, position);
 }

@@ -13,9 +13,9 @@ static const double DIVERGED = 1e15;
 
 typedef struct {
   spg_stop stop;
-  double scale;          /* of the residual that the method was given */
-  double first_norm;     /* of that residual, scaled */
-  double norm;           /* of the recurrence's residual, scaled */
+  double scale;      /* of the residual that the method was given */
+  double first_norm; /* of that residual, scaled */
+  double norm;       /* of the recurrence's residual, scaled */
   double checkpoint_norm;
   bool has_checkpoint;
 } cycle;
@@ -63,11 +63,12 @@ static spargel_status start_cycle(spg_solver *solver, int attempt, cycle *now) {
   /* A later cycle aims lower, so that rounding does not leave it just short again. */
   double wanted = solver->result.tolerance / scale * (solver->result.restarts ? 0.5 : 1);
   double target = fmax(wanted, epsilon * norm);
-  spg_complex scalars[SPG_SCALAR_COUNT] = {[SPG_ITERATIONS] = {(double)solver->result.iterations, 0},
-                                           [SPG_LIMIT] = {(double)solver->options.max_iterations, 0},
-                                           [SPG_R_SQUARED] = {norm * norm, 0},
-                                           [SPG_TARGET] = {target * target, 0},
-                                           [SPG_EPS_SQUARED] = {epsilon * epsilon, 0}};
+  spg_complex scalars[SPG_SCALAR_COUNT] = {
+      [SPG_ITERATIONS] = {(double)solver->result.iterations, 0},
+      [SPG_LIMIT] = {(double)solver->options.max_iterations, 0},
+      [SPG_R_SQUARED] = {norm * norm, 0},
+      [SPG_TARGET] = {target * target, 0},
+      [SPG_EPS_SQUARED] = {epsilon * epsilon, 0}};
   *now = (cycle){.scale = scale, .first_norm = norm, .checkpoint_norm = norm};
   SPG_TRY(spg_upload(k->context, k->scalars, scalars));
   SPG_TRY(spg_cast(k->context, solver->residual.scaled, k->r));
@@ -120,7 +121,8 @@ static spargel_status finish_cycle(spg_solver *solver, const cycle *now) {
   bool interrupted = now->stop == SPG_STOP_AT_LIMIT || now->stop == SPG_STOP_CANCELLED;
   double bound = interrupted && solver->method->monotone ? INFINITY : solver->result.residual;
   bool got_worse = now->has_checkpoint && !(now->norm < now->checkpoint_norm);
-  return try_correction(solver, got_worse ? solver->checkpoint : solver->krylov.x, now->scale, bound);
+  return try_correction(solver, got_worse ? solver->checkpoint : solver->krylov.x, now->scale,
+                        bound);
 }
 
 static spargel_status run_cycle(spg_solver *solver, int attempt, spg_stop *stop) {
@@ -141,8 +143,10 @@ static spargel_status give_up(const spg_solver *solver, spg_stop stop) {
   } outcomes[] = {
       [SPG_STOP_AT_TARGET] = {SPARGEL_STAGNATION, "stagnated at the limit of this precision"},
       [SPG_STOP_AT_LIMIT] = {SPARGEL_ITERATION_LIMIT, "reached the iteration limit"},
-      [SPG_STOP_BREAKDOWN] = {SPARGEL_BREAKDOWN, "broke down or diverged, and restarts did not help"},
-      [SPG_STOP_INDEFINITE] = {SPARGEL_NOT_POSITIVE_DEFINITE, "found that A is not positive definite"},
+      [SPG_STOP_BREAKDOWN] = {SPARGEL_BREAKDOWN,
+                              "broke down or diverged, and restarts did not help"},
+      [SPG_STOP_INDEFINITE] = {SPARGEL_NOT_POSITIVE_DEFINITE,
+                               "found that A is not positive definite"},
       [SPG_STOP_CANCELLED] = {SPARGEL_CANCELLED, "was cancelled"}};
   const spargel_solve_result *result = &solver->result;
   return SPG_FAIL(outcomes[stop].status,

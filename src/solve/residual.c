@@ -16,7 +16,8 @@ static spargel_status scale_and_measure(spg_residual *residual) {
     return SPARGEL_OK;
   int exponent = (int)(sizes.max >> (DBL_MANT_DIG - 1)) - (DBL_MAX_EXP - 1);
   spg_complex squared;
-  SPG_TRY(spg_combine(context, residual->scalars, vector, (spg_array){0}, ldexp(1, -exponent), vector));
+  SPG_TRY(
+      spg_combine(context, residual->scalars, vector, (spg_array){0}, ldexp(1, -exponent), vector));
   SPG_TRY(spg_download(context, spg_array_slice(residual->scalars, SPG_R_SQUARED, 1), &squared));
   residual->scale = ldexp(1, exponent);
   residual->norm = sqrt(squared.re) * residual->scale;

@@ -18,9 +18,10 @@ static spargel_status read_options(const spargel_matrix *A, const spargel_solve_
               "options->rtol is %g, but must be finite and not negative", ours->rtol);
   SPG_REQUIRE(ours->atol >= 0 && isfinite(ours->atol),
               "options->atol is %g, but must be finite and not negative", ours->atol);
-  SPG_REQUIRE(ours->max_iterations >= 0, "options->max_iterations is %" PRId64 ", which is negative",
-              ours->max_iterations);
-  SPG_REQUIRE(!(ours->flags & ~(uint64_t)SPARGEL_INITIAL_GUESS), "options->flags has an unknown flag");
+  SPG_REQUIRE(ours->max_iterations >= 0,
+              "options->max_iterations is %" PRId64 ", which is negative", ours->max_iterations);
+  SPG_REQUIRE(!(ours->flags & ~(uint64_t)SPARGEL_INITIAL_GUESS),
+              "options->flags has an unknown flag");
   if (ours->rtol == 0 && ours->atol == 0)
     ours->rtol = A->values.type == spg_double_type(A->values.type) ? 1e-8 : 1e-5;
   if (ours->max_iterations == 0)

@@ -18,7 +18,7 @@ typedef struct {
   spg_array x; /* the best solution so far; `residual` and result.residual are its own */
 
   const spg_method *method;
-  void *batch; /* recorded iterations of the method, where the back end records */
+  void *batch;          /* recorded iterations of the method, where the back end records */
   spg_array checkpoint; /* a non-monotone method's iterate at its lowest residual */
 } spg_solver;
 

@@ -14,7 +14,8 @@
 enum { SPG_CPU_GRAIN = 8192 };
 
 /* Runs the loop that follows, over `parts` parts, with a thread for each. */
-#define SPG_FOR_EACH_PART _Pragma("omp parallel for schedule(static, 1) num_threads(parts) if (parts > 1)")
+#define SPG_FOR_EACH_PART                                                                          \
+  _Pragma("omp parallel for schedule(static, 1) num_threads(parts) if (parts > 1)")
 
 static inline int spg_cpu_parts(const spargel_context *context, int64_t work) {
   return spg_part_count(context->threads, work, SPG_CPU_GRAIN);

@@ -17,15 +17,21 @@ typedef struct {
 
 SPG_INLINE NAME(entries) NAME(entries_of)(const spg_cpu_product *product) {
   const spg_csr *A = product->A;
-  return (NAME(entries)){spg_data(A->columns), spg_data(A->positions), spg_data(A->values),
-                         product->x, A->base, A->conjugate ? -1 : 1,
-                         A->columns.type, A->positions.buffer != NULL};
+  return (NAME(entries)){spg_data(A->columns),
+                         spg_data(A->positions),
+                         spg_data(A->values),
+                         product->x,
+                         A->base,
+                         A->conjugate ? -1 : 1,
+                         A->columns.type,
+                         A->positions.buffer != NULL};
 }
 
 /* Real number i of the values, and of the elements of x, that go with the entries from k on. */
 SPG_INLINE REAL NAME(value_part)(NAME(entries) A, int64_t k, int i) {
   k += i / PARTS;
-  return A.values[PARTS * (A.indirect ? spg_index_at(A.positions, A.index_type, k) : k) + i % PARTS];
+  return A
+      .values[PARTS * (A.indirect ? spg_index_at(A.positions, A.index_type, k) : k) + i % PARTS];
 }
 
 SPG_INLINE REAL NAME(x_part)(NAME(entries) A, int64_t k, int i) {
@@ -34,8 +40,8 @@ SPG_INLINE REAL NAME(x_part)(NAME(entries) A, int64_t k, int i) {
 
 /* With complex values the lanes alternate real and imaginary parts, and `crossed` collects the
  * products of unlike parts. Separate loads of x are no slower than AVX2's gather. */
-SPG_INLINE void NAME(add_lanes)(NAME(entries) A, int64_t k, NAME(lanes) *direct,
-                                NAME(lanes) *crossed) {
+SPG_INLINE void NAME(add_lanes)(NAME(entries) A, int64_t k, NAME(lanes) * direct,
+                                NAME(lanes) * crossed) {
   NAME(lanes) values;
   if (A.indirect) {
     values = (NAME(lanes)){NAME(value_part)(A, k, 0), NAME(value_part)(A, k, 1),
@@ -45,8 +51,8 @@ SPG_INLINE void NAME(add_lanes)(NAME(entries) A, int64_t k, NAME(lanes) *direct,
     memcpy(&stored, A.values + PARTS * k, sizeof stored);
     values = __builtin_convertvector(stored, NAME(lanes));
   }
-  NAME(lanes) x = {NAME(x_part)(A, k, 0), NAME(x_part)(A, k, 1), NAME(x_part)(A, k, 2),
-                   NAME(x_part)(A, k, 3)};
+  NAME(lanes)
+  x = {NAME(x_part)(A, k, 0), NAME(x_part)(A, k, 1), NAME(x_part)(A, k, 2), NAME(x_part)(A, k, 3)};
   *direct += values * x;
   if (PARTS == 2)
     *crossed += values * (NAME(lanes)){x[1], x[0], x[3], x[2]};
@@ -76,8 +82,8 @@ SPG_INLINE NAME(number) NAME(sum_entries)(NAME(entries) A, int64_t k, int64_t en
   if (lanes && end - k >= LANES)
     sum = NAME(sum_in_lanes)(A, &k, end);
   for (; k < end; k++) {
-    NAME(number) value = {NAME(value_part)(A, k, 0),
-                          A.imaginary_sign * NAME(value_part)(A, k, PARTS - 1)};
+    NAME(number)
+    value = {NAME(value_part)(A, k, 0), A.imaginary_sign * NAME(value_part)(A, k, PARTS - 1)};
     NAME(number) x = {NAME(x_part)(A, k, 0), NAME(x_part)(A, k, PARTS - 1)};
     sum = NAME(plus)(sum, NAME(times)(value, x));
   }

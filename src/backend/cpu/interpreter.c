@@ -14,9 +14,9 @@ SPG_INLINE void combine_all(int op, spg_expr_step step, int count, int64_t *rest
 
 static void combine(spg_expr_step step, int count, int64_t *a, const int64_t *b) {
   switch (step.op) {
-#define CASE(op) \
-  case op: \
-    combine_all(op, step, count, a, b); \
+#define CASE(op)                                                                                   \
+  case op:                                                                                         \
+    combine_all(op, step, count, a, b);                                                            \
     break;
     SPG_EXPR_BINARY_OPS(CASE)
 #undef CASE

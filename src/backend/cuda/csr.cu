@@ -1,35 +1,67 @@
-// Chooses and launches the in-place CSR kernels.
+// Chooses and launches the in-place CSR kernels. The constants were measured on an H100.
 #include "backend/cuda/csr_kernels.cuh"
 
 namespace {
 
-constexpr int ROW_THREADS = 256, ROW_UNROLL = 4;
-constexpr int TILE_THREADS = 128, TILE_ITEMS = 8, TILE_SLACK = 64;
-constexpr Tiling TILING = {TILE_THREADS * TILE_ITEMS - TILE_SLACK, TILE_SLACK};
+constexpr int THREADS = 128, UNROLL = 6;
 
 int64_t tile_count(const spg_csr *A) {
-  return spg_divide_up(A->rows + A->entries, TILING.steps);
+  return spg_divide_up(A->rows + A->entries, TILE_STEPS);
 }
 
-int lane_bits_for(const spg_csr *A) {
-  return (int)spg_min(spg_max(spg_bits_for(spg_divide_up(A->entries, A->rows * ROW_UNROLL)), 1), 5);
+int64_t resident_threads(const spargel_context *context) {
+  return context->info.processors * 2048;
 }
 
-spargel_algorithm choose(const spg_csr *A) {
-  return SPARGEL_ALGORITHM_BALANCED;
+// Enough lanes for a typical row in one round of loads; more while the GPU has threads to spare.
+int lane_bits_for(const spargel_context *context, const spg_csr *A) {
+  int bits = (int)spg_max(spg_bits_for(spg_divide_up(A->entries, A->rows * UNROLL)), 1);
+  while (bits < 5 && A->rows << (bits + 1) <= resident_threads(context) &&
+         UNROLL << bits < A->longest_row)
+    bits++;
+  return (int)spg_min(bits, 5);
+}
+
+// Tiles win on large matrices unless the rows are very short. A matrix that does not fill the GPU
+// is bound by latency, and there the kernel with the fewest steps wins if no row holds it up.
+spargel_algorithm choose(const spargel_context *context, const spg_csr *A) {
+  int64_t longest = A->longest_row;
+  if (longest < 0)
+    return SPARGEL_ALGORITHM_BALANCED;
+  if (longest <= UNROLL || (longest <= 2 * UNROLL && A->entries <= 7 * A->rows))
+    return SPARGEL_ALGORITHM_THREAD_PER_ROW;
+  bool small = A->entries <= 8 * resident_threads(context);
+  bool even = longest <= 4 * UNROLL << lane_bits_for(context, A);
+  return small && even ? SPARGEL_ALGORITHM_LANE_GROUP : SPARGEL_ALGORITHM_BALANCED;
+}
+
+template <class Matrix, class T>
+spargel_status multiply_balanced(spargel_context *context, const spg_csr *A,
+                                 const spg_csr_schedule *schedule, const Operands<T> &operands) {
+  // The fewest registers that hold a thread's loads without spilling.
+  constexpr bool narrow = sizeof(T) == 4 && Matrix::ENTRY_BYTES == 8;
+  constexpr int threads = narrow ? 128 : 256;
+  constexpr int registers = narrow ? 40 : sizeof(T) > 8 ? 64 : Matrix::ENTRY_BYTES <= 12 ? 32 : 48;
+  const auto *cuts = data_of<const Cut<typename Matrix::Index>>(schedule->cuts);
+  auto *shares = data_of<Shares<T>>(schedule->shares);
+  int64_t tiles = tile_count(A);
+  SPG_TRY(launch(context, multiply_tiles<threads, registers, Matrix, T>, {tiles, threads},
+                 Matrix(*A), operands, cuts, shares));
+  if (A->longest_row >= 0 && A->longest_row <= TILE_SLACK)
+    return SPARGEL_OK;
+  return launch(context, finish_split_rows<Matrix, T>, {spg_divide_up(tiles, THREADS), THREADS},
+                Matrix(*A), operands, tiles, cuts, shares);
 }
 
 template <class Matrix, class T>
 spargel_status multiply(spargel_context *context, const spg_csr *A,
-                        const spg_csr_schedule *schedule, const spg_spmv_operands *operands) {
-  if (schedule->algorithm != SPARGEL_ALGORITHM_BALANCED)
-    return launch(context, multiply_rows<ROW_THREADS, ROW_UNROLL, Matrix, T>,
-                  {spg_divide_up(A->rows << schedule->lane_bits, ROW_THREADS), ROW_THREADS},
-                  Matrix(*A), Operands<T>(*operands, A->base), schedule->lane_bits);
-  Exchange<T> exchange = {data_of<T>(schedule->shares), data_of<unsigned>(schedule->arrivals)};
-  return launch(context, multiply_tiles<TILE_THREADS, TILE_ITEMS, TILE_SLACK, true, 1, Matrix, T>,
-                {tile_count(A), TILE_THREADS}, Matrix(*A), Operands<T>(*operands, A->base),
-                data_of<const Cut<typename Matrix::Index>>(schedule->cuts), exchange);
+                        const spg_csr_schedule *schedule, const spg_spmv_operands *given) {
+  Operands<T> operands(*given, A->base);
+  if (schedule->algorithm == SPARGEL_ALGORITHM_BALANCED)
+    return multiply_balanced<Matrix>(context, A, schedule, operands);
+  return launch(context, multiply_rows<THREADS, UNROLL, Matrix, T>,
+                {spg_divide_up(A->rows << schedule->lane_bits, THREADS), THREADS}, Matrix(*A),
+                operands, schedule->lane_bits);
 }
 
 } // namespace
@@ -37,20 +69,18 @@ spargel_status multiply(spargel_context *context, const spg_csr *A,
 spargel_status spg_cuda_schedule_csr(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
                                      spg_csr_schedule *schedule) {
   if (schedule->algorithm == SPARGEL_ALGORITHM_AUTO)
-    schedule->algorithm = choose(A);
+    schedule->algorithm = choose(arena->context, A);
   if (schedule->algorithm == SPARGEL_ALGORITHM_LANE_GROUP)
-    schedule->lane_bits = lane_bits_for(A);
+    schedule->lane_bits = lane_bits_for(arena->context, A);
   if (schedule->algorithm != SPARGEL_ALGORITHM_BALANCED)
     return SPARGEL_OK;
   int64_t tiles = tile_count(A);
   SPG_TRY(spg_arena_alloc(arena, A->offsets.type, 2 * (tiles + 1), &schedule->cuts));
   SPG_TRY(spg_arena_alloc(arena, vector_type, 2 * tiles, &schedule->shares));
-  SPG_TRY(spg_arena_alloc(arena, SPARGEL_I32, tiles + 1, &schedule->arrivals));
   return with_index_type(A->offsets.type, [&](auto zero) {
     using Index = decltype(zero);
-    return launch(arena->context, cut_into_tiles<Index>, {tiles / ROW_THREADS + 1, ROW_THREADS}, *A,
-                  TILING, tiles, data_of<Cut<Index>>(schedule->cuts),
-                  data_of<unsigned>(schedule->arrivals));
+    return launch(arena->context, cut_into_tiles<Index>, {tiles / THREADS + 1, THREADS}, *A, tiles,
+                  data_of<Cut<Index>>(schedule->cuts));
   });
 }
 

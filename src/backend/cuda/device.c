@@ -85,8 +85,8 @@ static spargel_status open_device(spargel_context *context) {
     return SPARGEL_OUT_OF_MEMORY;
   int previous = spg_cuda_enter(context);
   cudaError_t unusable = spg_cuda_check_kernels();
-  spargel_status status =
-      spg_cuda_leave(context, previous, unusable ? unusable : create_resources(&context->info, state));
+  spargel_status status = spg_cuda_leave(
+      context, previous, unusable ? unusable : create_resources(&context->info, state));
   return unusable ? no_device(unusable) : status;
 }
 
@@ -170,11 +170,13 @@ static cudaError_t copy_and_wait(void *to, const void *from, size_t bytes, cudaS
 }
 
 static spargel_status upload(spargel_context *context, spg_array to, const void *from) {
-  SPG_CUDA_RETURN(context, copy_and_wait(spg_data(to), from, spg_array_bytes(to), stream_of(context)));
+  SPG_CUDA_RETURN(context,
+                  copy_and_wait(spg_data(to), from, spg_array_bytes(to), stream_of(context)));
 }
 
 static spargel_status download(spargel_context *context, spg_array from, void *to) {
-  SPG_CUDA_RETURN(context, copy_and_wait(to, spg_data(from), spg_array_bytes(from), stream_of(context)));
+  SPG_CUDA_RETURN(context,
+                  copy_and_wait(to, spg_data(from), spg_array_bytes(from), stream_of(context)));
 }
 
 static spargel_status copy(spargel_context *context, spg_array from, spg_array to) {
@@ -183,7 +185,8 @@ static spargel_status copy(spargel_context *context, spg_array from, spg_array t
 }
 
 static spargel_status zero(spargel_context *context, spg_array array) {
-  SPG_CUDA_RETURN(context, cudaMemsetAsync(spg_data(array), 0, spg_array_bytes(array), stream_of(context)));
+  SPG_CUDA_RETURN(context,
+                  cudaMemsetAsync(spg_data(array), 0, spg_array_bytes(array), stream_of(context)));
 }
 
 const spg_device_ops spg_cuda_device_ops = {

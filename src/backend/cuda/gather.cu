@@ -8,8 +8,8 @@ constexpr int THREADS = 256, ITEMS = 4;
 // A segment longer than this would keep one lane busy while its warp waits.
 constexpr int LONG_SEGMENT = 64;
 
-// A thread moves ITEMS elements, all read before any is written. A struct of words has the element's
-// size and no more than its alignment.
+// A thread moves ITEMS elements, all read before any is written. A struct of words has the
+// element's size and no more than its alignment.
 template <class Word, int WORDS> struct Bits {
   Word words[WORDS];
 };
@@ -36,23 +36,20 @@ __global__ void move(const Element *__restrict__ from, spg_array positions, int6
 // A thread sums one segment. The warp takes its long ones together, one after another.
 __global__ void sum(spg_array from, spg_value_map map, spg_array to) {
   int64_t j = (int64_t)blockIdx.x * THREADS + threadIdx.x;
-  int lane = threadIdx.x % WARP;
   spg_range range = j < to.count ? spg_map_range(&map, j) : spg_range{0, 0};
+  auto sum_of = [&](int64_t first, int64_t end, int stride) {
+    return from_scalar<Complex<double>>(spg_map_sum(from, &map, first, end, stride));
+  };
   bool is_long = range.end - range.first > LONG_SEGMENT;
-  spg_complex total = spg_map_sum(from, &map, range.first, is_long ? range.first : range.end, 1);
-  for (unsigned owners = __ballot_sync(ALL_LANES, is_long); owners; owners &= owners - 1) {
-    int owner = __ffs(owners) - 1;
-    spg_complex share = spg_map_sum(from, &map, __shfl_sync(ALL_LANES, range.first, owner) + lane,
-                                    __shfl_sync(ALL_LANES, range.end, owner), WARP);
-    share = to_scalar(sum_lanes(from_scalar<Complex<double>>(share)));
-    total = lane == owner ? share : total;
-  }
+  auto total = sum_long_ranges(is_long, range.first, range.end,
+                               sum_of(range.first, is_long ? range.first : range.end, 1), sum_of);
   if (j < to.count)
-    spg_set_value(spg_data(to), to.type, j, total);
+    spg_set_value(spg_data(to), to.type, j, to_scalar(total));
 }
 
 template <class Element>
-spargel_status move_as(spargel_context *context, spg_array from, spg_array positions, spg_array to) {
+spargel_status move_as(spargel_context *context, spg_array from, spg_array positions,
+                       spg_array to) {
   return launch(context, move<Element>, {spg_divide_up(to.count, THREADS * ITEMS), THREADS},
                 data_of<const Element>(from), positions, to.count, data_of<Element>(to));
 }

@@ -4,6 +4,16 @@
 
 #include "backend/cuda/numbers.cuh"
 
+// For __launch_bounds__: the blocks that share a multiprocessor if each thread has `registers`.
+__host__ __device__ constexpr int resident_blocks(int threads, int registers) {
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+  int most_threads = 2048;
+#else
+  int most_threads = 1024;
+#endif
+  return (65536 / registers < most_threads ? 65536 / registers : most_threads) / threads;
+}
+
 struct Grid {
   int64_t blocks;
   int threads;
@@ -26,7 +36,8 @@ spargel_status launch(const spargel_context *context, void (*kernel)(Parameters.
 // Blocks for a kernel that strides over `chunks` and then reduces. The count is fixed for a device,
 // and with it the order of the sums.
 inline int64_t reducing_blocks(const spargel_context *context, int64_t chunks, int per_processor) {
-  return spg_min(chunks, spg_min(context->info.processors * per_processor, SPG_CUDA_REDUCING_BLOCKS));
+  return spg_min(chunks,
+                 spg_min(context->info.processors * per_processor, SPG_CUDA_REDUCING_BLOCKS));
 }
 
 template <class T> T *data_of(spg_array array) {

@@ -104,12 +104,28 @@ template <class T> SPG_DEVICE T load_fresh(const T *address) {
 // The sum over each aligned group of `lanes` lanes, a power of two. All 32 lanes must call it.
 template <class T> SPG_DEVICE T sum_lanes(T value, int lanes = WARP) {
   for (int distance = lanes / 2; distance > 0; distance /= 2)
-    value = value + by_parts(value, [=](auto part) { return __shfl_xor_sync(ALL_LANES, part, distance); });
+    value = value +
+            by_parts(value, [=](auto part) { return __shfl_xor_sync(ALL_LANES, part, distance); });
   return value;
 }
 
-// Counts one of `expected` parties in, after its writes. True for the last, which may then read what
-// all wrote with load_fresh. The counter returns to zero by itself.
+// Every lane has a range to sum, and `sum(first, end, stride)` sums a strided part of one. The
+// whole warp takes the ranges marked `for_warp`, one after another, and each of their lanes gets
+// its total; the other lanes get `otherwise`. All 32 lanes must call it.
+template <class T, class Position, class Sum>
+SPG_DEVICE T sum_long_ranges(bool for_warp, Position first, Position end, T otherwise, Sum sum) {
+  int lane = threadIdx.x % WARP;
+  for (unsigned owners = __ballot_sync(ALL_LANES, for_warp); owners; owners &= owners - 1) {
+    int owner = __ffs(owners) - 1;
+    T total = sum_lanes(
+        sum(__shfl_sync(ALL_LANES, first, owner) + lane, __shfl_sync(ALL_LANES, end, owner), WARP));
+    otherwise = lane == owner ? total : otherwise;
+  }
+  return otherwise;
+}
+
+// Counts one of `expected` parties in, after its writes. True for the last, which may then read
+// what all wrote with load_fresh. The counter returns to zero by itself.
 SPG_DEVICE bool arrives_last(unsigned *counter, unsigned expected) {
   __threadfence();
   bool last = atomicInc(counter, expected - 1) == expected - 1;

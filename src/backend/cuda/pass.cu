@@ -1,7 +1,7 @@
-// A fused vector pass. A thread owns ITEMS elements of each chunk that its block takes, and runs all
-// the steps on them, so a step finds what an earlier one touched in cache. Each block leaves its
-// share of the dots; the last to finish adds the shares in order and runs the scalar steps. Bound by
-// memory for long vectors, and by the launch for short ones.
+// A fused vector pass. A thread owns ITEMS elements of each chunk that its block takes, and runs
+// all the steps on them, so a step finds what an earlier one touched in cache. Each block leaves
+// its share of the dots; the last to finish adds the shares in order and runs the scalar steps.
+// Bound by memory for long vectors, and by the launch for short ones.
 #include "backend/cuda/launch.cuh"
 
 namespace {
@@ -72,7 +72,8 @@ template <class Sum> SPG_DEVICE void sum_over_block(Sum (&sums)[SPG_PASS_DOTS], 
 
 // Whether this block is the last; if so, its thread 0 has the sums over the whole grid.
 template <class Sum>
-SPG_DEVICE bool sum_over_grid(Sum (&sums)[SPG_PASS_DOTS], int count, spg_cuda_workspace *workspace) {
+SPG_DEVICE bool sum_over_grid(Sum (&sums)[SPG_PASS_DOTS], int count,
+                              spg_cuda_workspace *workspace) {
   sum_over_block(sums, count);
   if (gridDim.x == 1)
     return true;
@@ -113,7 +114,8 @@ __global__ __launch_bounds__(THREADS) void run_pass(const __grid_constant__ spg_
       if (d < pass.dot_count)
         sums[d] = add_dot<T>(sums[d], pass.dots[d], first);
   }
-  if (pass.dot_count + pass.scalar_step_count == 0 || !sum_over_grid(sums, pass.dot_count, workspace))
+  if (pass.dot_count + pass.scalar_step_count == 0 ||
+      !sum_over_grid(sums, pass.dot_count, workspace))
     return;
 
   if (threadIdx.x == 0) {
@@ -133,6 +135,7 @@ __global__ __launch_bounds__(THREADS) void run_pass(const __grid_constant__ spg_
 spargel_status spg_cuda_run_pass(spargel_context *context, const spg_pass *pass) {
   Grid grid = {reducing_blocks(context, spg_divide_up(pass->length, CHUNK), 4), THREADS};
   return with_vector_type(pass->type, [&](auto zero) {
-    return launch(context, run_pass<decltype(zero)>, grid, *pass, spg_cuda_state_of(context)->workspace);
+    return launch(context, run_pass<decltype(zero)>, grid, *pass,
+                  spg_cuda_state_of(context)->workspace);
   });
 }

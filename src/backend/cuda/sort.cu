@@ -9,7 +9,8 @@
 namespace {
 
 template <class Algorithm>
-spargel_status call(spargel_context *context, Algorithm &algorithm, void *workspace, size_t &bytes) {
+spargel_status call(spargel_context *context, Algorithm &algorithm, void *workspace,
+                    size_t &bytes) {
   SPG_CUDA_RETURN(context, algorithm(workspace, bytes, spg_cuda_state_of(context)->stream));
 }
 
@@ -20,7 +21,8 @@ template <class Algorithm> spargel_status run(spargel_context *context, Algorith
   spg_arena scratch = {};
   scratch.context = context;
   spg_array workspace;
-  spargel_status status = spg_arena_alloc(&scratch, SPARGEL_I64, (int64_t)bytes / 8 + 1, &workspace);
+  spargel_status status =
+      spg_arena_alloc(&scratch, SPARGEL_I64, (int64_t)bytes / 8 + 1, &workspace);
   if (status == SPARGEL_OK)
     status = call(context, algorithm, spg_data(workspace), bytes);
   spg_arena_free(&scratch);
@@ -35,7 +37,8 @@ spargel_status sort(spargel_context *context, spg_sort_arrays *arrays, int bits)
   // Payloads are positions, so their type also holds the count.
   auto count = static_cast<Payload>(arrays->keys.count);
   SPG_TRY(run(context, [&](void *workspace, size_t &bytes, cudaStream_t stream) {
-    return cub::DeviceRadixSort::SortPairs(workspace, bytes, keys, payloads, count, 0, bits, stream);
+    return cub::DeviceRadixSort::SortPairs(workspace, bytes, keys, payloads, count, 0, bits,
+                                           stream);
   }));
   if (keys.selector)
     std::swap(arrays->keys, arrays->spare_keys);

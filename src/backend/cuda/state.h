@@ -40,10 +40,10 @@ spargel_status spg_cuda_leave(const spargel_context *context, int previous_devic
                               cudaError_t error);
 
 /* Runs one CUDA call as the whole of a function. */
-#define SPG_CUDA_RETURN(context, call) \
-  do { \
-    int previous_device = spg_cuda_enter(context); \
-    return spg_cuda_leave(context, previous_device, call); \
+#define SPG_CUDA_RETURN(context, call)                                                             \
+  do {                                                                                             \
+    int previous_device = spg_cuda_enter(context);                                                 \
+    return spg_cuda_leave(context, previous_device, call);                                         \
   } while (0)
 
 extern const spg_device_ops spg_cuda_device_ops;

@@ -1,6 +1,6 @@
 // The primitives that run index expressions. A thread runs the expression for ITEMS positions at
-// once: that shares the decoding of each step, and keeps ITEMS loads in flight. Neighbouring threads
-// have neighbouring positions. Short expressions are bound by memory.
+// once: that shares the decoding of each step, and keeps ITEMS loads in flight. Neighbouring
+// threads have neighbouring positions. Short expressions are bound by memory.
 #include "backend/cuda/launch.cuh"
 
 namespace {
@@ -11,26 +11,23 @@ struct Values {
   int64_t at[ITEMS];
 };
 
-// The values under the top one. Constant indices keep them in registers.
+// A thread's values under the top one. In registers they would crowd out most of the threads.
 struct Stack {
-  Values levels[SPG_EXPR_DEPTH - 1];
-  int depth = -1;
+  int64_t *next;
 
   SPG_DEVICE void push(const Values &top) {
 #pragma unroll
-    for (int level = 0; level < SPG_EXPR_DEPTH - 1; level++)
-      if (level == depth)
-        levels[level] = top;
-    depth++;
+    for (int i = 0; i < ITEMS; i++)
+      next[i * THREADS] = top.at[i];
+    next += CHUNK;
   }
 
   SPG_DEVICE Values pop() {
-    Values top = levels[0];
-    depth--;
+    Values top;
+    next -= CHUNK;
 #pragma unroll
-    for (int level = 1; level < SPG_EXPR_DEPTH - 1; level++)
-      if (level == depth)
-        top = levels[level];
+    for (int i = 0; i < ITEMS; i++)
+      top.at[i] = next[i * THREADS];
     return top;
   }
 };
@@ -52,8 +49,8 @@ template <class Index> SPG_DEVICE Values load_all(spg_array array, const Values 
 
 SPG_DEVICE Values combine_all(int op, const Values &a, const Values &b) {
   switch (op) {
-#define CASE(op) \
-  case op: \
+#define CASE(op)                                                                                   \
+  case op:                                                                                         \
     return each([&](int i) { return spg_expr_combine(op, a.at[i], b.at[i]); });
     SPG_EXPR_BINARY_OPS(CASE)
 #undef CASE
@@ -63,19 +60,21 @@ SPG_DEVICE Values combine_all(int op, const Values &a, const Values &b) {
 
 // For the positions first, first + THREADS and so on. Those past the range do no harm.
 SPG_DEVICE Values run(const spg_expr &expr, int64_t first) {
-  Stack stack;
+  extern __shared__ int64_t stacks[];
+  Stack stack = {stacks + threadIdx.x};
   Values top = {};
   for (int s = 0; s < expr.step_count; s++) {
     spg_expr_step step = expr.steps[s];
     const spg_array &array = expr.arrays[step.array];
-    if (step.op == SPG_EX_INDEX) {
-      stack.push(top);
-      top = each([&](int i) { return first + i * THREADS + step.constant; });
-    } else if (step.op == SPG_EX_CONSTANT) {
-      stack.push(top);
-      top = each([&](int) { return step.constant; });
+    if (step.op <= SPG_EX_CONSTANT) {
+      if (s > 0)
+        stack.push(top);
+      top = each([&](int i) {
+        return step.constant + (step.op == SPG_EX_INDEX ? first + i * THREADS : 0);
+      });
     } else if (step.op == SPG_EX_LOAD) {
-      top = array.type == SPARGEL_I32 ? load_all<int32_t>(array, top) : load_all<int64_t>(array, top);
+      top =
+          array.type == SPARGEL_I32 ? load_all<int32_t>(array, top) : load_all<int64_t>(array, top);
     } else if (step.op <= SPG_EX_MAGNITUDE) {
       top = each([&](int i) { return spg_expr_probe(step.op, array, top.at[i]); });
     } else if (step.op < SPG_EX_WHERE) {
@@ -104,14 +103,16 @@ template <class Use> SPG_DEVICE void for_each(const spg_expr &expr, int64_t coun
   }
 }
 
-__global__ __launch_bounds__(THREADS) void evaluate(const __grid_constant__ spg_expr expr, spg_array out) {
+__global__ __launch_bounds__(THREADS, resident_blocks(THREADS, 48)) void evaluate(
+    const __grid_constant__ spg_expr expr, spg_array out) {
   for_each(expr, out.count,
            [&](int64_t i, int64_t value) { spg_set_index(spg_data(out), out.type, i, value); });
 }
 
 // Elements are copied as `words` 32-bit words, the alignment that all types have.
-__global__ __launch_bounds__(THREADS) void scatter(const __grid_constant__ spg_expr expr, int64_t count,
-                        const uint32_t *from, int words, spg_array to) {
+__global__ __launch_bounds__(THREADS, resident_blocks(THREADS, 48)) void scatter(
+    const __grid_constant__ spg_expr expr, int64_t count, const uint32_t *from, int words,
+    spg_array to) {
   for_each(expr, count, [&](int64_t i, int64_t target) {
     if (target >= 0 && !from)
       spg_set_index(spg_data(to), to.type, target, i);
@@ -141,11 +142,12 @@ SPG_DEVICE spg_summary merged_over_block(spg_summary mine) {
 }
 
 // The block that finishes last merges the blocks' summaries into the first.
-__global__ __launch_bounds__(THREADS) void summarize(const __grid_constant__ spg_expr expr, int64_t count,
-                          spg_cuda_workspace *workspace) {
+__global__ __launch_bounds__(THREADS, resident_blocks(THREADS, 48)) void summarize(
+    const __grid_constant__ spg_expr expr, int64_t count, spg_cuda_workspace *workspace) {
   const spg_summary nothing = {INT64_MAX, INT64_MIN, 0};
   spg_summary mine = nothing, *blocks = workspace->summaries;
-  for_each(expr, count, [&](int64_t, int64_t value) { mine = merged(mine, {value, value, value}); });
+  for_each(expr, count,
+           [&](int64_t, int64_t value) { mine = merged(mine, {value, value, value}); });
   mine = merged_over_block(mine);
   if (threadIdx.x == 0)
     blocks[blockIdx.x] = mine;
@@ -160,8 +162,9 @@ __global__ __launch_bounds__(THREADS) void summarize(const __grid_constant__ spg
     blocks[0] = mine;
 }
 
-Grid grid_for(int64_t count) {
-  return {spg_min(spg_divide_up(count, CHUNK), INT32_MAX), THREADS};
+Grid grid_for(const spg_expr *expr, int64_t count) {
+  return {spg_min(spg_divide_up(count, CHUNK), INT32_MAX), THREADS,
+          (expr->depth - 1) * sizeof(int64_t) * CHUNK};
 }
 
 } // namespace
@@ -172,19 +175,21 @@ cudaError_t spg_cuda_check_kernels(void) {
 }
 
 spargel_status spg_cuda_evaluate(spargel_context *context, const spg_expr *expr, spg_array out) {
-  return launch(context, evaluate, grid_for(out.count), *expr, out);
+  return launch(context, evaluate, grid_for(expr, out.count), *expr, out);
 }
 
 spargel_status spg_cuda_scatter(spargel_context *context, spg_array from, const spg_expr *expr,
                                 int64_t count, spg_array to) {
-  return launch(context, scatter, grid_for(count), *expr, count, data_of<const uint32_t>(from),
-                (int)(spargel_type_size(to.type) / sizeof(uint32_t)), to);
+  return launch(context, scatter, grid_for(expr, count), *expr, count,
+                data_of<const uint32_t>(from), (int)(spargel_type_size(to.type) / sizeof(uint32_t)),
+                to);
 }
 
 spargel_status spg_cuda_summarize(spargel_context *context, const spg_expr *expr, int64_t count,
                                   spg_summary *summary) {
   spg_cuda_workspace *workspace = spg_cuda_state_of(context)->workspace;
-  Grid grid = {reducing_blocks(context, spg_divide_up(count, CHUNK), 12), THREADS};
+  Grid grid = grid_for(expr, count);
+  grid.blocks = reducing_blocks(context, grid.blocks, 15);
   SPG_TRY(launch(context, summarize, grid, *expr, count, workspace));
   spg_array result = {workspace->summaries, 0, sizeof *summary / sizeof(int64_t), SPARGEL_I64};
   return spg_download(context, result, summary);

@@ -1,0 +1,51 @@
+# Shortcuts around CMake. Each installs what it lacks first, and says so.
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+# $(call compile,directory,CMake flags,targets)
+define compile
+cmake -S . -B $(1) --log-level=WARNING $(2)
+cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3)) -- --no-print-directory
+endef
+
+.PHONY: all demo test test-sanitized lint format bench clean
+
+all:
+	@scripts/setup build
+	$(call compile,$(BUILD),$(CMAKE_FLAGS))
+
+demo: all
+	$(BUILD)/spargel devices
+	$(BUILD)/spargel info gallery:poisson3d:6
+	$(BUILD)/spargel solve gallery:poisson3d:100
+
+test: test-sanitized
+	@scripts/setup build test python
+	$(call compile,$(BUILD),-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_BUILD_BENCHMARKS=ON -DSPARGEL_BUILD_EXAMPLES=ON $(CMAKE_FLAGS))
+	$(BUILD)/spargel-tests
+	SPARGEL_CPU_KERNELS=baseline $(BUILD)/spargel-tests cpu 's*'
+	SPARGEL_BUILD=$(BUILD) .venv/bin/pytest
+
+# This is also the build without the CUDA toolkit.
+test-sanitized:
+	@scripts/setup build test
+	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_SANITIZE=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo,spargel-tests)
+	$(BUILD)-sanitized/spargel-tests cpu
+
+lint:
+	@scripts/setup build test python lint
+	cmake -S . -B $(BUILD) --log-level=WARNING -DSPARGEL_BUILD_TESTS=ON -DSPARGEL_BUILD_BENCHMARKS=ON -DSPARGEL_BUILD_EXAMPLES=ON $(CMAKE_FLAGS)
+	scripts/lint $(BUILD) $(JOBS)
+
+format:
+	@scripts/setup python lint
+	scripts/lint --fix
+
+bench:
+	@scripts/setup build
+	$(call compile,$(BUILD),-DSPARGEL_BUILD_BENCHMARKS=ON $(CMAKE_FLAGS))
+	$(BUILD)/spargel-bench spmv,assembly $(BENCH_FLAGS)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitized

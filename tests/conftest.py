@@ -1,0 +1,52 @@
+"""Fixtures for the tests that drive built programs. SPARGEL_BUILD names the build directory."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("SPARGEL_BUILD", ROOT / "build")).resolve()
+MATRICES = os.environ.get("SPARGEL_MATRICES") and Path(os.environ["SPARGEL_MATRICES"]).resolve()
+
+
+def run(*words, status=0, **options):
+    """Runs a program, checks its exit status, and returns the finished process."""
+    done = subprocess.run(
+        [str(word) for word in words],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+        **options,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def spargel(*words, **options):
+    return run(BUILD / "spargel", *words, **options)
+
+
+def report(*words, **options):
+    """The command's JSON report, which must be strict JSON."""
+    return json.loads(spargel(*words, "--json", **options).stdout, parse_constant=pytest.fail)
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def backend(request):
+    if all(device["backend"] != request.param for device in report("devices")["devices"]):
+        pytest.skip(f"there is no {request.param} device")
+    return request.param
+
+
+@pytest.fixture
+def matrices():
+    return MATRICES or pytest.skip("SPARGEL_MATRICES is not set")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

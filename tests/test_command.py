@@ -1,0 +1,176 @@
+"""The spargel command, judged by SciPy."""
+
+import os
+import pty
+import signal
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from conftest import BUILD, report, spargel
+from scipy.io import mmread, mmwrite
+
+IDENTITY = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 1\n"
+
+
+def random_matrix(rows, cols, dtype=float):
+    rng = np.random.default_rng(1)
+    return sp.random_array((rows, cols), density=0.2, dtype=dtype, rng=rng).tocsr()
+
+
+def relative_residual(matrix, b, x):
+    return np.linalg.norm(b - matrix @ x.ravel()) / np.linalg.norm(b)
+
+
+@pytest.mark.parametrize("matrix_type", [float, complex])
+@pytest.mark.parametrize("b_type", [float, complex])
+def test_solve_writes_the_solution(backend, matrix_type, b_type):
+    matrix = random_matrix(40, 40, matrix_type) + 9 * sp.eye_array(40)
+    b = np.arange(40) * (1 + 2j if b_type is complex else 1.5)
+    mmwrite("A.mtx", matrix)
+    mmwrite("b.mtx", b[:, None])
+    result = report("solve", "A.mtx", "b.mtx", "-o", "x.mtx", "--backend", backend)
+    residual = relative_residual(matrix, b, mmread("x.mtx"))
+    assert residual <= 1e-8
+    assert result["relative_residual"] == pytest.approx(residual, rel=1e-3)
+    assert (result["status"], result["method"], result["backend"]) == ("ok", "bicgstab", backend)
+    assert report("solve", "A.mtx", "b.mtx", "--x0", "x.mtx")["iterations"] == 0
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "cf32", "cf64"])
+def test_solve_without_b_finds_ones_and_says_so(backend, dtype):
+    done = spargel("solve", "gallery:poisson2d:9", "--dtype", dtype, "--backend", backend, "-o-")
+    Path("x.mtx").write_text(done.stdout)
+    assert np.allclose(mmread("x.mtx"), 1, atol=1e-4)
+    for words in ("b = A*1", dtype, backend, "cg", "iterations", "residual", "time", "solved"):
+        assert words in done.stderr
+
+
+def test_solve_takes_a_plain_list_from_a_pipe():
+    spargel("solve", "gallery:identity:3", "-", "-o", "x.mtx", input="1 2 3\n")
+    assert mmread("x.mtx").ravel().tolist() == [1, 2, 3]
+
+
+def test_solve_exits_with_1_when_not_converged(backend):
+    words = ("solve", "gallery:poisson2d:30", "--maxiter", 5, "--backend", backend, "-o", "x.mtx")
+    result = report(*words, status=1)
+    assert (result["status"], result["converged"]) == ("iteration_limit", False)
+    assert result["iterations"] == 5
+    assert "not a solution" in spargel(*words, status=1).stdout
+
+
+@pytest.mark.parametrize("name", ["bcsstk13", "1138_bus", "sherman5", "young1c", "qc324"])
+def test_solve_real_systems_with_the_defaults(backend, matrices, name):
+    path = matrices / f"{name}.mtx.gz"
+    spargel("solve", path, "-o", "x.mtx", "--backend", backend)
+    matrix = mmread(path).tocsr()
+    assert relative_residual(matrix, matrix @ np.ones(matrix.shape[1]), mmread("x.mtx")) <= 1e-8
+
+
+def test_solve_shows_progress_on_a_terminal_and_stops_at_ctrl_c():
+    terminal, theirs = pty.openpty()
+    words = [BUILD / "spargel", "solve", "gallery:poisson1d:1000000", "-o", "x.mtx"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=theirs, text=True) as process:
+        os.close(theirs)
+        assert b"iteration" in os.read(terminal, 100)
+        process.send_signal(signal.SIGINT)
+        assert "cancelled" in process.communicate(timeout=60)[0]
+    os.close(terminal)
+    assert process.returncode == 1
+    assert not Path("x.mtx").exists()
+    assert spargel("solve", "gallery:poisson1d:100").stderr == ""
+
+
+@pytest.mark.parametrize("op", ["none", "transpose", "conjugate-transpose"])
+@pytest.mark.parametrize("sparse_operand", [False, True])
+def test_multiply(backend, op, sparse_operand):
+    matrix = random_matrix(7, 5, complex)
+    applied = {"none": matrix, "transpose": matrix.T, "conjugate-transpose": matrix.T.conj()}[op]
+    operand = random_matrix(applied.shape[1], 4)
+    mmwrite("A.mtx", matrix)
+    mmwrite("B.mtx", operand if sparse_operand else operand.toarray())
+    spargel("multiply", "A.mtx", "B.mtx", "-o", "C.mtx.gz", "--op", op, "--backend", backend)
+    assert np.allclose(mmread("C.mtx.gz"), (applied @ operand).toarray(), rtol=1e-14)
+
+
+def test_info_agrees_with_scipy_on_every_real_matrix(matrices):
+    paths = sorted(matrices.glob("*.mtx.gz"))
+    assert paths
+    for path in paths:
+        matrix, info = mmread(path).tocsr(), report("info", path, "--backend", "cpu")
+        lengths = np.diff(matrix.indptr)
+        assert (info["rows"], info["cols"], info["entries"]) == (*matrix.shape, matrix.nnz)
+        assert (info["shortest_row"], info["longest_row"]) == (lengths.min(), lengths.max())
+        assert info["empty_rows"] == (lengths == 0).sum()
+        is_square = matrix.shape[0] == matrix.shape[1]
+        mirrors = [matrix.T, -matrix.T, matrix.T.conj()] if is_square else []
+        has_symmetry = any((matrix != mirror).nnz == 0 for mirror in mirrors)
+        assert (info["symmetry"] != "general") == has_symmetry
+
+
+def test_info_draws_the_pattern(backend):
+    mmwrite("A.mtx", sp.coo_array(([1.0, -1.0], ([0, 2], [2, 0])), shape=(3, 3)))
+    text = spargel("info", "A.mtx", "--backend", backend).stdout
+    assert "skew-symmetric" in text
+    assert text.endswith("+---+\n|  #|\n|   |\n|#  |\n+---+\n")
+    spargel("info", "A.mtx", "--svg", "spy.svg", "--backend", backend)
+    cells = ElementTree.parse("spy.svg").findall("{*}rect[@x]")
+    assert [(cell.get("y"), cell.get("x")) for cell in cells] == [("0", "2"), ("2", "0")]
+
+
+def test_file_names_stay_text():
+    name = 'a"<b>&\\\n\x1b[31mé' + os.fsdecode(b"\xff") + ".mtx"
+    Path(name).write_text(IDENTITY)
+    assert report("info", name, "--svg", "spy.svg")["matrix"] == name.replace("\udcff", "?")
+    assert ElementTree.parse("spy.svg").find("{*}title").text.startswith('a"<b>&')
+    assert "\x1b" not in spargel("solve", name).stdout
+
+
+def test_devices():
+    devices = report("devices")["devices"]
+    assert devices[0]["backend"] == "cpu"
+    assert sum(device["auto"] for device in devices) == 1
+    assert "cuda" in spargel("devices").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "usage"),
+        ("frobnicate", "not a command"),
+        ("solve", "needs a matrix"),
+        ("solve A.mtx b c", "'c' is one input too many"),
+        ("solve A.mtx --wat", "--wat"),
+        ("solve A.mtx --method newton", "auto, cg, bicgstab"),
+        ("solve A.mtx --rtol 0,1", "--rtol is '0,1'"),
+        ("solve A.mtx --rtol 0", "above 0"),
+        ("solve A.mtx --maxiter -3", "--maxiter"),
+        ("solve A.mtx --dtype f8", "f32, f64"),
+        ("solve A.mtx --backend cpu --device 5", "no cpu device 5"),
+        ("solve absent.mtx", "absent.mtx: No such file"),
+        ("solve A.mtx gallery:ones:3", "gallery:ones:3 is 3 x 1"),
+        ("solve gallery:ones:3", "square"),
+        ("solve A.mtx nan.txt", "NaN"),
+        ("solve swap.mtx --precond jacobi", "row 0"),
+        ("solve A.mtx -o absent/x.mtx", "cannot write"),
+        ("solve A.mtx -o ./A.mtx", "is an input"),
+        ("info A.mtx --rtol 1", "does not apply"),
+        ("info nan.txt", "nan.txt, line 1"),
+        ("multiply A.mtx A.mtx", "-o"),
+        ("multiply A.mtx gallery:ones:3 -o C.mtx", "2 columns"),
+    ],
+)
+def test_bad_input_exits_with_2_and_loses_nothing(line, cause):
+    Path("A.mtx").write_text(IDENTITY)
+    Path("swap.mtx").write_text(IDENTITY.replace("1 1 1\n2 2 1", "1 2 1\n2 1 1"))
+    Path("nan.txt").write_text("1 nan\n")
+    assert cause in spargel(*line.split(), status=2).stderr
+    assert sorted(os.listdir()) == ["A.mtx", "nan.txt", "swap.mtx"]
+    assert Path("A.mtx").read_text() == IDENTITY
+
+
+def test_errors_are_reported_as_json_too():
+    assert report("solve", "absent.mtx", status=2)["status"] == "io_error"

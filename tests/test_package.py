@@ -1,0 +1,75 @@
+"""What is installed, the examples built against it, and the benchmark program."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, ROOT, run
+
+EXPECTED = {
+    "first_solve": r"1\d\d iterations, residual \d\.\de-09\n",
+    "reassemble": r".* 100\.000\n.* 50\.000\n.* 25\.000\n",
+    "wrap_arrays": r"y = 201 30\ny = 201 -30\n",
+}
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    path = tmp_path_factory.mktemp("prefix")
+    run("cmake", "--install", BUILD, "--prefix", path)
+    return path
+
+
+def test_the_installed_command_runs(prefix):
+    assert "solved" in run(prefix / "bin/spargel", "solve", "gallery:poisson2d:9").stdout
+
+
+def test_every_example_builds_with_find_package_and_runs(prefix):
+    assert {path.stem for path in (ROOT / "examples").glob("*.c")} == set(EXPECTED)
+    run("cmake", "-S", ROOT / "examples", "-B", ".", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", ".")
+    for example, expected in EXPECTED.items():
+        assert re.fullmatch(expected, run(f"./{example}").stdout)
+
+
+def test_the_static_library_links_with_find_package(prefix):
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(user C)\n"
+        "find_package(spargel 0.1 REQUIRED COMPONENTS static)\n"
+        f'add_executable(user "{ROOT}/examples/first_solve.c")\n'
+        "target_link_libraries(user spargel::spargel_static)\n"
+    )
+    run("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "out")
+    assert re.fullmatch(EXPECTED["first_solve"], run("out/user").stdout)
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_pkg_config_gives_working_flags(prefix, static):
+    library = next(prefix.rglob("libspargel.a"))
+    environment = {**os.environ, "PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}
+    query = ["pkg-config", "--cflags", "--libs", "spargel"] + ["--static"] * static
+    flags = run(*query, env=environment).stdout.split()
+    if static:
+        flags[flags.index("-lspargel")] = library
+    else:
+        flags.append(f"-Wl,-rpath,{library.parent}")
+    run("cc", "-std=c11", "-pedantic-errors", ROOT / "examples/first_solve.c", *flags)
+    assert re.fullmatch(EXPECTED["first_solve"], run("./a.out").stdout)
+
+
+def test_the_readme_shows_the_first_example_as_it_is():
+    assert (ROOT / "examples/first_solve.c").read_text() in (ROOT / "README.md").read_text()
+
+
+def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
+    bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json"]
+    table = run(*bench, "spmv", "--scale", 0.002, "--types", "f64").stdout
+    results = json.loads(Path("out.json").read_text())["results"]
+    assert len({row["matrix"] for row in results}) == 7
+    assert all(row["us"] > 0 and row["matrix"] in table for row in results)
+    run(*bench, "assembly,files,solve", "gallery:poisson2d:20")
+    results = json.loads(Path("out.json").read_text())["results"]
+    assert {row["benchmark"] for row in results} == {"assembly", "files", "solve"}
