@@ -1,5 +1,6 @@
 /* Reading Matrix Market as people write it, and generated problems. */
 #include <locale.h>
+#include <sys/socket.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -54,6 +55,10 @@ TEST(untidy_files_read_like_clean_ones) {
       "general\";;\n2;3;3\n\"1\";\"1\";\"1.5\"\n1;3;-2\n2;2;300\n",
       GENERAL "2.0 3.0 3e0\n1.000000e+00 1.0 1.5\n01\xc2\xa0+3 \xe2\x88\x92"
               "2\n2 2 3E2\n",
+      "# " GENERAL "2 3 3%sizes\n1 1 1.5% first\n1 3 -2.# second\n2 2 0.3E 03\n",
+      "%%MatrixMarkt matrix coordinate real general\n2 3 3\n1 1 1.5\n1 3 -2\n2 2 300\n",
+      "%% A matrix, real symmetric\n%%Matrix_Market matrix array real\n2 "
+      "3\n1.5\n0\n0\n300\n-2\n0\n",
       ARRAY "2 3\n1.5\n0\n0\n300\n-2\n0\n",
   };
   for (int i = 0; i < COUNT(texts); i++) {
@@ -81,6 +86,8 @@ TEST(every_field_and_symmetry_reads) {
       {"coordinate real Skew Symmetric\n2 2 2\n1 2 7\n2 2 0\n", {0, 7, -7, 0}},
       {"coordinate complex general\n2 2 2\n1 2 1 -2\n2 1 ( 3.0, 4.0 )\n",
        {0, 1 - 2 * I, 3 + 4 * I, 0}},
+      {"coordinate complex general\n2 2 2\n1 2 (1,2)\n2 1 (3.5,4)\n",
+       {0, 1 + 2 * I, 3.5 + 4 * I, 0}},
       {"coordinate complex symmetric\n2 2 1\n2 1 (1.0,2.0)\n", {0, 1 + 2 * I, 1 + 2 * I, 0}},
       {"coordinate complex hermitian\n2 2 2\n2 1 1 2\n2 2 5 0\n", {0, 1 - 2 * I, 1 + 2 * I, 5}},
       {"coordinate complex skew-symmetric\n2 2 1\n2 1 1 2\n", {0, -1 - 2 * I, 1 + 2 * I, 0}},
@@ -119,6 +126,11 @@ TEST(numbers_read_in_every_c_and_fortran_spelling) {
                    {"2D3", 2000},
                    {"0.5+100", 0.5e100},
                    {"0.5-100", 5e-101},
+                   {"1.25+2", 125},
+                   {"0.15E 01", 1.5},
+                   {"0.15D 02", 15},
+                   {"1.#INF", INFINITY},
+                   {"-1.#INF00e+000", -INFINITY},
                    {"0x1.8p1", 3},
                    {"+7.", 7},
                    {"1.5f", 1.5},
@@ -132,7 +144,8 @@ TEST(numbers_read_in_every_c_and_fortran_spelling) {
   for (int i = 0; i < COUNT(spellings); i++)
     if (read_list(spellings[i].text, 1)[0] != spellings[i].value)
       fail_msg("%s was misread", spellings[i].text);
-  assert_true(isnan(creall(read_list("NaN", 1)[0])));
+  const number *nans = read_list("NaN -1.#IND00 1.#QNAN", 3);
+  assert_true(isnan(creall(nans[0])) && isnan(creall(nans[1])) && isnan(creall(nans[2])));
 }
 
 TEST(a_plain_list_is_a_vector) {
@@ -142,11 +155,28 @@ TEST(a_plain_list_is_a_vector) {
     const number *values = read_list(lists[i], 3);
     assert_true(values[0] == 1 && values[1] == 2.5 && values[2] == -3);
   }
-  static const char *const wrong[] = {"1,5\n2,5\n", "1,234.5\n", "1.234,5\n", "1_000\n",
-                                      "1-2\n",      "(5)\n",     "b\n1\n"};
+  assert_true(read_list("1.5,2", 2)[1] == 2);
+  static const char *const wrong[] = {
+      ",5\n,25\n", "1 ,5\n",    "50%\n",   "1.#J\n", "#N/A\n1\n", "1;#DIV/0!\n", "1,5\n2,5\n",
+      "1,234.5\n", "1.234,5\n", "1_000\n", "1-2\n",  "(5)\n",     "b\n1\n"};
   for (int i = 0; i < COUNT(wrong); i++)
     FAILS(spargel_dense_read(context, file_of(wrong[i]), NULL, new_dense()), SPARGEL_BAD_FILE,
           "line 1");
+}
+
+/* Node.js and service managers give a child sockets for its standard streams. */
+TEST(open_descriptors_are_used_as_they_are) {
+  int ends[2];
+  char paths[2][32];
+  assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+  for (int i = 0; i < 2; i++)
+    snprintf(paths[i], sizeof paths[i], "/dev/fd/%d", ends[i]);
+  OK(spargel_dense_write(context, wrap_vector(SPARGEL_F64, sample, 6), paths[0]));
+  assert_int_equal(close(ends[0]), 0);
+  spargel_dense **read = new_dense();
+  OK(spargel_dense_read(context, paths[1], NULL, read));
+  assert_int_equal(close(ends[1]), 0);
+  assert_true(download_dense(*read)[4] == 300);
 }
 
 TEST(files_ignore_the_locale) {
@@ -253,7 +283,7 @@ TEST(a_file_of_many_blocks_keeps_its_order_and_line_numbers) {
 }
 
 TEST(damaged_files_never_crash_the_reader) {
-  static const char alphabet[] = "0123456789 \n\r,.-+eD%()_\xe2\x88\x92";
+  static const char alphabet[] = "0123456789 \n\r,.-+eD%#()_\xe2\x88\x92";
   int accepted = 0;
   for (int trial = 0; trial < 400; trial++) {
     char text[sizeof clean_sample];

@@ -1,5 +1,6 @@
 #include "io/fields.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -26,40 +27,92 @@ static int separator_length(const char *at, const char *end) {
   return at[0] == '\xc2' && at + 1 < end && at[1] == '\xa0' ? 2 : 0; /* a no-break space */
 }
 
-static bool starts_comment(char c) {
-  return c == '%' || c == '#';
+static bool begins_with(const char *at, const char *end, const char *word) {
+  return (size_t)(end - at) >= strlen(word) && memcmp(at, word, strlen(word)) == 0;
+}
+
+static bool is_error_cell(const char *at, const char *end) {
+  static const char *const cells[] = {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"};
+  for (size_t i = 0; i < sizeof cells / sizeof *cells; i++)
+    if (begins_with(at, end, cells[i]))
+      return true;
+  return false;
+}
+
+static bool has_letter(const char *at, const char *end) {
+  while (at < end && !isalpha((unsigned char)*at))
+    at++;
+  return at < end;
+}
+
+/* As comments, a spreadsheet's #N/A would vanish, 1.#INF would read as 1, and 50% as 50. `first` is
+ * where the field began. */
+static bool starts_comment(const char *first, const char *at, const char *end) {
+  if (*at == '%')
+    return at == first || !is_digit(at[-1]) || has_letter(at, end);
+  if (*at != '#')
+    return false;
+  if (at == first)
+    return !is_error_cell(at, end);
+  return at[-1] != '.' || at + 1 == end || !isupper((unsigned char)at[1]);
 }
 
 /* A comma parts fields unless it has digits on both sides and could belong to a number: as the
  * only comma in a word with no decimal point ("1,5"), or in grouped digits ("1,234.5", "1.234,5").
- * `first` is where the field began. */
+ * C++ prints a complex number as (1,5), where it cannot. */
 static bool comma_separates(const char *first, const char *comma, const char *end) {
-  if (comma == first || !is_digit(comma[-1]) || comma + 1 == end || !is_digit(comma[1]))
+  if (*first == '(' || !is_digit(comma[-1]) || comma + 1 == end || !is_digit(comma[1]))
     return true;
   const char *next = comma + 1;
   while (next < end && *next != ',' && !separator_length(next, end))
     next++;
   if (next + 1 < end && *next == ',' && next[1] != ',' && !separator_length(next + 1, end))
     return true;
-  bool point_before = memchr(first, '.', (size_t)(comma - first)) != NULL;
   const char *point_after = memchr(comma, '.', (size_t)(next - comma));
-  return point_after && (point_before || point_after != comma + 4);
+  if (memchr(first, '.', (size_t)(comma - first)))
+    return point_after || comma - first < 4 || comma[-4] != '.';
+  return point_after && point_after != comma + 4;
+}
+
+/* ",5" may be a half: Fortran and databases leave out the zero before a decimal comma. */
+static bool comma_starts_number(const spg_text *line, const char *comma) {
+  bool starts_word = comma == line->first ? !line->after_field : is_one_of(comma[-1], " \t;");
+  return starts_word && comma + 1 < line->end && is_digit(comma[1]);
+}
+
+static const char *skip_separators(const spg_text *line) {
+  const char *at = line->first;
+  while (at < line->end) {
+    int length = *at == ',' ? !comma_starts_number(line, at) : separator_length(at, line->end);
+    if (length == 0)
+      break;
+    at += length;
+  }
+  return at;
+}
+
+/* Old Fortran prints a blank for the plus of an exponent: 0.15E 01. */
+static bool is_blank_sign(const char *first, const char *at, const char *end) {
+  return *at == ' ' && (at[-1] == 'E' || at[-1] == 'D') && end - at > 2 && is_digit(at[1]) &&
+         is_digit(at[2]) && memchr(first, '.', (size_t)(at - first));
+}
+
+static bool ends_field(const char *first, const char *at, const char *end, bool in_comma_list) {
+  if (*at == ',')
+    return at > first && (in_comma_list || comma_separates(first, at, end));
+  if (separator_length(at, end))
+    return !is_blank_sign(first, at, end);
+  return starts_comment(first, at, end);
 }
 
 bool spg_take_field(spg_text *line, spg_text *field) {
-  const char *at = line->first, *end = line->end;
+  const char *first = skip_separators(line), *at = first, *end = line->end;
   /* After one comma has parted fields, so do the others of that word. */
-  bool in_comma_list = at < end && *at == ',';
-  while (at < end && (*at == ',' || separator_length(at, end))) {
-    in_comma_list = in_comma_list && *at == ',';
-    at += *at == ',' ? 1 : separator_length(at, end);
-  }
-  const char *first = at;
-  for (; at < end && !separator_length(at, end) && !starts_comment(*at); at++)
-    if (*at == ',' && (in_comma_list || comma_separates(first, at, end)))
-      break;
+  bool in_comma_list = first > line->first && *line->first == ',' && first[-1] == ',';
+  while (at < end && (is_digit(*at) || !ends_field(first, at, end, in_comma_list)))
+    at++;
   *field = (spg_text){first, at};
-  line->first = at;
+  *line = (spg_text){at, end, .after_field = true};
   return at > first;
 }
 
@@ -84,6 +137,18 @@ static spargel_status not_a_number(spg_text field) {
   return SPG_FAIL(SPARGEL_BAD_FILE, "\"%s\" is not a number", spg_excerpt_of(field).text);
 }
 
+/* Microsoft's C library long printed 1.#INF00, -1.#IND00 and 1.#QNAN0. `mark` is the #. */
+static bool respell_not_finite(char *text, char *mark) {
+  const char *end = mark + strlen(mark);
+  bool infinite = begins_with(mark, end, "#INF");
+  bool known = infinite || begins_with(mark, end, "#IND") || begins_with(mark, end, "#QNAN") ||
+               begins_with(mark, end, "#SNAN");
+  if (!known || mark - text < 2 || !begins_with(mark - 2, end, "1."))
+    return false;
+  memcpy(mark - 2, infinite ? "inf" : "nan", sizeof "inf");
+  return true;
+}
+
 /* Rewrites what strtod stopped at, if it is a spelling that it does not know. `text` has room for
  * one more byte. Returns false if nothing changed. */
 static bool respell(char *text, char *stop) {
@@ -96,11 +161,15 @@ static bool respell(char *text, char *stop) {
   }
   if (stop == text)
     return false;
+  if (*stop == '#')
+    return respell_not_finite(text, stop);
   bool has_point = memchr(text, '.', (size_t)(stop - text)) != NULL;
   if (is_one_of(*stop, "dDqQ")) { /* 1.5D3 */
     *stop = 'e';
-  } else if (is_one_of(*stop, "+-") && has_point && !strpbrk(text, "eE") &&
-             strlen(stop) >= strlen("+100")) { /* Fortran drops the E of 1.5E+100 to fit */
+  } else if (is_one_of(*stop, "eE") && stop[1] == ' ') { /* 1.5E 03 */
+    stop[1] = '+';
+  } else if (is_one_of(*stop, "+-") && has_point && !strpbrk(text, "eE")) {
+    /* Fortran drops the E of 1.5E+100 to fit, and reads any exponent without it. */
     memmove(stop + 1, stop, strlen(stop) + 1);
     *stop = 'e';
   } else if ((is_one_of(*stop, "fFlL") && !stop[1]) ||

@@ -1,11 +1,14 @@
 #include "io/lines.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <iconv.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/host.h"
 
@@ -17,6 +20,31 @@ static const double LARGEST_GZIP_RATIO = 1032;
 spargel_status spg_fail_with_errno(const char *action, const char *path) {
   spargel_status status = errno == ENOMEM ? SPARGEL_OUT_OF_MEMORY : SPARGEL_IO_ERROR;
   return SPG_FAIL(status, "cannot %s %s: %s", action, path, strerror(errno));
+}
+
+int spg_named_descriptor(const char *path) {
+  static const char *const streams[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+  static const char numbered[] = "/dev/fd/";
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+    if (strcmp(path, streams[descriptor]) == 0)
+      return descriptor;
+  if (strncmp(path, numbered, strlen(numbered)) != 0)
+    return -1;
+  char *end;
+  long number = strtol(path + strlen(numbered), &end, 10);
+  return end > path + strlen(numbered) && !*end && number >= 0 && number <= INT_MAX ? (int)number
+                                                                                    : -1;
+}
+
+static gzFile open_to_read(const char *path) {
+  int named = spg_named_descriptor(path);
+  int descriptor = named < 0 ? open(path, O_RDONLY | O_CLOEXEC) : fcntl(named, F_DUPFD_CLOEXEC, 0);
+  gzFile file = gzdopen(descriptor, "rb");
+  if (!file && descriptor >= 0) {
+    close(descriptor);
+    errno = ENOMEM;
+  }
+  return file;
 }
 
 static spargel_status grow(spg_lines *lines) {
@@ -73,7 +101,7 @@ static spargel_status convert_from_utf16(spg_lines *lines) {
 }
 
 spargel_status spg_lines_open(const char *path, spg_lines *lines) {
-  *lines = (spg_lines){.path = path, .file = gzopen(path, "rbe"), .most_bytes = INFINITY};
+  *lines = (spg_lines){.path = path, .file = open_to_read(path), .most_bytes = INFINITY};
   if (!lines->file)
     return spg_fail_with_errno("open", path);
   gzbuffer(lines->file, FIRST_BLOCK);

@@ -9,6 +9,7 @@
 
 typedef struct {
   const char *first, *end;
+  bool after_field; /* in a line: a field ends at `first` */
 } spg_text;
 
 typedef struct {
@@ -40,6 +41,10 @@ static inline spg_text spg_take_line(spg_text *text) {
   text->first = next;
   return line;
 }
+
+/* The descriptor that a path such as /dev/stdin or /dev/fd/3 names, or -1. It is better copied than
+ * opened again, which fails for a socket and loses the position in a file. */
+int spg_named_descriptor(const char *path);
 
 /* Sets the message to the system's account of errno, as "cannot <action> <path>: <cause>". */
 spargel_status spg_fail_with_errno(const char *action, const char *path);

@@ -4,9 +4,14 @@
 
 #include "io/market.h"
 
-static bool take_prefix(spg_text *text, const char *word) {
-  while (text->first < text->end && *text->first && strchr("% \t\"", *text->first))
+/* numpy.savetxt puts "# " before a header. The last two bytes are a no-break space. */
+static void skip_marks(spg_text *text) {
+  while (text->first < text->end && *text->first && strchr("%# \t\"\xc2\xa0", *text->first))
     text->first++;
+}
+
+static bool take_prefix(spg_text *text, const char *word) {
+  skip_marks(text);
   size_t length = strlen(word);
   if ((size_t)(text->end - text->first) < length || strncasecmp(text->first, word, length) != 0)
     return false;
@@ -55,16 +60,41 @@ static const banner_word *look_up(spg_text field) {
   return NULL;
 }
 
+/* Takes "%%MatrixMarket" off a line, or else whatever word stands first and returns false. */
 static bool take_banner_start(spg_text *line) {
-  return take_prefix(line, "matrix") && take_prefix(line, "market");
+  spg_text rest = *line, word;
+  if (take_prefix(&rest, "matrix") && take_prefix(&rest, "market")) {
+    *line = rest;
+    return true;
+  }
+  skip_marks(line);
+  spg_take_field(line, &word);
+  return false;
 }
 
-/* A comment such as "% Matrix Market file from ..." is not one. */
+/* Whether this is what follows a banner's first word, and nothing else. */
+static bool describes_layout(spg_text rest) {
+  int words = 0;
+  bool layout = false;
+  for (spg_text field; spg_take_field(&rest, &field); words++) {
+    const banner_word *word = look_up(field);
+    if (!word)
+      return false;
+    layout = layout || word->aspect == LAYOUT;
+  }
+  return layout && words >= 3;
+}
+
+/* A comment such as "% Matrix Market file from ..." is not one. A misspelt banner is: as a comment,
+ * it would let the size line pass for part of a plain list. */
 bool spg_is_banner(spg_text line) {
   spg_text field, joined = line;
-  if (take_prefix(&joined, "matrixmarket") && line.first[0] == '%' && line.first[1] == '%')
+  bool marked = line.end - line.first >= 2 && line.first[0] == '%' && line.first[1] == '%';
+  if (marked && take_prefix(&joined, "matrixmarket"))
     return true;
-  return take_banner_start(&line) && spg_take_field(&line, &field) && look_up(field);
+  if (!take_banner_start(&line))
+    return marked && describes_layout(line);
+  return spg_take_field(&line, &field) && look_up(field);
 }
 
 spargel_status spg_parse_banner(spg_text line, spg_market_header *header) {
@@ -74,8 +104,10 @@ spargel_status spg_parse_banner(spg_text line, spg_market_header *header) {
   for (take_banner_start(&line); spg_take_field(&line, &field);) {
     const banner_word *word = look_up(field);
     if (!word)
-      return SPG_FAIL(SPARGEL_BAD_FILE, "the banner has the unknown word \"%s\"",
-                      spg_excerpt_of(field).text);
+      return SPG_FAIL(
+          SPARGEL_BAD_FILE,
+          "the banner has the unknown word \"%s\"; if it is a remark, put a %% before it",
+          spg_excerpt_of(field).text);
     if (word->aspect == SYMMETRY && word->value == SPG_SYMMETRIC && values[SYMMETRY] == SPG_SKEW)
       continue; /* "skew symmetric" */
     if (given[word->aspect] && values[word->aspect] != word->value)

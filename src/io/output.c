@@ -28,14 +28,11 @@ static int create_temporary(spg_output *output) {
   return descriptor;
 }
 
-/* These may lead to a regular file, but one that is open already and must not be replaced. */
-static bool names_open_stream(const char *path) {
-  return !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr") ||
-         !strncmp(path, "/dev/fd/", strlen("/dev/fd/"));
-}
-
 static int open_descriptor(spg_output *output) {
   const char *path = output->path;
+  int named = spg_named_descriptor(path);
+  if (named >= 0) /* it may lead to a regular file, but one that must not be replaced */
+    return fcntl(named, F_DUPFD_CLOEXEC, 0);
   struct stat old;
   if (stat(path, &old) != 0) {
     if (errno != ENOENT || !*path)
@@ -43,7 +40,7 @@ static int open_descriptor(spg_output *output) {
     snprintf(output->target, sizeof output->target, "%s", path);
     return create_temporary(output);
   }
-  if (!S_ISREG(old.st_mode) || names_open_stream(path))
+  if (!S_ISREG(old.st_mode))
     return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
   if (access(path, W_OK) != 0 || !realpath(path, output->target))
     return -1;
