@@ -1,10 +1,6 @@
 /* Shuffled COO to CSR in f64, and the same pattern again with new values. Spargel's time includes
  * checking the indices, looking for repeats, and allocating the result. */
-#include "bench.h"
-
-#ifdef BENCH_WITH_CUDA
-#include "peers/cusparse_peer.h"
-#endif
+#include "peers/peers.h"
 
 typedef struct {
   const bench *run;
@@ -65,13 +61,11 @@ void bench_assembly(const bench *run, const host_matrix *A) {
   text_cell("matrix", A->name);
   number_cell("entries", (double)A->entries);
   number_cell("ms", 1e3 * seconds);
-#ifdef BENCH_WITH_CUDA
   if (run->device.backend == SPARGEL_BACKEND_CUDA) {
     double peer = cusparse_assembly_seconds(run, a.coo, a.csr);
     number_cell("cusparse_ms", 1e3 * peer);
     number_cell("vs_cusparse", peer / seconds);
   }
-#endif
   drop_result(&a);
   MUST(spargel_convert(run->context, a.coo, NULL, &a.csr, &a.plan));
   number_cell("refill_ms", 1e3 * median_seconds(run, (task){refill, &a}));

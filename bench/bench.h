@@ -17,7 +17,7 @@ typedef struct {
   spargel_type types[8]; /* ends with 0 */
 } bench;
 
-_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void die(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 void *allocate(int64_t count, size_t size); /* zeroed */
 
 #define MUST(call)                                                                                 \
@@ -34,6 +34,7 @@ typedef struct {
   int64_t rows, cols, entries;
   int32_t *offsets, *columns;
   double *values;
+  int block; /* the size of the dense blocks that it is made of, if generated so */
 } host_matrix;
 
 extern const char *const large_suite[]; /* ends with NULL */
@@ -48,6 +49,14 @@ double random_unit(uint64_t seed, uint64_t index); /* from 0 to 1 */
 
 spargel_matrix *upload_matrix(const bench *run, const host_matrix *A, spargel_format format,
                               spargel_type type);
+spargel_matrix *converted(const bench *run, const spargel_matrix *A,
+                          spargel_convert_options options);
+int64_t sliced_slots(const host_matrix *A, int height); /* of sliced ELL, with its padding */
+
+/* Calls `use` with the matrix on the device in each of the run's types. */
+void for_each_type(const bench *run, const host_matrix *host,
+                   void (*use)(const bench *, const host_matrix *, const spargel_matrix *,
+                               spargel_type));
 spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed);
 spargel_matrix_desc describe_matrix(const spargel_matrix *A);
 void *values_of(const spargel_dense *dense);
@@ -79,6 +88,8 @@ void write_json(const bench *run, const char *path);
 /* ---- The benchmarks: each adds rows for one matrix ---- */
 
 void bench_spmv(const bench *run, const host_matrix *host);
+void bench_packed(const bench *run, const host_matrix *host);
+void bench_formats(const bench *run, const host_matrix *host);
 void bench_assembly(const bench *run, const host_matrix *A);
 void bench_files(const bench *run, const host_matrix *A);
 void bench_solve(const bench *run, const char *path);

@@ -36,12 +36,40 @@ spargel_matrix *upload_matrix(const bench *run, const host_matrix *A, spargel_fo
                               .offsets = A->offsets,
                               .column_indices = A->columns,
                               .values = A->values};
-  spargel_convert_options options = {.size = sizeof options, .format = format, .value_type = type};
-  spargel_matrix *csr, *converted;
+  spargel_matrix *csr;
   MUST(spargel_matrix_create(run->context, &desc, &csr));
-  MUST(spargel_convert(run->context, csr, &options, &converted, NULL));
+  spargel_matrix *result =
+      converted(run, csr, (spargel_convert_options){.format = format, .value_type = type});
   spargel_matrix_destroy(csr);
-  return converted;
+  return result;
+}
+
+spargel_matrix *converted(const bench *run, const spargel_matrix *A,
+                          spargel_convert_options options) {
+  spargel_matrix *result;
+  options.size = sizeof options;
+  MUST(spargel_convert(run->context, A, &options, &result, NULL));
+  return result;
+}
+
+int64_t sliced_slots(const host_matrix *A, int height) {
+  int64_t slots = 0, widest = 0;
+  for (int64_t row = 0; row < A->rows; row++) {
+    int64_t length = A->offsets[row + 1] - A->offsets[row];
+    widest = row % height == 0 || length > widest ? length : widest;
+    slots += (row + 1) % height == 0 || row + 1 == A->rows ? widest * height : 0;
+  }
+  return slots;
+}
+
+void for_each_type(const bench *run, const host_matrix *host,
+                   void (*use)(const bench *, const host_matrix *, const spargel_matrix *,
+                               spargel_type)) {
+  for (const spargel_type *type = run->types; *type; type++) {
+    spargel_matrix *A = upload_matrix(run, host, SPARGEL_CSR, *type);
+    use(run, host, A, *type);
+    spargel_matrix_destroy(A);
+  }
 }
 
 static bool is_single(spargel_type type) {

@@ -7,11 +7,12 @@
 static const char usage[] =
     "usage: spargel-bench BENCHMARK[,BENCHMARK...] [MATRIX...] [options]\n"
     "\n"
-    "  BENCHMARK     spmv, assembly, files or solve\n"
+    "  BENCHMARK     spmv, packed, formats, assembly, files or solve\n"
     "  MATRIX        a Matrix Market file, a gallery: problem, or one of the suite: grid5, "
     "grid27,\n"
     "                mesh, elastic, rmat, uniform, circuit (the default is these seven),\n"
-    "                pruned-D, hoods, grad2d, grad3d. solve takes files and gallery: problems.\n"
+    "                spoiled27, blocks-B, pruned-D, hoods, grad2d, grad3d.\n"
+    "                solve takes files and gallery: problems only.\n"
     "  --scale S     shrink or grow the suite's row counts by this factor\n"
     "  --types LIST  value types, f32,f64 by default\n"
     "  --backend B   auto, cpu or cuda\n"
@@ -22,10 +23,9 @@ static const struct {
   const char *name;
   void (*on_matrix)(const bench *run, const host_matrix *A);
   void (*on_path)(const bench *run, const char *path);
-} benchmarks[] = {{"spmv", bench_spmv, NULL},
-                  {"assembly", bench_assembly, NULL},
-                  {"files", bench_files, NULL},
-                  {"solve", NULL, bench_solve}};
+} benchmarks[] = {{"spmv", bench_spmv, NULL},       {"packed", bench_packed, NULL},
+                  {"formats", bench_formats, NULL}, {"assembly", bench_assembly, NULL},
+                  {"files", bench_files, NULL},     {"solve", NULL, bench_solve}};
 
 enum { BENCHMARKS = sizeof benchmarks / sizeof *benchmarks, MOST_NAMES = 32 };
 

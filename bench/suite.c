@@ -93,6 +93,23 @@ static positions circuit(int64_t n) {
   return list;
 }
 
+/* The 27-point stencil, with four random entries more in one row of a hundred. */
+static positions spoiled_stencil(int64_t side) {
+  enum { EXTRA = 4, SLOTS = 27 + EXTRA };
+  int64_t n = side * side * side;
+  positions list = room_for(n, n, SLOTS * n);
+#pragma omp parallel for
+  for (int64_t k = 0; k < list.count; k++) {
+    int64_t row = k / SLOTS, code = k % SLOTS, column = row;
+    for (int64_t stride = 1; code < 27 && stride < n; stride *= side, code /= 3) {
+      int64_t moved = row / stride % side + code % 3 - 1;
+      column += moved >= 0 && moved < side ? (code % 3 - 1) * stride : 0; /* or a repeat */
+    }
+    put(&list, k, row, k % SLOTS >= 27 && below(100, 61, row) == 0 ? below(n, 62, k) : column);
+  }
+  return list;
+}
+
 static positions pruned(int64_t n, double density) {
   positions list = room_for(n, n, n * n);
   list.count = 0;
@@ -122,12 +139,23 @@ static int64_t scaled(const bench *run, double size, int dimensions) {
   return llround(size * pow(run->scale, 1.0 / dimensions));
 }
 
+static int block_size_of(const char *name) {
+  bool named = strncmp(name, "blocks-", strlen("blocks-")) == 0;
+  long size = named                          ? strtol(name + strlen("blocks-"), NULL, 10)
+              : strcmp(name, "elastic") == 0 ? 3
+                                             : 0;
+  return size >= 1 && size <= 32 ? (int)size : 0;
+}
+
 /* The lists are NULL if `name` is not one of these. */
 static positions generate(const bench *run, const char *name) {
   if (strcmp(name, "mesh") == 0)
     return mesh(scaled(run, 2e6, 1), 14, 1);
-  if (strcmp(name, "elastic") == 0)
-    return mesh(scaled(run, 350e3, 1), 14, 3);
+  int block = block_size_of(name);
+  if (block)
+    return mesh(scaled(run, 9 * 350e3 / (block * block), 1), 14, block);
+  if (strcmp(name, "spoiled27") == 0)
+    return spoiled_stencil(scaled(run, 128, 3));
   if (strcmp(name, "hoods") == 0)
     return mesh(scaled(run, 100e3, 1), 250, 1);
   if (strcmp(name, "rmat") == 0)
@@ -198,7 +226,8 @@ host_matrix load_matrix(const bench *run, const char *name) {
                    desc.entries,
                    allocate(desc.rows + 1, sizeof(int32_t)),
                    allocate(desc.entries, sizeof(int32_t)),
-                   allocate(desc.entries, sizeof(double))};
+                   allocate(desc.entries, sizeof(double)),
+                   block_size_of(name)};
   MUST(spargel_matrix_download(run->context, pattern, A.offsets, NULL, A.columns, NULL));
   spargel_matrix_destroy(pattern);
 #pragma omp parallel for

@@ -1,16 +1,12 @@
 #include <math.h>
 #include <time.h>
 
-#include "bench.h"
-
-#ifdef BENCH_WITH_CUDA
-#include "peers/cusparse_peer.h"
-#endif
+#include "peers/peers.h"
 
 enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 21, MOST_REPEATS = 200 };
 
 /* Short tasks repeat within a sample until it is this long, so that the clock's own cost fades. */
-static const double SAMPLE_SECONDS = 1e-3, TASK_SECONDS = 0.5;
+static const double SAMPLE_SECONDS = 1e-3, TASK_SECONDS = 0.2;
 
 static double sample(const bench *run, task work, int repeats) {
   if (work.reset)

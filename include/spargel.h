@@ -74,7 +74,8 @@ SPARGEL_API const char *spargel_last_error(void);
 
 /* ---- Types --------------------------------------------------------------------------------- */
 
-/* A complex value is its real part, then its imaginary part, aligned like either. */
+/* A complex value is its real part, then its imaginary part, aligned like either. A value that is
+ * converted is rounded to nearest; an integer type saturates, and takes a NaN as 0. */
 typedef enum spargel_type {
   SPARGEL_TYPE_DEFAULT = 0,
   SPARGEL_F32 = 1,
@@ -82,7 +83,12 @@ typedef enum spargel_type {
   SPARGEL_CF32 = 3,
   SPARGEL_CF64 = 4,
   SPARGEL_I32 = 5,
-  SPARGEL_I64 = 6
+  SPARGEL_I64 = 6, /* for indices only */
+  SPARGEL_F16 = 7,
+  SPARGEL_BF16 = 8,
+  SPARGEL_CF16 = 9,
+  SPARGEL_CBF16 = 10,
+  SPARGEL_I8 = 11
 } spargel_type;
 
 /* "f32", "cf64" and so on; NULL if `type` names no type. */
@@ -91,8 +97,8 @@ SPARGEL_API const char *spargel_type_name(spargel_type type);
 /* Bytes in one element; 0 if `type` names no type. */
 SPARGEL_API size_t spargel_type_size(spargel_type type);
 
-/* A coefficient. If `stored` is not NULL, it is a 1 x 1 dense object of the output's type, read on
- * the device when the operation runs, and the other two fields are ignored. */
+/* A coefficient. If `stored` is not NULL, it is a 1 x 1 dense object of the arithmetic's type, read
+ * on the device when the operation runs, and the other two fields are ignored. */
 typedef struct spargel_scalar {
   double re, im;
   const spargel_dense *stored;
@@ -206,14 +212,30 @@ SPARGEL_API void spargel_dense_destroy(spargel_dense *dense);
 
 /* ---- Sparse matrices ----------------------------------------------------------------------- */
 
+/* Every format has values[entries]. In the last three, `entries` counts padding too. */
 typedef enum spargel_format {
   SPARGEL_FORMAT_DEFAULT = 0, /* CSR */
-  SPARGEL_CSR = 1,            /* offsets[rows + 1], column_indices[entries], values[entries] */
-  SPARGEL_COO = 2             /* row_indices, column_indices and values, each [entries] */
+  SPARGEL_CSR = 1,            /* offsets[rows + 1], column_indices[entries] */
+  SPARGEL_COO = 2,            /* row_indices[entries], column_indices[entries] */
+  SPARGEL_CSC = 3,            /* offsets[cols + 1], row_indices[entries] */
+
+  /* CSR of square blocks: offsets[block rows + 1] and column_indices[blocks] count in blocks. The
+   * last block row and column may reach past the matrix; values out there are never used. */
+  SPARGEL_BSR = 4,
+
+  /* Slices of slice_height rows, each padded to its longest row and stored column by column:
+   * offsets[slices + 1], column_indices[entries]. An index below the base marks padding. */
+  SPARGEL_SLICED_ELL = 5,
+
+  /* The same number of square blocks in each block row. column_indices[block rows][blocks a row]
+   * counts in blocks, and an index below the base marks padding. The values are a row-major matrix
+   * of whole block rows, with each one's blocks side by side. Last blocks are as in BSR. */
+  SPARGEL_BLOCKED_ELL = 6
 } spargel_format;
 
-/* Entries may come in any order (within their row, for CSR), and repeated ones count as their sum.
- * An array without elements may be NULL, and so may `offsets` when there are no entries. */
+/* Entries may come in any order (within their row, or column for CSC), and repeated ones count as
+ * their sum. An array without elements may be NULL, and so may `offsets` when there are no entries.
+ */
 typedef struct spargel_matrix_desc {
   size_t size;
   spargel_format format;
@@ -225,15 +247,19 @@ typedef struct spargel_matrix_desc {
   const void *row_indices;
   const void *column_indices;
   void *values;
-  uint64_t flags; /* a sum of spargel_matrix_flag */
+  uint64_t flags;       /* a sum of spargel_matrix_flag */
+  int64_t block_size;   /* of BSR and Blocked-ELL: from 1 to 2^15 */
+  int64_t slice_height; /* of sliced ELL: from 1 to 2^15; default: 32 */
 } spargel_matrix_desc;
 
 typedef enum spargel_matrix_flag {
   /* The caller vouches for the offsets and indices, so they are not checked. */
   SPARGEL_UNCHECKED = 1,
-  /* Entries are in order and none repeats. The checks find this out, and spargel_matrix_describe
-   * reports it; with SPARGEL_UNCHECKED, the caller vouches for it. */
-  SPARGEL_SORTED = 2
+  /* Entries are in order and none repeats. The checks find this out for CSR, CSC, COO and BSR, and
+   * spargel_matrix_describe reports it; with SPARGEL_UNCHECKED, the caller vouches for it. */
+  SPARGEL_SORTED = 2,
+  /* Each block of BSR is stored column by column, not row by row. */
+  SPARGEL_COLUMN_MAJOR_BLOCKS = 4
 } spargel_matrix_flag;
 
 /* Makes a matrix that owns a copy of the arrays, which may be in host or device memory. The entries
@@ -274,6 +300,12 @@ typedef enum spargel_symmetry {
 SPARGEL_API spargel_status spargel_matrix_symmetry(spargel_context *context,
                                                    const spargel_matrix *matrix, int *symmetry);
 
+/* Stores the diagonal, with zeros where the matrix has no entry, in a vector of length min(rows,
+ * cols) and any type. Errors: SPARGEL_TYPE_MISMATCH for complex into real. */
+SPARGEL_API spargel_status spargel_matrix_diagonal(spargel_context *context,
+                                                   const spargel_matrix *matrix,
+                                                   spargel_dense *diagonal);
+
 SPARGEL_API void spargel_matrix_destroy(spargel_matrix *matrix);
 
 /* ---- Assembly and conversion --------------------------------------------------------------- */
@@ -281,7 +313,8 @@ SPARGEL_API void spargel_matrix_destroy(spargel_matrix *matrix);
 typedef enum spargel_op {
   SPARGEL_OP_NONE = 0,
   SPARGEL_OP_TRANSPOSE = 1,
-  SPARGEL_OP_CONJUGATE_TRANSPOSE = 2
+  SPARGEL_OP_CONJUGATE_TRANSPOSE = 2,
+  SPARGEL_OP_CONJUGATE = 3
 } spargel_op;
 
 typedef struct spargel_convert_options {
@@ -290,11 +323,14 @@ typedef struct spargel_convert_options {
   spargel_type value_type; /* default: the source's. Complex does not convert to real. */
   spargel_type index_type; /* default: the source's, widened if the result needs it */
   spargel_op op;           /* the result is op(source) */
+  int64_t block_size;      /* for BSR and Blocked-ELL; default: the source's, which must have one */
+  int64_t slice_height;    /* for sliced ELL; default: 32 */
+  uint64_t flags;          /* SPARGEL_COLUMN_MAJOR_BLOCKS, or 0 */
 } spargel_convert_options;
 
 /* Makes a new matrix with index base 0 and sorted, unique entries: repeated entries are summed and
- * stored zeros are kept. From COO, this is assembly. If `plan` is not NULL, it receives a plan for
- * spargel_refill. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_OVERFLOW. */
+ * stored zeros are kept, those within blocks too. From COO, this is assembly. If `plan` is not
+ * NULL, it receives a plan for spargel_refill. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_OVERFLOW. */
 SPARGEL_API spargel_status spargel_convert(spargel_context *context, const spargel_matrix *source,
                                            const spargel_convert_options *options,
                                            spargel_matrix **result, spargel_plan **plan);
@@ -305,6 +341,23 @@ SPARGEL_API spargel_status spargel_convert(spargel_context *context, const sparg
 SPARGEL_API spargel_status spargel_refill(spargel_plan *plan, const spargel_matrix *source,
                                           spargel_matrix *result);
 
+/* spargel_convert, without the entries whose absolute value, once summed, is at most `tolerance`.
+ * A tolerance of 0 drops the zeros. */
+SPARGEL_API spargel_status spargel_drop_small(spargel_context *context,
+                                              const spargel_matrix *source, double tolerance,
+                                              const spargel_convert_options *options,
+                                              spargel_matrix **result);
+
+/* spargel_convert of the elements of a dense object that are not zero. */
+SPARGEL_API spargel_status spargel_from_dense(spargel_context *context, const spargel_dense *source,
+                                              const spargel_convert_options *options,
+                                              spargel_matrix **result);
+
+/* Sets every element of a dense object of the same shape and any type.
+ * Errors: SPARGEL_TYPE_MISMATCH for complex into real. */
+SPARGEL_API spargel_status spargel_to_dense(spargel_context *context, const spargel_matrix *source,
+                                            spargel_dense *result);
+
 /* ---- Products ------------------------------------------------------------------------------ */
 
 /* Each gives the same bits on every run. */
@@ -312,15 +365,25 @@ typedef enum spargel_algorithm {
   SPARGEL_ALGORITHM_AUTO = 0,           /* chosen from the row lengths */
   SPARGEL_ALGORITHM_THREAD_PER_ROW = 1, /* for short rows of like length */
   SPARGEL_ALGORITHM_LANE_GROUP = 2,     /* several lanes share a row: for longer ones */
-  SPARGEL_ALGORITHM_BALANCED = 3        /* equal shares of entries: for skewed rows */
+  SPARGEL_ALGORITHM_BALANCED = 3,       /* equal shares of entries: for skewed rows */
+  /* A private, smaller copy of the matrix, encoded tile by tile. The others work in place. */
+  SPARGEL_ALGORITHM_PACKED = 4
 } spargel_algorithm;
 
+/* A and y are both real or both complex, and a complex x needs them complex. The arithmetic is in
+ * double precision if any of the three is, and otherwise in single; but with an i32 y, A and x are
+ * i8 or i32 and it is exact, modulo 2^32. Otherwise an i8 A goes with single precision only. A
+ * vector of another type than the arithmetic's costs a pass to convert. */
 typedef struct spargel_spmv_options {
   size_t size;
   spargel_op op;
   spargel_algorithm algorithm;
-  spargel_type x_type; /* default: the matrix's. An f32 or cf32 matrix also takes f64 or cf64. */
-  spargel_type y_type; /* default: x_type, which it must equal */
+  spargel_type x_type; /* default: the matrix's */
+  spargel_type y_type; /* default: x_type, or i32 if that is i8 */
+
+  /* With SPARGEL_ALGORITHM_AUTO, lets the plan pack if this many products would repay it. Whoever
+   * gives it must call spargel_plan_update_values after changing A's values. */
+  int64_t expected_products;
 } spargel_spmv_options;
 
 typedef struct spargel_plan_info {
@@ -331,16 +394,18 @@ typedef struct spargel_plan_info {
   spargel_op op;
 } spargel_plan_info;
 
-/* y = alpha * op(A) * x + beta * y. With beta = 0, y is never read. x and y must not overlap. A
- * transposed or COO product sorts the pattern on each call, so repeat those with a plan. With CSR
- * and SPARGEL_OP_NONE it does not wait. Errors: SPARGEL_TYPE_MISMATCH. */
+/* y = alpha * op(A) * x + beta * y. With beta = 0, y's old values are never used. x and y must not
+ * overlap. Where the rows of op(A) are stored as rows, it does not wait. Otherwise (COO, and
+ * products across the storage order) it sorts the pattern on each call, so repeat those with a
+ * plan. Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spmv(spargel_context *context, spargel_op op,
                                         spargel_scalar alpha, const spargel_matrix *A,
                                         const spargel_dense *x, spargel_scalar beta,
                                         spargel_dense *y);
 
-/* Analyses A's pattern for spargel_spmv_run. The plan reads A's own values each time it runs, so
- * they may change freely. Errors: SPARGEL_TYPE_MISMATCH. */
+/* Analyses A's pattern for spargel_spmv_run. Unless the options allow packing, the plan reads A's
+ * own values each time it runs, so they may change freely. Errors: SPARGEL_TYPE_MISMATCH;
+ * SPARGEL_UNSUPPORTED for SPARGEL_ALGORITHM_PACKED with more than 2^31 - 2^16 rows or columns. */
 SPARGEL_API spargel_status spargel_spmv_plan(spargel_context *context, const spargel_matrix *A,
                                              const spargel_spmv_options *options,
                                              spargel_plan **plan);
@@ -350,6 +415,10 @@ SPARGEL_API spargel_status spargel_spmv_plan(spargel_context *context, const spa
 SPARGEL_API spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar alpha,
                                             const spargel_dense *x, spargel_scalar beta,
                                             spargel_dense *y);
+
+/* Brings a packed plan's copy up to date with its matrix's values; an in-place plan needs nothing.
+ * Does not wait or allocate. */
+SPARGEL_API spargel_status spargel_plan_update_values(spargel_plan *plan);
 
 /* Does not wait. */
 SPARGEL_API spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info);
@@ -398,16 +467,21 @@ typedef struct spargel_solve_options {
    * residuals in `so_far` are the recurrence's estimates. A return other than 0 cancels. */
   int (*progress)(void *progress_data, const spargel_solve_result *so_far);
   void *progress_data;
+
+  /* A plan of A for the iterations: on this context, for SPARGEL_OP_NONE and b's type. By default
+   * the solver makes its own, and packs it once it expects enough iterations to repay that. */
+  spargel_plan *plan;
 } spargel_solve_options;
 
 typedef enum spargel_solve_flag {
   SPARGEL_INITIAL_GUESS = 1 /* start from x; otherwise x is never read */
 } spargel_solve_flag;
 
-/* Solves A x = b for a square A and vectors of its value type. SPARGEL_OK means that the true
- * residual meets the tolerance. With that or a status from SPARGEL_ITERATION_LIMIT on, x and
- * `result` (which may be NULL) are set; with any other, they are untouched.
- * Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT. */
+/* Solves A x = b for a square A in any format. b and x are both f32, f64, cf32 or cf64, and A has
+ * that type or a narrower one of the same kind. SPARGEL_OK means that the true residual meets the
+ * tolerance. With that or a status from SPARGEL_ITERATION_LIMIT on, x and `result` (which may be
+ * NULL) are set; with any other, they are untouched. Errors: SPARGEL_TYPE_MISMATCH,
+ * SPARGEL_ZERO_PIVOT. */
 SPARGEL_API spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
                                          const spargel_dense *b, spargel_dense *x,
                                          const spargel_solve_options *options,

@@ -17,14 +17,14 @@ add_library(spargel_objects OBJECT ${sources})
 set(object_libraries spargel_objects)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_library(spargel_avx2 OBJECT backend/cpu/kernels.c)
-  target_compile_options(spargel_avx2 PRIVATE -mavx2 -mfma -mf16c)
+  target_compile_options(spargel_avx2 PRIVATE -mavx2 -mfma)
   target_compile_definitions(spargel_avx2 PRIVATE SPG_KERNELS_FOR_AVX2)
   list(APPEND object_libraries spargel_avx2)
   list(APPEND definitions SPG_WITH_AVX2)
 endif()
-# Strict C11 turns fused multiply-adds off. The vector types never cross a real call.
+# Strict C11 turns fused multiply-adds off. Integer products wrap. The vector types never cross a real call.
 set_source_files_properties(backend/cpu/kernels.c PROPERTIES
-                            COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
+                            COMPILE_OPTIONS "-ffp-contract=fast;-fwrapv;-Wno-psabi")
 
 set(objects "")
 foreach(library IN LISTS object_libraries)

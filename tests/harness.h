@@ -80,9 +80,9 @@ const char *real_matrix_path(const char *name);
 void release_all(void);
 void remove_temporary_files(void);
 
-/* ---- Numbers (model.c) ---- */
+/* ---- Numbers (numbers.c) ---- */
 
-extern const spargel_type value_types[4];
+extern const spargel_type value_types[4], narrow_types[4];
 
 void seed_random(uint64_t seed);
 int64_t random_below(int64_t limit);
@@ -94,6 +94,7 @@ double epsilon_of(spargel_type type);
 void *encode(spargel_type type, const number *values, int64_t count);
 number *decode(spargel_type type, const void *data, int64_t count);
 
+void *guarded_array(spargel_type type, const void *data, int64_t count); /* NULL for NULL */
 spargel_dense *wrap_vector(spargel_type type, const number *values, int64_t count); /* guarded */
 number *download_dense(const spargel_dense *dense);
 
@@ -113,21 +114,33 @@ model model_with_row_lengths(spargel_type type, int64_t rows, int64_t cols, cons
 model apply_op(const model *A, spargel_op op);
 number *dense_form(const model *A); /* row-major */
 
+/* ---- The same in each format (formats.c) ---- */
+
 typedef struct {
   spargel_format format;
   spargel_type value_type, index_type;
   int index_base;
+  int64_t block; /* the block size or slice height */
+  bool column_major_blocks;
 } layout;
 
-layout random_layout(void);
+layout random_layout(void); /* of a format without padding */
+layout any_layout(void);
+spargel_convert_options options_for(layout how);
 
-/* A description with arrays on the host. CSR keeps the model's order within each row. */
+/* The model with the zeros that the layout's blocks add as entries. */
+model stored_form(const model *A, layout how);
+
+/* A description with arrays on the host. Rows keep the model's order and repeats, and padding is
+ * NaN. */
 spargel_matrix_desc host_desc(const model *A, layout how);
 
 /* A matrix around guarded copies of those arrays. */
 spargel_matrix *wrap_model(const model *A, layout how);
 model download_matrix(const spargel_matrix *matrix);
 spargel_matrix_desc describe(const spargel_matrix *matrix);
+
+/* ---- Judging results (model.c) ---- */
 
 /* Fails unless y = alpha * A * x + beta * old_y to within the rounding of `type`. */
 void assert_product(const model *A, spargel_type type, number alpha, const number *x, number beta,

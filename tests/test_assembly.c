@@ -11,48 +11,52 @@ static spargel_matrix *converted(const spargel_matrix *source,
 /* The result must store exactly the places that the model names, zeros included, in order. */
 static void assert_assembled(const model *expected, const spargel_matrix *matrix) {
   model A = download_matrix(matrix);
-  assert_int_equal(A.rows, expected->rows);
-  assert_int_equal(A.cols, expected->cols);
+  assert_true(A.rows == expected->rows && A.cols == expected->cols);
   const number *sums = dense_form(expected);
   int *repeats = host_memory(A.rows * A.cols, sizeof *repeats);
+  int64_t places = 0, *reached = host_memory(A.rows + A.cols, sizeof *reached);
   for (int64_t k = 0; k < expected->count; k++)
-    repeats[expected->row[k] * A.cols + expected->column[k]]++;
-  int64_t k = 0;
-  double epsilon = epsilon_of(describe(matrix).value_type);
-  for (int64_t place = 0; place < A.rows * A.cols; place++) {
-    if (!repeats[place])
-      continue;
-    assert_true(k < A.count);
-    assert_int_equal(A.row[k] * A.cols + A.column[k], place);
-    assert_true(cabsl(A.value[k++] - sums[place]) <= 2 * epsilon * repeats[place]);
+    places += repeats[expected->row[k] * A.cols + expected->column[k]]++ == 0;
+  assert_int_equal(A.count, places);
+  spargel_matrix_desc desc = describe(matrix);
+  for (int64_t k = 0; k < A.count; k++) {
+    int64_t place = A.row[k] * A.cols + A.column[k];
+    assert_true(repeats[place] && cabsl(A.value[k] - sums[place]) <=
+                                      2 * epsilon_of(desc.value_type) * repeats[place]);
+    assert_true(A.column[k] >= reached[A.row[k]] &&
+                A.row[k] >= reached[A.rows + A.column[k]] * (desc.format <= SPARGEL_CSC));
+    assert_true(desc.format != SPARGEL_COO || k == 0 || A.row[k] >= A.row[k - 1]);
+    reached[A.row[k]] = A.column[k] + 1;
+    reached[A.rows + A.column[k]] = A.row[k] + 1;
   }
-  assert_int_equal(k, A.count);
-  assert_true(describe(matrix).flags & SPARGEL_SORTED);
+  assert_true(desc.flags & SPARGEL_SORTED);
 }
 
 static void check_random_conversion(int64_t rows, int64_t cols, int64_t count) {
-  layout from = random_layout(), to = random_layout();
+  layout from = count > 9000 ? random_layout() : any_layout(), to = any_layout();
+  to.block = count > 9000 && to.block ? 2 : to.block;
+  if (random_below(4) == 0)
+    to.value_type = narrow_types[random_below(COUNT(narrow_types))];
   if (is_complex(from.value_type) && !is_complex(to.value_type))
     to.value_type = from.value_type;
-  spargel_op op = (spargel_op)random_below(3);
-  model A = random_model(from.value_type, rows, cols, count), expected = apply_op(&A, op);
-  spargel_matrix *result =
-      converted(wrap_model(&A, from),
-                SIZED(spargel_convert_options, .format = to.format, .op = op,
-                      .value_type = to.value_type, .index_type = to.index_type),
-                NULL);
+  spargel_convert_options options = options_for(to);
+  options.op = (spargel_op)random_below(4);
+  model A = random_model(from.value_type, rows, cols, count);
+  spargel_matrix *wrapped = wrap_model(&A, from), *result = converted(wrapped, &options, NULL);
+  model source = download_matrix(wrapped);
+  model applied = apply_op(&source, options.op), expected = stored_form(&applied, to);
   assert_assembled(&expected, result);
-  assert_int_equal(describe(result).format, to.format);
-  assert_int_equal(describe(result).value_type, to.value_type);
-  assert_int_equal(describe(result).index_type, to.index_type);
+  spargel_matrix_desc desc = describe(result);
+  assert_true(desc.format == to.format && desc.value_type == to.value_type &&
+              desc.index_type == to.index_type);
   /* A sorted source takes another path. */
-  assert_assembled(&expected,
-                   converted(result, SIZED(spargel_convert_options, .format = from.format), NULL));
+  options = (spargel_convert_options){.size = sizeof options, .format = random_layout().format};
+  assert_assembled(&expected, converted(result, &options, NULL));
   release_all();
 }
 
 TEST(assembly_matches_the_dense_reference) {
-  for (int trial = 0; trial < 150; trial++) {
+  for (int trial = 0; trial < 250; trial++) {
     int64_t rows = random_below(40), cols = random_below(40);
     check_random_conversion(rows, cols, random_below(trial % 2 ? 20 : 600));
   }
@@ -97,8 +101,10 @@ TEST(conversion_refuses_indices_that_are_too_narrow) {
 
 TEST(refill_gives_the_same_bits_as_a_new_assembly) {
   for (int trial = 0; trial < 24; trial++) {
-    layout how = random_layout();
-    spargel_convert_options options = {.size = sizeof options, .op = (spargel_op)(trial % 3)};
+    layout how = random_layout(), to = any_layout();
+    to.value_type = how.value_type;
+    spargel_convert_options options = options_for(to);
+    options.op = (spargel_op)(trial % 4);
     model A = random_model(how.value_type, 30, trial % 2 ? 20 : 3000, trial < 2 ? 0 : 200);
     spargel_matrix *source = wrap_model(&A, how);
     spargel_plan **plan = new_plan();
@@ -107,7 +113,7 @@ TEST(refill_gives_the_same_bits_as_a_new_assembly) {
     A.value = random_values(how.value_type, A.count);
     OK(spargel_matrix_upload_values(context, source, host_desc(&A, how).values));
     OK(spargel_refill(*plan, source, result));
-    model expected = apply_op(&A, options.op);
+    model applied = apply_op(&A, options.op), expected = stored_form(&applied, to);
     assert_assembled(&expected, result);
     model refilled = download_matrix(result),
           fresh = download_matrix(converted(source, &options, NULL));
@@ -141,8 +147,10 @@ TEST(checks_tell_sorted_from_unsorted) {
     model stored = download_matrix(matrix);
     bool sorted = true;
     for (int64_t k = 1; k < stored.count; k++)
-      sorted = sorted &&
-               stored.row[k - 1] * 4 + stored.column[k - 1] < stored.row[k] * 4 + stored.column[k];
+      sorted = sorted && (stored.row[k] - stored.row[k - 1]) * (how.format == SPARGEL_CSC ? 1 : 4) +
+                                 (stored.column[k] - stored.column[k - 1]) *
+                                     (how.format == SPARGEL_CSC ? 4 : 1) >
+                             0;
     assert_int_equal((describe(matrix).flags & SPARGEL_SORTED) != 0, sorted);
     release_all();
   }
@@ -191,6 +199,107 @@ TEST(symmetry_matches_the_dense_reference) {
     release_all();
   }
   assert_int_equal(seen, 15);
+}
+
+TEST(wrapped_arrays_read_back_in_every_format) {
+  for (int trial = 0; trial < 40; trial++) {
+    layout how = any_layout();
+    model A = random_model(how.value_type, 23, 17, 150),
+          again = download_matrix(wrap_model(&A, how));
+    const number *before = dense_form(&A), *after = dense_form(&again);
+    for (int i = 0; i < 23 * 17; i++)
+      assert_true(before[i] == after[i]);
+  }
+}
+
+TEST(dense_matrices_and_diagonals_come_from_every_format_and_go_back) {
+  for (int trial = 0; trial < 60; trial++) {
+    layout how = any_layout(), to = any_layout();
+    spargel_type type = to.value_type = how.value_type;
+    int64_t rows = random_below(20), cols = random_below(20), length = rows < cols ? rows : cols;
+    model A = random_model(type, rows, cols, 90), nonzeros = new_model(rows, cols, 90);
+    spargel_matrix *matrix = wrap_model(&A, how), **back = new_matrix();
+    spargel_dense **dense = new_dense(),
+                  *diagonal = wrap_vector(type, random_values(type, length), length);
+    spargel_dense_desc desc = {sizeof desc, type, trial % 2, rows, cols, trial % 3 ? 0 : 25};
+    desc.values = encode(type, random_values(type, 500), 500);
+    OK(spargel_dense_create(context, &desc, dense));
+    OK(spargel_to_dense(context, matrix, *dense));
+    OK(spargel_matrix_diagonal(context, matrix, diagonal));
+    const number *expected = dense_form(&A), *elements = download_dense(*dense),
+                 *on_diagonal = download_dense(diagonal);
+    for (int64_t i = 0; i < rows; i++)
+      for (int64_t j = 0; j < cols; j++) {
+        number element = elements[desc.order == SPARGEL_ROW_MAJOR ? i * cols + j : j * rows + i];
+        assert_true(cabsl(element - expected[i * cols + j]) <= 50 * epsilon_of(type));
+        assert_true(i != j || on_diagonal[i] == element);
+        if (element != 0)
+          add_entry(&nonzeros, i, j, element);
+      }
+    spargel_convert_options options = options_for(to);
+    OK(spargel_from_dense(context, *dense, &options, back));
+    model stored = stored_form(&nonzeros, to);
+    assert_assembled(&stored, *back);
+    release_all();
+  }
+}
+
+TEST(small_entries_are_dropped_after_they_are_summed) {
+  for (int trial = 0; trial < 30; trial++) {
+    layout how = any_layout(), to = any_layout();
+    to.value_type = how.value_type;
+    double tolerance = trial % 3 * 0.4;
+    model A = random_model(how.value_type, 14, 11, 200), kept = new_model(14, 11, 200);
+    const number *sums = dense_form(&A);
+    for (int i = 0; i < 14 * 11; i++)
+      if (cabsl(sums[i]) > tolerance)
+        add_entry(&kept, i / 11, i % 11, sums[i]);
+    spargel_convert_options options = options_for(to);
+    spargel_matrix **result = new_matrix();
+    OK(spargel_drop_small(context, wrap_model(&A, how), tolerance, &options, result));
+    model stored = stored_form(&kept, to);
+    assert_assembled(&stored, *result);
+    release_all();
+  }
+}
+
+static const number *cast_values(const number *values, int64_t count, spargel_type from,
+                                 spargel_type to) {
+  model A = new_model(1, count, count);
+  for (int64_t k = 0; k < count; k++)
+    add_entry(&A, 0, k, values[k]);
+  spargel_matrix *source = wrap_model(&A, (layout){SPARGEL_CSR, from, SPARGEL_I32, 0});
+  return download_matrix(converted(source, SIZED(spargel_convert_options, .value_type = to), NULL))
+      .value;
+}
+
+/* Every value of the type, every tie between two, and the doubles on each side of a tie. */
+TEST(casts_to_16_bits_round_to_nearest_even_over_the_whole_range) {
+  enum { BITS = 1 << 16 };
+  uint16_t *bits = host_memory(BITS, sizeof *bits);
+  for (int i = 0; i < BITS; i++)
+    bits[i] = (uint16_t)i;
+  for (int t = 0; t < 2; t++) {
+    const number *all = decode(narrow_types[t], bits, BITS);
+    number *inputs = host_memory(BITS, sizeof *inputs);
+    for (int i = 1; i < BITS - 1; i++) {
+      double own = (double)creall(all[i]), next = (double)creall(all[i + 1]);
+      double tie = isinf(next) ? own + (own - (double)creall(all[i - 1])) / 2 : own / 2 + next / 2;
+      inputs[i] = i % 3 == 0 ? tie : nextafter(tie, i % 3 == 1 ? own : next);
+    }
+    const number *rounded = cast_values(inputs, BITS, SPARGEL_F64, narrow_types[t]);
+    const number *expected = decode(narrow_types[t], encode(narrow_types[t], inputs, BITS), BITS);
+    const number *widened = cast_values(all, BITS, narrow_types[t], SPARGEL_F32);
+    for (int i = 0; i < BITS; i++) {
+      assert_true(rounded[i] == expected[i] ||
+                  (isnan(creall(rounded[i])) && isnan(creall(expected[i]))));
+      assert_true(widened[i] == all[i] || (isnan(creall(widened[i])) && isnan(creall(all[i]))));
+    }
+  }
+  const number *whole =
+      cast_values((number[]){2.5, -3.5, 300, -INFINITY, NAN}, 5, SPARGEL_F32, SPARGEL_I8);
+  assert_true(whole[0] == 2 && whole[1] == -4 && whole[2] == 127 && whole[3] == -128 &&
+              whole[4] == 0);
 }
 
 TEST(dense_objects_keep_their_order_and_gaps) {

@@ -39,7 +39,7 @@ static void check_streams_and_graphs(void) {
   OK(spargel_cuda_set_stream(*own, stream));
   OK(spargel_cuda_stream(*own, &current));
   assert_ptr_equal(current, stream);
-  for (int algorithm = 0; algorithm <= SPARGEL_ALGORITHM_BALANCED; algorithm++)
+  for (int algorithm = 0; algorithm <= SPARGEL_ALGORITHM_PACKED; algorithm++)
     check_capture(*own, stream, algorithm);
 
   /* A solve records graphs of its own, though the default stream cannot be captured. */

@@ -79,12 +79,37 @@ TEST(bad_descriptions_are_refused) {
   FAILS_WITH(entries = INT64_MAX, SPARGEL_INVALID_ARGUMENT, "desc->entries");
   FAILS_WITH(cols = INT64_C(1) << 31, SPARGEL_OVERFLOW, "i32");
   FAILS_WITH(values = NULL, SPARGEL_INVALID_ARGUMENT, "desc->values is NULL");
+  FAILS_WITH(format = SPARGEL_BSR, SPARGEL_INVALID_ARGUMENT, "desc->block_size is 0");
+  FAILS_WITH(block_size = 2, SPARGEL_INVALID_ARGUMENT, "the format has no blocks");
+  FAILS_WITH(flags = SPARGEL_COLUMN_MAJOR_BLOCKS, SPARGEL_INVALID_ARGUMENT, "for BSR only");
   FAILS_WITH(flags = 64, SPARGEL_INVALID_ARGUMENT, "desc->flags");
   FAILS(spargel_dense_create(context, SIZED(spargel_dense_desc, .rows = 3, .cols = 2, .leading = 2),
                              new_dense()),
         SPARGEL_INVALID_ARGUMENT, "desc->leading");
   FAILS(spargel_vector_create(context, SPARGEL_F32, -1, NULL, new_dense()),
         SPARGEL_INVALID_ARGUMENT, "length");
+}
+
+TEST(bad_blocks_and_slices_are_found) {
+  model A = random_model(SPARGEL_F32, 9, 9, 30);
+  for (spargel_format format = SPARGEL_BSR; format <= SPARGEL_BLOCKED_ELL; format++) {
+    spargel_matrix_desc desc = host_desc(&A, (layout){format, SPARGEL_F32, SPARGEL_I32, 0, 2});
+    ((int32_t *)desc.column_indices)[1] = format == SPARGEL_SLICED_ELL ? 9 : 5;
+    FAILS(create(desc), SPARGEL_INDEX_OUT_OF_RANGE, "column_indices[1]");
+    ((int32_t *)desc.column_indices)[1] = 0;
+    if (format == SPARGEL_SLICED_ELL)
+      ((int32_t *)desc.offsets)[1]--;
+    else
+      desc.entries -= format == SPARGEL_BSR ? 1 : 4;
+    FAILS(create(desc), SPARGEL_INVALID_ARGUMENT,
+          format == SPARGEL_SLICED_ELL ? "offsets[1] ends a slice" : "whole number of blocks");
+  }
+  FAILS(spargel_drop_small(context, good_matrix(), -1, NULL, new_matrix()),
+        SPARGEL_INVALID_ARGUMENT, "tolerance");
+  FAILS(spargel_to_dense(context, good_matrix(), zeros(SPARGEL_F64, 2)), SPARGEL_INVALID_ARGUMENT,
+        "result is 2 x 1");
+  FAILS(spargel_matrix_diagonal(context, good_matrix(), zeros(SPARGEL_F64, 3)),
+        SPARGEL_INVALID_ARGUMENT, "length 2");
 }
 
 TEST(wrapping_checks_the_address_and_may_skip_the_indices) {
@@ -107,8 +132,10 @@ TEST(products_refuse_operands_that_do_not_fit) {
         "x is 2 x 1, but must be a vector of length 3");
   FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_F64, 3)), SPARGEL_INVALID_ARGUMENT,
         "y is 3 x 1");
-  FAILS(spargel_spmv(context, 0, one, A, zeros(SPARGEL_F32, 3), one, y), SPARGEL_TYPE_MISMATCH,
-        "f32");
+  FAILS(spargel_spmv(context, 0, one, A, zeros(SPARGEL_CF32, 3), one, y), SPARGEL_TYPE_MISMATCH,
+        "cf32");
+  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_I32, 2)), SPARGEL_TYPE_MISMATCH,
+        "i32");
   FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_CF64, 2)), SPARGEL_TYPE_MISMATCH,
         "cf64");
   FAILS(spargel_spmv(context, 0, spargel_complex(1, 1), A, x, one, y), SPARGEL_TYPE_MISMATCH,

@@ -83,29 +83,56 @@ typedef struct {
   const char *path;
 } operands;
 
-enum { OPERATIONS = 10 };
+enum { OPERATIONS = 14 };
+
+static spargel_status call(int which, const operands *given, spargel_matrix **matrix,
+                           spargel_dense **dense, spargel_plan **plan) {
+  spargel_context *owner = given->context;
+  const spargel_matrix *A = given->A;
+  int symmetry;
+  switch (which) {
+  case 0:
+    return spargel_matrix_create(owner, &given->desc, matrix);
+  case 1:
+    return spargel_convert(owner, A, NULL, matrix, plan);
+  case 2:
+    return spargel_convert(
+        owner, A, SIZED(spargel_convert_options, .format = SPARGEL_BLOCKED_ELL, .block_size = 5),
+        matrix, plan);
+  case 3:
+    return spargel_drop_small(owner, A, 0.5,
+                              SIZED(spargel_convert_options, .format = SPARGEL_SLICED_ELL), matrix);
+  case 4:
+    return spargel_from_dense(owner, given->b, NULL, matrix);
+  case 5:
+    return spargel_spmv_plan(
+        owner, A, SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED), plan);
+  case 6:
+    return spargel_spmv_plan(
+        owner, A, SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_PACKED), plan);
+  case 7:
+    return spargel_spmv(owner, SPARGEL_OP_TRANSPOSE, spargel_real(1), A, given->b, spargel_real(0),
+                        given->x);
+  case 8:
+    return spargel_solve(owner, A, given->b, given->x, NULL, NULL);
+  case 9:
+    return spargel_matrix_symmetry(owner, A, &symmetry);
+  case 10:
+    return spargel_matrix_write(owner, A, given->path);
+  case 11:
+    return spargel_matrix_read(owner, given->path, NULL, matrix);
+  case 12:
+    return spargel_dense_read(owner, given->path, NULL, dense);
+  default:
+    return spargel_dense_write(owner, given->b, given->path);
+  }
+}
 
 static spargel_status run_operation(int which, const operands *given) {
-  spargel_context *owner = given->context;
   spargel_matrix *matrix = NULL;
   spargel_dense *dense = NULL;
   spargel_plan *plan = NULL;
-  int symmetry;
-  spargel_status status =
-      which == 0   ? spargel_matrix_create(owner, &given->desc, &matrix)
-      : which == 1 ? spargel_convert(owner, given->A, NULL, &matrix, &plan)
-      : which == 2
-          ? spargel_spmv_plan(owner, given->A,
-                              SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED),
-                              &plan)
-      : which == 3 ? spargel_spmv(owner, SPARGEL_OP_TRANSPOSE, spargel_real(1), given->A, given->b,
-                                  spargel_real(0), given->x)
-      : which == 4 ? spargel_solve(owner, given->A, given->b, given->x, NULL, NULL)
-      : which == 5 ? spargel_matrix_symmetry(owner, given->A, &symmetry)
-      : which == 6 ? spargel_matrix_write(owner, given->A, given->path)
-      : which == 7 ? spargel_matrix_read(owner, given->path, NULL, &matrix)
-      : which == 8 ? spargel_dense_read(owner, given->path, NULL, &dense)
-                   : spargel_dense_write(owner, given->b, given->path);
+  spargel_status status = call(which, given, &matrix, &dense, &plan);
   if (status != SPARGEL_OK)
     assert_true(!matrix && !dense && !plan);
   spargel_plan_destroy(plan);
@@ -158,11 +185,12 @@ TEST(running_a_plan_allocates_nothing) {
   spargel_dense *x_vector = wrap_vector(SPARGEL_F64, x, 30), *y = wrap_vector(SPARGEL_F64, x, 30);
   spargel_plan **product = new_plan(), **refill = new_plan();
   OK(spargel_spmv_plan(counted, matrix,
-                       SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_BALANCED),
+                       SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_PACKED),
                        product));
   OK(spargel_convert(counted, matrix, NULL, csr, refill));
   allocations = 0;
   until_failure = 1000;
+  OK(spargel_plan_update_values(*product));
   OK(spargel_spmv_run(*product, spargel_real(1), x_vector, spargel_real(0), y));
   OK(spargel_refill(*refill, matrix, *csr));
   until_failure = -1;

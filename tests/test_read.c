@@ -255,7 +255,7 @@ TEST(reading_honours_the_types_asked_for) {
   assert_true(describe(*A).value_type == SPARGEL_F32 && describe(*A).index_type == SPARGEL_I64);
   assert_true(download_matrix(*A).value[2] == 300);
   FAILS(spargel_matrix_read(context, file_of(GENERAL "1 1 1\n1 1 1e60\n"), single, new_matrix()),
-        SPARGEL_BAD_FILE, "line 3: 1e60 is too large for single precision");
+        SPARGEL_BAD_FILE, "line 3: 1e60 does not fit the type f32");
   FAILS(spargel_matrix_read(context,
                             file_of("%%MatrixMarket matrix array complex general\n1 1\n1 2\n"),
                             single, new_matrix()),

@@ -95,6 +95,61 @@ TEST(solvers_reach_the_true_residual_in_every_type) {
   }
 }
 
+TEST(solvers_run_on_every_format_plan_and_narrower_matrix) {
+  for (int trial = 0; trial < 24; trial++) {
+    layout how = any_layout();
+    spargel_type type = trial % 2 ? SPARGEL_CF64 : SPARGEL_F64;
+    how.value_type = trial % 3 ? type : trial % 2 ? SPARGEL_CBF16 : SPARGEL_F16;
+    model A = dominant(how.value_type, 60, trial % 4 < 2);
+    spargel_convert_options format = options_for(how);
+    spargel_matrix **matrix = new_matrix();
+    spargel_plan **plan = new_plan();
+    OK(spargel_convert(context, wrap_model(&A, (layout){SPARGEL_COO, type, SPARGEL_I32}), &format,
+                       matrix, NULL));
+    if (trial >= 9)
+      OK(spargel_spmv_plan(context, *matrix,
+                           SIZED(spargel_spmv_options, .algorithm = trial % 5, .x_type = type),
+                           plan));
+    const number *b = random_values(type, 60);
+    spargel_dense *x = wrap_vector(type, b, 60);
+    OK(spargel_solve(context, *matrix, wrap_vector(type, b, 60), x,
+                     SIZED(spargel_solve_options, .plan = *plan), NULL));
+    model stored = download_matrix(*matrix);
+    assert_true(relative_residual(&stored, b, download_dense(x)) <= 1e-8);
+    release_all();
+  }
+}
+
+TEST(a_stale_packed_plan_cannot_pass_a_wrong_solution) {
+  model A = laplacian(20, 1), changed = laplacian(20, -3);
+  spargel_matrix *matrix = wrap_model(&A, plain);
+  spargel_plan **plan = new_plan();
+  const number *b = random_values(SPARGEL_F64, 20);
+  spargel_dense *b_vector = wrap_vector(SPARGEL_F64, b, 20), *x = wrap_vector(SPARGEL_F64, b, 20);
+  OK(spargel_spmv_plan(context, matrix,
+                       SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_PACKED), plan));
+  OK(spargel_matrix_upload_values(context, matrix, host_desc(&changed, plain).values));
+  spargel_solve_options *options = SIZED(spargel_solve_options, .plan = *plan);
+  assert_true(spargel_solve(context, matrix, b_vector, x, options, NULL) >=
+              SPARGEL_ITERATION_LIMIT);
+  OK(spargel_plan_update_values(*plan));
+  OK(spargel_solve(context, matrix, b_vector, x, options, NULL));
+  assert_true(relative_residual(&changed, b, download_dense(x)) <= 1e-8);
+  FAILS(spargel_solve(context, wrap_model(&A, plain), b_vector, x, options, NULL),
+        SPARGEL_INVALID_ARGUMENT, "a plan of A itself");
+}
+
+TEST(cg_on_an_unsymmetric_matrix_says_so_and_returns_nothing_worse_than_the_start) {
+  spargel_matrix **read = new_matrix();
+  OK(spargel_matrix_read(context, "gallery:convection2d:30", NULL, read));
+  model A = download_matrix(*read);
+  solution found =
+      solve(&A, random_values(SPARGEL_F64, A.rows),
+            SIZED(spargel_solve_options, .method = SPARGEL_METHOD_CG, .max_iterations = 300));
+  FAILS(found.status, SPARGEL_ITERATION_LIMIT, "not Hermitian");
+  assert_true(found.residual <= 1);
+}
+
 TEST(cg_takes_the_steps_of_the_textbook) {
   enum { N = 50, STEPS = 7 };
   model A = laplacian(N, 1);

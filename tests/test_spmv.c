@@ -1,7 +1,7 @@
 /* The matrix-vector product. */
 #include "harness.h"
 
-enum { ONE_CALL = -1, LAST_ALGORITHM = SPARGEL_ALGORITHM_BALANCED };
+enum { ONE_CALL = -1, LAST_ALGORITHM = SPARGEL_ALGORITHM_PACKED };
 
 static spargel_scalar scalar_of(number value) {
   return spargel_complex((double)creall(value), (double)cimagl(value));
@@ -14,12 +14,14 @@ static void multiply(int algorithm, spargel_op op, spargel_scalar alpha, const s
     OK(spargel_spmv(context, op, alpha, A, x, beta, y));
     return;
   }
-  spargel_dense_desc desc = {.size = sizeof desc};
+  spargel_dense_desc desc = {.size = sizeof desc}, out = desc;
   spargel_plan **plan = new_plan();
   OK(spargel_dense_describe(x, &desc));
-  OK(spargel_spmv_plan(
-      context, A,
-      SIZED(spargel_spmv_options, .op = op, .algorithm = algorithm, .x_type = desc.type), plan));
+  OK(spargel_dense_describe(y, &out));
+  OK(spargel_spmv_plan(context, A,
+                       SIZED(spargel_spmv_options, .op = op, .algorithm = algorithm,
+                             .x_type = desc.type, .y_type = out.type),
+                       plan));
   OK(spargel_spmv_run(*plan, alpha, x, beta, y));
 }
 
@@ -31,11 +33,12 @@ static number *filled(number value, int64_t count) {
 }
 
 /* Through every algorithm. Where beta is 0, y starts as NaN. */
-static void check_products(const model *A, layout how, spargel_type type, spargel_op op) {
+static void check_mixed(const model *A, layout how, spargel_type x_type, spargel_type type,
+                        spargel_op op) {
   spargel_matrix *matrix = wrap_model(A, how);
   model applied = apply_op(A, op);
-  const number *x = random_values(type, applied.cols);
-  spargel_dense *x_vector = wrap_vector(type, x, applied.cols);
+  const number *x = random_values(x_type, applied.cols);
+  spargel_dense *x_vector = wrap_vector(x_type, x, applied.cols);
   for (int algorithm = ONE_CALL; algorithm <= LAST_ALGORITHM; algorithm++) {
     number alpha = random_value(type), beta = random_below(2) ? random_value(type) : 0;
     const number *old_y = beta == 0 ? filled(NAN, applied.rows) : random_values(type, applied.rows);
@@ -45,22 +48,63 @@ static void check_products(const model *A, layout how, spargel_type type, sparge
   }
 }
 
+static void check_products(const model *A, layout how, spargel_type type, spargel_op op) {
+  check_mixed(A, how, type, type, op);
+}
+
 TEST(spmv_matches_the_dense_reference) {
   for (int trial = 0; trial < 120; trial++) {
-    layout how = random_layout();
+    layout how = any_layout();
     int64_t rows = random_below(70), cols = random_below(70);
-    model A = random_model(how.value_type, rows, cols, random_below(trial % 2 ? 60 : 2500));
-    check_products(&A, how, how.value_type, (spargel_op)(trial % 3));
+    model A = random_model(how.value_type, rows, cols, random_below(trial % 3 ? 2500 : 60));
+    check_products(&A, how, how.value_type, (spargel_op)(trial % 4));
     release_all();
   }
 }
 
-TEST(spmv_takes_double_vectors_with_a_single_matrix) {
-  for (int trial = 0; trial < 24; trial++) {
+TEST(spmv_takes_every_mix_of_types) {
+  static const spargel_type mixes[][3] = {
+      {SPARGEL_F16, SPARGEL_F16, SPARGEL_F16},      {SPARGEL_F16, SPARGEL_F32, SPARGEL_F32},
+      {SPARGEL_F16, SPARGEL_F64, SPARGEL_F64},      {SPARGEL_BF16, SPARGEL_BF16, SPARGEL_BF16},
+      {SPARGEL_BF16, SPARGEL_BF16, SPARGEL_F32},    {SPARGEL_BF16, SPARGEL_F32, SPARGEL_F64},
+      {SPARGEL_F32, SPARGEL_F64, SPARGEL_F64},      {SPARGEL_F64, SPARGEL_F16, SPARGEL_F32},
+      {SPARGEL_CF16, SPARGEL_CF16, SPARGEL_CF16},   {SPARGEL_CF16, SPARGEL_CF64, SPARGEL_CF64},
+      {SPARGEL_CBF16, SPARGEL_CBF16, SPARGEL_CF32}, {SPARGEL_CBF16, SPARGEL_F64, SPARGEL_CF64},
+      {SPARGEL_CF32, SPARGEL_CF64, SPARGEL_CF64},   {SPARGEL_I8, SPARGEL_I8, SPARGEL_I32},
+      {SPARGEL_I8, SPARGEL_I8, SPARGEL_F32},        {SPARGEL_I32, SPARGEL_I32, SPARGEL_I32}};
+  for (int trial = 0; trial < 4 * COUNT(mixes); trial++) {
+    const spargel_type *types = mixes[trial / 4];
     layout how = random_layout();
-    how.value_type = trial % 2 ? SPARGEL_F32 : SPARGEL_CF32;
-    model A = random_model(how.value_type, 50, 60, 3000);
-    check_products(&A, how, trial % 2 ? SPARGEL_F64 : SPARGEL_CF64, (spargel_op)(trial % 3));
+    if (trial % 4 > 0)
+      how = (layout){SPARGEL_BSR + trial % 4 - 1, .index_type = how.index_type, .block = 3};
+    how.value_type = types[0];
+    model A = random_model(types[0], 31, 40, 900);
+    check_mixed(&A, how, types[1], types[2],
+                trial % 4 ? SPARGEL_OP_CONJUGATE : SPARGEL_OP_CONJUGATE_TRANSPOSE);
+    release_all();
+  }
+}
+
+/* The library's own arrays are aligned, which selects the kernels with wide loads. */
+TEST(spmv_is_right_for_every_tuned_block_size) {
+  for (int trial = 0; trial < 96; trial++) {
+    spargel_type type = value_types[trial % 4];
+    int64_t b = (int64_t[]){2, 3, 4, 6, 8, 19}[trial / 4 % 6], rows = 30 * b - trial % 3,
+            cols = 24 * b;
+    int kind = trial / 24;
+    layout how = {
+        kind == 2 ? SPARGEL_BLOCKED_ELL : SPARGEL_BSR, type, SPARGEL_I32, 0, b, kind == 1};
+    model A = random_model(type, rows, cols, trial % 5 ? 700 : 60);
+    spargel_convert_options options = options_for(how);
+    spargel_matrix **matrix = new_matrix();
+    OK(spargel_convert(context, wrap_model(&A, how), &options, matrix, NULL));
+    const number *x = random_values(type, cols);
+    spargel_dense **aligned = new_dense(), *y = wrap_vector(type, filled(NAN, rows), rows);
+    OK(spargel_vector_create(context, type, cols, encode(type, x, cols), aligned));
+    OK(spargel_spmv(context, SPARGEL_OP_NONE, spargel_real(1), *matrix,
+                    kind == 3 ? wrap_vector(type, x, cols) : *aligned, spargel_real(0), y));
+    model summed = download_matrix(*matrix);
+    assert_product(&summed, type, 1, x, 0, x, download_dense(y));
     release_all();
   }
 }
@@ -149,10 +193,11 @@ TEST(spmv_gives_the_same_bits_every_time) {
 
 TEST(spmv_spreads_a_nan_only_to_rows_that_store_its_column) {
   for (int trial = 0; trial < 16; trial++) {
-    layout how = random_layout();
+    layout how = any_layout();
     spargel_op op = (spargel_op)(trial % 3);
-    model A = random_model(how.value_type, 300, 300, trial % 2 ? 1500 : 12000),
-          applied = apply_op(&A, op);
+    model A = random_model(how.value_type, 300, 300, trial % 2 ? 500 : 4000),
+          stored = stored_form(&A, how);
+    model applied = apply_op(&stored, op);
     int64_t column = trial % 4 == 0 ? 0 : trial % 4 == 1 ? 299 : random_below(300);
     number *x = random_values(how.value_type, 300);
     x[column] = trial < 8 ? NAN : INFINITY;
@@ -174,13 +219,15 @@ TEST(spmv_spreads_a_nan_only_to_rows_that_store_its_column) {
 
 TEST(an_empty_matrix_needs_no_arrays_and_still_applies_beta) {
   static const int64_t shapes[][2] = {{0, 0}, {0, 4}, {4, 0}, {4, 5}};
-  for (int trial = 0; trial < 32; trial++) {
+  for (int trial = 0; trial < 96; trial++) {
+    spargel_format format = (spargel_format)(SPARGEL_CSR + trial / 16);
     spargel_op op = (spargel_op)(trial / 4 % 2);
     int64_t rows = shapes[trial % 4][0], cols = shapes[trial % 4][1], length = op ? cols : rows;
     spargel_matrix **A = new_matrix();
-    OK((trial < 16 ? spargel_matrix_wrap : spargel_matrix_create)(
+    OK((trial / 8 % 2 ? spargel_matrix_wrap : spargel_matrix_create)(
         context,
-        SIZED(spargel_matrix_desc, .format = trial / 8 % 2 ? SPARGEL_COO : SPARGEL_CSR,
+        SIZED(spargel_matrix_desc, .format = format,
+              .block_size = format == SPARGEL_BSR || format == SPARGEL_BLOCKED_ELL ? 3 : 0,
               .rows = rows, .cols = cols, .index_base = trial % 3 == 0),
         A));
     spargel_dense *x = wrap_vector(SPARGEL_F64, filled(NAN, 5), op ? rows : cols);
@@ -196,17 +243,19 @@ TEST(an_empty_matrix_needs_no_arrays_and_still_applies_beta) {
 
 TEST(a_plan_sees_new_values_and_stored_scalars) {
   for (int trial = 0; trial < 12; trial++) {
-    layout how = random_layout();
+    layout how = any_layout();
     spargel_type type = how.value_type;
     spargel_op op = (spargel_op)(trial % 3);
     model A = random_model(type, 40, 40, 3000);
     spargel_matrix *matrix = wrap_model(&A, how);
     spargel_plan **plan = new_plan();
     OK(spargel_spmv_plan(context, matrix,
-                         SIZED(spargel_spmv_options, .op = op, .algorithm = trial % 4), plan));
+                         SIZED(spargel_spmv_options, .op = op, .algorithm = trial % 5), plan));
     for (int round = 0; round < 2; round++) {
       A.value = random_values(type, A.count);
       OK(spargel_matrix_upload_values(context, matrix, host_desc(&A, how).values));
+      if (trial % 5 == SPARGEL_ALGORITHM_PACKED)
+        OK(spargel_plan_update_values(*plan));
       number alpha = random_value(type), beta = round ? 0 : random_value(type);
       const number *x = random_values(type, 40),
                    *old_y = round ? filled(NAN, 40) : random_values(type, 40);

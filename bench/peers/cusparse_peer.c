@@ -1,7 +1,8 @@
-#include "cusparse_peer.h"
+#include "peers.h"
 
 #include <string.h>
 
+#define DISABLE_CUSPARSE_DEPRECATED /* bsrmv may be the faster of its two BSR products */
 #include <cuda_runtime_api.h>
 #include <cusparse.h>
 #include <spargel_cuda.h>
@@ -63,54 +64,107 @@ typedef struct {
   cusparseHandle_t handle;
   cusparseOperation_t op;
   cusparseSpMVAlg_t algorithm;
-  cudaDataType type;
+  spargel_matrix_desc m;
   const void *one, *zero;
+  void *x_values, *y_values, *workspace;
   cusparseSpMatDescr_t A;
   cusparseDnVecDescr_t x, y;
-  void *workspace;
-} product;
+  cusparseMatDescr_t general;
+} peer_product;
 
-static void run_product(void *data) {
-  const product *p = data;
-  CUDA(cusparseSpMV(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type, p->algorithm,
-                    p->workspace));
+static void run_generic(void *data) {
+  const peer_product *p = data;
+  CUDA(cusparseSpMV(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, type_of(p->m.value_type),
+                    p->algorithm, p->workspace));
 }
 
-static void prepare_product(product *p) {
+static void run_bsrmv(void *data) {
+  const peer_product *p = data;
+  const spargel_matrix_desc *m = &p->m;
+  int b = (int)m->block_size, rows = (int)m->rows / b, cols = (int)m->cols / b,
+      blocks = (int)(m->entries / b / b);
+  cusparseDirection_t order =
+      m->flags & SPARGEL_COLUMN_MAJOR_BLOCKS ? CUSPARSE_DIRECTION_COLUMN : CUSPARSE_DIRECTION_ROW;
+  CUDA(m->value_type == SPARGEL_F32
+           ? cusparseSbsrmv(p->handle, order, p->op, rows, cols, blocks, p->one, p->general,
+                            m->values, m->offsets, m->column_indices, b, p->x_values, p->zero,
+                            p->y_values)
+           : cusparseDbsrmv(p->handle, order, p->op, rows, cols, blocks, p->one, p->general,
+                            m->values, m->offsets, m->column_indices, b, p->x_values, p->zero,
+                            p->y_values));
+}
+
+static cusparseStatus_t describe_to_peer(peer_product *p, int64_t true_entries) {
+  const spargel_matrix_desc *m = &p->m;
+  void *offsets = (void *)m->offsets, *columns = (void *)m->column_indices;
+  const cusparseIndexType_t index = CUSPARSE_INDEX_32I;
+  const cusparseIndexBase_t base = CUSPARSE_INDEX_BASE_ZERO;
+  cudaDataType type = type_of(m->value_type);
+  int64_t b = m->block_size;
+  if (m->format == SPARGEL_CSR)
+    return cusparseCreateCsr(&p->A, m->rows, m->cols, m->entries, offsets, columns, m->values,
+                             index, index, base, type);
+  p->algorithm = CUSPARSE_SPMV_ALG_DEFAULT;
+  if (m->format == SPARGEL_SLICED_ELL)
+    return cusparseCreateSlicedEll(&p->A, m->rows, m->cols, true_entries, m->entries,
+                                   m->slice_height, offsets, columns, m->values, index, index, base,
+                                   type);
+  return cusparseCreateBsr(&p->A, m->rows / b, m->cols / b, m->entries / b / b, b, b, offsets,
+                           columns, m->values, index, index, base, type,
+                           m->flags & SPARGEL_COLUMN_MAJOR_BLOCKS ? CUSPARSE_ORDER_COL
+                                                                  : CUSPARSE_ORDER_ROW);
+}
+
+/* False if this release of cuSPARSE does not have the product. */
+static bool prepare_generic(peer_product *p) {
   size_t bytes;
-  CUDA(cusparseSpMV_bufferSize(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type,
-                               p->algorithm, &bytes));
+  cudaDataType type = type_of(p->m.value_type);
+  cusparseStatus_t status = cusparseSpMV_bufferSize(p->handle, p->op, p->one, p->A, p->x, p->zero,
+                                                    p->y, type, p->algorithm, &bytes);
+  if (status == CUSPARSE_STATUS_NOT_SUPPORTED)
+    return false;
+  CUDA(status);
   p->workspace = device_bytes(bytes);
-  CUDA(cusparseSpMV_preprocess(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, p->type,
-                               p->algorithm, p->workspace));
+  status = cusparseSpMV_preprocess(p->handle, p->op, p->one, p->A, p->x, p->zero, p->y, type,
+                                   p->algorithm, p->workspace);
+  CUDA(status == CUSPARSE_STATUS_NOT_SUPPORTED ? CUSPARSE_STATUS_SUCCESS : status);
+  return true;
 }
 
-double cusparse_spmv_seconds(const bench *run, peer_algorithm algorithm, spargel_op op,
-                             const spargel_matrix *A, const spargel_dense *x,
-                             const spargel_dense *expected) {
+double cusparse_spmv_seconds(const product *reference, const spargel_matrix *A,
+                             peer_algorithm algorithm) {
   static const float single_one[2] = {1, 0};
   static const double double_one[2] = {1, 0}, zero[2] = {0, 0};
+  const bench *run = reference->run;
   spargel_matrix_desc m = describe_matrix(A);
-  bool single = m.value_type == SPARGEL_F32 || m.value_type == SPARGEL_CF32;
-  int64_t x_length = op ? m.rows : m.cols, y_length = op ? m.cols : m.rows;
-  spargel_dense *y = random_vector(run, m.value_type, y_length, 3);
-  product p = {.handle = handle_for(run),
-               .op = op ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE,
-               .algorithm =
-                   algorithm == PEER_CSR_ALG1 ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2,
-               .type = type_of(m.value_type),
-               .one = single ? (const void *)single_one : double_one,
-               .zero = zero};
-  CUDA(cusparseCreateCsr(&p.A, m.rows, m.cols, m.entries, (void *)m.offsets,
-                         (void *)m.column_indices, m.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
-                         CUSPARSE_INDEX_BASE_ZERO, p.type));
-  CUDA(cusparseCreateDnVec(&p.x, x_length, values_of(x), p.type));
-  CUDA(cusparseCreateDnVec(&p.y, y_length, values_of(y), p.type));
-  prepare_product(&p);
-  run_product(&p);
-  require_close(run, "cuSPARSE's product", y, expected);
-  double seconds = median_seconds(run, (task){run_product, &p});
+  bool op = reference->options.op, legacy = m.format != SPARGEL_CSR && algorithm == PEER_SECOND;
+  if (run->device.backend != SPARGEL_BACKEND_CUDA || m.value_type > SPARGEL_CF64 ||
+      (legacy && (m.format != SPARGEL_BSR || !is_plain_real(m.value_type))))
+    return NAN;
+  spargel_dense *y = random_vector(run, m.value_type, op ? m.cols : m.rows, 3);
+  peer_product p = {handle_for(run),
+                    op ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE,
+                    algorithm == PEER_FIRST ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2,
+                    m,
+                    m.value_type == SPARGEL_F32 || m.value_type == SPARGEL_CF32
+                        ? (const void *)single_one
+                        : double_one,
+                    zero,
+                    values_of(reference->x),
+                    values_of(y)};
+  CUDA(describe_to_peer(&p, describe_matrix(reference->A).entries));
+  CUDA(cusparseCreateMatDescr(&p.general));
+  CUDA(cusparseCreateDnVec(&p.x, op ? m.rows : m.cols, p.x_values, type_of(m.value_type)));
+  CUDA(cusparseCreateDnVec(&p.y, op ? m.cols : m.rows, p.y_values, type_of(m.value_type)));
+  double seconds = NAN;
+  if (legacy || prepare_generic(&p)) {
+    task work = {legacy ? run_bsrmv : run_generic, &p};
+    work.run(&p);
+    require_close(run, "cuSPARSE's product", y, reference->y);
+    seconds = median_seconds(run, work);
+  }
   CUDA(cusparseDestroySpMat(p.A));
+  CUDA(cusparseDestroyMatDescr(p.general));
   CUDA(cusparseDestroyDnVec(p.x));
   CUDA(cusparseDestroyDnVec(p.y));
   CUDA(cudaFree(p.workspace));

@@ -5,8 +5,7 @@
 #define SPG_BACKEND_H
 
 #include "backend/expr.h"
-#include "backend/pass.h"
-#include "backend/products.h"
+#include "backend/packed.h"
 #include "core/arena.h"
 #include "core/context.h"
 
@@ -22,9 +21,10 @@ typedef struct {
 
 /* to[j] = the sum of from[positions[k]] for k from starts[j] up to starts[j + 1]. Without
  * `starts`, k is j alone; without `positions`, the source is k itself; a negative position stands
- * for zero. Values are converted to the type of `to`. */
+ * for zero. With `picks`, to[j] gets sum number picks[j] instead, or zero if that is negative.
+ * Values are converted to the type of `to`. */
 typedef struct {
-  spg_array positions, starts;
+  spg_array positions, starts, picks;
   bool conjugate;
 } spg_value_map;
 
@@ -75,6 +75,21 @@ typedef struct spg_backend {
   spargel_status (*multiply_csr)(spargel_context *context, const spg_csr *A,
                                  const spg_csr_schedule *schedule,
                                  const spg_spmv_operands *operands);
+  spargel_status (*multiply_blocks)(spargel_context *context, const spg_blocks *A,
+                                    const spg_spmv_operands *operands);
+  spargel_status (*multiply_slices)(spargel_context *context, const spg_slices *A,
+                                    const spg_spmv_operands *operands);
+
+  /* ---- Packed products: see packed.h ---- */
+
+  spg_packing_limits (*packing_limits)(const spargel_context *context, spargel_type vector_type);
+  spargel_status (*multiply_tiles)(spargel_context *context, const spg_tiles *A,
+                                   const spg_spmv_operands *operands);
+  spargel_status (*multiply_panels)(spargel_context *context, const spg_panels *A,
+                                    const spg_spmv_operands *operands);
+  /* Sets the values of every part that has any. */
+  spargel_status (*fill_packed)(spargel_context *context, const spg_packed *packed,
+                                const spg_value_source *source);
 } spg_backend;
 
 extern const spg_backend spg_cpu_backend;

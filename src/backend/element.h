@@ -1,88 +1,11 @@
-/* Single elements, for the back ends whose buffers are addresses. Compiled as C for the CPU and as
- * device code for CUDA, so that both give expressions and scalar steps the same meaning. */
+/* The steps of the primitives, for the back ends whose buffers are addresses. Compiled as C for the
+ * CPU and as device code for CUDA, so that both give expressions and scalar steps the same meaning.
+ */
 #ifndef SPG_ELEMENT_H
 #define SPG_ELEMENT_H
 
-#include <math.h>
-#include <string.h>
-
 #include "backend/backend.h"
-
-#ifdef __CUDACC__
-#define SPG_INLINE static __host__ __device__ __forceinline__
-#else
-#define SPG_INLINE static inline __attribute__((always_inline))
-#endif
-
-SPG_INLINE void *spg_data(spg_array array) {
-  return array.buffer ? (char *)array.buffer + array.offset : NULL;
-}
-
-SPG_INLINE int64_t spg_index_at(const void *data, spargel_type type, int64_t i) {
-  return type == SPARGEL_I32 ? ((const int32_t *)data)[i] : ((const int64_t *)data)[i];
-}
-
-SPG_INLINE void spg_set_index(void *data, spargel_type type, int64_t i, int64_t value) {
-  if (type == SPARGEL_I32)
-    ((int32_t *)data)[i] = (int32_t)value;
-  else
-    ((int64_t *)data)[i] = value;
-}
-
-SPG_INLINE spg_complex spg_make_complex(double re, double im) {
-  spg_complex value = {re, im};
-  return value;
-}
-
-SPG_INLINE spg_complex spg_value_at(const void *data, spargel_type type, int64_t i) {
-  switch (type) {
-  case SPARGEL_F32:
-    return spg_make_complex(((const float *)data)[i], 0);
-  case SPARGEL_F64:
-    return spg_make_complex(((const double *)data)[i], 0);
-  case SPARGEL_CF32:
-    return spg_make_complex(((const float *)data)[2 * i], ((const float *)data)[2 * i + 1]);
-  case SPARGEL_CF64:
-    return ((const spg_complex *)data)[i];
-  default:
-    return spg_make_complex((double)spg_index_at(data, type, i), 0);
-  }
-}
-
-SPG_INLINE void spg_set_value(void *data, spargel_type type, int64_t i, spg_complex value) {
-  switch (type) {
-  case SPARGEL_F32:
-    ((float *)data)[i] = (float)value.re;
-    break;
-  case SPARGEL_F64:
-    ((double *)data)[i] = value.re;
-    break;
-  case SPARGEL_CF32:
-    ((float *)data)[2 * i] = (float)value.re;
-    ((float *)data)[2 * i + 1] = (float)value.im;
-    break;
-  default:
-    ((spg_complex *)data)[i] = value;
-  }
-}
-
-SPG_INLINE spg_complex spg_complex_add(spg_complex a, spg_complex b) {
-  return spg_make_complex(a.re + b.re, a.im + b.im);
-}
-
-SPG_INLINE spg_complex spg_complex_multiply(spg_complex a, spg_complex b) {
-  return spg_make_complex(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-}
-
-/* Smith's method, which does not square the divisor and so keeps its whole range. */
-SPG_INLINE spg_complex spg_complex_divide(spg_complex a, spg_complex b) {
-  if (fabs(b.im) <= fabs(b.re)) {
-    double ratio = b.im / b.re, scale = b.re + b.im * ratio;
-    return spg_make_complex((a.re + a.im * ratio) / scale, (a.im - a.re * ratio) / scale);
-  }
-  double ratio = b.re / b.im, scale = b.re * ratio + b.im;
-  return spg_make_complex((a.re * ratio + a.im) / scale, (a.im * ratio - a.re) / scale);
-}
+#include "backend/values.h"
 
 /* ---- Expressions ---- */
 
@@ -170,13 +93,19 @@ typedef struct {
 
 /* Whether a gather can copy bits, with no arithmetic. */
 SPG_INLINE bool spg_map_only_moves(spg_array from, const spg_value_map *map, spg_array to) {
-  return from.type == to.type && !map->conjugate && map->positions.buffer && !map->starts.buffer;
+  return from.type == to.type && !map->conjugate && map->positions.buffer && !map->starts.buffer &&
+         !map->picks.buffer;
 }
 
 SPG_INLINE spg_range spg_map_range(const spg_value_map *map, int64_t j) {
   const void *starts = spg_data(map->starts);
-  spg_range range = {starts ? spg_index_at(starts, map->starts.type, j) : j,
-                     starts ? spg_index_at(starts, map->starts.type, j + 1) : j + 1};
+  if (map->picks.buffer)
+    j = spg_index_at(spg_data(map->picks), map->picks.type, j);
+  spg_range range = {j, j < 0 ? j : j + 1};
+  if (starts && j >= 0) {
+    range.first = spg_index_at(starts, map->starts.type, j);
+    range.end = spg_index_at(starts, map->starts.type, j + 1);
+  }
   return range;
 }
 

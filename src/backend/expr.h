@@ -11,7 +11,7 @@
 
 #include "core/array.h"
 
-enum { SPG_EXPR_STEPS = 48, SPG_EXPR_ARRAYS = 6, SPG_EXPR_DEPTH = 5 };
+enum { SPG_EXPR_STEPS = 56, SPG_EXPR_ARRAYS = 8, SPG_EXPR_DEPTH = 5 };
 
 typedef enum {
   /* These push a value. */
@@ -106,9 +106,18 @@ static inline spg_expr ex_not(spg_expr a) { return ex_equal(a, ex_const(0)); }
 static inline spg_expr ex_above(spg_expr a, int64_t c) { return ex_not(ex_below(a, c + 1)); }
 /* clang-format on */
 
+/* a / b, where a b below 1 counts as 1. */
+static inline spg_expr ex_quotient(spg_expr a, spg_expr b) {
+  return spg_expr_binary(SPG_EX_DIV, a, ex_max(b, ex_const(1)));
+}
+
 /* The element of an index array at i + shift. */
 static inline spg_expr ex_near(spg_array array, int64_t shift) {
   return ex_load(array, ex_plus(ex_index(), shift));
+}
+
+static inline spg_expr ex_differs_from_previous(spg_array array) {
+  return ex_differ(ex_at(array), ex_near(array, -1));
 }
 
 /* offsets[i + 1] - offsets[i] */

@@ -27,8 +27,8 @@ spargel_status spg_scatter(spargel_context *context, spg_array from, spg_expr ex
 spargel_status spg_gather(spargel_context *context, spg_array from, spg_value_map map,
                           spg_array to) {
   map.conjugate = map.conjugate && spg_is_complex(from.type);
-  if (!spg_array_present(map.positions) && !spg_array_present(map.starts) && !map.conjugate &&
-      from.type == to.type)
+  if (!spg_array_present(map.positions) && !spg_array_present(map.starts) &&
+      !spg_array_present(map.picks) && !map.conjugate && from.type == to.type)
     return spg_copy(context, from, to);
   return to.count ? context->backend->gather(context, from, &map, to) : SPARGEL_OK;
 }
@@ -41,6 +41,16 @@ spargel_status spg_tabulate(spg_arena *arena, spg_expr expr, spargel_type type, 
                             spg_array *out) {
   SPG_TRY(spg_arena_alloc(arena, type, count, out));
   return spg_evaluate(arena->context, expr, *out);
+}
+
+spargel_status spg_array_of(spg_arena *arena, spg_expr expr, spargel_type type, int64_t count,
+                            spg_array *out) {
+  const spg_expr_step *steps = expr.steps;
+  if (expr.step_count != 2 || steps[0].op != SPG_EX_INDEX || steps[0].constant != 0 ||
+      steps[1].op != SPG_EX_LOAD || expr.arrays[0].type != type || expr.arrays[0].count != count)
+    return spg_tabulate(arena, expr, type, count, out);
+  *out = expr.arrays[0];
+  return SPARGEL_OK;
 }
 
 spargel_status spg_offsets_of(spg_arena *arena, spg_expr lengths, spargel_type type, int64_t count,

@@ -20,6 +20,11 @@ spargel_status spg_cast(spargel_context *context, spg_array from, spg_array to);
 spargel_status spg_tabulate(spg_arena *arena, spg_expr expr, spargel_type type, int64_t count,
                             spg_array *out);
 
+/* spg_tabulate, or the array itself if `expr` is just ex_at of one with this type. Not for writing.
+ */
+spargel_status spg_array_of(spg_arena *arena, spg_expr expr, spargel_type type, int64_t count,
+                            spg_array *out);
+
 /* A new index array of count + 1 running sums: element i is the sum of `lengths` below i. */
 spargel_status spg_offsets_of(spg_arena *arena, spg_expr lengths, spargel_type type, int64_t count,
                               spg_array *offsets);

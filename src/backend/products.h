@@ -12,7 +12,28 @@ typedef struct {
   bool conjugate;
   spg_array offsets, columns, values;
   spg_array positions; /* if present, entry k has values[positions[k]]; of the offsets' type */
+  spg_array targets;   /* if present, row i goes to y[targets[i]]; of the offsets' type */
 } spg_csr;
+
+/* BSR or Blocked-ELL. Element (i, j) of block k, which is in block row r, is at
+ * values[k * block_stride + r * block_row_skip + i * row_stride + j * column_stride]. */
+typedef struct {
+  int64_t rows, cols, blocks;
+  int size, base;
+  bool conjugate;
+  int64_t width;     /* the blocks in each block row, if `offsets` is absent */
+  spg_array offsets; /* these two count in blocks; a column below the base is padding */
+  spg_array columns, values;
+  int64_t block_stride, block_row_skip, row_stride, column_stride;
+} spg_blocks;
+
+/* Sliced ELL. A column below the base is padding. */
+typedef struct {
+  int64_t rows;
+  int height, base;
+  bool conjugate;
+  spg_array offsets, columns, values;
+} spg_slices;
 
 /* How a back end spreads a CSR product over its device. The fields after the first are its own. */
 typedef struct {
@@ -27,7 +48,7 @@ typedef struct {
   spg_array stored;
 } spg_coefficient;
 
-/* y = alpha * A * x + beta * y */
+/* y = alpha * A * x + beta * y, where x and y have the type of the arithmetic */
 typedef struct {
   spg_coefficient alpha, beta;
   spg_array x, y;

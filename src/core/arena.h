@@ -5,7 +5,7 @@
 
 #include "core/array.h"
 
-enum { SPG_ARENA_SLOTS = 24 };
+enum { SPG_ARENA_SLOTS = 40 };
 
 /* Start one as `spg_arena arena = {.context = context}`. */
 typedef struct {

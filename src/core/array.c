@@ -8,7 +8,7 @@ spargel_status spg_array_wrap(spargel_context *context, const char *name, const 
   if (count == 0)
     return SPARGEL_OK;
   SPG_REQUIRE(address, "%s is NULL, but must hold %" PRId64 " elements", name, count);
-  size_t alignment = spargel_type_size(type) / (spg_is_complex(type) ? 2 : 1);
+  size_t alignment = spg_part_size(type);
   SPG_REQUIRE((uintptr_t)address % alignment == 0, "%s is not aligned to %zu bytes, as %s must be",
               name, alignment, spargel_type_name(type));
   return context->device_ops->wrap(context, name, (void *)address, array);

@@ -26,7 +26,7 @@ spargel_status spg_check_plan(const spargel_plan *plan, const spg_plan_kind *kin
 
 spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info) {
   SPG_NOT_NULL(plan);
-  spargel_plan_info ours = {.bytes = spg_arena_bytes(&plan->arena),
+  spargel_plan_info ours = {.bytes = spg_arena_bytes(&plan->arena) + plan->other_bytes,
                             .description = plan->description,
                             .algorithm = plan->algorithm,
                             .op = plan->op};

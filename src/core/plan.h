@@ -13,6 +13,7 @@ typedef struct {
 struct spargel_plan {
   const spg_plan_kind *kind;
   spg_arena arena;
+  int64_t other_bytes; /* of device memory that it holds outside the arena */
   spargel_algorithm algorithm;
   spargel_op op;
   char description[512];

@@ -8,9 +8,12 @@ typedef struct {
 
 static type_facts facts_of(spargel_type type) {
   static const type_facts facts[] = {
-      [SPARGEL_F32] = {"f32", 4, false},  [SPARGEL_F64] = {"f64", 8, false},
-      [SPARGEL_CF32] = {"cf32", 8, true}, [SPARGEL_CF64] = {"cf64", 16, true},
-      [SPARGEL_I32] = {"i32", 4, false},  [SPARGEL_I64] = {"i64", 8, false},
+      [SPARGEL_F16] = {"f16", 2, false},   [SPARGEL_CF16] = {"cf16", 4, true},
+      [SPARGEL_BF16] = {"bf16", 2, false}, [SPARGEL_CBF16] = {"cbf16", 4, true},
+      [SPARGEL_F32] = {"f32", 4, false},   [SPARGEL_CF32] = {"cf32", 8, true},
+      [SPARGEL_F64] = {"f64", 8, false},   [SPARGEL_CF64] = {"cf64", 16, true},
+      [SPARGEL_I8] = {"i8", 1, false},     [SPARGEL_I32] = {"i32", 4, false},
+      [SPARGEL_I64] = {"i64", 8, false},
   };
   return facts[(size_t)type < sizeof facts / sizeof *facts ? type : SPARGEL_TYPE_DEFAULT];
 }
@@ -31,6 +34,25 @@ bool spg_is_index(spargel_type type) {
   return type == SPARGEL_I32 || type == SPARGEL_I64;
 }
 
+bool spg_is_integer(spargel_type type) {
+  return type == SPARGEL_I8 || spg_is_index(type);
+}
+
+bool spg_is_double(spargel_type type) {
+  return type == SPARGEL_F64 || type == SPARGEL_CF64;
+}
+
+size_t spg_part_size(spargel_type type) {
+  return spargel_type_size(type) / (spg_is_complex(type) ? 2 : 1);
+}
+
+spargel_status spg_check_conversion(const char *name, spargel_type from, spargel_type to) {
+  if (spg_is_complex(from) && !spg_is_complex(to))
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is %s, but the source is complex", name,
+                    spargel_type_name(to));
+  return SPARGEL_OK;
+}
+
 spargel_type spg_double_type(spargel_type type) {
   return spg_is_complex(type) ? SPARGEL_CF64 : SPARGEL_F64;
 }
@@ -45,7 +67,7 @@ spargel_status spg_choose_value_type(const char *name, spargel_type fallback, sp
     return SPARGEL_OK;
   }
   SPG_REQUIRE(spargel_type_name(*type), "%s is %d, which names no type", name, (int)*type);
-  if (spg_is_index(*type))
+  if (*type == SPARGEL_I64)
     return SPG_FAIL(SPARGEL_UNSUPPORTED, "%s is %s, which is not offered for values", name,
                     spargel_type_name(*type));
   return SPARGEL_OK;

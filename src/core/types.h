@@ -9,6 +9,14 @@
 
 bool spg_is_complex(spargel_type type);
 bool spg_is_index(spargel_type type);
+bool spg_is_integer(spargel_type type);
+bool spg_is_double(spargel_type type);
+
+/* The bytes in one real part, which is also the type's alignment. */
+size_t spg_part_size(spargel_type type);
+
+/* Refuses to make complex values real. `name` is the argument that has the type `to`. */
+spargel_status spg_check_conversion(const char *name, spargel_type from, spargel_type to);
 
 /* f64 or cf64, whichever holds every value of `type`. */
 spargel_type spg_double_type(spargel_type type);

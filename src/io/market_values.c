@@ -67,6 +67,19 @@ static spargel_status parse_index(spg_text *line, const char *what, int64_t exte
   return SPARGEL_OK;
 }
 
+/* Rounding is expected of a floating type, but not overflow; an integer type must be exact. */
+static bool holds(spargel_type type, double value) {
+  union {
+    double f64;
+    float f32;
+    int32_t i32;
+    uint16_t bits;
+  } stored = {0};
+  spg_set_part(&stored, type, 0, value);
+  double rounded = spg_part_at(&stored, type, 0);
+  return spg_is_integer(type) ? rounded == value : !isinf(rounded) || isinf(value);
+}
+
 static spargel_status parse_value(const spg_market_header *header, spargel_type type,
                                   spg_text *line, spg_complex *value) {
   double parts[2] = {1, 0};
@@ -76,9 +89,9 @@ static spargel_status parse_value(const spg_market_header *header, spargel_type 
       return SPG_FAIL(SPARGEL_BAD_FILE, "the %s is missing; the file may be truncated",
                       i ? "imaginary part" : "value");
     SPG_TRY(spg_parse_real(field, &parts[i]));
-    if (isinf((float)parts[i]) && isfinite(parts[i]) && type != spg_double_type(type))
-      return SPG_FAIL(SPARGEL_BAD_FILE, "%s is too large for single precision",
-                      spg_excerpt_of(field).text);
+    if (!holds(type, parts[i]))
+      return SPG_FAIL(SPARGEL_BAD_FILE, "%s does not fit the type %s", spg_excerpt_of(field).text,
+                      spargel_type_name(type));
   }
   *value = (spg_complex){parts[0], parts[1]};
   return SPARGEL_OK;

@@ -79,9 +79,10 @@ static spargel_status list_all_elements(const char *path, spg_triplets *triplets
                     triplets->rows, triplets->cols);
   for (int64_t k = 0; k < triplets->count; k++) {
     int64_t at = spg_triplet_column(triplets, k) * triplets->rows + spg_triplet_row(triplets, k);
-    spg_set_value(
-        elements, type, at,
-        spg_complex_add(spg_value_at(elements, type, at), spg_triplet_value(triplets, k)));
+    spg_complex old = spg_value_at(elements, type, at), value = spg_triplet_value(triplets, k);
+    /* Adding to the initial zero would lose the sign of -0. */
+    spg_set_value(elements, type, at,
+                  old.re == 0 && old.im == 0 ? value : spg_complex_add(old, value));
   }
   spg_triplets_free(triplets);
   triplets->values = elements;

@@ -23,7 +23,7 @@ static int format_real(char *text, double value, int digits, char end) {
 
 static int format_value(char *text, const spg_triplets *triplets, int64_t k) {
   spargel_type type = triplets->value_type;
-  int digits = type == spg_double_type(type) ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+  int digits = spg_is_double(type) || spg_is_integer(type) ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
   spg_complex value = spg_triplet_value(triplets, k);
   if (!spg_is_complex(type))
     return format_real(text, value.re, digits, '\n');
@@ -39,7 +39,10 @@ static spargel_status write_lines(spg_output *output, const spg_triplets *triple
   int length =
       snprintf(line, sizeof line, "%%%%MatrixMarket matrix %s %s general\n%" PRId64 " %" PRId64,
                triplets->listed ? "array" : "coordinate",
-               spg_is_complex(triplets->value_type) ? "complex" : "real", rows, cols);
+               spg_is_complex(triplets->value_type)   ? "complex"
+               : spg_is_integer(triplets->value_type) ? "integer"
+                                                      : "real",
+               rows, cols);
   if (!triplets->listed)
     length += snprintf(line + length, LONGEST_NUMBER, " %" PRId64, triplets->count);
   line[length++] = '\n';

@@ -120,12 +120,18 @@ spargel_status spargel_dense_describe(const spargel_dense *dense, spargel_dense_
   return spg_sized_write("desc", desc, &ours, sizeof ours);
 }
 
+spargel_status spg_dense_assign(spargel_context *context, spg_array packed, spargel_dense *dense) {
+  if (is_packed(dense))
+    return spg_copy(context, packed, dense->values);
+  return spg_scatter(context, packed, position_in(dense), packed.count, dense->values);
+}
+
 static spargel_status upload_with_gaps(spg_arena *scratch, spargel_dense *dense,
                                        const void *values) {
   spg_array packed;
   SPG_TRY(spg_arena_alloc(scratch, dense->values.type, dense->rows * dense->cols, &packed));
   SPG_TRY(spg_upload(scratch->context, packed, values));
-  SPG_TRY(spg_scatter(scratch->context, packed, position_in(dense), packed.count, dense->values));
+  SPG_TRY(spg_dense_assign(scratch->context, packed, dense));
   return spargel_synchronize(scratch->context);
 }
 

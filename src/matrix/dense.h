@@ -21,4 +21,7 @@ spargel_status spg_vector_of(const spargel_context *context, const char *name,
                              const spargel_dense *dense, spargel_type type, int64_t length,
                              spg_array *vector);
 
+/* Sets all elements from an array of the same type and order without gaps. */
+spargel_status spg_dense_assign(spargel_context *context, spg_array packed, spargel_dense *dense);
+
 #endif

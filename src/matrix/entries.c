@@ -1,109 +1,100 @@
+/* Lists the entries of each format. */
 #include "matrix/entries.h"
 
-/* A key must stay positive when it names the row after the last. */
-enum { KEY_BITS = 62 };
-
-spg_entries spg_entries_of(const spargel_matrix *matrix, spargel_op op) {
-  spg_expr column = ex_plus(ex_at(matrix->column_indices), -matrix->base);
-  spg_expr row = matrix->format == SPARGEL_COO
-                     ? ex_plus(ex_at(matrix->row_indices), -matrix->base)
-                     : ex_segment(matrix->offsets, ex_plus(ex_index(), matrix->base));
-  if (op != SPARGEL_OP_NONE)
-    return (spg_entries){matrix->cols, matrix->rows, matrix->entries, column, row, false, false};
-  bool rows_ascend = matrix->sorted || matrix->format == SPARGEL_CSR;
-  return (spg_entries){matrix->rows, matrix->cols, matrix->entries, row,
-                       column,       rows_ascend,  matrix->sorted};
+static spg_expr from_zero(const spargel_matrix *A, spg_array indices, spg_expr position) {
+  return ex_plus(ex_load(indices, position), -A->base);
 }
 
-spargel_status spg_group_entries(spg_arena *scratch, const spg_entries *entries,
-                                 spg_ordered_entries *ordered) {
-  spg_array rows, order = {0}, columns;
-  *ordered = (spg_ordered_entries){.count = entries->count, .column = entries->column};
-  if (entries->rows_ascend) {
-    SPG_TRY(spg_tabulate(scratch, entries->row, spg_index_type_for(entries->rows), entries->count,
-                         &rows));
-  } else {
-    SPG_TRY(spg_argsort(scratch, entries->row, spg_bits_for(entries->rows), entries->count, &rows,
-                        &order));
-    SPG_TRY(spg_tabulate(scratch, entries->column, spg_index_type_for(entries->cols),
-                         entries->count, &columns));
-    ordered->column = ex_load(columns, ex_at(order));
+/* The row, column, block row or slice that holds a position. */
+static spg_expr line_of(const spargel_matrix *A, spg_expr position) {
+  return ex_segment(A->offsets, ex_plus(position, A->base));
+}
+
+static void place_bsr(const spargel_matrix *A, spg_entries *entries) {
+  int64_t b = A->block;
+  spg_expr block = ex_div(ex_index(), b * b);
+  spg_expr slow = ex_mod(ex_div(ex_index(), b), b), fast = ex_mod(ex_index(), b);
+  entries->row = ex_add(ex_times(line_of(A, block), b), A->column_major_blocks ? fast : slow);
+  entries->column = ex_add(ex_times(from_zero(A, A->column_indices, block), b),
+                           A->column_major_blocks ? slow : fast);
+}
+
+static void place_blocked_ell(const spargel_matrix *A, spg_entries *entries) {
+  int64_t b = A->block, width = spg_max(spg_ell_width(A), 1);
+  spg_expr block = ex_add(ex_times(ex_div(ex_index(), width * b * b), width),
+                          ex_mod(ex_div(ex_index(), b), width));
+  entries->row = ex_div(ex_index(), width * b);
+  entries->column =
+      ex_add(ex_times(from_zero(A, A->column_indices, block), b), ex_mod(ex_index(), b));
+}
+
+/* Every value's place. That of padding lies outside the matrix. */
+static spg_entries place_values(const spargel_matrix *A) {
+  spg_entries entries = {.rows = A->rows, .cols = A->cols, .count = A->entries};
+  entries.row = from_zero(A, A->row_indices, ex_index());
+  entries.column = from_zero(A, A->column_indices, ex_index());
+  if (A->format == SPARGEL_CSR)
+    entries.row = line_of(A, ex_index());
+  else if (A->format == SPARGEL_CSC)
+    entries.column = line_of(A, ex_index());
+  else if (A->format == SPARGEL_SLICED_ELL)
+    entries.row = ex_add(ex_times(line_of(A, ex_index()), A->block), ex_mod(ex_index(), A->block));
+  else if (A->format == SPARGEL_BSR)
+    place_bsr(A, &entries);
+  else if (A->format == SPARGEL_BLOCKED_ELL)
+    place_blocked_ell(A, &entries);
+  return entries;
+}
+
+spargel_status spg_list_entries(spg_arena *scratch, const spargel_matrix *matrix,
+                                spg_entries *entries) {
+  *entries = place_values(matrix);
+  if (!spg_has_blocks(matrix) && matrix->format != SPARGEL_SLICED_ELL) {
+    entries->sorted = matrix->sorted;
+    entries->columns_ascend = matrix->format == SPARGEL_CSC;
+    entries->rows_ascend =
+        matrix->format == SPARGEL_CSR || (matrix->format == SPARGEL_COO && matrix->sorted);
+    return SPARGEL_OK;
   }
-  ordered->row = ex_at(rows);
-  ordered->row_start = ex_search(rows, ex_index());
-  ordered->values.positions = order;
+  spg_expr in_columns =
+      ex_and(ex_below(entries->column, matrix->cols), ex_above(entries->column, -1));
+  return spg_filter_entries(scratch, ex_and(ex_below(entries->row, matrix->rows), in_columns),
+                            entries);
+}
+
+static spargel_status keep_selected(spg_arena *scratch, const spg_selection *kept, int64_t extent,
+                                    int64_t count, spg_expr *index) {
+  spg_array all, selected;
+  spargel_type type = spg_index_type_for(extent);
+  SPG_TRY(spg_tabulate(scratch, *index, type, count, &all));
+  SPG_TRY(spg_tabulate(scratch, ex_load(all, ex_at(kept->list)), type, kept->count, &selected));
+  spg_arena_drop(scratch, all);
+  *index = ex_at(selected);
   return SPARGEL_OK;
 }
 
-/* Sorted entries. A key is the row, followed by the low `column_bits` bits of the column. */
-typedef struct {
-  spg_array keys, order;
-  int column_bits;
-  spg_array columns; /* present only if the keys had no room for them */
-} sorted_keys;
-
-static spargel_status sort_packed(spg_arena *scratch, const spg_entries *entries,
-                                  sorted_keys *sorted) {
-  sorted->column_bits = spg_bits_for(entries->cols);
-  spg_expr key = ex_or(ex_shl(entries->row, sorted->column_bits), entries->column);
-  return spg_argsort(scratch, key, spg_bits_for(entries->rows) + sorted->column_bits,
-                     entries->count, &sorted->keys, &sorted->order);
-}
-
-/* For shapes too large for one key: by column, and then stably by row. */
-static spargel_status sort_twice(spg_arena *scratch, const spg_entries *entries,
-                                 sorted_keys *sorted) {
-  spg_array rows, columns;
-  int64_t count = entries->count;
-  SPG_TRY(spg_argsort(scratch, entries->column, spg_bits_for(entries->cols), count, &columns,
-                      &sorted->order));
-  spg_arena_drop(scratch, columns);
-  SPG_TRY(spg_tabulate(scratch, entries->row, SPARGEL_I64, count, &rows));
-  SPG_TRY(spg_tabulate(scratch, ex_load(rows, ex_at(sorted->order)), SPARGEL_I64, count,
-                       &sorted->keys));
-  spg_arena_drop(scratch, rows);
-  SPG_TRY(spg_sort_pairs(scratch, &sorted->keys, &sorted->order, spg_bits_for(entries->rows)));
-  SPG_TRY(spg_tabulate(scratch, entries->column, SPARGEL_I64, count, &columns));
-  return spg_tabulate(scratch, ex_load(columns, ex_at(sorted->order)), SPARGEL_I64, count,
-                      &sorted->columns);
-}
-
-static spg_expr differs_from_previous(spg_array array) {
-  return ex_differ(ex_at(array), ex_near(array, -1));
-}
-
-/* Selects the first of each run of equal entries, but leaves the arrays absent if all are. */
-static spargel_status find_runs(spg_arena *scratch, const sorted_keys *sorted,
-                                spg_selection *runs) {
-  int64_t count = sorted->keys.count;
-  spg_expr is_new = differs_from_previous(sorted->keys);
-  if (spg_array_present(sorted->columns))
-    is_new = ex_or(is_new, differs_from_previous(sorted->columns));
-  is_new = ex_or(is_new, ex_not(ex_index()));
-  spg_summary summary;
-  SPG_TRY(spg_summarize(scratch->context, is_new, count, &summary));
-  *runs = (spg_selection){.count = count};
-  return summary.sum == count ? SPARGEL_OK : spg_select(scratch, is_new, count, runs);
-}
-
-spargel_status spg_sort_entries(spg_arena *scratch, const spg_entries *entries,
-                                spg_ordered_entries *ordered) {
-  if (entries->sorted)
-    return spg_group_entries(scratch, entries, ordered);
-  sorted_keys sorted = {0};
-  spg_selection runs;
-  bool packs = spg_bits_for(entries->rows) + spg_bits_for(entries->cols) <= KEY_BITS;
-  SPG_TRY(packs ? sort_packed(scratch, entries, &sorted) : sort_twice(scratch, entries, &sorted));
-  SPG_TRY(find_runs(scratch, &sorted, &runs));
-
-  spg_expr first_of_run = ex_through(runs.list, ex_index());
-  spg_expr key = ex_load(sorted.keys, first_of_run);
-  spg_expr first_in_row = ex_search(sorted.keys, ex_shl(ex_index(), sorted.column_bits));
-  *ordered = (spg_ordered_entries){.count = runs.count,
-                                   .row = ex_shr(key, sorted.column_bits),
-                                   .column = packs ? ex_low_bits(key, sorted.column_bits)
-                                                   : ex_load(sorted.columns, first_of_run),
-                                   .row_start = ex_through(runs.ranks, first_in_row),
-                                   .values = {.positions = sorted.order, .starts = runs.list}};
+spargel_status spg_filter_entries(spg_arena *scratch, spg_expr condition, spg_entries *entries) {
+  spg_selection kept;
+  SPG_TRY(spg_select(scratch, condition, entries->count, &kept));
+  spg_arena_drop(scratch, kept.ranks);
+  SPG_TRY(keep_selected(scratch, &kept, entries->rows, entries->count, &entries->row));
+  SPG_TRY(keep_selected(scratch, &kept, entries->cols, entries->count, &entries->column));
+  entries->count = kept.count;
+  if (spg_array_present(entries->positions))
+    return spg_tabulate(scratch, ex_load(entries->positions, ex_at(kept.list)),
+                        entries->positions.type, kept.count, &entries->positions);
+  entries->positions = spg_array_slice(kept.list, 0, kept.count);
   return SPARGEL_OK;
+}
+
+void spg_transpose_entries(spg_entries *entries) {
+  *entries = (spg_entries){.rows = entries->cols,
+                           .cols = entries->rows,
+                           .count = entries->count,
+                           .row = entries->column,
+                           .column = entries->row,
+                           .positions = entries->positions,
+                           .rows_ascend = entries->columns_ascend,
+                           .columns_ascend = entries->rows_ascend,
+                           .sorted = entries->sorted};
 }

@@ -8,12 +8,19 @@
 typedef struct {
   int64_t rows, cols, count;
   spg_expr row, column;
-  bool rows_ascend; /* known to be grouped by row, in order */
-  bool sorted;      /* known to be in order and without repeats */
+  spg_array positions; /* if present, entry i has the matrix's value number positions[i] */
+  bool rows_ascend, columns_ascend; /* known to be grouped that way, in order */
+  bool sorted; /* known to be in order within those groups, and without repeats */
 } spg_entries;
 
-/* The entries of op(matrix); the values are the matrix's, in the same order. */
-spg_entries spg_entries_of(const spargel_matrix *matrix, spargel_op op);
+/* The entries of a matrix, without its padding. They may refer to arrays in `scratch`. */
+spargel_status spg_list_entries(spg_arena *scratch, const spargel_matrix *matrix,
+                                spg_entries *entries);
+
+/* Keeps the entries i for which condition(i) is 1. Waits. */
+spargel_status spg_filter_entries(spg_arena *scratch, spg_expr condition, spg_entries *entries);
+
+void spg_transpose_entries(spg_entries *entries);
 
 /* Entries in order of rows. Entry i has the value that `values` gives for i. */
 typedef struct {

@@ -1,5 +1,6 @@
 #include "matrix/inspect.h"
 
+#include "matrix/dense.h"
 #include "matrix/entries.h"
 
 /* A new array of the positions of the entries (row(i), column(i)), with -1 for absent ones. */
@@ -15,20 +16,38 @@ static spargel_status locate(spg_arena *arena, const spargel_matrix *A, spg_expr
   return spg_evaluate(arena->context, ex_where(found, place, ex_const(-1)), *positions);
 }
 
-spargel_status spg_diagonal(spg_arena *arena, const spargel_matrix *A, spg_array *diagonal) {
+spargel_status spg_diagonal(spargel_context *context, const spargel_matrix *A, spg_array diagonal) {
+  spg_arena scratch = {.context = context};
   spg_value_map map = {0};
-  SPG_TRY(locate(arena, A, ex_index(), ex_index(), A->rows, &map.positions));
-  SPG_TRY(spg_arena_alloc(arena, A->values.type, A->rows, diagonal));
-  SPG_TRY(spg_gather(arena->context, A->values, map, *diagonal));
-  spg_arena_drop(arena, map.positions);
-  return SPARGEL_OK;
+  spargel_status status =
+      locate(&scratch, A, ex_index(), ex_index(), diagonal.count, &map.positions);
+  if (status == SPARGEL_OK)
+    status = spg_gather(context, A->values, map, diagonal);
+  spg_arena_free(&scratch);
+  return status;
+}
+
+spargel_status spargel_matrix_diagonal(spargel_context *context, const spargel_matrix *matrix,
+                                       spargel_dense *diagonal) {
+  SPG_TRY(spg_check_matrix(context, "matrix", matrix));
+  SPG_NOT_NULL(diagonal);
+  spg_array vector;
+  spargel_matrix *csr;
+  SPG_TRY(spg_vector_of(context, "diagonal", diagonal, diagonal->values.type,
+                        spg_min(matrix->rows, matrix->cols), &vector));
+  SPG_TRY(spg_check_conversion("diagonal", matrix->values.type, vector.type));
+  SPG_TRY(spg_sorted_csr(context, matrix, &csr));
+  spargel_status status = spg_diagonal(context, csr, vector);
+  spargel_matrix_destroy(csr);
+  return status == SPARGEL_OK ? spargel_synchronize(context) : status;
 }
 
 /* For each entry (i, j), the position of (j, i). */
 static spargel_status locate_mirrors(spg_arena *arena, const spargel_matrix *A,
                                      spg_array *mirrors) {
-  spg_entries entries = spg_entries_of(A, SPARGEL_OP_NONE);
+  spg_entries entries;
   spg_array rows;
+  SPG_TRY(spg_list_entries(arena, A, &entries));
   SPG_TRY(spg_tabulate(arena, entries.row, A->index_type, A->entries, &rows));
   return locate(arena, A, entries.column, ex_at(rows), A->entries, mirrors);
 }
@@ -56,7 +75,7 @@ static spargel_status mirrors_match(spargel_context *context, const spargel_matr
 spargel_status spg_nearly_hermitian(spargel_context *context, const spargel_matrix *A,
                                     bool *hermitian) {
   /* About 1e-12 of a value in double precision, and 16 units in the last place in single. */
-  int slack_bits = A->values.type == spg_double_type(A->values.type) ? 12 : 33;
+  int slack_bits = spg_is_double(A->values.type) ? 12 : 33;
   spg_arena scratch = {.context = context};
   spg_array mirrors;
   spargel_status status = locate_mirrors(&scratch, A, &mirrors);

@@ -4,8 +4,8 @@
 
 #include "matrix/matrix.h"
 
-/* A new array of the diagonal, with zeros where nothing is stored. */
-spargel_status spg_diagonal(spg_arena *arena, const spargel_matrix *A, spg_array *diagonal);
+/* Stores the diagonal, with zeros where A has no entry. A need not be square for this one. */
+spargel_status spg_diagonal(spargel_context *context, const spargel_matrix *A, spg_array diagonal);
 
 /* Whether A is Hermitian but for rounding, as when its triangles were summed in different orders.
  * Waits. */

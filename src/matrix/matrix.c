@@ -37,27 +37,46 @@ spargel_status spg_check_matrix(const spargel_context *context, const char *name
   return spg_check_device(context, name, matrix->context);
 }
 
-spargel_status spg_choose_format(const char *name, spargel_format *format) {
-  if (*format == SPARGEL_FORMAT_DEFAULT)
-    *format = SPARGEL_CSR;
-  SPG_REQUIRE(*format == SPARGEL_CSR || *format == SPARGEL_COO, "%s is %d, which names no format",
-              name, (int)*format);
+spargel_status spg_set_format(spargel_matrix *matrix, const char *name, spargel_format format,
+                              int64_t block_size, int64_t slice_height, uint64_t flags) {
+  enum { LARGEST_BLOCK = 1 << 15, DEFAULT_SLICE_HEIGHT = 32 };
+  SPG_REQUIRE((unsigned)format <= SPARGEL_BLOCKED_ELL, "%s->format is %d, which names no format",
+              name, (int)format);
+  matrix->format = format ? format : SPARGEL_CSR;
+  matrix->column_major_blocks = flags & SPARGEL_COLUMN_MAJOR_BLOCKS;
+  SPG_REQUIRE(format == SPARGEL_BSR || !matrix->column_major_blocks,
+              "%s->flags has SPARGEL_COLUMN_MAJOR_BLOCKS, which is for BSR only", name);
+  SPG_REQUIRE(spg_has_blocks(matrix) || block_size == 0,
+              "%s->block_size is set, but the format has no blocks", name);
+  SPG_REQUIRE(format == SPARGEL_SLICED_ELL || slice_height == 0,
+              "%s->slice_height is set, but the format has no slices", name);
+  matrix->block = spg_has_blocks(matrix) ? block_size : 1;
+  if (format == SPARGEL_SLICED_ELL)
+    matrix->block = slice_height ? slice_height : DEFAULT_SLICE_HEIGHT;
+  SPG_REQUIRE(matrix->block >= 1 && matrix->block <= LARGEST_BLOCK,
+              "%s->%s is %" PRId64 ", outside 1 to %d", name,
+              spg_has_blocks(matrix) ? "block_size" : "slice_height", matrix->block, LARGEST_BLOCK);
   return SPARGEL_OK;
 }
 
 spargel_status spg_check_op(const char *name, spargel_op op) {
-  SPG_REQUIRE((unsigned)op <= SPARGEL_OP_CONJUGATE_TRANSPOSE, "%s is %d, which names no operation",
-              name, (int)op);
+  SPG_REQUIRE((unsigned)op <= SPARGEL_OP_CONJUGATE, "%s is %d, which names no operation", name,
+              (int)op);
   return SPARGEL_OK;
 }
 
+static bool has_offsets(const spargel_matrix *matrix) {
+  return matrix->format != SPARGEL_COO && matrix->format != SPARGEL_BLOCKED_ELL;
+}
+
 int64_t spg_largest_index(const spargel_matrix *matrix) {
-  int64_t largest_offset = matrix->format == SPARGEL_COO ? 0 : matrix->entries + matrix->base;
+  int64_t largest_offset = has_offsets(matrix) ? spg_index_count(matrix) + matrix->base : 0;
   return spg_max(largest_offset, spg_max(matrix->rows, matrix->cols));
 }
 
 static spargel_status read_desc(spargel_matrix_desc *desc, spargel_matrix *matrix) {
-  SPG_TRY(spg_choose_format("desc->format", &desc->format));
+  SPG_TRY(spg_set_format(matrix, "desc", desc->format, desc->block_size, desc->slice_height,
+                         desc->flags));
   SPG_TRY(spg_choose_value_type("desc->value_type", SPARGEL_F64, &desc->value_type));
   SPG_TRY(spg_choose_index_type("desc->index_type", SPARGEL_I32, &desc->index_type));
   SPG_REQUIRE(desc->index_base == 0 || desc->index_base == 1,
@@ -65,15 +84,21 @@ static spargel_status read_desc(spargel_matrix_desc *desc, spargel_matrix *matri
   SPG_TRY(spg_check_size("desc->rows", desc->rows));
   SPG_TRY(spg_check_size("desc->cols", desc->cols));
   SPG_TRY(spg_check_size("desc->entries", desc->entries));
-  SPG_REQUIRE(!(desc->flags & ~(uint64_t)(SPARGEL_UNCHECKED | SPARGEL_SORTED)),
+  SPG_REQUIRE(!(desc->flags &
+                ~(uint64_t)(SPARGEL_UNCHECKED | SPARGEL_SORTED | SPARGEL_COLUMN_MAJOR_BLOCKS)),
               "desc->flags has an unknown flag");
-  matrix->format = desc->format;
   matrix->index_type = desc->index_type;
   matrix->base = desc->index_base;
   matrix->rows = desc->rows;
   matrix->cols = desc->cols;
   matrix->entries = desc->entries;
   matrix->sorted = desc->flags & SPARGEL_SORTED;
+  int64_t whole = spg_index_count(matrix);
+  if (matrix->format == SPARGEL_BLOCKED_ELL)
+    whole = spg_ell_width(matrix) * spg_line_count(matrix);
+  SPG_REQUIRE(!spg_has_blocks(matrix) || whole * matrix->block * matrix->block == matrix->entries,
+              "desc->entries is %" PRId64 ", which is not a whole number of blocks%s",
+              matrix->entries, matrix->format == SPARGEL_BSR ? "" : " for each block row");
   if (matrix->index_type == SPARGEL_I32 && spg_largest_index(matrix) > INT32_MAX)
     return SPG_FAIL(SPARGEL_OVERFLOW, "desc->index_type is i32, which cannot hold %" PRId64,
                     spg_largest_index(matrix));
@@ -93,17 +118,18 @@ static spargel_status attach(spargel_matrix *matrix, bool wrap, const char *name
 static spargel_status attach_arrays(spargel_matrix *matrix, const spargel_matrix_desc *desc,
                                     bool wrap) {
   spargel_type index = desc->index_type;
-  if (desc->format == SPARGEL_COO)
-    SPG_TRY(attach(matrix, wrap, "desc->row_indices", desc->row_indices, index, desc->entries,
+  int64_t offsets = spg_line_count(matrix) + 1, indices = spg_index_count(matrix);
+  if (has_offsets(matrix) && (desc->offsets || desc->entries > 0))
+    SPG_TRY(attach(matrix, wrap, "desc->offsets", desc->offsets, index, offsets, &matrix->offsets));
+  else if (has_offsets(matrix))
+    SPG_TRY(
+        spg_tabulate(&matrix->arena, ex_const(desc->index_base), index, offsets, &matrix->offsets));
+  if (matrix->format == SPARGEL_COO || matrix->format == SPARGEL_CSC)
+    SPG_TRY(attach(matrix, wrap, "desc->row_indices", desc->row_indices, index, indices,
                    &matrix->row_indices));
-  else if (desc->offsets || desc->entries > 0)
-    SPG_TRY(attach(matrix, wrap, "desc->offsets", desc->offsets, index, desc->rows + 1,
-                   &matrix->offsets));
-  else
-    SPG_TRY(spg_tabulate(&matrix->arena, ex_const(desc->index_base), index, desc->rows + 1,
-                         &matrix->offsets));
-  SPG_TRY(attach(matrix, wrap, "desc->column_indices", desc->column_indices, index, desc->entries,
-                 &matrix->column_indices));
+  if (matrix->format != SPARGEL_CSC)
+    SPG_TRY(attach(matrix, wrap, "desc->column_indices", desc->column_indices, index, indices,
+                   &matrix->column_indices));
   return attach(matrix, wrap, "desc->values", desc->values, desc->value_type, desc->entries,
                 &matrix->values);
 }
@@ -145,18 +171,22 @@ spargel_status spargel_matrix_wrap(spargel_context *context, const spargel_matri
 spargel_status spargel_matrix_describe(const spargel_matrix *matrix, spargel_matrix_desc *desc) {
   SPG_NOT_NULL(matrix);
   const spargel_context *context = matrix->context;
-  spargel_matrix_desc ours = {.format = matrix->format,
-                              .value_type = matrix->values.type,
-                              .index_type = matrix->index_type,
-                              .index_base = matrix->base,
-                              .rows = matrix->rows,
-                              .cols = matrix->cols,
-                              .entries = matrix->entries,
-                              .offsets = spg_array_address(context, matrix->offsets),
-                              .row_indices = spg_array_address(context, matrix->row_indices),
-                              .column_indices = spg_array_address(context, matrix->column_indices),
-                              .values = spg_array_address(context, matrix->values),
-                              .flags = matrix->sorted ? SPARGEL_SORTED : 0};
+  spargel_matrix_desc ours = {
+      .format = matrix->format,
+      .value_type = matrix->values.type,
+      .index_type = matrix->index_type,
+      .index_base = matrix->base,
+      .rows = matrix->rows,
+      .cols = matrix->cols,
+      .entries = matrix->entries,
+      .offsets = spg_array_address(context, matrix->offsets),
+      .row_indices = spg_array_address(context, matrix->row_indices),
+      .column_indices = spg_array_address(context, matrix->column_indices),
+      .values = spg_array_address(context, matrix->values),
+      .flags = (matrix->sorted ? SPARGEL_SORTED : 0) |
+               (matrix->column_major_blocks ? SPARGEL_COLUMN_MAJOR_BLOCKS : 0),
+      .block_size = spg_has_blocks(matrix) ? matrix->block : 0,
+      .slice_height = matrix->format == SPARGEL_SLICED_ELL ? matrix->block : 0};
   return spg_sized_write("desc", desc, &ours, sizeof ours);
 }
 
@@ -175,6 +205,8 @@ spargel_status spargel_matrix_download(spargel_context *context, const spargel_m
               "offsets must be NULL: the matrix's format has none");
   SPG_REQUIRE(!row_indices || spg_array_present(matrix->row_indices),
               "row_indices must be NULL: the matrix's format has none");
+  SPG_REQUIRE(!column_indices || spg_array_present(matrix->column_indices),
+              "column_indices must be NULL: the matrix's format has none");
   const spg_array sources[] = {matrix->offsets, matrix->row_indices, matrix->column_indices,
                                matrix->values};
   void *const targets[] = {offsets, row_indices, column_indices, values};

@@ -13,11 +13,13 @@ struct spargel_matrix {
   spargel_format format;
   spargel_type index_type;
   int base;
-  int64_t rows, cols, entries;
+  int64_t rows, cols, entries; /* as in spargel_matrix_desc */
+  int64_t block;               /* the block size or slice height; 1 for the other formats */
+  bool column_major_blocks;
   spg_array offsets, row_indices, column_indices, values; /* absent where the format has none */
 
   bool sorted;         /* known to be in order and without repeats */
-  int64_t longest_row; /* of CSR; -1 if unknown */
+  int64_t longest_row; /* the largest step between offsets; -1 if unknown */
 };
 
 /* A matrix with nothing set, for spargel_matrix_destroy. */
@@ -30,9 +32,38 @@ spargel_matrix *spg_matrix_retain(const spargel_matrix *matrix);
 spargel_status spg_check_matrix(const spargel_context *context, const char *name,
                                 const spargel_matrix *matrix);
 
-/* Check an argument called `name`; the first also replaces the default with CSR. */
-spargel_status spg_choose_format(const char *name, spargel_format *format);
 spargel_status spg_check_op(const char *name, spargel_op op);
+
+static inline bool spg_transposes(spargel_op op) {
+  return op == SPARGEL_OP_TRANSPOSE || op == SPARGEL_OP_CONJUGATE_TRANSPOSE;
+}
+
+static inline bool spg_conjugates(spargel_op op) {
+  return op == SPARGEL_OP_CONJUGATE || op == SPARGEL_OP_CONJUGATE_TRANSPOSE;
+}
+
+static inline bool spg_has_blocks(const spargel_matrix *matrix) {
+  return matrix->format == SPARGEL_BSR || matrix->format == SPARGEL_BLOCKED_ELL;
+}
+
+/* Rows, columns, block rows or slices: one less than the offsets, where there are any. */
+static inline int64_t spg_line_count(const spargel_matrix *matrix) {
+  return spg_divide_up(matrix->format == SPARGEL_CSC ? matrix->cols : matrix->rows, matrix->block);
+}
+
+/* The length of each array of indices. */
+static inline int64_t spg_index_count(const spargel_matrix *matrix) {
+  return matrix->entries / (spg_has_blocks(matrix) ? matrix->block * matrix->block : 1);
+}
+
+/* The blocks in each block row of Blocked-ELL. */
+static inline int64_t spg_ell_width(const spargel_matrix *matrix) {
+  return spg_index_count(matrix) / spg_max(spg_line_count(matrix), 1);
+}
+
+/* Checks these fields of a struct called `name`, and sets the matrix's format and blocks. */
+spargel_status spg_set_format(spargel_matrix *matrix, const char *name, spargel_format format,
+                              int64_t block_size, int64_t slice_height, uint64_t flags);
 
 /* The largest number that the matrix's index type must hold. */
 int64_t spg_largest_index(const spargel_matrix *matrix);

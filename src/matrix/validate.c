@@ -4,7 +4,8 @@
 
 static spargel_status check_indices(const spargel_matrix *matrix, const char *name,
                                     spg_array indices, int64_t extent) {
-  int64_t lowest = matrix->base, highest = extent - 1 + matrix->base, position, index;
+  bool padded = matrix->format == SPARGEL_SLICED_ELL || matrix->format == SPARGEL_BLOCKED_ELL;
+  int64_t lowest = padded ? -1 : matrix->base, highest = extent - 1 + matrix->base, position, index;
   spg_summary summary;
   SPG_TRY(spg_summarize(matrix->context, ex_at(indices), indices.count, &summary));
   if (indices.count == 0 || (summary.min >= lowest && summary.max <= highest))
@@ -41,15 +42,15 @@ static spg_expr fails_to_rise(spg_array indices, spg_expr position) {
 
 /* Sorted means that columns fail to rise only where a row begins. Counting both kinds of place
  * avoids finding each entry's row. */
-static spargel_status find_csr_order(spargel_matrix *matrix) {
-  spg_array columns = matrix->column_indices;
+static spargel_status find_compressed_order(spargel_matrix *matrix) {
+  spg_array columns = matrix->format == SPARGEL_CSC ? matrix->row_indices : matrix->column_indices;
   spg_expr start = ex_plus(ex_at(matrix->offsets), -matrix->base);
   spg_expr follows_an_entry = ex_and(ex_above(ex_length(matrix->offsets), 0), ex_above(start, 0));
   spg_summary anywhere, at_row_starts;
   SPG_TRY(spg_summarize(matrix->context, fails_to_rise(columns, ex_plus(ex_index(), 1)),
-                        matrix->entries - 1, &anywhere));
+                        columns.count - 1, &anywhere));
   SPG_TRY(spg_summarize(matrix->context, ex_and(follows_an_entry, fails_to_rise(columns, start)),
-                        matrix->rows, &at_row_starts));
+                        spg_line_count(matrix), &at_row_starts));
   matrix->sorted = anywhere.sum == at_row_starts.sum;
   return SPARGEL_OK;
 }
@@ -72,13 +73,33 @@ spargel_status spg_longest_row(spargel_context *context, spg_array offsets, int6
   return SPARGEL_OK;
 }
 
+static spargel_status check_whole_slices(const spargel_matrix *matrix) {
+  int64_t slice;
+  SPG_TRY(spg_find_first(matrix->context, ex_mod(ex_length(matrix->offsets), matrix->block),
+                         spg_line_count(matrix), &slice));
+  SPG_REQUIRE(slice < 0,
+              "desc->offsets[%" PRId64
+              "] ends a slice that is not a multiple of desc->slice_height",
+              slice + 1);
+  return SPARGEL_OK;
+}
+
 spargel_status spg_matrix_validate(spargel_matrix *matrix) {
-  if (matrix->format == SPARGEL_CSR)
-    SPG_TRY(check_offsets(matrix, matrix->entries));
+  if (spg_array_present(matrix->offsets))
+    SPG_TRY(check_offsets(matrix, spg_index_count(matrix)));
   SPG_TRY(check_indices(matrix, "row_indices", matrix->row_indices, matrix->rows));
-  SPG_TRY(check_indices(matrix, "column_indices", matrix->column_indices, matrix->cols));
-  if (matrix->format == SPARGEL_COO)
+  SPG_TRY(check_indices(matrix, "column_indices", matrix->column_indices,
+                        spg_divide_up(matrix->cols, spg_has_blocks(matrix) ? matrix->block : 1)));
+  matrix->sorted = false;
+  switch (matrix->format) {
+  case SPARGEL_COO:
     return find_coo_order(matrix);
-  SPG_TRY(spg_longest_row(matrix->context, matrix->offsets, &matrix->longest_row));
-  return find_csr_order(matrix);
+  case SPARGEL_SLICED_ELL:
+    return check_whole_slices(matrix);
+  case SPARGEL_BLOCKED_ELL:
+    return SPARGEL_OK;
+  default:
+    SPG_TRY(spg_longest_row(matrix->context, matrix->offsets, &matrix->longest_row));
+    return find_compressed_order(matrix);
+  }
 }

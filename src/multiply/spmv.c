@@ -1,34 +1,47 @@
-/* In-place SpMV plans. Every product runs by rows of op(A), which needs no atomic additions and so
- * is repeatable. Where those rows are not stored as such, the plan holds their pattern and the
- * position of each entry's value in the caller's array. */
+/* SpMV plans: their types and operands, and the choice between working in place and packing. */
 #include "multiply/spmv.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "core/plan.h"
 #include "core/sized.h"
 #include "matrix/dense.h"
-#include "matrix/entries.h"
+#include "multiply/in_place_product.h"
+#include "multiply/packed_product.h"
 
 typedef struct {
   spargel_plan base;
   spargel_matrix *matrix;
-  spargel_type vector_type;
-  spg_csr rows;
-  spg_csr_schedule schedule;
+  int64_t rows, cols; /* of op(A) */
+  spargel_type x_type, y_type, arithmetic;
+  spg_array wide_x, wide_y; /* present where a vector has another type than the arithmetic */
+  spg_in_place_product in_place;
+  spg_packed_product packed;
 } spmv_plan;
 
 static void finish_plan(spargel_plan *plan) {
+  spg_packed_free(&((spmv_plan *)plan)->packed);
   spargel_matrix_destroy(((spmv_plan *)plan)->matrix);
 }
 
 static const spg_plan_kind spmv_kind = {"spargel_spmv_plan", sizeof(spmv_plan), finish_plan};
 
-static spargel_status check_vector_type(const char *name, spargel_type type,
-                                        const spargel_matrix *A) {
-  if (type != A->values.type && type != spg_double_type(A->values.type))
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is %s, which a matrix of type %s cannot multiply",
-                    name, spargel_type_name(type), spargel_type_name(A->values.type));
+spargel_status spg_arithmetic_type(spargel_type A, spargel_type x, spargel_type y,
+                                   spargel_type *type) {
+  bool complex = spg_is_complex(y),
+       is_double = spg_is_double(A) || spg_is_double(x) || spg_is_double(y);
+  bool fits = spg_is_integer(y) ? y == SPARGEL_I32 && spg_is_integer(A) && spg_is_integer(x)
+                                : spg_is_complex(A) == complex && (complex || !spg_is_complex(x)) &&
+                                      A != SPARGEL_I32 && !(A == SPARGEL_I8 && is_double);
+  if (!fits)
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH,
+                    "there is no product of A in %s and x in %s into y in %s; convert one of them",
+                    spargel_type_name(A), spargel_type_name(x), spargel_type_name(y));
+  *type = y == SPARGEL_I32 ? y
+          : is_double      ? spg_double_type(y)
+          : complex        ? SPARGEL_CF32
+                           : SPARGEL_F32;
   return SPARGEL_OK;
 }
 
@@ -36,82 +49,89 @@ static spargel_status read_options(const spargel_matrix *A, const spargel_spmv_o
                                    spargel_spmv_options *ours) {
   SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
   SPG_TRY(spg_check_op("options->op", ours->op));
-  SPG_REQUIRE((unsigned)ours->algorithm <= SPARGEL_ALGORITHM_BALANCED,
+  SPG_REQUIRE((unsigned)ours->algorithm <= SPARGEL_ALGORITHM_PACKED,
               "options->algorithm is %d, which names no algorithm", (int)ours->algorithm);
+  SPG_REQUIRE(ours->expected_products >= 0, "options->expected_products is negative");
   SPG_TRY(spg_choose_value_type("options->x_type", A->values.type, &ours->x_type));
-  SPG_TRY(spg_choose_value_type("options->y_type", ours->x_type, &ours->y_type));
-  if (ours->y_type != ours->x_type)
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "options->y_type is %s, but x_type is %s",
-                    spargel_type_name(ours->y_type), spargel_type_name(ours->x_type));
-  return check_vector_type("options->x_type", ours->x_type, A);
+  return spg_choose_value_type(
+      "options->y_type", ours->x_type == SPARGEL_I8 ? SPARGEL_I32 : ours->x_type, &ours->y_type);
 }
 
-static spargel_status build_rows(spg_arena *scratch, spmv_plan *plan) {
-  spg_arena *arena = &plan->base.arena;
-  spg_csr *rows = &plan->rows;
-  spg_entries entries = spg_entries_of(plan->matrix, plan->base.op);
-  spg_ordered_entries grouped;
-  SPG_TRY(spg_group_entries(scratch, &entries, &grouped));
-  spargel_type type =
-      spg_index_type_for(spg_max(entries.count, spg_max(entries.rows, entries.cols)));
-  rows->rows = entries.rows;
-  rows->cols = entries.cols;
-  SPG_TRY(spg_tabulate(arena, grouped.row_start, type, entries.rows + 1, &rows->offsets));
-  SPG_TRY(spg_tabulate(arena, grouped.column, type, entries.count, &rows->columns));
-  if (spg_array_present(grouped.values.positions))
-    SPG_TRY(spg_tabulate(arena, ex_at(grouped.values.positions), type, entries.count,
-                         &rows->positions));
-  return spg_longest_row(arena->context, rows->offsets, &rows->longest_row);
+static bool can_pack(const spargel_matrix *A) {
+  return spg_max(A->rows, A->cols) <= SPG_LARGEST_PACKED_SIDE && A->entries < INT64_C(1) << 34;
 }
 
-static spargel_status find_rows(spmv_plan *plan) {
-  const spargel_matrix *A = plan->matrix;
-  plan->rows = (spg_csr){.entries = A->entries,
-                         .values = A->values,
-                         .conjugate = plan->base.op == SPARGEL_OP_CONJUGATE_TRANSPOSE};
-  if (A->format == SPARGEL_CSR && plan->base.op == SPARGEL_OP_NONE) {
-    plan->rows.rows = A->rows;
-    plan->rows.cols = A->cols;
-    plan->rows.longest_row = A->longest_row;
-    plan->rows.base = A->base;
-    plan->rows.offsets = A->offsets;
-    plan->rows.columns = A->column_indices;
+/* Block formats already have fewer indices than a packed copy would. */
+bool spg_packing_pays(const spargel_context *context, const spargel_matrix *A,
+                      const spargel_spmv_options *options) {
+  spg_packing_limits limits = context->backend->packing_limits(context, options->x_type);
+  bool compact = spg_has_blocks(A) && A->block > 1 && !spg_transposes(options->op);
+  return options->algorithm == SPARGEL_ALGORITHM_AUTO && can_pack(A) && !compact &&
+         A->entries >= limits.fewest_entries &&
+         options->expected_products >= limits.fewest_products;
+}
+
+static spargel_status plan_packed(spmv_plan *plan) {
+  spargel_plan *base = &plan->base;
+  if (!can_pack(plan->matrix))
+    return SPG_FAIL(SPARGEL_UNSUPPORTED, "A is too large for SPARGEL_ALGORITHM_PACKED");
+  SPG_TRY(spg_packed_plan(&base->arena, plan->matrix, base->op, plan->arithmetic, &plan->packed));
+  base->algorithm = SPARGEL_ALGORITHM_PACKED;
+  base->other_bytes = spg_packed_other_bytes(&plan->packed);
+  spg_packed_describe(&plan->packed, base->description, sizeof base->description);
+  return SPARGEL_OK;
+}
+
+/* Packing that was not asked for by name is given up if it finds no memory, or little structure. */
+static spargel_status try_packing(spmv_plan *plan) {
+  spargel_status status = plan_packed(plan);
+  if (status == SPARGEL_OK && plan->packed.parts.rest.entries <= plan->matrix->entries / 2)
     return SPARGEL_OK;
-  }
-  spg_arena scratch = {.context = plan->base.arena.context};
-  spargel_status status = build_rows(&scratch, plan);
-  spg_arena_free(&scratch);
-  return status;
+  spg_packed_free(&plan->packed);
+  spg_arena_free(&plan->base.arena);
+  plan->base.algorithm = SPARGEL_ALGORITHM_AUTO;
+  plan->base.other_bytes = 0;
+  return status == SPARGEL_OUT_OF_MEMORY ? SPARGEL_OK : status;
 }
 
-static void describe(spmv_plan *plan) {
-  static const char *const algorithms[] = {[SPARGEL_ALGORITHM_AUTO] = "nothing to compute",
-                                           [SPARGEL_ALGORITHM_THREAD_PER_ROW] = "a thread per row",
-                                           [SPARGEL_ALGORITHM_LANE_GROUP] = "a lane group per row",
-                                           [SPARGEL_ALGORITHM_BALANCED] = "balanced by entries"};
-  snprintf(plan->base.description, sizeof plan->base.description, "in place, %s%s",
-           algorithms[plan->base.algorithm],
-           spg_array_present(plan->rows.positions) ? ", through a pattern sorted by row" : "");
+static spargel_status choose_product(spmv_plan *plan, const spargel_spmv_options *options,
+                                     bool lasting) {
+  spargel_plan *base = &plan->base;
+  if (options->algorithm == SPARGEL_ALGORITHM_PACKED)
+    return plan_packed(plan);
+  if (spg_packing_pays(base->arena.context, plan->matrix, options))
+    SPG_TRY(try_packing(plan));
+  if (base->algorithm == SPARGEL_ALGORITHM_PACKED)
+    return SPARGEL_OK;
+  SPG_TRY(spg_in_place_plan(&base->arena, plan->matrix, options, plan->arithmetic, lasting,
+                            &plan->in_place));
+  base->algorithm = plan->in_place.schedule.algorithm;
+  if (lasting)
+    spg_in_place_describe(&plan->in_place, base->description, sizeof base->description);
+  return SPARGEL_OK;
 }
 
-/* A plan that will run often is worth waiting for the row lengths of an unchecked matrix. */
+/* A plan is `lasting` unless it serves one call. */
 static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *options,
                                 bool lasting) {
-  spargel_context *context = plan->base.arena.context;
+  spg_arena *arena = &plan->base.arena;
+  const spargel_matrix *A = plan->matrix;
+  SPG_TRY(spg_arithmetic_type(A->values.type, options->x_type, options->y_type, &plan->arithmetic));
   plan->base.op = options->op;
-  plan->vector_type = options->x_type;
-  plan->schedule.algorithm = options->algorithm;
-  SPG_TRY(find_rows(plan));
-  if (lasting && plan->rows.longest_row < 0)
-    SPG_TRY(spg_longest_row(context, plan->rows.offsets, &plan->rows.longest_row));
-  if (plan->rows.rows > 0)
-    SPG_TRY(context->backend->schedule_csr(&plan->base.arena, &plan->rows, plan->vector_type,
-                                           &plan->schedule));
-  plan->base.algorithm = plan->schedule.algorithm;
-  if (!lasting)
+  plan->rows = spg_transposes(options->op) ? A->cols : A->rows;
+  plan->cols = spg_transposes(options->op) ? A->rows : A->cols;
+  plan->x_type = options->x_type;
+  plan->y_type = options->y_type;
+  if (plan->rows == 0) {
+    snprintf(plan->base.description, sizeof plan->base.description, "nothing to compute");
     return SPARGEL_OK;
-  describe(plan);
-  return spargel_synchronize(context);
+  }
+  SPG_TRY(choose_product(plan, options, lasting));
+  if (plan->x_type != plan->arithmetic)
+    SPG_TRY(spg_arena_alloc(arena, plan->arithmetic, plan->cols, &plan->wide_x));
+  if (plan->y_type != plan->arithmetic)
+    SPG_TRY(spg_arena_alloc(arena, plan->arithmetic, plan->rows, &plan->wide_y));
+  return lasting ? spargel_synchronize(arena->context) : SPARGEL_OK;
 }
 
 static spargel_status make_plan(spargel_context *context, const spargel_matrix *A,
@@ -137,25 +157,63 @@ spargel_status spargel_spmv_plan(spargel_context *context, const spargel_matrix 
   return make_plan(context, A, &ours, true, plan);
 }
 
+spargel_status spargel_plan_update_values(spargel_plan *plan) {
+  SPG_TRY(spg_check_plan(plan, &spmv_kind));
+  const spmv_plan *spmv = (const spmv_plan *)plan;
+  if (plan->algorithm != SPARGEL_ALGORITHM_PACKED)
+    return SPARGEL_OK;
+  return spg_packed_update(plan->arena.context, spmv->matrix, &spmv->packed);
+}
+
+spargel_status spg_check_spmv_plan(const spargel_context *context, const char *name,
+                                   const spargel_plan *plan, const spargel_matrix *A,
+                                   spargel_type type) {
+  SPG_TRY(spg_check_plan(plan, &spmv_kind));
+  const spmv_plan *spmv = (const spmv_plan *)plan;
+  SPG_REQUIRE(plan->arena.context == context && spmv->matrix == A && plan->op == SPARGEL_OP_NONE,
+              "%s must be a plan of A itself, for SPARGEL_OP_NONE, on this context", name);
+  if (spmv->x_type != type || spmv->y_type != type)
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is not for vectors of type %s", name,
+                    spargel_type_name(type));
+  return SPARGEL_OK;
+}
+
 spargel_status spg_spmv_apply(const spargel_plan *plan, const spg_spmv_operands *operands) {
   const spmv_plan *spmv = (const spmv_plan *)plan;
   spargel_context *context = plan->arena.context;
-  if (spmv->rows.rows == 0)
+  spg_spmv_operands wide = *operands;
+  const spg_coefficient *beta = &operands->beta;
+  if (spmv->rows == 0)
     return SPARGEL_OK;
-  return context->backend->multiply_csr(context, &spmv->rows, &spmv->schedule, operands);
+  if (spg_array_present(spmv->wide_x))
+    SPG_TRY(spg_cast(context, operands->x, wide.x = spmv->wide_x));
+  if (spg_array_present(spmv->wide_y)) {
+    wide.y = spmv->wide_y;
+    if (spg_array_present(beta->stored) || beta->value.re != 0 || beta->value.im != 0)
+      SPG_TRY(spg_cast(context, operands->y, wide.y));
+  }
+  SPG_TRY(plan->algorithm == SPARGEL_ALGORITHM_PACKED
+              ? spg_packed_apply(context, &spmv->packed, &wide)
+              : spg_in_place_apply(context, &spmv->in_place, &wide));
+  return spg_array_present(spmv->wide_y) ? spg_cast(context, wide.y, operands->y) : SPARGEL_OK;
 }
 
-static spargel_status read_coefficient(const spargel_context *context, const char *name,
+static spargel_status read_coefficient(const spmv_plan *plan, const char *name,
                                        spargel_scalar scalar, spg_array y,
                                        spg_coefficient *coefficient) {
+  const spargel_context *context = plan->base.arena.context;
   *coefficient = (spg_coefficient){.value = {scalar.re, scalar.im}};
   if (scalar.stored) {
-    SPG_TRY(spg_vector_of(context, name, scalar.stored, y.type, 1, &coefficient->stored));
+    SPG_TRY(spg_vector_of(context, name, scalar.stored, plan->arithmetic, 1, &coefficient->stored));
     SPG_REQUIRE(!spg_arrays_overlap(context, coefficient->stored, y), "%s is stored inside y",
                 name);
+    coefficient->value = (spg_complex){0, 0};
   } else if (scalar.im != 0 && !spg_is_complex(y.type)) {
     return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is complex, but y has type %s", name,
                     spargel_type_name(y.type));
+  } else if (y.type == SPARGEL_I32 &&
+             (scalar.re != floor(scalar.re) || fabs(scalar.re) > INT32_MAX)) {
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is %g, but y has type i32", name, scalar.re);
   }
   return SPARGEL_OK;
 }
@@ -166,13 +224,13 @@ spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar alpha, const 
   const spmv_plan *spmv = (const spmv_plan *)plan;
   const spargel_context *context = plan->arena.context;
   spg_spmv_operands operands;
-  SPG_TRY(spg_vector_of(context, "x", x, spmv->vector_type, spmv->rows.cols, &operands.x));
-  SPG_TRY(spg_vector_of(context, "y", y, spmv->vector_type, spmv->rows.rows, &operands.y));
+  SPG_TRY(spg_vector_of(context, "x", x, spmv->x_type, spmv->cols, &operands.x));
+  SPG_TRY(spg_vector_of(context, "y", y, spmv->y_type, spmv->rows, &operands.y));
   SPG_REQUIRE(!spg_arrays_overlap(context, operands.x, operands.y), "x and y overlap");
   SPG_REQUIRE(!spg_arrays_overlap(context, spmv->matrix->values, operands.y),
               "y overlaps the values of A");
-  SPG_TRY(read_coefficient(context, "alpha", alpha, operands.y, &operands.alpha));
-  SPG_TRY(read_coefficient(context, "beta", beta, operands.y, &operands.beta));
+  SPG_TRY(read_coefficient(spmv, "alpha", alpha, operands.y, &operands.alpha));
+  SPG_TRY(read_coefficient(spmv, "beta", beta, operands.y, &operands.beta));
   return spg_spmv_apply(plan, &operands);
 }
 
@@ -182,8 +240,8 @@ spargel_status spargel_spmv(spargel_context *context, spargel_op op, spargel_sca
   SPG_TRY(spg_check_matrix(context, "A", A));
   SPG_TRY(spg_check_op("op", op));
   SPG_NOT_NULL(x);
-  SPG_TRY(check_vector_type("x", x->values.type, A));
-  spargel_spmv_options options = {.op = op, .x_type = x->values.type};
+  SPG_NOT_NULL(y);
+  spargel_spmv_options options = {.op = op, .x_type = x->values.type, .y_type = y->values.type};
   spargel_plan *plan;
   SPG_TRY(make_plan(context, A, &options, false, &plan));
   spargel_status status = spargel_spmv_run(plan, alpha, x, beta, y);

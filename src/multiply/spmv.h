@@ -2,9 +2,22 @@
 #ifndef SPG_SPMV_H
 #define SPG_SPMV_H
 
-#include "backend/products.h"
+#include "matrix/matrix.h"
 
 /* Runs a plan from spargel_spmv_plan on operands that are known to fit it. */
 spargel_status spg_spmv_apply(const spargel_plan *plan, const spg_spmv_operands *operands);
+
+/* Checks that an argument called `name` is this context's plan of y = A x for vectors of `type`. */
+spargel_status spg_check_spmv_plan(const spargel_context *context, const char *name,
+                                   const spargel_plan *plan, const spargel_matrix *A,
+                                   spargel_type type);
+
+/* The type in which A times x is added to y, or SPARGEL_TYPE_MISMATCH. */
+spargel_status spg_arithmetic_type(spargel_type A, spargel_type x, spargel_type y,
+                                   spargel_type *type);
+
+/* Whether a plan with these options would try to pack. */
+bool spg_packing_pays(const spargel_context *context, const spargel_matrix *A,
+                      const spargel_spmv_options *options);
 
 #endif

@@ -110,6 +110,7 @@ static spargel_status iterate(const spg_krylov *k) {
 
 const spg_method spg_bicgstab = {.id = SPARGEL_METHOD_BICGSTAB,
                                  .name = "BiCGSTAB",
+                                 .products = 2,
                                  .work_vectors = 4,
                                  .preconditioned_work_vectors = 6,
                                  .start = start,

@@ -52,6 +52,7 @@ static spargel_status iterate(const spg_krylov *k) {
 
 const spg_method spg_cg = {.id = SPARGEL_METHOD_CG,
                            .name = "CG",
+                           .products = 1,
                            .work_vectors = 2,
                            .preconditioned_work_vectors = 3,
                            .monotone = true,

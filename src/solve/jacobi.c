@@ -9,8 +9,8 @@ spargel_status spg_use_jacobi(spg_krylov *krylov, spg_array diagonal) {
   SPG_TRY(spg_find_not_finite(krylov->context, diagonal, &row));
   if (row >= 0)
     return SPG_FAIL(SPARGEL_ZERO_PIVOT,
-                    "Jacobi divides by the diagonal of A, which is zero in row %" PRId64
-                    " (counting from 0)",
+                    "Jacobi divides by the diagonal of A, which is zero (or too small to invert) "
+                    "in row %" PRId64 " (counting from 0)",
                     row);
   krylov->inverse_diagonal = diagonal;
   return SPARGEL_OK;

@@ -40,8 +40,9 @@ typedef struct {
 typedef struct {
   spargel_method id;
   const char *name;
+  int products; /* in an iteration */
   int work_vectors, preconditioned_work_vectors;
-  bool monotone; /* each iterate is better than the last, even where its residual is larger */
+  bool monotone; /* on a Hermitian matrix each iterate is better, whatever its residual */
   /* `attempt` counts the starts before this one that made no progress. */
   spargel_status (*start)(const spg_krylov *krylov, int attempt);
   spargel_status (*iterate)(const spg_krylov *krylov);

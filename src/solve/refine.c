@@ -4,9 +4,10 @@
 #include <float.h>
 #include <math.h>
 
+#include "multiply/spmv.h"
 #include "solve/solver.h"
 
-enum { LONGEST_BATCH = 32, FRUITLESS_CYCLES = 3 };
+enum { LONGEST_BATCH = 32, FRUITLESS_CYCLES = 3, ITERATIONS_TO_JUDGE = 16 };
 
 /* A residual that has grown by this much leaves no correct digit in the iterate. */
 static const double DIVERGED = 1e15;
@@ -47,6 +48,37 @@ static spargel_status record_batch(spg_solver *solver) {
   return status == SPARGEL_OK ? ended : status;
 }
 
+static void drop_batch(spg_solver *solver) {
+  spargel_context *context = solver->krylov.context;
+  if (solver->batch)
+    context->backend->free_batch(context, solver->batch);
+  solver->batch = NULL;
+}
+
+/* Extends the rate of convergence so far to the tolerance, and packs A if that leaves enough
+ * products to repay it. So an easy system never pays for packing. */
+static spargel_status consider_packing(spg_solver *solver, double residual) {
+  spargel_context *context = solver->krylov.context;
+  const spargel_solve_result *result = &solver->result;
+  if (!solver->may_pack || result->iterations < ITERATIONS_TO_JUDGE)
+    return SPARGEL_OK;
+  double done = (double)result->iterations, rate = log(solver->b_norm / residual) / done;
+  double to_come = rate > 0 ? log(residual / result->tolerance) / rate : INFINITY;
+  /* Convergence mostly slows down, so at least as many again are likely. */
+  to_come = fmin(fmax(to_come, done), (double)solver->options.max_iterations - done);
+  spargel_spmv_options options = {.size = sizeof options,
+                                  .x_type = solver->x.type,
+                                  .expected_products =
+                                      (int64_t)fmin(to_come, 1e9) * solver->method->products};
+  if (!spg_packing_pays(context, solver->A, &options))
+    return SPARGEL_OK;
+  solver->may_pack = false;
+  SPG_TRY(spargel_spmv_plan(context, solver->A, &options, &solver->packed_product));
+  solver->krylov.product = solver->packed_product;
+  drop_batch(solver);
+  return SPARGEL_OK;
+}
+
 static spargel_status run_batch(spg_solver *solver) {
   spargel_context *context = solver->krylov.context;
   if (!context->backend->begin_batch)
@@ -59,7 +91,7 @@ static spargel_status run_batch(spg_solver *solver) {
 static spargel_status start_cycle(spg_solver *solver, int attempt, cycle *now) {
   spg_krylov *k = &solver->krylov;
   double scale = solver->residual.scale, norm = solver->residual.norm / scale;
-  double epsilon = k->x.type == spg_double_type(k->x.type) ? DBL_EPSILON : FLT_EPSILON;
+  double epsilon = spg_is_double(k->x.type) ? DBL_EPSILON : FLT_EPSILON;
   /* A later cycle aims lower, so that rounding does not leave it just short again. */
   double wanted = solver->result.tolerance / scale * (solver->result.restarts ? 0.5 : 1);
   double target = fmax(wanted, epsilon * norm);
@@ -119,7 +151,9 @@ static spargel_status try_correction(spg_solver *solver, spg_array correction, d
 
 static spargel_status finish_cycle(spg_solver *solver, const cycle *now) {
   bool interrupted = now->stop == SPG_STOP_AT_LIMIT || now->stop == SPG_STOP_CANCELLED;
-  double bound = interrupted && solver->method->monotone ? INFINITY : solver->result.residual;
+  double bound = interrupted && solver->method->monotone && solver->hermitian
+                     ? INFINITY
+                     : solver->result.residual;
   bool got_worse = now->has_checkpoint && !(now->norm < now->checkpoint_norm);
   return try_correction(solver, got_worse ? solver->checkpoint : solver->krylov.x, now->scale,
                         bound);
@@ -131,6 +165,8 @@ static spargel_status run_cycle(spg_solver *solver, int attempt, spg_stop *stop)
   while (now.stop == SPG_RUNNING) {
     SPG_TRY(run_batch(solver));
     SPG_TRY(review_batch(solver, &now));
+    if (now.stop == SPG_RUNNING)
+      SPG_TRY(consider_packing(solver, now.norm * now.scale));
   }
   *stop = now.stop;
   return finish_cycle(solver, &now);
@@ -173,15 +209,12 @@ static spargel_status run_cycles(spg_solver *solver) {
 }
 
 spargel_status spg_refine(spg_solver *solver, const spg_method *method) {
-  spargel_context *context = solver->krylov.context;
   solver->method = method;
   solver->result.method = method->id;
   if (solver->result.residual <= solver->result.tolerance)
     return SPARGEL_OK;
   SPG_TRY(allocate_vectors(solver));
   spargel_status status = run_cycles(solver);
-  if (solver->batch)
-    context->backend->free_batch(context, solver->batch);
-  solver->batch = NULL;
+  drop_batch(solver);
   return status;
 }

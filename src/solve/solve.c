@@ -4,10 +4,23 @@
 #include "core/sized.h"
 #include "matrix/dense.h"
 #include "matrix/inspect.h"
+#include "multiply/spmv.h"
 #include "solve/jacobi.h"
 #include "solve/solver.h"
 
-static spargel_status read_options(const spargel_matrix *A, const spargel_solve_options *options,
+static spargel_status check_types(spargel_type matrix, spargel_type vectors) {
+  spargel_type arithmetic;
+  if (spg_is_integer(matrix) ||
+      spg_arithmetic_type(matrix, vectors, vectors, &arithmetic) != SPARGEL_OK ||
+      arithmetic != vectors)
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH,
+                    "b has type %s, which is not one that a system with A in %s is solved in",
+                    spargel_type_name(vectors), spargel_type_name(matrix));
+  return SPARGEL_OK;
+}
+
+static spargel_status read_options(const spargel_context *context, const spargel_matrix *A,
+                                   spargel_type type, const spargel_solve_options *options,
                                    spargel_solve_options *ours) {
   SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
   SPG_REQUIRE((unsigned)ours->method <= SPARGEL_METHOD_BICGSTAB,
@@ -23,29 +36,37 @@ static spargel_status read_options(const spargel_matrix *A, const spargel_solve_
   SPG_REQUIRE(!(ours->flags & ~(uint64_t)SPARGEL_INITIAL_GUESS),
               "options->flags has an unknown flag");
   if (ours->rtol == 0 && ours->atol == 0)
-    ours->rtol = A->values.type == spg_double_type(A->values.type) ? 1e-8 : 1e-5;
+    ours->rtol = spg_is_double(type) ? 1e-8 : 1e-5;
   if (ours->max_iterations == 0)
     ours->max_iterations = spg_max(10 * A->rows, 10000);
-  return SPARGEL_OK;
+  return ours->plan ? spg_check_spmv_plan(context, "options->plan", ours->plan, A, type)
+                    : SPARGEL_OK;
 }
 
-static spargel_status prepare_products(spg_solver *solver) {
+/* The true residual has an in-place plan of its own, so a packed plan that is out of date cannot
+ * pass a wrong answer. */
+static spargel_status prepare_products(spg_solver *solver, spargel_type type) {
   spargel_context *context = solver->arena.context;
-  spargel_type type = solver->A->values.type;
-  spargel_spmv_options wide = {.size = sizeof wide, .x_type = spg_double_type(type)};
-  SPG_TRY(spargel_spmv_plan(context, solver->A, NULL, &solver->product));
-  solver->krylov.product = solver->residual.product = solver->product;
-  if (wide.x_type == type)
-    return SPARGEL_OK;
+  spargel_spmv_options own = {.size = sizeof own, .x_type = type}, wide = own;
+  wide.x_type = spg_double_type(type);
   SPG_TRY(spargel_spmv_plan(context, solver->A, &wide, &solver->wide_product));
   solver->residual.product = solver->wide_product;
+  solver->may_pack = !solver->options.plan;
+  if (solver->may_pack && wide.x_type != type)
+    SPG_TRY(spargel_spmv_plan(context, solver->A, &own, &solver->product));
+  solver->krylov.product = solver->options.plan ? solver->options.plan
+                           : solver->product    ? solver->product
+                                                : solver->wide_product;
+  if (wide.x_type == type)
+    return SPARGEL_OK;
   return spg_arena_alloc(&solver->arena, wide.x_type, solver->A->rows, &solver->residual.wide_x);
 }
 
 static spargel_status prepare(spg_solver *solver, const spargel_matrix *A, spg_array b) {
   spg_arena *arena = &solver->arena;
   spg_krylov *krylov = &solver->krylov;
-  SPG_TRY(spg_sorted_csr(arena->context, A, &solver->A));
+  solver->A = A;
+  SPG_TRY(spg_sorted_csr(arena->context, A, &solver->sorted));
   SPG_TRY(spg_arena_alloc(arena, SPARGEL_CF64, SPG_SCALAR_COUNT, &krylov->scalars));
   krylov->context = arena->context;
   solver->residual = (spg_residual){.context = arena->context, .scalars = krylov->scalars, .b = b};
@@ -53,20 +74,21 @@ static spargel_status prepare(spg_solver *solver, const spargel_matrix *A, spg_a
   SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &solver->x));
   SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &krylov->x));
   SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &krylov->r));
-  return prepare_products(solver);
+  return prepare_products(solver, b.type);
 }
 
 static spargel_status choose_method(spg_solver *solver, spg_array diagonal) {
   spargel_context *context = solver->arena.context;
-  solver->result.method = solver->options.method;
-  if (solver->options.method != SPARGEL_METHOD_AUTO)
+  spargel_method asked = solver->result.method = solver->options.method;
+  if (asked == SPARGEL_METHOD_BICGSTAB)
     return SPARGEL_OK;
-  spg_summary real_parts;
-  bool hermitian = false;
-  SPG_TRY(spg_summarize(context, ex_real(diagonal, ex_index()), diagonal.count, &real_parts));
+  spg_summary real_parts = {.min = 1};
+  if (asked == SPARGEL_METHOD_AUTO)
+    SPG_TRY(spg_summarize(context, ex_real(diagonal, ex_index()), diagonal.count, &real_parts));
   if (real_parts.min > 0)
-    SPG_TRY(spg_nearly_hermitian(context, solver->A, &hermitian));
-  solver->result.method = hermitian ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB;
+    SPG_TRY(spg_nearly_hermitian(context, solver->sorted, &solver->hermitian));
+  if (asked == SPARGEL_METHOD_AUTO)
+    solver->result.method = solver->hermitian ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB;
   return SPARGEL_OK;
 }
 
@@ -119,7 +141,7 @@ static spargel_status take_first_iterate(spg_solver *solver, spg_array guess) {
     SPG_TRY(spg_update_residual(&solver->residual, solver->x));
     result->residual = solver->residual.norm;
   }
-  SPG_TRY(check_finite_matrix(context, solver->A));
+  SPG_TRY(check_finite_matrix(context, solver->sorted));
   if (isfinite(result->residual) && isfinite(solver->b_norm))
     return SPARGEL_OK;
   SPG_TRY(check_finite_vector(context, "b", solver->residual.b));
@@ -131,17 +153,24 @@ static spargel_status solve(spg_solver *solver, const spargel_matrix *A, spg_arr
   const spargel_solve_options *options = &solver->options;
   spg_array diagonal = {0};
   SPG_TRY(prepare(solver, A, b));
-  if (options->method == SPARGEL_METHOD_AUTO || options->precond != SPARGEL_PRECOND_NONE)
-    SPG_TRY(spg_diagonal(&solver->arena, solver->A, &diagonal));
+  if (options->method == SPARGEL_METHOD_AUTO || options->precond != SPARGEL_PRECOND_NONE) {
+    SPG_TRY(spg_arena_alloc(&solver->arena, b.type, b.count, &diagonal));
+    SPG_TRY(spg_diagonal(solver->arena.context, solver->sorted, diagonal));
+  }
   SPG_TRY(choose_method(solver, diagonal));
   SPG_TRY(take_first_iterate(solver, x));
   SPG_TRY(choose_precond(solver, diagonal));
+  spargel_matrix_destroy(solver->sorted);
+  solver->sorted = NULL;
 
   spargel_status status =
       spg_refine(solver, result->method == SPARGEL_METHOD_CG ? &spg_cg : &spg_bicgstab);
   if (status == SPARGEL_NOT_POSITIVE_DEFINITE && options->method == SPARGEL_METHOD_AUTO &&
       result->iterations < options->max_iterations)
     status = spg_refine(solver, &spg_bicgstab);
+  if (status >= SPARGEL_ITERATION_LIMIT && result->method == SPARGEL_METHOD_CG &&
+      !solver->hermitian)
+    spg_set_message("%s; A is not Hermitian, as CG needs it to be", spargel_last_error());
   return status;
 }
 
@@ -162,13 +191,16 @@ spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
                     "A is %" PRId64 " x %" PRId64 ", but CG and BiCGSTAB need a square matrix",
                     A->rows, A->cols);
   spg_array b_values, x_values;
-  SPG_TRY(spg_vector_of(context, "b", b, A->values.type, A->rows, &b_values));
-  SPG_TRY(spg_vector_of(context, "x", x, A->values.type, A->cols, &x_values));
+  SPG_NOT_NULL(b);
+  spargel_type type = b->values.type;
+  SPG_TRY(check_types(A->values.type, type));
+  SPG_TRY(spg_vector_of(context, "b", b, type, A->rows, &b_values));
+  SPG_TRY(spg_vector_of(context, "x", x, type, A->cols, &x_values));
   if (result)
     SPG_TRY(spg_sized_check("result", result));
   spg_solver solver = {.arena.context = context,
                        .result = {.size = sizeof solver.result, .precond = SPARGEL_PRECOND_NONE}};
-  SPG_TRY(read_options(A, options, &solver.options));
+  SPG_TRY(read_options(context, A, type, options, &solver.options));
 
   spargel_status status = solve(&solver, A, b_values, x_values);
   if (status == SPARGEL_OK || status >= SPARGEL_ITERATION_LIMIT) {
@@ -177,7 +209,8 @@ spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
   }
   spargel_plan_destroy(solver.product);
   spargel_plan_destroy(solver.wide_product);
-  spargel_matrix_destroy(solver.A);
+  spargel_plan_destroy(solver.packed_product);
+  spargel_matrix_destroy(solver.sorted);
   spg_arena_free(&solver.arena);
   return status;
 }

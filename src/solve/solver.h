@@ -9,8 +9,11 @@ typedef struct {
   spg_arena arena;
   spargel_solve_options options; /* with the defaults filled in */
   spargel_solve_result result;
-  spargel_matrix *A; /* sorted CSR */
-  spargel_plan *product, *wide_product;
+  const spargel_matrix *A;
+  spargel_matrix *sorted; /* A as sorted CSR, while it is being inspected */
+  spargel_plan *product, *wide_product, *packed_product;
+  bool hermitian; /* known to be, but for rounding */
+  bool may_pack;  /* the product is the solver's own, and packing has not been tried */
 
   spg_krylov krylov;
   spg_residual residual;

@@ -33,11 +33,34 @@ typedef union {
 
 typedef struct {
   const spg_cpu_kernels *kernels;
+  char *workspaces;           /* SPG_CPU_WORKSPACE_BYTES for each thread */
   spg_cpu_partial partials[]; /* one for each thread */
 } spg_cpu_state;
 
 static inline spg_cpu_state *spg_cpu_state_of(const spargel_context *context) {
   return context->state;
+}
+
+static inline const spg_cpu_product_kernels *
+spg_cpu_kernels_for(const spargel_context *context, spg_array values,
+                    const spg_spmv_operands *operands) {
+  return spg_cpu_state_of(context)->kernels->products_for(values.type, operands->y.type);
+}
+
+static inline spg_cpu_product spg_cpu_product_of(const spg_spmv_operands *operands) {
+  return (spg_cpu_product){spg_data(operands->x), spg_data(operands->y),
+                           spg_coefficient_value(&operands->alpha),
+                           spg_coefficient_value(&operands->beta)};
+}
+
+/* Where a part begins among `lines` rows, slices or the like. Parts have equal shares of what the
+ * offsets count, or of the lines if there are no offsets. */
+static inline int64_t spg_cpu_first_line(spg_array offsets, int base, int64_t lines, int parts,
+                                         int part) {
+  if (!spg_array_present(offsets))
+    return spg_part_start(lines, parts, part);
+  int64_t total = spg_index_at(spg_data(offsets), offsets.type, lines) - base;
+  return spg_row_after_steps(offsets, base, spg_part_start(total + lines, parts, part));
 }
 
 /* Evaluates `expr` for `count` positions from `first`; the result is in stack[0]. */
@@ -60,5 +83,16 @@ spargel_status spg_cpu_schedule_csr(spg_arena *arena, const spg_csr *A, spargel_
 spargel_status spg_cpu_multiply_csr(spargel_context *context, const spg_csr *A,
                                     const spg_csr_schedule *schedule,
                                     const spg_spmv_operands *operands);
+spargel_status spg_cpu_multiply_blocks(spargel_context *context, const spg_blocks *A,
+                                       const spg_spmv_operands *operands);
+spargel_status spg_cpu_multiply_slices(spargel_context *context, const spg_slices *A,
+                                       const spg_spmv_operands *operands);
+spg_packing_limits spg_cpu_packing_limits(const spargel_context *context, spargel_type vector_type);
+spargel_status spg_cpu_multiply_tiles(spargel_context *context, const spg_tiles *A,
+                                      const spg_spmv_operands *operands);
+spargel_status spg_cpu_multiply_panels(spargel_context *context, const spg_panels *A,
+                                       const spg_spmv_operands *operands);
+spargel_status spg_cpu_fill_packed(spargel_context *context, const spg_packed *packed,
+                                   const spg_value_source *source);
 
 #endif

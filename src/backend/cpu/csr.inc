@@ -2,7 +2,6 @@
  * the scattered loads of x for small ones. */
 
 typedef REAL NAME(lanes) __attribute__((vector_size(LANES * sizeof(REAL))));
-typedef VALUE NAME(stored_lanes) __attribute__((vector_size(LANES * sizeof(VALUE))));
 
 /* Callers make the last two fields constants, so that each case compiles to its own loop. */
 typedef struct {
@@ -15,8 +14,7 @@ typedef struct {
   bool indirect;
 } NAME(entries);
 
-SPG_INLINE NAME(entries) NAME(entries_of)(const spg_cpu_product *product) {
-  const spg_csr *A = product->A;
+SPG_INLINE NAME(entries) NAME(entries_of)(const spg_csr *A, const spg_cpu_product *product) {
   return (NAME(entries)){spg_data(A->columns),
                          spg_data(A->positions),
                          spg_data(A->values),
@@ -30,8 +28,8 @@ SPG_INLINE NAME(entries) NAME(entries_of)(const spg_cpu_product *product) {
 /* Real number i of the values, and of the elements of x, that go with the entries from k on. */
 SPG_INLINE REAL NAME(value_part)(NAME(entries) A, int64_t k, int i) {
   k += i / PARTS;
-  return A
-      .values[PARTS * (A.indirect ? spg_index_at(A.positions, A.index_type, k) : k) + i % PARTS];
+  k = A.indirect ? spg_index_at(A.positions, A.index_type, k) : k;
+  return WIDEN(A.values[PARTS * k + i % PARTS]);
 }
 
 SPG_INLINE REAL NAME(x_part)(NAME(entries) A, int64_t k, int i) {
@@ -42,15 +40,9 @@ SPG_INLINE REAL NAME(x_part)(NAME(entries) A, int64_t k, int i) {
  * products of unlike parts. Separate loads of x are no slower than AVX2's gather. */
 SPG_INLINE void NAME(add_lanes)(NAME(entries) A, int64_t k, NAME(lanes) * direct,
                                 NAME(lanes) * crossed) {
-  NAME(lanes) values;
-  if (A.indirect) {
-    values = (NAME(lanes)){NAME(value_part)(A, k, 0), NAME(value_part)(A, k, 1),
-                           NAME(value_part)(A, k, 2), NAME(value_part)(A, k, 3)};
-  } else {
-    NAME(stored_lanes) stored;
-    memcpy(&stored, A.values + PARTS * k, sizeof stored);
-    values = __builtin_convertvector(stored, NAME(lanes));
-  }
+  NAME(lanes)
+  values = {NAME(value_part)(A, k, 0), NAME(value_part)(A, k, 1), NAME(value_part)(A, k, 2),
+            NAME(value_part)(A, k, 3)};
   NAME(lanes)
   x = {NAME(x_part)(A, k, 0), NAME(x_part)(A, k, 1), NAME(x_part)(A, k, 2), NAME(x_part)(A, k, 3)};
   *direct += values * x;
@@ -90,50 +82,45 @@ SPG_INLINE NAME(number) NAME(sum_entries)(NAME(entries) A, int64_t k, int64_t en
   return sum;
 }
 
-SPG_INLINE void NAME(update)(REAL *y, int64_t row, NAME(number) alpha, NAME(number) sum,
-                             NAME(number) beta) {
-  NAME(number) result = NAME(times)(alpha, sum);
-  if (beta.re != 0 || beta.im != 0)
-    result = NAME(plus)(result, NAME(times)(beta, NAME(get)(y, row)));
-  NAME(set)(y, row, result);
-}
-
-SPG_INLINE void NAME(rows_with)(const spg_cpu_product *product, int64_t row, int64_t end,
-                                spargel_type index_type, bool indirect) {
-  NAME(entries) A = NAME(entries_of)(product);
-  A.index_type = index_type;
-  A.indirect = indirect;
-  const void *offsets = spg_data(product->A->offsets);
-  NAME(number) alpha = NAME(narrow)(product->alpha), beta = NAME(narrow)(product->beta);
-  REAL *y = product->y;
+SPG_INLINE void NAME(rows_with)(const spg_csr *csr, NAME(entries) A, const spg_cpu_product *product,
+                                int64_t row, int64_t end) {
+  const void *offsets = spg_data(csr->offsets), *targets = spg_data(csr->targets);
+  NAME(output) out = NAME(output_of)(product);
   bool lanes = product->lanes;
-  for (int64_t k = spg_index_at(offsets, index_type, row) - A.base; row < end; row++) {
-    int64_t next = spg_index_at(offsets, index_type, row + 1) - A.base;
-    NAME(update)(y, row, alpha, NAME(sum_entries)(A, k, next, lanes), beta);
+  for (int64_t k = spg_index_at(offsets, A.index_type, row) - A.base; row < end; row++) {
+    int64_t next = spg_index_at(offsets, A.index_type, row + 1) - A.base;
+    NAME(update)(out, targets ? spg_index_at(targets, A.index_type, row) : row,
+                 NAME(sum_entries)(A, k, next, lanes));
     k = next;
   }
 }
 
-static void NAME(rows)(const spg_cpu_product *product, int64_t first, int64_t end) {
-  bool narrow = product->A->offsets.type == SPARGEL_I32, indirect = product->A->positions.buffer;
-  if (narrow && !indirect)
-    NAME(rows_with)(product, first, end, SPARGEL_I32, false);
-  else if (narrow)
-    NAME(rows_with)(product, first, end, SPARGEL_I32, true);
-  else if (!indirect)
-    NAME(rows_with)(product, first, end, SPARGEL_I64, false);
+/* Each index width gets a loop of its own, unless the time goes to scattered values anyway. */
+static void NAME(rows)(const spg_csr *csr, const spg_cpu_product *product, int64_t first,
+                       int64_t end) {
+  NAME(entries) A = NAME(entries_of)(csr, product), narrow = A, wide = A;
+  narrow.indirect = wide.indirect = false;
+  narrow.index_type = SPARGEL_I32;
+  wide.index_type = SPARGEL_I64;
+  if (A.indirect)
+    NAME(rows_with)(csr, A, product, first, end);
+  else if (A.index_type == SPARGEL_I32)
+    NAME(rows_with)(csr, narrow, product, first, end);
   else
-    NAME(rows_with)(product, first, end, SPARGEL_I64, true);
+    NAME(rows_with)(csr, wide, product, first, end);
 }
 
-static spg_complex NAME(sum)(const spg_cpu_product *product, int64_t first, int64_t end) {
-  NAME(number) sum = NAME(sum_entries)(NAME(entries_of)(product), first, end, true);
+static spg_complex NAME(sum)(const spg_csr *A, const spg_cpu_product *product, int64_t first,
+                             int64_t end) {
+  NAME(number) sum = NAME(sum_entries)(NAME(entries_of)(A, product), first, end, true);
   return (spg_complex){sum.re, sum.im};
 }
 
-static void NAME(store)(const spg_cpu_product *product, int64_t row, spg_complex sum) {
-  NAME(update)(product->y, row, NAME(narrow)(product->alpha), NAME(narrow)(sum),
-               NAME(narrow)(product->beta));
+static void NAME(store)(const spg_csr *A, const spg_cpu_product *product, int64_t row,
+                        spg_complex sum) {
+  /* Through 64 bits, a sum of 32-bit integers wraps as it would have in one piece. */
+  bool whole = (REAL)0.5 == 0;
+  NAME(update)(NAME(output_of)(product),
+               A->targets.buffer ? spg_index_at(spg_data(A->targets), A->targets.type, row) : row,
+               whole ? (NAME(number)){(REAL)(int64_t)sum.re, 0} : NAME(narrow)(sum));
 }
-
-static const spg_cpu_csr_kernels NAME(csr) = {NAME(rows), NAME(sum), NAME(store)};

@@ -32,10 +32,13 @@ static spargel_status open_device(spargel_context *context) {
   state->kernels = choose_kernels();
   context->state = state;
   context->info.processors = context->threads;
-  return SPARGEL_OK;
+  state->workspaces = spg_host_resize(NULL, context->threads, SPG_CPU_WORKSPACE_BYTES);
+  return state->workspaces ? SPARGEL_OK : SPARGEL_OUT_OF_MEMORY;
 }
 
 static void close_device(spargel_context *context) {
+  if (context->state)
+    free(spg_cpu_state_of(context)->workspaces);
   free(context->state);
 }
 
@@ -134,4 +137,10 @@ const spg_backend spg_cpu_backend = {
     .run_pass = spg_cpu_run_pass,
     .schedule_csr = spg_cpu_schedule_csr,
     .multiply_csr = spg_cpu_multiply_csr,
+    .multiply_blocks = spg_cpu_multiply_blocks,
+    .multiply_slices = spg_cpu_multiply_slices,
+    .packing_limits = spg_cpu_packing_limits,
+    .multiply_tiles = spg_cpu_multiply_tiles,
+    .multiply_panels = spg_cpu_multiply_panels,
+    .fill_packed = spg_cpu_fill_packed,
 };

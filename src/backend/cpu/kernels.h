@@ -2,7 +2,7 @@
 #ifndef SPG_CPU_KERNELS_H
 #define SPG_CPU_KERNELS_H
 
-#include "backend/products.h"
+#include "backend/packed.h"
 
 /* Both work on `count` elements from `first`. */
 typedef struct {
@@ -10,26 +10,34 @@ typedef struct {
   spg_complex (*dot)(const spg_dot *dot, int64_t first, int count);
 } spg_cpu_vector_kernels;
 
+/* A thread's own memory for packed products: enough for a panel's sums, or a tile's part of x. */
+enum { SPG_CPU_WORKSPACE_BYTES = 1 << 17 };
+
 typedef struct {
-  const spg_csr *A;
   const void *x;
   void *y;
   spg_complex alpha, beta;
-  bool lanes; /* sum each row in vector lanes */
+  bool lanes; /* sum each row of CSR in vector lanes */
 } spg_cpu_product;
 
 typedef struct {
-  /* Computes y for whole rows. */
-  void (*rows)(const spg_cpu_product *product, int64_t first, int64_t end);
-  /* Sums the products of a range of entries, and sets one element of y from such a sum. */
-  spg_complex (*sum)(const spg_cpu_product *product, int64_t first, int64_t end);
-  void (*store)(const spg_cpu_product *product, int64_t row, spg_complex sum);
-} spg_cpu_csr_kernels;
+  /* Each computes y for a range of whole rows, block rows, slices or tiles, or for one panel. */
+  void (*rows)(const spg_csr *A, const spg_cpu_product *product, int64_t first, int64_t end);
+  void (*blocks)(const spg_blocks *A, const spg_cpu_product *product, int64_t first, int64_t end);
+  void (*slices)(const spg_slices *A, const spg_cpu_product *product, int64_t first, int64_t end);
+  void (*tiles)(const spg_tiles *A, const spg_cpu_product *product, int64_t first, int64_t end,
+                void *workspace);
+  void (*panel)(const spg_panels *A, const spg_cpu_product *product, int64_t panel,
+                void *workspace);
+  /* Sums the products of a range of CSR's entries, and sets one row of y from such a sum. */
+  spg_complex (*sum)(const spg_csr *A, const spg_cpu_product *product, int64_t first, int64_t end);
+  void (*store)(const spg_csr *A, const spg_cpu_product *product, int64_t row, spg_complex sum);
+} spg_cpu_product_kernels;
 
 typedef struct {
   const char *instructions;
   const spg_cpu_vector_kernels *(*vectors_for)(spargel_type type);
-  const spg_cpu_csr_kernels *(*csr_for)(spargel_type value_type, spargel_type vector_type);
+  const spg_cpu_product_kernels *(*products_for)(spargel_type value_type, spargel_type vector_type);
 } spg_cpu_kernels;
 
 /* kernels.c, compiled for the architecture's baseline (NEON on arm64) and for AVX2 with FMA. */

@@ -1,4 +1,8 @@
-/* Everything for one combination of types; see kernels.c. */
+/* Everything for one combination of types; see types.inc. */
+
+#ifndef WIDEN
+#define WIDEN(value) (value)
+#endif
 
 /* One element of a vector. For real types `im` stays 0, and the compiler drops it. */
 typedef struct {
@@ -29,7 +33,39 @@ SPG_INLINE NAME(number) NAME(times)(NAME(number) a, NAME(number) b) {
   return (NAME(number)){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
+/* Element i of a matrix's values. `sign` is -1 to conjugate it. */
+SPG_INLINE NAME(number) NAME(value)(const VALUE *values, int64_t i, REAL sign) {
+  return (NAME(number)){WIDEN(values[PARTS * i]),
+                        PARTS == 2 ? sign * WIDEN(values[PARTS * i + 1]) : 0};
+}
+
+SPG_INLINE NAME(number) NAME(add_product)(NAME(number) sum, NAME(number) a, NAME(number) b) {
+  return NAME(plus)(sum, NAME(times)(a, b));
+}
+
+/* The last step of every product. It is held by value, so that stores to y cannot touch it. */
+typedef struct {
+  REAL *y;
+  NAME(number) alpha, beta;
+} NAME(output);
+
+SPG_INLINE NAME(output) NAME(output_of)(const spg_cpu_product *product) {
+  return (NAME(output)){product->y, NAME(narrow)(product->alpha), NAME(narrow)(product->beta)};
+}
+
+SPG_INLINE void NAME(update)(NAME(output) out, int64_t row, NAME(number) sum) {
+  NAME(number) result = NAME(times)(out.alpha, sum);
+  if (out.beta.re != 0 || out.beta.im != 0)
+    result = NAME(add_product)(result, out.beta, NAME(get)(out.y, row));
+  NAME(set)(out.y, row, result);
+}
+
+#include "backend/cpu/blocks.inc"
 #include "backend/cpu/csr.inc"
+#include "backend/cpu/packed.inc"
+
+static const spg_cpu_product_kernels NAME(products) = {
+    NAME(rows), NAME(blocks), NAME(slices), NAME(tiles), NAME(panel), NAME(sum), NAME(store)};
 
 #ifdef WITH_VECTOR_KERNELS
 #include "backend/cpu/vector.inc"
@@ -39,4 +75,5 @@ SPG_INLINE NAME(number) NAME(times)(NAME(number) a, NAME(number) b) {
 #undef REAL
 #undef VALUE
 #undef PARTS
+#undef WIDEN
 #undef WITH_VECTOR_KERNELS

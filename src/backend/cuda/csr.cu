@@ -39,7 +39,8 @@ template <class Matrix, class T>
 spargel_status multiply_balanced(spargel_context *context, const spg_csr *A,
                                  const spg_csr_schedule *schedule, const Operands<T> &operands) {
   // The fewest registers that hold a thread's loads without spilling.
-  constexpr bool narrow = sizeof(T) == 4 && Matrix::ENTRY_BYTES == 8;
+  constexpr bool narrow =
+      sizeof(T) == 4 && Matrix::ENTRY_BYTES <= 8 && sizeof(typename Matrix::Index) == 4;
   constexpr int threads = narrow ? 128 : 256;
   constexpr int registers = narrow ? 40 : sizeof(T) > 8 ? 64 : Matrix::ENTRY_BYTES <= 12 ? 32 : 48;
   const auto *cuts = data_of<const Cut<typename Matrix::Index>>(schedule->cuts);
@@ -87,7 +88,7 @@ spargel_status spg_cuda_schedule_csr(spg_arena *arena, const spg_csr *A, spargel
 spargel_status spg_cuda_multiply_csr(spargel_context *context, const spg_csr *A,
                                      const spg_csr_schedule *schedule,
                                      const spg_spmv_operands *operands) {
-  return with_product_types(A->values.type, operands->x.type, [&](auto value, auto element) {
+  return with_product_types(A->values.type, operands->y.type, [&](auto value, auto element) {
     return with_index_type(A->offsets.type, [&](auto index) {
       using Value = decltype(value);
       using Index = decltype(index);

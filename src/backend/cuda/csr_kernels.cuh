@@ -8,7 +8,7 @@
 template <class Value, class IndexType, bool INDIRECT> struct Csr {
   using Index = IndexType;
   static constexpr int ENTRY_BYTES = sizeof(Value) + (INDIRECT ? 2 : 1) * sizeof(Index);
-  const Index *offsets, *columns, *positions;
+  const Index *offsets, *columns, *positions, *targets;
   const Value *values;
   Index rows;
   int base;
@@ -16,11 +16,16 @@ template <class Value, class IndexType, bool INDIRECT> struct Csr {
 
   explicit Csr(const spg_csr &A)
       : offsets(data_of<const Index>(A.offsets)), columns(data_of<const Index>(A.columns)),
-        positions(data_of<const Index>(A.positions)), values(data_of<const Value>(A.values)),
-        rows((Index)A.rows), base(A.base), conjugate(A.conjugate) {}
+        positions(data_of<const Index>(A.positions)), targets(data_of<const Index>(A.targets)),
+        values(data_of<const Value>(A.values)), rows((Index)A.rows), base(A.base),
+        conjugate(A.conjugate) {}
 
   SPG_DEVICE Index start(Index row) const {
     return load(offsets + row) - base;
+  }
+
+  SPG_DEVICE int64_t target(int64_t row) const {
+    return targets ? load(targets + row) : row;
   }
 
   // The products of the entries first, first + stride and so on, of which those `remaining` or more
@@ -50,7 +55,7 @@ template <class Value, class IndexType, bool INDIRECT> struct Csr {
 #pragma unroll
     for (int i = 0; i < N; i++)
       if (i * stride < remaining)
-        products[i] = convert<T>(conjugate_if(conjugate, value[i])) * products[i];
+        products[i] = conjugate_if(conjugate, convert<T>(value[i])) * products[i];
   }
 };
 
@@ -78,7 +83,7 @@ __global__ __launch_bounds__(THREADS) void multiply_rows(Matrix A, Operands<T> o
   }
   sum = sum_lanes(sum, lanes);
   if (lane == 0 && row < A.rows)
-    operands.update(row, sum);
+    operands.update(A.target(row), sum);
 }
 
 // ---- Balanced by entries ----
@@ -169,7 +174,7 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void 
     T sum = sum_lanes(sum_of(piece.first + lane, is_long ? 0 : piece.end, lanes), lanes);
     sum = sum_long_ranges(is_long && lane == 0, piece.first, piece.end, sum, sum_of);
     if (lane == 0 && row < ended_rows && !piece.began_earlier)
-      operands.update(first_row + row, sum);
+      operands.update(A.target(first_row + row), sum);
     else if (lane == 0 && row < rows && (piece.began_earlier || piece.first < piece.end))
       (row < ended_rows ? shares[blockIdx.x].ending : shares[blockIdx.x].going_on) = sum;
     row += THREADS >> lane_bits;
@@ -201,7 +206,7 @@ __global__ void finish_split_rows(Matrix A, Operands<T> operands, int64_t tiles,
   T sum = sum_long_ranges(is_long, first_tile, tile, sum_of(is_long ? tile : first_tile, tile, 1),
                           sum_of);
   if (first_tile < tile)
-    operands.update(row, sum + shares[tile].ending);
+    operands.update(A.target(row), sum + shares[tile].ending);
 }
 
 #endif

@@ -8,12 +8,7 @@ constexpr int THREADS = 256, ITEMS = 4;
 // A segment longer than this would keep one lane busy while its warp waits.
 constexpr int LONG_SEGMENT = 64;
 
-// A thread moves ITEMS elements, all read before any is written. A struct of words has the
-// element's size and no more than its alignment.
-template <class Word, int WORDS> struct Bits {
-  Word words[WORDS];
-};
-
+// A thread moves ITEMS elements, all read before any is written.
 template <class Element>
 __global__ void move(const Element *__restrict__ from, spg_array positions, int64_t count,
                      Element *__restrict__ to) {
@@ -47,23 +42,15 @@ __global__ void sum(spg_array from, spg_value_map map, spg_array to) {
     spg_set_value(spg_data(to), to.type, j, to_scalar(total));
 }
 
-template <class Element>
-spargel_status move_as(spargel_context *context, spg_array from, spg_array positions,
-                       spg_array to) {
-  return launch(context, move<Element>, {spg_divide_up(to.count, THREADS * ITEMS), THREADS},
-                data_of<const Element>(from), positions, to.count, data_of<Element>(to));
-}
-
 } // namespace
 
 spargel_status spg_cuda_gather(spargel_context *context, spg_array from, const spg_value_map *map,
                                spg_array to) {
   if (!spg_map_only_moves(from, map, to))
     return launch(context, sum, {spg_divide_up(to.count, THREADS), THREADS}, from, *map, to);
-  bool pair = spg_is_complex(to.type);
-  if (spargel_type_size(to.type) == (pair ? 8 : 4))
-    return pair ? move_as<Bits<uint32_t, 2>>(context, from, map->positions, to)
-                : move_as<uint32_t>(context, from, map->positions, to);
-  return pair ? move_as<Bits<uint64_t, 2>>(context, from, map->positions, to)
-              : move_as<uint64_t>(context, from, map->positions, to);
+  return with_bits_of(to.type, [&](auto zero) {
+    using Element = decltype(zero);
+    return launch(context, move<Element>, {spg_divide_up(to.count, THREADS * ITEMS), THREADS},
+                  data_of<const Element>(from), map->positions, to.count, data_of<Element>(to));
+  });
 }

@@ -14,6 +14,8 @@ __host__ __device__ constexpr int resident_blocks(int threads, int registers) {
   return (65536 / registers < most_threads ? 65536 / registers : most_threads) / threads;
 }
 
+constexpr size_t SHARED_BYTES_UNASKED = 48 << 10;
+
 struct Grid {
   int64_t blocks;
   int threads;
@@ -30,7 +32,14 @@ spargel_status launch(const spargel_context *context, void (*kernel)(Parameters.
   config.blockDim = dim3(grid.threads);
   config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = spg_cuda_state_of(context)->stream;
-  SPG_CUDA_RETURN(context, cudaLaunchKernelEx(&config, kernel, arguments...));
+  int previous = spg_cuda_enter(context);
+  cudaError_t error = cudaSuccess;
+  if (grid.shared_bytes >
+      SHARED_BYTES_UNASKED) // always the same limit, so that threads cannot race
+    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 spg_cuda_state_of(context)->shared_bytes);
+  return spg_cuda_leave(context, previous,
+                        error ? error : cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 // Blocks for a kernel that strides over `chunks` and then reduces. The count is fixed for a device,
@@ -63,13 +72,51 @@ template <class Function> spargel_status with_vector_type(spargel_type type, Fun
   }
 }
 
+// For f32 or f64 arithmetic, real or complex as `Kind` makes it: the matrix is no wider.
+template <template <class> class Kind, class Function>
+spargel_status with_parts(size_t value_bytes, bool bf16, bool in_double, Function function) {
+  auto with_value = [&](auto value) {
+    return in_double ? function(value, Kind<double>{}) : function(value, Kind<float>{});
+  };
+  if (value_bytes == sizeof(double))
+    return function(Kind<double>{}, Kind<double>{});
+  if (value_bytes == sizeof(float))
+    return with_value(Kind<float>{});
+  return bf16 ? with_value(Kind<__nv_bfloat16>{}) : with_value(Kind<__half>{});
+}
+
+template <class Real> using AsItIs = Real;
+
+// The matrix's type and the arithmetic's. The interface has refused all other combinations.
 template <class Function>
 spargel_status with_product_types(spargel_type value_type, spargel_type vector_type,
                                   Function function) {
-  if (value_type == vector_type)
-    return with_vector_type(vector_type, [&](auto zero) { return function(zero, zero); });
-  return value_type == SPARGEL_F32 ? function(float{}, double{})
-                                   : function(Complex<float>{}, Complex<double>{});
+  if (value_type == SPARGEL_I8)
+    return vector_type == SPARGEL_I32 ? function(int8_t{}, int32_t{}) : function(int8_t{}, float{});
+  if (value_type == SPARGEL_I32)
+    return function(int32_t{}, int32_t{});
+  size_t bytes = spg_part_size(value_type);
+  bool bf16 = value_type == SPARGEL_BF16 || value_type == SPARGEL_CBF16;
+  return spg_is_complex(value_type)
+             ? with_parts<Complex>(bytes, bf16, spg_is_double(vector_type), function)
+             : with_parts<AsItIs>(bytes, bf16, spg_is_double(vector_type), function);
+}
+
+// An element's bits, with its size and no more than its alignment.
+template <class Word, int WORDS> struct Bits {
+  Word words[WORDS];
+};
+
+template <class Function> spargel_status with_bits_of(spargel_type type, Function function) {
+  auto with_word = [&](auto word) {
+    using Word = decltype(word);
+    return spg_is_complex(type) ? function(Bits<Word, 2>{}) : function(Bits<Word, 1>{});
+  };
+  size_t bytes = spg_part_size(type);
+  return bytes == 8   ? with_word(uint64_t{})
+         : bytes == 4 ? with_word(uint32_t{})
+         : bytes == 2 ? with_word(uint16_t{})
+                      : function(Bits<uint8_t, 1>{});
 }
 
 #endif

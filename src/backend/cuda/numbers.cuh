@@ -2,6 +2,8 @@
 #ifndef SPG_CUDA_NUMBERS_CUH
 #define SPG_CUDA_NUMBERS_CUH
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
 #include "backend/cuda/state.h"
@@ -54,13 +56,25 @@ template <class T> SPG_DEVICE bool is_zero(T value) {
     return value == 0;
 }
 
+template <class Real> SPG_DEVICE Real widen(Real value) {
+  return value;
+}
+
+SPG_DEVICE float widen(__half value) {
+  return __half2float(value);
+}
+
+SPG_DEVICE float widen(__nv_bfloat16 value) {
+  return __bfloat162float(value);
+}
+
 // Between precisions; both types are real, or both complex.
 template <class To, class From> SPG_DEVICE To convert(From value) {
   using Real = typename Traits<To>::Real;
   if constexpr (Traits<To>::complex)
-    return {Real(value.re), Real(value.im)};
+    return {Real(widen(value.re)), Real(widen(value.im))};
   else
-    return Real(value);
+    return Real(widen(value));
 }
 
 template <class T> __host__ SPG_DEVICE T from_scalar(spg_complex value) {

@@ -91,4 +91,10 @@ const spg_backend spg_cuda_backend = {
     .set_stream = set_stream,
     .schedule_csr = spg_cuda_schedule_csr,
     .multiply_csr = spg_cuda_multiply_csr,
+    .multiply_blocks = spg_cuda_multiply_blocks,
+    .multiply_slices = spg_cuda_multiply_slices,
+    .packing_limits = spg_cuda_packing_limits,
+    .multiply_tiles = spg_cuda_multiply_tiles,
+    .multiply_panels = spg_cuda_multiply_panels,
+    .fill_packed = spg_cuda_fill_packed,
 };

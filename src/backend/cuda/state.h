@@ -66,6 +66,18 @@ spargel_status spg_cuda_schedule_csr(spg_arena *arena, const spg_csr *A, spargel
 spargel_status spg_cuda_multiply_csr(spargel_context *context, const spg_csr *A,
                                      const spg_csr_schedule *schedule,
                                      const spg_spmv_operands *operands);
+spargel_status spg_cuda_multiply_blocks(spargel_context *context, const spg_blocks *A,
+                                        const spg_spmv_operands *operands);
+spargel_status spg_cuda_multiply_slices(spargel_context *context, const spg_slices *A,
+                                        const spg_spmv_operands *operands);
+spg_packing_limits spg_cuda_packing_limits(const spargel_context *context,
+                                           spargel_type vector_type);
+spargel_status spg_cuda_multiply_tiles(spargel_context *context, const spg_tiles *A,
+                                       const spg_spmv_operands *operands);
+spargel_status spg_cuda_multiply_panels(spargel_context *context, const spg_panels *A,
+                                        const spg_spmv_operands *operands);
+spargel_status spg_cuda_fill_packed(spargel_context *context, const spg_packed *packed,
+                                    const spg_value_source *source);
 
 #ifdef __cplusplus
 }

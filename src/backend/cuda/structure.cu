@@ -109,16 +109,24 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, 48)) void evaluat
            [&](int64_t i, int64_t value) { spg_set_index(spg_data(out), out.type, i, value); });
 }
 
-// Elements are copied as `words` 32-bit words, the alignment that all types have.
+// Elements are copied in `parts` parts of `bytes` bytes, which is their alignment.
 __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, 48)) void scatter(
-    const __grid_constant__ spg_expr expr, int64_t count, const uint32_t *from, int words,
+    const __grid_constant__ spg_expr expr, int64_t count, const void *from, int parts, int bytes,
     spg_array to) {
   for_each(expr, count, [&](int64_t i, int64_t target) {
+    auto copy = [&](auto word) {
+      using Word = decltype(word);
+      for (int part = 0; part < parts; part++)
+        static_cast<Word *>(spg_data(to))[target * parts + part] =
+            static_cast<const Word *>(from)[i * parts + part];
+    };
     if (target >= 0 && !from)
       spg_set_index(spg_data(to), to.type, target, i);
     else if (target >= 0)
-      for (int word = 0; word < words; word++)
-        static_cast<uint32_t *>(spg_data(to))[target * words + word] = from[i * words + word];
+      bytes == 4   ? copy(uint32_t{})
+      : bytes == 8 ? copy(uint64_t{})
+      : bytes == 2 ? copy(uint16_t{})
+                   : copy(uint8_t{});
   });
 }
 
@@ -180,9 +188,8 @@ spargel_status spg_cuda_evaluate(spargel_context *context, const spg_expr *expr,
 
 spargel_status spg_cuda_scatter(spargel_context *context, spg_array from, const spg_expr *expr,
                                 int64_t count, spg_array to) {
-  return launch(context, scatter, grid_for(expr, count), *expr, count,
-                data_of<const uint32_t>(from), (int)(spargel_type_size(to.type) / sizeof(uint32_t)),
-                to);
+  return launch(context, scatter, grid_for(expr, count), *expr, count, spg_data(from),
+                spg_is_complex(to.type) ? 2 : 1, (int)spg_part_size(to.type), to);
 }
 
 spargel_status spg_cuda_summarize(spargel_context *context, const spg_expr *expr, int64_t count,

@@ -1,0 +1,77 @@
+/* Packed SpMV against the product in place, and against the fastest peer. */
+#include "peers/peers.h"
+
+static void update_values(void *data) {
+  MUST(spargel_plan_update_values(((product *)data)->plan));
+}
+
+/* The faster of two slice heights, where padding would not dwarf the matrix. */
+static double sliced_peer_seconds(const product *in_place, const host_matrix *host) {
+  double best = NAN;
+  for (int height = 32; height <= 128 && in_place->run->device.backend == SPARGEL_BACKEND_CUDA;
+       height *= 4) {
+    if (sliced_slots(host, height) > 2 * host->entries)
+      continue;
+    spargel_matrix *sliced =
+        converted(in_place->run, in_place->A,
+                  (spargel_convert_options){.format = SPARGEL_SLICED_ELL, .slice_height = height});
+    best = fmin(best, cusparse_spmv_seconds(in_place, sliced, PEER_FIRST));
+    spargel_matrix_destroy(sliced);
+  }
+  return best;
+}
+
+static void add_peer_cells(const product *in_place, const host_matrix *host, double seconds) {
+  bool on_cpu = in_place->run->device.backend == SPARGEL_BACKEND_CPU;
+  double first = on_cpu ? mkl_spmv_seconds(in_place)
+                        : fmin(cusparse_spmv_seconds(in_place, in_place->A, PEER_FIRST),
+                               cusparse_spmv_seconds(in_place, in_place->A, PEER_SECOND));
+  double second = on_cpu ? eigen_spmv_seconds(in_place) : sliced_peer_seconds(in_place, host);
+  number_cell(on_cpu ? "mkl_us" : "cusparse_csr_us", 1e6 * first);
+  number_cell(on_cpu ? "eigen_us" : "cusparse_sell_us", 1e6 * second);
+  number_cell("vs_fastest", fmin(first, second) / seconds);
+}
+
+/* The transposed plan of the transpose does the same work as the plain one. */
+static double transposed_seconds(const product *in_place) {
+  spargel_matrix *transpose =
+      converted(in_place->run, in_place->A, (spargel_convert_options){.op = SPARGEL_OP_TRANSPOSE});
+  product reference = *in_place;
+  reference.options.op = SPARGEL_OP_TRANSPOSE;
+  double seconds = other_seconds(&reference, transpose, SPARGEL_ALGORITHM_PACKED);
+  spargel_matrix_destroy(transpose);
+  return seconds;
+}
+
+static void add_row(const bench *run, const host_matrix *host, const spargel_matrix *A,
+                    spargel_type type) {
+  product in_place = start_product(run, A, SPARGEL_OP_NONE, SPARGEL_ALGORITHM_AUTO);
+  product packed = start_product(run, A, SPARGEL_OP_NONE, SPARGEL_ALGORITHM_PACKED);
+  require_close(run, "the packed product", packed.y, in_place.y);
+  double before = product_seconds(&in_place), seconds = product_seconds(&packed),
+         planning = planning_seconds(&packed);
+  double bytes = (double)describe_plan(&packed).bytes,
+         element = (double)spargel_type_size(packed.options.x_type);
+  double csr_bytes =
+      (double)host->entries * (double)(spargel_type_size(type) + 4) + 4 * (double)(host->rows + 1);
+  begin_row("packed");
+  text_cell("matrix", host->name);
+  text_cell("type", spargel_type_name(type));
+  number_cell("us", 1e6 * seconds);
+  number_cell("in_place_us", 1e6 * before);
+  add_peer_cells(&in_place, host, seconds);
+  number_cell("copy_share", (bytes + (double)(host->rows + host->cols) * element) / seconds /
+                                run->copy_bandwidth);
+  number_cell("transposed_us", 1e6 * transposed_seconds(&in_place));
+  number_cell("memory_ratio", bytes / csr_bytes);
+  number_cell("plan_products", planning / before);
+  number_cell("update_products", median_seconds(run, (task){update_values, &packed}) / before);
+  number_cell("repaid_after", seconds < before ? planning / (before - seconds) : NAN);
+  text_cell("plan", describe_plan(&packed).description);
+  end_product(&packed);
+  end_product(&in_place);
+}
+
+void bench_packed(const bench *run, const host_matrix *host) {
+  for_each_type(run, host, add_row);
+}

@@ -1,0 +1,71 @@
+/* Packed products: threads take equal shares of the tiles' values, or of the panels. */
+#include "backend/cpu/cpu.h"
+#include "backend/packed_slots.h"
+
+spg_packing_limits spg_cpu_packing_limits(const spargel_context *context,
+                                          spargel_type vector_type) {
+  int fitting = SPG_CPU_WORKSPACE_BYTES / (int)spargel_type_size(vector_type);
+  return (spg_packing_limits){.fewest_entries = 20000,
+                              .fewest_products = 400,
+                              .most_staged = 4096,
+                              .most_strands = (int)spg_min(fitting, SPG_MOST_STRANDS),
+                              .panels_at_once = context->threads};
+}
+
+static void *workspace_of(const spargel_context *context, int part) {
+  return spg_cpu_state_of(context)->workspaces + (size_t)part * SPG_CPU_WORKSPACE_BYTES;
+}
+
+spargel_status spg_cpu_multiply_tiles(spargel_context *context, const spg_tiles *A,
+                                      const spg_spmv_operands *operands) {
+  const spg_cpu_product_kernels *kernels = spg_cpu_kernels_for(context, A->values, operands);
+  spg_cpu_product product = spg_cpu_product_of(operands);
+  int parts = spg_cpu_parts(context, A->values.count + A->rows);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    kernels->tiles(A, &product, spg_cpu_first_line(A->value_starts, 0, A->runs.count, parts, part),
+                   spg_cpu_first_line(A->value_starts, 0, A->runs.count, parts, part + 1),
+                   workspace_of(context, part));
+  return SPARGEL_OK;
+}
+
+spargel_status spg_cpu_multiply_panels(spargel_context *context, const spg_panels *A,
+                                       const spg_spmv_operands *operands) {
+  const spg_cpu_product_kernels *kernels = spg_cpu_kernels_for(context, A->values, operands);
+  spg_cpu_product product = spg_cpu_product_of(operands);
+  int parts = spg_part_count(context->threads, A->count, 1);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    for (int64_t panel = part; panel < A->count; panel += parts)
+      kernels->panel(A, &product, panel, workspace_of(context, part));
+  return SPARGEL_OK;
+}
+
+static void fill_part(const spg_packed *packed, const spg_value_source *source, int parts,
+                      int part) {
+  const spg_tiles *tiles = &packed->tiles;
+  const spg_panels *panels = &packed->panels;
+  int64_t end = spg_cpu_first_line(tiles->value_starts, 0, tiles->runs.count, parts, part + 1);
+  for (int64_t t = spg_cpu_first_line(tiles->value_starts, 0, tiles->runs.count, parts, part);
+       t < end; t++)
+    for (int lane = 0; lane < SPG_TILE_ROWS; lane++)
+      spg_fill_tile_lane(tiles, source, t, lane);
+  for (int64_t panel = part; panel < panels->count; panel += parts) {
+    const int32_t *groups = spg_words(panels->group_starts) + panel;
+    for (int64_t slot = (int64_t)groups[0] * SPG_GROUP_SLOTS;
+         slot < (int64_t)groups[1] * SPG_GROUP_SLOTS; slot++)
+      spg_fill_panel_slot(panels, source, panel, slot);
+  }
+  end = spg_part_start(packed->rest.entries, parts, part + 1);
+  for (int64_t k = spg_part_start(packed->rest.entries, parts, part); k < end; k++)
+    spg_fill_rest_entry(&packed->rest, source, k);
+}
+
+spargel_status spg_cpu_fill_packed(spargel_context *context, const spg_packed *packed,
+                                   const spg_value_source *source) {
+  int parts = spg_cpu_parts(context, source->values.count);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    fill_part(packed, source, parts, part);
+  return SPARGEL_OK;
+}

@@ -1,0 +1,116 @@
+/* The packed layout times a vector, for one combination of types. The loops run across rows, so the
+ * compiler gives each vector lane a row. Bound by memory.
+ *
+ * Padding times a finite x is zero. So a tile is first computed as if its padding were values, and
+ * again, `carefully`, only if a sum is not finite. */
+
+SPG_INLINE NAME(number) NAME(add_slot)(NAME(number) sum, const VALUE *values, int64_t i,
+                                       NAME(number) x, bool carefully) {
+  NAME(number) value = NAME(value)(values, i, 1);
+  return carefully && value.re == 0 && signbit((double)value.re) ? sum
+                                                                 : NAME(add_product)(sum, value, x);
+}
+
+SPG_INLINE void NAME(add_diagonals)(const spg_tiles *A, const spg_tile *tile,
+                                    const REAL *restrict x, REAL *restrict sums, bool carefully) {
+  for (int d = 0; d < tile->diagonal_count; d++) {
+    const VALUE *values =
+        (const VALUE *)spg_data(A->values) + PARTS * (tile->diagonal_values + d * SPG_TILE_ROWS);
+    int64_t column = tile->first_row + tile->diagonals[d];
+    for (int64_t i = spg_max(-column, 0), end = spg_min(SPG_TILE_ROWS, A->cols - column); i < end;
+         i++)
+      NAME(set)(sums, i,
+                NAME(add_slot)(NAME(get)(sums, i), values, i, NAME(get)(x, column + i), carefully));
+  }
+}
+
+static void NAME(stage)(const spg_tiles *A, const spg_tile *tile, const REAL *x, REAL *staged) {
+  enum {
+    PIECE = 4 * PARTS
+  }; /* every segment is a few of these, and a constant size copies faster */
+  int width = PARTS * tile->segment_runs * tile->run;
+  memset(staged, 0, (size_t)width * sizeof *staged);
+  for (int s = 0; s < tile->segment_count; s++) {
+    const REAL *from = x + PARTS * (int64_t)tile->segments[s];
+    int64_t left = PARTS * (A->cols - tile->segments[s]);
+    staged += width;
+    for (int i = 0; i < width && left >= width; i += PIECE)
+      memcpy(staged + i, from + i, PIECE * sizeof *staged);
+    for (int i = 0; i < width && left < width; i++)
+      staged[i] = i < left ? from[i] : 0;
+  }
+}
+
+SPG_INLINE void NAME(add_slice)(const spg_tiles *A, const spg_tile *tile, int s,
+                                const REAL *restrict staged, REAL *restrict sums, bool carefully) {
+  spg_slice slice = spg_slice_at(A, tile, s);
+  const VALUE *values = (const VALUE *)spg_data(A->values) + PARTS * slice.values;
+  REAL lanes[PARTS * SPG_SLICE_ROWS] = {0};
+  int run = tile->run;
+  for (int step = 0; step < slice.steps; step++, slice.indices += SPG_SLICE_ROWS)
+    for (int j = 0; j < run; j++, values += PARTS * SPG_SLICE_ROWS)
+      for (int i = 0; i < SPG_SLICE_ROWS; i++)
+        NAME(set)(lanes, i,
+                  NAME(add_slot)(NAME(get)(lanes, i), values, i,
+                                 NAME(get)(staged + PARTS * j, slice.indices[i] * run), carefully));
+  for (int i = 0; slice.steps > 0 && i < SPG_SLICE_ROWS; i++)
+    NAME(set)(sums, slice.rows[i], NAME(plus)(NAME(get)(sums, slice.rows[i]), NAME(get)(lanes, i)));
+}
+
+/* Returns whether all the sums are finite. */
+SPG_INLINE bool NAME(sum_tile)(const spg_tiles *A, const spg_tile *tile, const REAL *x,
+                               const REAL *staged, REAL *restrict sums, bool carefully) {
+  memset(sums, 0, sizeof *sums * PARTS * SPG_TILE_ROWS);
+  NAME(add_diagonals)(A, tile, x, sums, carefully);
+  for (int s = 0; tile->segment_count > 0 && s < SPG_TILE_SLICES; s++)
+    NAME(add_slice)(A, tile, s, staged, sums, carefully);
+  int finite = 1;
+  for (int i = 0; i < PARTS * SPG_TILE_ROWS; i++)
+    finite &= sums[i] * 0 == 0;
+  return finite;
+}
+
+static void NAME(tiles)(const spg_tiles *A, const spg_cpu_product *product, int64_t t, int64_t end,
+                        void *workspace) {
+  NAME(output) out = NAME(output_of)(product);
+  for (; t < end; t++) {
+    spg_tile tile = spg_tile_at(A, t);
+    REAL sums[PARTS * SPG_TILE_ROWS];
+    if (tile.segment_count > 0)
+      NAME(stage)(A, &tile, product->x, workspace);
+    if (!NAME(sum_tile)(A, &tile, product->x, workspace, sums, false))
+      NAME(sum_tile)(A, &tile, product->x, workspace, sums, true);
+    for (int i = 0, height = (int)spg_min(SPG_TILE_ROWS, A->rows - tile.first_row); i < height; i++)
+      NAME(update)(out, tile.first_row + i, NAME(get)(sums, i));
+  }
+}
+
+/* One thread takes the slots in order, so it has no use for turns. Bound by the scattered sums. */
+static void NAME(panel)(const spg_panels *A, const spg_cpu_product *product, int64_t panel,
+                        void *workspace) {
+  const int32_t *groups = spg_words(A->group_starts) + panel,
+                *rows = spg_words(A->row_starts) + panel;
+  const int32_t *strand_starts = spg_words(A->strand_starts), *words = spg_words(A->words);
+  const VALUE *values = spg_data(A->values);
+  REAL *restrict sums = workspace;
+  int32_t first_strand = strand_starts[rows[0]];
+  memset(sums, 0, sizeof *sums * PARTS * (size_t)(strand_starts[rows[1]] - first_strand));
+  for (int64_t group = groups[0]; group < groups[1]; group++) {
+    const REAL *x = (const REAL *)product->x + PARTS * (int64_t)spg_words(A->group_bases)[group];
+    /* Padding comes last in its group. */
+    for (int64_t slot = group * SPG_GROUP_SLOTS;
+         slot < (group + 1) * SPG_GROUP_SLOTS && words[slot] != SPG_NO_WORD; slot++) {
+      int strand = spg_word_strand(words[slot]);
+      NAME(set)(sums, strand,
+                NAME(add_slot)(NAME(get)(sums, strand), values, slot,
+                               NAME(get)(x, spg_word_column(words[slot])), false));
+    }
+  }
+  NAME(output) out = NAME(output_of)(product);
+  for (int32_t i = rows[0]; i < rows[1]; i++) {
+    NAME(number) sum = {0, 0};
+    for (int32_t strand = strand_starts[i]; strand < strand_starts[i + 1]; strand++)
+      sum = NAME(plus)(sum, NAME(get)(sums, strand - first_strand));
+    NAME(update)(out, spg_words(A->rows)[i], sum);
+  }
+}

@@ -1,0 +1,74 @@
+// Chooses and launches the kernels for block and sliced formats.
+#include <type_traits>
+
+#include "backend/cuda/blocks_kernels.cuh"
+
+namespace {
+
+constexpr int THREADS = 128;
+
+// A lane takes this many of a typical row's blocks.
+constexpr int BLOCKS_A_LANE = 6;
+
+template <class Kernel, class T>
+spargel_status launch_blocks(spargel_context *context, Kernel kernel, const spg_blocks *A,
+                             const Operands<T> &operands) {
+  int64_t mean = spg_divide_up(A->blocks, spg_divide_up(A->rows, A->size));
+  int lane_bits = (int)spg_min(spg_bits_for(spg_divide_up(mean, BLOCKS_A_LANE)), 5);
+  return launch(context, kernel, {spg_divide_up(A->rows << lane_bits, THREADS), THREADS}, *A,
+                operands, lane_bits);
+}
+
+template <int SIZE, class T>
+spargel_status multiply_sized(spargel_context *context, const spg_blocks *A,
+                              const Operands<T> &operands) {
+  constexpr int UNROLL = SIZE * sizeof(T) <= 16 ? 3 : SIZE * sizeof(T) <= 32 ? 2 : 1;
+  auto addresses =
+      reinterpret_cast<uintptr_t>(operands.x) | reinterpret_cast<uintptr_t>(spg_data(A->values));
+  if (A->column_stride == 1 && addresses % alignof(Run<T, SIZE>) == 0)
+    return launch_blocks(context, multiply_blocks<THREADS, SIZE, UNROLL, true, T>, A, operands);
+  return launch_blocks(context, multiply_blocks<THREADS, SIZE, UNROLL, false, T>, A, operands);
+}
+
+template <class Value, class T>
+spargel_status multiply(spargel_context *context, const spg_blocks *A,
+                        const Operands<T> &operands) {
+  if constexpr (std::is_same_v<Value, T> && !std::is_integral_v<T>) {
+    bool plain = A->columns.type == SPARGEL_I32 && A->cols > 0 && A->cols % A->size == 0 &&
+                 A->width <= INT32_MAX;
+    switch (plain ? A->size : 0) {
+    case 2:
+      return multiply_sized<2>(context, A, operands);
+    case 3:
+      return multiply_sized<3>(context, A, operands);
+    case 4:
+      return multiply_sized<4>(context, A, operands);
+    case 6:
+      return multiply_sized<6>(context, A, operands);
+    case 8:
+      return multiply_sized<8>(context, A, operands);
+    }
+  }
+  return launch_blocks(context, multiply_any_blocks<THREADS, Value, T>, A, operands);
+}
+
+} // namespace
+
+spargel_status spg_cuda_multiply_blocks(spargel_context *context, const spg_blocks *A,
+                                        const spg_spmv_operands *operands) {
+  return with_product_types(A->values.type, operands->y.type, [&](auto value, auto element) {
+    return multiply<decltype(value)>(context, A, Operands<decltype(element)>(*operands, 0));
+  });
+}
+
+spargel_status spg_cuda_multiply_slices(spargel_context *context, const spg_slices *A,
+                                        const spg_spmv_operands *operands) {
+  return with_product_types(A->values.type, operands->y.type, [&](auto value, auto element) {
+    return with_index_type(A->offsets.type, [&](auto index) {
+      using T = decltype(element);
+      return launch(context, multiply_slices<THREADS, decltype(value), decltype(index), T>,
+                    {spg_divide_up(A->rows, THREADS), THREADS}, *A,
+                    Operands<T>(*operands, A->base));
+    });
+  });
+}

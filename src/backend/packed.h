@@ -1,0 +1,95 @@
+/* The layout of a packed matrix. It is the sum of three parts, each of which may be empty:
+ *
+ *   tiles    entries on shared diagonals, and entries whose columns lie close together
+ *   panels   entries with scattered columns
+ *   rest     very long rows, and scattered entries too few for panels, as plain CSR
+ *
+ * The tiles' product applies beta to every row, and the other two add to y. Every array but the
+ * values is made of 32-bit words and nothing holds an address, so shaders can read the same layout.
+ *
+ * A value of -0 is padding, and is skipped, so that it cannot spread a NaN from x; a -0 of the
+ * matrix is stored as +0. No map leads back to the matrix: each slot's row and column follow from
+ * the layout, and its value is looked up there.
+ */
+#ifndef SPG_PACKED_H
+#define SPG_PACKED_H
+
+#include "backend/products.h"
+
+enum {
+  SPG_TILE_ROWS = 256,
+  SPG_SLICE_ROWS = 32,
+  SPG_TILE_SLICES = SPG_TILE_ROWS / SPG_SLICE_ROWS,
+  SPG_LONGEST_RUN = 4,
+  SPG_MOST_DIAGONALS = 128
+};
+
+/* Tile t holds 256 rows in two encodings, either of which may be empty.
+ *
+ * Diagonals: its values begin with 256 for each of its diagonals, which need no indices.
+ *
+ * Slices: the rest are runs of runs[t] adjacent columns, starting at multiples of that, which is
+ * how dense blocks save indices. The tile lists the segments that it uses, of 8 single columns or 4
+ * longer runs; a product stages those parts of x, after one segment of zeros, and a run has a
+ * 16-bit index into what is staged. Index 0 is padding. Rows are sorted by length into 8 slices of
+ * 32, each stored step by step: a step is 32 indices, and runs[t] times 32 values. */
+typedef struct {
+  int64_t rows, cols;
+  int most_staged;                      /* elements of x, by any tile; 0 if none has slices */
+  spg_array diagonal_starts, diagonals; /* for each tile and one more; column minus row */
+  spg_array segment_starts, segments;   /* likewise; the first column of each */
+  spg_array runs;
+  spg_array slice_starts; /* the first step of each slice, and one more */
+  spg_array slice_rows;   /* a byte for each row of each slice: its row in the tile */
+  spg_array indices;
+  spg_array value_starts, values; /* each tile's first value, divided by 32 */
+} spg_tiles;
+
+enum {
+  SPG_STRAND_ENTRIES = 32,
+  SPG_GROUP_SLOTS = 32,
+  SPG_ROUND_SLOTS = 4096,
+  SPG_CELL_BITS = 13,
+  SPG_TURN_BITS = 5,
+  SPG_MOST_STRANDS = (1 << (32 - SPG_CELL_BITS - SPG_TURN_BITS)) - 1,
+  SPG_NO_WORD = -1
+};
+
+/* A panel is a run of rows whose sums stay in fast memory while its entries are visited in order of
+ * column, so that x is read nearly in sequence. A row's entries are dealt out to strands of at most
+ * 32, each with a sum of its own, so that a long row does not hold up the others.
+ *
+ * A slot has a value and a word: from the top, its strand in the panel, its turn, and its column
+ * less the base of its group of 32 slots. Within an aligned round of 4096 slots, the slots of one
+ * strand have different turns, so threads that add turn by turn need no atomics. */
+typedef struct {
+  int64_t count;
+  int most_strands;
+  spg_array group_starts, row_starts; /* for each panel, and one more */
+  spg_array rows, strand_starts;      /* for each of the panels' rows; the second has one more */
+  spg_array group_bases, words, values;
+} spg_panels;
+
+typedef struct {
+  spg_tiles tiles;
+  spg_panels panels;
+  spg_csr rest;
+} spg_packed;
+
+/* Sorted CSR that holds the value of (row, column), or of (column, row) if `transposed`. */
+typedef struct {
+  spg_array offsets, columns, values;
+  int base;
+  bool transposed, conjugate;
+} spg_value_source;
+
+/* What a back end tells the planner. */
+typedef struct {
+  int64_t fewest_entries;  /* below this, packing gains nothing */
+  int64_t fewest_products; /* that repay a plan, roughly */
+  int most_staged;         /* elements of x for a tile */
+  int most_strands;        /* whose sums fit in fast memory */
+  int panels_at_once;
+} spg_packing_limits;
+
+#endif

@@ -1,0 +1,130 @@
+/* Reading the packed layout, for the back ends whose buffers are addresses. */
+#ifndef SPG_PACKED_SLOTS_H
+#define SPG_PACKED_SLOTS_H
+
+#include "backend/element.h"
+
+SPG_INLINE const int32_t *spg_words(spg_array array) {
+  return (const int32_t *)spg_data(array);
+}
+
+typedef struct {
+  int64_t first_row;
+  const int32_t *diagonals, *segments, *slice_starts;
+  int diagonal_count, segment_count, run, segment_runs;
+  int64_t diagonal_values, slice_values; /* where each kind begins */
+} spg_tile;
+
+SPG_INLINE spg_tile spg_tile_at(const spg_tiles *A, int64_t t) {
+  const int32_t *diagonal = spg_words(A->diagonal_starts) + t,
+                *segment = spg_words(A->segment_starts) + t;
+  spg_tile tile;
+  tile.first_row = t * SPG_TILE_ROWS;
+  tile.diagonals = spg_words(A->diagonals) + diagonal[0];
+  tile.diagonal_count = diagonal[1] - diagonal[0];
+  tile.segments = spg_words(A->segments) + segment[0];
+  tile.segment_count = segment[1] - segment[0];
+  tile.slice_starts = spg_words(A->slice_starts) + t * SPG_TILE_SLICES;
+  tile.run = spg_words(A->runs)[t];
+  tile.segment_runs = tile.run == 1 ? 8 : 4;
+  tile.diagonal_values = (int64_t)spg_words(A->value_starts)[t] * SPG_SLICE_ROWS;
+  tile.slice_values = tile.diagonal_values + tile.diagonal_count * SPG_TILE_ROWS;
+  return tile;
+}
+
+typedef struct {
+  int steps;
+  const uint16_t *indices;
+  const uint8_t *rows;
+  int64_t values;
+} spg_slice;
+
+SPG_INLINE spg_slice spg_slice_at(const spg_tiles *A, const spg_tile *tile, int s) {
+  int64_t first = tile->slice_starts[s];
+  spg_slice slice;
+  slice.steps = (int)(tile->slice_starts[s + 1] - first);
+  slice.indices = (const uint16_t *)spg_data(A->indices) + first * SPG_SLICE_ROWS;
+  slice.rows = (const uint8_t *)spg_data(A->slice_rows) + tile->first_row + s * SPG_SLICE_ROWS;
+  slice.values = tile->slice_values + (first - tile->slice_starts[0]) * tile->run * SPG_SLICE_ROWS;
+  return slice;
+}
+
+SPG_INLINE int spg_word_strand(int32_t word) {
+  return (int)((uint32_t)word >> (SPG_CELL_BITS + SPG_TURN_BITS));
+}
+
+SPG_INLINE int spg_word_turn(int32_t word) {
+  return word >> SPG_CELL_BITS & ((1 << SPG_TURN_BITS) - 1);
+}
+
+SPG_INLINE int spg_word_column(int32_t word) {
+  return word & ((1 << SPG_CELL_BITS) - 1);
+}
+
+/* ---- Filling in the values ---- */
+
+/* Stores the source's value at (row, column), or padding if it has none or the column is negative.
+ * Only the real part's sign marks padding. */
+SPG_INLINE void spg_fill_slot(const spg_value_source *source, int64_t row, int64_t column,
+                              spg_array values, int64_t slot) {
+  int64_t line = source->transposed ? column : row,
+          key = (source->transposed ? row : column) + source->base;
+  spg_complex value = {-0.0, 0};
+  if (column >= 0 && line < source->offsets.count - 1) {
+    const void *offsets = spg_data(source->offsets);
+    int64_t first = spg_index_at(offsets, source->offsets.type, line) - source->base;
+    int64_t end = spg_index_at(offsets, source->offsets.type, line + 1) - source->base;
+    int64_t k = spg_expr_search(source->columns, key, first, end);
+    if (k < end && spg_index_at(spg_data(source->columns), source->columns.type, k) == key) {
+      value = spg_value_at(spg_data(source->values), source->values.type, k);
+      value.re = value.re == 0 ? 0 : value.re;
+      value.im = source->conjugate ? -value.im : value.im;
+    }
+  }
+  spg_set_value(spg_data(values), values.type, slot, value);
+}
+
+/* Fills lane `lane` of a tile: one row of its diagonals, and one of its slices. */
+SPG_INLINE void spg_fill_tile_lane(const spg_tiles *A, const spg_value_source *source, int64_t t,
+                                   int lane) {
+  spg_tile tile = spg_tile_at(A, t);
+  int64_t row = tile.first_row + lane;
+  for (int d = 0; d < tile.diagonal_count; d++)
+    spg_fill_slot(source, row, row + tile.diagonals[d], A->values,
+                  tile.diagonal_values + d * SPG_TILE_ROWS + lane);
+  if (tile.segment_count == 0)
+    return;
+  spg_slice slice = spg_slice_at(A, &tile, lane / SPG_SLICE_ROWS);
+  lane %= SPG_SLICE_ROWS;
+  row = tile.first_row + slice.rows[lane];
+  for (int step = 0; step < slice.steps; step++) {
+    int index = slice.indices[step * SPG_SLICE_ROWS + lane];
+    int64_t column =
+        index ? tile.segments[index / tile.segment_runs - 1] + index % tile.segment_runs * tile.run
+              : -SPG_LONGEST_RUN;
+    for (int j = 0; j < tile.run; j++)
+      spg_fill_slot(source, row, column + j, A->values,
+                    slice.values + (step * tile.run + j) * SPG_SLICE_ROWS + lane);
+  }
+}
+
+SPG_INLINE void spg_fill_panel_slot(const spg_panels *A, const spg_value_source *source,
+                                    int64_t panel, int64_t slot) {
+  int32_t word = spg_words(A->words)[slot];
+  int64_t row = 0, column = -1;
+  if (word != SPG_NO_WORD) {
+    int64_t first = spg_words(A->row_starts)[panel], end = spg_words(A->row_starts)[panel + 1];
+    int64_t strand = spg_words(A->strand_starts)[first] + spg_word_strand(word);
+    row = spg_words(A->rows)[spg_expr_search(A->strand_starts, strand + 1, first, end) - 1];
+    column = spg_words(A->group_bases)[slot / SPG_GROUP_SLOTS] + spg_word_column(word);
+  }
+  spg_fill_slot(source, row, column, A->values, slot);
+}
+
+SPG_INLINE void spg_fill_rest_entry(const spg_csr *A, const spg_value_source *source, int64_t k) {
+  int64_t row = spg_expr_search(A->offsets, k + 1, 0, A->rows) - 1;
+  spg_fill_slot(source, spg_index_at(spg_data(A->targets), A->targets.type, row),
+                spg_index_at(spg_data(A->columns), A->columns.type, k), A->values, k);
+}
+
+#endif

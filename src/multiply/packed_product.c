@@ -1,0 +1,177 @@
+#include "multiply/packed_product.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/plan.h"
+#include "matrix/entries.h"
+#include "multiply/packer.h"
+
+spargel_status spg_narrow_pattern(spg_arena *arena, spg_array ranks, spg_pattern *pattern) {
+  spg_pattern all = *pattern;
+  SPG_TRY(spg_download_index(arena->context, ranks, all.count, &pattern->count));
+  if (pattern->count == all.count)
+    return SPARGEL_OK;
+  SPG_TRY(spg_tabulate(arena, ex_load(ranks, ex_at(all.offsets)), all.offsets.type,
+                       all.offsets.count, &pattern->offsets));
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_I32, pattern->count, &pattern->rows));
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_I32, pattern->count, &pattern->columns));
+  spg_expr target = ex_where(ex_length(ranks), ex_at(ranks), ex_const(-1));
+  int64_t count = pattern->count ? all.count : 0;
+  SPG_TRY(spg_scatter(arena->context, all.rows, target, count, pattern->rows));
+  return spg_scatter(arena->context, all.columns, target, count, pattern->columns);
+}
+
+static spargel_status start_packer(spg_packer *packer, const spargel_matrix *sorted,
+                                   spargel_op op) {
+  spg_arena *scratch = &packer->scratch;
+  spg_entries entries;
+  spg_ordered_entries ordered;
+  SPG_TRY(spg_list_entries(scratch, sorted, &entries));
+  if (spg_transposes(op))
+    spg_transpose_entries(&entries);
+  SPG_TRY(spg_group_entries(scratch, &entries, &ordered));
+  packer->packed->tiles.rows = packer->rows = entries.rows;
+  packer->packed->tiles.cols = packer->cols = entries.cols;
+  packer->tiles = spg_divide_up(entries.rows, SPG_TILE_ROWS);
+  spg_pattern *all = &packer->left;
+  all->count = entries.count;
+  SPG_TRY(spg_array_of(scratch, ordered.row, SPARGEL_I32, all->count, &all->rows));
+  SPG_TRY(spg_array_of(scratch, ordered.column, SPARGEL_I32, all->count, &all->columns));
+  SPG_TRY(spg_tabulate(scratch, ordered.row_start, spg_index_type_for(all->count), entries.rows + 1,
+                       &all->offsets));
+  spg_arena_drop(scratch, ordered.values.positions);
+
+  /* Rows 43, 114 and 185 of a full tile: apart by a prime, and clear of the edges of usual grids.
+   */
+  spg_expr first = ex_shl(ex_div(ex_index(), SPG_SAMPLES), SPG_TILE_BITS);
+  spg_expr height = ex_min(ex_sub(ex_const(entries.rows), first), ex_const(SPG_TILE_ROWS));
+  spg_expr place = ex_plus(ex_times(ex_mod(ex_index(), SPG_SAMPLES), 71), 43);
+  return spg_tabulate(scratch, ex_add(ex_shr(ex_mul(height, place), SPG_TILE_BITS), first),
+                      SPARGEL_I32, SPG_SAMPLES * packer->tiles, &packer->samples);
+}
+
+static spargel_status allocate_values(const spg_packer *packer, spargel_type type) {
+  spg_packed *packed = packer->packed;
+  spg_tiles *tiles = &packed->tiles;
+  spg_expr steps =
+      ex_sub(ex_load(tiles->slice_starts, ex_times(ex_plus(ex_index(), 1), SPG_TILE_SLICES)),
+             ex_load(tiles->slice_starts, ex_times(ex_index(), SPG_TILE_SLICES)));
+  spg_expr size = ex_add(ex_mul(steps, ex_at(tiles->runs)),
+                         ex_times(ex_length(tiles->diagonal_starts), SPG_TILE_SLICES));
+  int64_t total;
+  SPG_TRY(spg_offsets_of(packer->kept, size, SPARGEL_I32, packer->tiles, &tiles->value_starts));
+  SPG_TRY(spg_download_index(packer->kept->context, tiles->value_starts, packer->tiles, &total));
+  SPG_TRY(spg_arena_alloc(packer->kept, type, total * SPG_SLICE_ROWS, &tiles->values));
+  SPG_TRY(spg_arena_alloc(packer->kept, type, packed->panels.words.count, &packed->panels.values));
+  return spg_arena_alloc(packer->kept, type, packed->rest.entries, &packed->rest.values);
+}
+
+static spargel_status pack(spg_packer *packer, const spargel_matrix *sorted, spargel_op op) {
+  spargel_status (*const stages[])(spg_packer *, spg_arena *) = {
+      spg_pack_diagonals, spg_pack_slices, spg_pack_scattered};
+  SPG_TRY(start_packer(packer, sorted, op));
+  for (size_t i = 0; i < sizeof stages / sizeof *stages; i++) {
+    spg_arena temporary = {.context = packer->scratch.context};
+    spargel_status status = stages[i](packer, &temporary);
+    spg_arena_free(&temporary);
+    SPG_TRY(status);
+  }
+  return allocate_values(packer, sorted->values.type);
+}
+
+static spg_value_source source_for(const spargel_matrix *sorted, spargel_op op) {
+  bool by_columns = sorted->format == SPARGEL_CSC;
+  return (spg_value_source){sorted->offsets,
+                            by_columns ? sorted->row_indices : sorted->column_indices,
+                            sorted->values,
+                            sorted->base,
+                            spg_transposes(op) != by_columns,
+                            spg_conjugates(op)};
+}
+
+spargel_status spg_packed_plan(spg_arena *arena, const spargel_matrix *A, spargel_op op,
+                               spargel_type vector_type, spg_packed_product *product) {
+  spargel_context *context = arena->context;
+  const spargel_matrix *sorted = A;
+  if (!A->sorted || (A->format != SPARGEL_CSR && A->format != SPARGEL_CSC)) {
+    /* Sums of narrow values would overflow or round in their own type. */
+    spargel_convert_options options = {.size = sizeof options,
+                                       .value_type = A->sorted ? A->values.type : vector_type};
+    SPG_TRY(spargel_convert(context, A, &options, &product->copy, &product->refill));
+    sorted = product->copy;
+  }
+  product->source = source_for(sorted, op);
+  spg_packer packer = {.kept = arena,
+                       .scratch.context = context,
+                       .limits = context->backend->packing_limits(context, vector_type),
+                       .packed = &product->parts};
+  spargel_status status = pack(&packer, sorted, op);
+  spg_arena_free(&packer.scratch);
+  SPG_TRY(status);
+  product->blocked_tiles = packer.blocked_tiles;
+  spg_csr *rest = &product->parts.rest;
+  if (rest->rows > 0) {
+    SPG_TRY(spg_longest_row(context, rest->offsets, &rest->longest_row));
+    SPG_TRY(context->backend->schedule_csr(arena, rest, vector_type, &product->rest_schedule));
+  }
+  return context->backend->fill_packed(context, &product->parts, &product->source);
+}
+
+spargel_status spg_packed_update(spargel_context *context, const spargel_matrix *A,
+                                 const spg_packed_product *product) {
+  if (product->refill)
+    SPG_TRY(spargel_refill(product->refill, A, product->copy));
+  return context->backend->fill_packed(context, &product->parts, &product->source);
+}
+
+spargel_status spg_packed_apply(spargel_context *context, const spg_packed_product *product,
+                                const spg_spmv_operands *operands) {
+  const spg_packed *parts = &product->parts;
+  spg_spmv_operands adding = *operands;
+  adding.beta = (spg_coefficient){.value.re = 1};
+  SPG_TRY(context->backend->multiply_tiles(context, &parts->tiles, operands));
+  if (parts->panels.count > 0)
+    SPG_TRY(context->backend->multiply_panels(context, &parts->panels, &adding));
+  if (parts->rest.rows > 0)
+    SPG_TRY(
+        context->backend->multiply_csr(context, &parts->rest, &product->rest_schedule, &adding));
+  return SPARGEL_OK;
+}
+
+void spg_packed_describe(const spg_packed_product *product, char *text, size_t size) {
+  const spg_packed *parts = &product->parts;
+  int64_t diagonal = parts->tiles.diagonals.count * SPG_TILE_ROWS,
+          sliced = parts->tiles.values.count - diagonal;
+  const struct {
+    int64_t slots;
+    const char *what;
+  } shares[] = {{diagonal, "on diagonals with no indices"},
+                {sliced, product->blocked_tiles
+                             ? "in slices with short indices, shared within dense blocks"
+                             : "in slices with short indices"},
+                {parts->panels.values.count, "in column-ordered panels"},
+                {parts->rest.entries, "in long or leftover rows of CSR"}};
+  int64_t total = diagonal + sliced + parts->panels.values.count + parts->rest.entries;
+  snprintf(text, size, "packed into %" PRId64 " slots", total);
+  const char *separator = ":";
+  for (size_t i = 0; i < sizeof shares / sizeof *shares; i++)
+    if (shares[i].slots > 0) {
+      int64_t tenths = spg_max(1000 * shares[i].slots / total, 1); /* %f would follow the locale */
+      snprintf(text + strlen(text), size - strlen(text), "%s %d.%d%% %s", separator,
+               (int)(tenths / 10), (int)(tenths % 10), shares[i].what);
+      separator = ";";
+    }
+}
+
+int64_t spg_packed_other_bytes(const spg_packed_product *product) {
+  return product->copy
+             ? spg_arena_bytes(&product->copy->arena) + spg_arena_bytes(&product->refill->arena)
+             : 0;
+}
+
+void spg_packed_free(spg_packed_product *product) {
+  spargel_plan_destroy(product->refill);
+  spargel_matrix_destroy(product->copy);
+  *product = (spg_packed_product){0};
+}
