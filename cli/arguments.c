@@ -10,7 +10,8 @@
 
 void print_usage(FILE *stream) {
   fputs("usage: spargel devices\n"
-        "       spargel info A.mtx [--svg spy.svg]\n"
+        "       spargel info A.mtx [--svg spy.svg] [--plan]\n"
+        "       spargel convert A.mtx -o B.mtx [--op OP] [--drop T] [--to coordinate|array]\n"
         "       spargel multiply A.mtx B.mtx -o C.mtx [--op OP]\n"
         "       spargel solve A.mtx [b.mtx] [-o x.mtx] [solver options]\n"
         "\n"
@@ -27,8 +28,15 @@ void print_usage(FILE *stream) {
         "  --x0 FILE                     the initial guess\n"
         "\n"
         "Other options:\n"
-        "  --op none|transpose|conjugate-transpose    multiply by op(A)\n"
+        "  --op none|transpose|conjugate-transpose|conjugate    use op(A)\n"
+        "  --drop T                      leave out entries of absolute value T or less\n"
+        "  --plan                        say how a packed product would encode A\n"
+        "  --format csr|csc|coo|bsr:N|sliced-ell[:N]|blocked-ell:N\n"
+        "                                A's format on the device; N is the block size or slice "
+        "height\n"
         "  --dtype f32|f64|cf32|cf64     default: f64, or cf64 if an input is complex\n"
+        "          f16|bf16|cf16|cbf16   for A alone, with single-precision vectors\n"
+        "          i8|i32                for A alone, with i32 vectors\n"
         "  --backend auto|cpu|cuda       default: the best device present\n"
         "  --device N                    which of that back end's devices\n"
         "  --threads N                   CPU threads\n"
@@ -41,7 +49,8 @@ void print_usage(FILE *stream) {
 
 static const char *const methods[] = {"auto", "cg", "bicgstab", NULL};
 static const char *const preconds[] = {"auto", "none", "jacobi", NULL};
-static const char *const ops[] = {"none", "transpose", "conjugate-transpose", NULL};
+static const char *const ops[] = {"none", "transpose", "conjugate-transpose", "conjugate", NULL};
+static const char *const file_layouts[] = {"coordinate", "array", NULL};
 
 const char *method_name(spargel_method method) {
   return methods[method];
@@ -66,6 +75,10 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"device", required_argument, NULL, 'D'},
                                         {"threads", required_argument, NULL, 'J'},
                                         {"json", no_argument, NULL, 'j'},
+                                        {"plan", no_argument, NULL, 'P'},
+                                        {"format", required_argument, NULL, 'F'},
+                                        {"drop", required_argument, NULL, 'd'},
+                                        {"to", required_argument, NULL, 't'},
                                         {"help", no_argument, NULL, 'h'},
                                         {"version", no_argument, NULL, 'V'},
                                         {NULL, 0, NULL, 0}};
@@ -74,9 +87,10 @@ static const struct {
   const char *name, *options;
   int fewest_inputs, most_inputs;
 } commands[] = {{"devices", "j", 0, 0},
-                {"info", "sTBDJj", 1, 1},
-                {"multiply", "oOTBDJj", 2, 2},
-                {"solve", "ompranxTBDJj", 1, 2}};
+                {"info", "sPTBDJj", 1, 1},
+                {"convert", "oOdtFTBDJj", 1, 1},
+                {"multiply", "oOFTBDJj", 2, 2},
+                {"solve", "ompranxFTBDJj", 1, 2}};
 
 static bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -110,12 +124,15 @@ static bool parse_choice(int letter, const char *const *names, int *choice) {
 }
 
 static bool parse_type(spargel_type *type) {
-  static const char *const names[] = {"f32",     "f64",       "cf32",       "cf64", "float32",
-                                      "float64", "complex64", "complex128", NULL};
-  static const spargel_type types[] = {SPARGEL_F32, SPARGEL_F64, SPARGEL_CF32, SPARGEL_CF64};
+  static const char *const names[] = {"f32",     "f64",     "cf32",      "cf64",       "f16",
+                                      "bf16",    "cf16",    "cbf16",     "i8",         "i32",
+                                      "float32", "float64", "complex64", "complex128", NULL};
+  static const spargel_type types[] = {SPARGEL_F32, SPARGEL_F64,  SPARGEL_CF32, SPARGEL_CF64,
+                                       SPARGEL_F16, SPARGEL_BF16, SPARGEL_CF16, SPARGEL_CBF16,
+                                       SPARGEL_I8,  SPARGEL_I32};
   int choice = 0;
   bool known = parse_choice('T', names, &choice);
-  *type = types[choice % 4];
+  *type = types[choice % (sizeof types / sizeof *types)]; /* NumPy's names repeat the first four */
   return known;
 }
 
@@ -150,6 +167,33 @@ static bool parse_device(int *device) {
   return valid;
 }
 
+/* NAME or NAME:N */
+static bool parse_format(spargel_convert_options *format) {
+  static const char *const names[] = {"csr",        "coo",         "csc", "bsr",
+                                      "sliced-ell", "blocked-ell", NULL};
+  char *size = optarg;
+  int choice = 0;
+  strsep(&size, ":");
+  if (!parse_choice('F', names, &choice))
+    return false;
+  *format = (spargel_convert_options){.format = SPARGEL_CSR + choice};
+  bool sliced = format->format == SPARGEL_SLICED_ELL, padded = format->format >= SPARGEL_BSR;
+  if (size && !padded)
+    return complain("--format %s takes no size", names[choice]);
+  if (!size)
+    return sliced || !padded ||
+           complain("--format %s needs a block size, as in %s:4", names[choice], names[choice]);
+  optarg = size;
+  return parse_count('F', 1, 1 << 15, sliced ? &format->slice_height : &format->block_size);
+}
+
+static bool parse_file_layout(bool *dense) {
+  int choice = 0;
+  bool known = parse_choice('t', file_layouts, &choice);
+  *dense = choice == 1;
+  return known;
+}
+
 static bool parse_option(int letter, arguments *parsed) {
   switch (letter) {
   case 'o':
@@ -176,11 +220,19 @@ static bool parse_option(int letter, arguments *parsed) {
     return parse_type(&parsed->type);
   case 'B':
     return parse_backend(&parsed->context.backend);
+  case 'F':
+    return parse_format(&parsed->format);
+  case 't':
+    return parse_file_layout(&parsed->dense);
+  case 'd':
+    parsed->drop = true;
+    return parse_tolerance(letter, &parsed->drop_tolerance);
   case 'x':
     parsed->guess = optarg;
     return true;
   default:
     parsed->json |= letter == 'j';
+    parsed->plan |= letter == 'P';
     parsed->help |= letter == 'h';
     parsed->version |= letter == 'V';
     return true;
@@ -211,8 +263,9 @@ static bool take_command(char **words, int count, const char *used, arguments *p
 static bool check_combination(const char *used, const arguments *parsed) {
   if (strpbrk(used, "ra") && parsed->solve.rtol == 0 && parsed->solve.atol == 0)
     return complain("--rtol or --atol must be above 0");
-  if (strcmp(parsed->command, "multiply") == 0 && !parsed->output)
-    return complain("multiply needs -o FILE, or -o - for standard output");
+  if ((strcmp(parsed->command, "multiply") == 0 || strcmp(parsed->command, "convert") == 0) &&
+      !parsed->output)
+    return complain("%s needs -o FILE, or -o - for standard output", parsed->command);
   return true;
 }
 

@@ -18,6 +18,9 @@ typedef struct {
   spargel_context_options context;
   spargel_type type;
   spargel_op op;
+  spargel_convert_options format; /* of A on the device */
+  bool plan, drop, dense;         /* --plan, --drop, --to array */
+  double drop_tolerance;
   spargel_solve_options solve;
   const char *guess;
 } arguments;
@@ -39,6 +42,7 @@ typedef struct {
 } job;
 
 /* Each returns the exit status. */
+int run_convert(const arguments *given, job *work);
 int run_devices(const arguments *given, job *work);
 int run_info(const arguments *given, job *work);
 int run_multiply(const arguments *given, job *work);
@@ -67,6 +71,12 @@ int fail(const arguments *given, spargel_status status, const char *format, ...)
 /* Refuses an output that cannot be written or is an input, opens the device, and reads A. */
 int load_matrix(const arguments *given, job *work);
 
+/* Replaces A with a conversion of it. */
+int convert_matrix(const arguments *given, job *work, spargel_convert_options options);
+
+/* The type of the vectors that go with A: its own, but at least single precision. */
+spargel_type vector_type(const job *work);
+
 /* Reads work->b. If only one of it and A is complex, the other becomes so. */
 int load_operand(const arguments *given, const char *path, job *work);
 
@@ -75,6 +85,7 @@ int host_array(const arguments *given, job *work, int64_t count, size_t size, vo
 
 bool is_complex(spargel_type type);
 bool writes_to_stdout(const arguments *given);
+const char *input_path(const char *word);
 const char *output_path(const arguments *given);
 
 #endif

@@ -4,7 +4,8 @@
 static void print_device(const spargel_device_info *device, bool chosen) {
   printf("%-6s %d  %s, %" PRId64 " %s, %.1f GiB%s\n", spargel_backend_name(device->backend),
          device->device, device->name, device->processors,
-         device->backend == SPARGEL_BACKEND_CPU ? "threads" : "multiprocessors",
+         device->backend == SPARGEL_BACKEND_CPU ? (device->processors == 1 ? "thread" : "threads")
+                                                : "multiprocessors",
          (double)device->memory_bytes / (1 << 30), chosen ? "  (auto)" : "");
 }
 

@@ -10,7 +10,17 @@
 #include "command.h"
 
 bool is_complex(spargel_type type) {
-  return type == SPARGEL_CF32 || type == SPARGEL_CF64;
+  return type == SPARGEL_CF32 || type == SPARGEL_CF64 || type == SPARGEL_CF16 ||
+         type == SPARGEL_CBF16;
+}
+
+spargel_type vector_type(const job *work) {
+  spargel_type type = work->shape.value_type;
+  if (type == SPARGEL_F64 || type == SPARGEL_CF64)
+    return type;
+  return type == SPARGEL_I8 || type == SPARGEL_I32 ? SPARGEL_I32
+         : is_complex(type)                        ? SPARGEL_CF32
+                                                   : SPARGEL_F32;
 }
 
 const char *output_path(const arguments *given) {
@@ -18,10 +28,11 @@ const char *output_path(const arguments *given) {
 }
 
 bool writes_to_stdout(const arguments *given) {
-  return given->output && strcmp(output_path(given), "/dev/stdout") == 0;
+  return given->output && (strcmp(output_path(given), "/dev/stdout") == 0 ||
+                           strcmp(given->output, "/dev/fd/1") == 0);
 }
 
-static const char *input_path(const char *word) {
+const char *input_path(const char *word) {
   return strcmp(word, "-") == 0 ? "/dev/stdin" : word;
 }
 
@@ -63,22 +74,29 @@ int load_matrix(const arguments *given, job *work) {
   return 0;
 }
 
+int convert_matrix(const arguments *given, job *work, spargel_convert_options options) {
+  spargel_matrix *old = work->A;
+  options.size = sizeof options;
+  if (given->drop)
+    CHECK(given, spargel_drop_small(work->context, old, given->drop_tolerance, &options, &work->A));
+  else
+    CHECK(given, spargel_convert(work->context, old, &options, &work->A, NULL));
+  spargel_matrix_destroy(old);
+  CHECK(given, spargel_matrix_describe(work->A, &work->shape));
+  return 0;
+}
+
 int load_operand(const arguments *given, const char *path, job *work) {
-  spargel_type type = work->shape.value_type;
+  spargel_type type = vector_type(work);
   bool settled = given->type || is_complex(type);
   spargel_read_options options = {.size = sizeof options,
                                   .value_type = settled ? type : SPARGEL_TYPE_DEFAULT};
   spargel_dense_desc operand = {.size = sizeof operand};
   CHECK(given, spargel_dense_read(work->context, input_path(path), &options, &work->b));
   CHECK(given, spargel_dense_describe(work->b, &operand));
-  if (operand.type == type)
-    return 0;
-  spargel_convert_options widen = {.size = sizeof widen, .value_type = operand.type};
-  spargel_matrix *real = work->A;
-  CHECK(given, spargel_convert(work->context, real, &widen, &work->A, NULL));
-  spargel_matrix_destroy(real);
-  CHECK(given, spargel_matrix_describe(work->A, &work->shape));
-  return 0;
+  return operand.type == type
+             ? 0
+             : convert_matrix(given, work, (spargel_convert_options){.value_type = operand.type});
 }
 
 int host_array(const arguments *given, job *work, int64_t count, size_t size, void **array) {

@@ -9,6 +9,7 @@ typedef struct {
   int64_t shortest, longest, empty, diagonal_entries;
   double mean;
   int symmetry;
+  spargel_plan_info plan; /* its description is NULL without --plan */
 } facts;
 
 static facts measure_rows(const pattern *A) {
@@ -34,6 +35,11 @@ static const char *symmetry_name(int symmetry, spargel_type type) {
   return symmetry & SPARGEL_SKEW_SYMMETRIC ? "skew-symmetric" : "general";
 }
 
+static int64_t csr_bytes(const spargel_matrix_desc *shape) {
+  return (shape->entries + shape->rows + 1) * (int64_t)spargel_type_size(shape->index_type) +
+         shape->entries * (int64_t)spargel_type_size(shape->value_type);
+}
+
 static void print_text(const arguments *given, const job *work, const pattern *A,
                        const facts *found) {
   FILE *stream = report_stream(given);
@@ -44,6 +50,10 @@ static void print_text(const arguments *given, const job *work, const pattern *A
           found->shortest, found->longest, found->mean, found->empty);
   fprintf(stream, "diagonal    %" PRId64 " of %" PRId64 " entries stored\n",
           found->diagonal_entries, A->rows < A->cols ? A->rows : A->cols);
+  if (found->plan.description)
+    fprintf(stream, "plan        %s\nplan memory %.3g MB, beside %.3g MB of CSR\n",
+            found->plan.description, (double)found->plan.bytes / 1e6,
+            (double)csr_bytes(&work->shape) / 1e6);
   if (!given->output)
     print_spy(stream, A);
 }
@@ -59,6 +69,11 @@ static void print_json(const arguments *given, const job *work, const facts *fou
   json_real(&object, "mean_row", found->mean);
   json_count(&object, "empty_rows", found->empty);
   json_count(&object, "diagonal_entries", found->diagonal_entries);
+  if (found->plan.description) {
+    json_text(&object, "plan", found->plan.description);
+    json_count(&object, "plan_bytes", found->plan.bytes);
+    json_count(&object, "csr_bytes", csr_bytes(&work->shape));
+  }
   json_close(&object);
 }
 
@@ -84,6 +99,13 @@ int run_info(const arguments *given, job *work) {
   CHECK(given, spargel_matrix_download(work->context, work->A, A.offsets, NULL, A.columns, NULL));
   facts found = measure_rows(&A);
   CHECK(given, spargel_matrix_symmetry(work->context, work->A, &found.symmetry));
+  if (given->plan) {
+    spargel_spmv_options packed = {
+        .size = sizeof packed, .algorithm = SPARGEL_ALGORITHM_PACKED, .x_type = vector_type(work)};
+    found.plan.size = sizeof found.plan;
+    CHECK(given, spargel_spmv_plan(work->context, work->A, &packed, &work->plan));
+    CHECK(given, spargel_plan_describe(work->plan, &found.plan));
+  }
   if (given->output)
     STEP(write_svg(given, &A));
   if (given->json)

@@ -14,6 +14,8 @@ static int run(const arguments *given, job *work) {
   }
   if (strcmp(given->command, "devices") == 0)
     return run_devices(given, work);
+  if (strcmp(given->command, "convert") == 0)
+    return run_convert(given, work);
   if (strcmp(given->command, "info") == 0)
     return run_info(given, work);
   if (strcmp(given->command, "multiply") == 0)

@@ -23,31 +23,14 @@ static spargel_status multiply_column(const job *work, spargel_dense_desc B, spa
   return status;
 }
 
-static void report(const arguments *given, const job *work, const spargel_dense_desc *C) {
-  FILE *stream = report_stream(given);
-  if (given->json) {
-    json_object object = json_open(stream);
-    json_text(&object, "status", spargel_status_name(SPARGEL_OK));
-    json_matrix_and_device(&object, given, work);
-    json_text(&object, "output", given->output);
-    json_count(&object, "output_rows", C->rows);
-    json_count(&object, "output_cols", C->cols);
-    json_close(&object);
-  } else if (!writes_to_stdout(given)) {
-    print_matrix_line(stream, given, work);
-    print_device_line(stream, work);
-    fprintf(stream, "product     %" PRId64 " x %" PRId64 ", written to ", C->rows, C->cols);
-    print_escaped(stream, FOR_TERMINAL, given->output);
-    fputc('\n', stream);
-  }
-}
-
 int run_multiply(const arguments *given, job *work) {
   STEP(load_matrix(given, work));
   STEP(load_operand(given, given->inputs[1], work));
+  if (given->format.format)
+    STEP(convert_matrix(given, work, given->format));
   spargel_dense_desc B = {.size = sizeof B};
   CHECK(given, spargel_dense_describe(work->b, &B));
-  bool plain = given->op == SPARGEL_OP_NONE;
+  bool plain = given->op == SPARGEL_OP_NONE || given->op == SPARGEL_OP_CONJUGATE;
   int64_t inner = plain ? work->shape.cols : work->shape.rows;
   if (B.rows != inner)
     return fail(given, SPARGEL_INVALID_ARGUMENT,
@@ -58,13 +41,14 @@ int run_multiply(const arguments *given, job *work) {
                           .type = B.type,
                           .rows = plain ? work->shape.rows : work->shape.cols,
                           .cols = B.cols};
-  spargel_spmv_options options = {.size = sizeof options, .op = given->op};
+  spargel_spmv_options options = {
+      .size = sizeof options, .op = given->op, .x_type = B.type, .expected_products = B.cols};
   CHECK(given, spargel_dense_create(work->context, &C, &work->x));
   CHECK(given, spargel_dense_describe(work->x, &C));
   CHECK(given, spargel_spmv_plan(work->context, work->A, &options, &work->plan));
   for (int64_t column = 0; column < B.cols && C.rows > 0; column++)
     CHECK(given, multiply_column(work, B, C, column));
   CHECK(given, spargel_dense_write(work->context, work->x, output_path(given)));
-  report(given, work, &C);
+  report_written(given, work, C.rows, C.cols);
   return 0;
 }

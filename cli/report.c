@@ -135,6 +135,25 @@ void json_matrix_and_device(json_object *object, const arguments *given, const j
   json_text(object, "device", device.name);
 }
 
+void report_written(const arguments *given, const job *work, int64_t rows, int64_t cols) {
+  FILE *stream = report_stream(given);
+  if (given->json) {
+    json_object object = json_open(stream);
+    json_text(&object, "status", spargel_status_name(SPARGEL_OK));
+    json_matrix_and_device(&object, given, work);
+    json_text(&object, "output", given->output);
+    json_count(&object, "output_rows", rows);
+    json_count(&object, "output_cols", cols);
+    json_close(&object);
+  } else if (!writes_to_stdout(given)) {
+    print_matrix_line(stream, given, work);
+    print_device_line(stream, work);
+    fprintf(stream, "output      %" PRId64 " x %" PRId64 ", written to ", rows, cols);
+    print_escaped(stream, FOR_TERMINAL, given->output);
+    fputc('\n', stream);
+  }
+}
+
 double seconds_now(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

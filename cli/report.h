@@ -31,6 +31,9 @@ void print_matrix_line(FILE *stream, const arguments *given, const job *work);
 void print_device_line(FILE *stream, const job *work);
 void json_matrix_and_device(json_object *object, const arguments *given, const job *work);
 
+/* The whole report of a subcommand that has written a result of this shape. */
+void report_written(const arguments *given, const job *work, int64_t rows, int64_t cols);
+
 double seconds_now(void);
 
 #endif

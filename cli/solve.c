@@ -36,7 +36,7 @@ static int show_progress(void *data, const spargel_solve_result *so_far) {
 
 /* b = A * 1 */
 static int make_right_hand_side(const arguments *given, job *work) {
-  spargel_type type = work->shape.value_type;
+  spargel_type type = vector_type(work);
   int64_t n = work->shape.rows, parts = is_complex(type) ? 2 : 1;
   void *ones;
   STEP(host_array(given, work, n, spargel_type_size(type), &ones));
@@ -72,19 +72,23 @@ static int load_system(const arguments *given, job *work) {
     return fail(given, SPARGEL_INVALID_ARGUMENT,
                 "%s is %" PRId64 " x %" PRId64 ", but CG and BiCGSTAB need a square matrix",
                 given->inputs[0], work->shape.rows, work->shape.cols);
+  if (vector_type(work) == SPARGEL_I32)
+    return fail(given, SPARGEL_TYPE_MISMATCH, "solve needs a floating --dtype");
   if (given->inputs[1]) {
     STEP(load_operand(given, given->inputs[1], work));
     STEP(check_length(given, work, given->inputs[1], work->b));
   } else {
     STEP(make_right_hand_side(given, work));
   }
-  spargel_read_options options = {.size = sizeof options, .value_type = work->shape.value_type};
+  if (given->format.format)
+    STEP(convert_matrix(given, work, given->format));
+  spargel_read_options options = {.size = sizeof options, .value_type = vector_type(work)};
   if (!given->guess) {
     CHECK(given, spargel_vector_create(work->context, options.value_type, work->shape.rows, NULL,
                                        &work->x));
     return 0;
   }
-  CHECK(given, spargel_dense_read(work->context, given->guess, &options, &work->x));
+  CHECK(given, spargel_dense_read(work->context, input_path(given->guess), &options, &work->x));
   return check_length(given, work, given->guess, work->x);
 }
 

@@ -39,6 +39,9 @@ void register_test(const char *name, CMUnitTestFunction function);
   }                                                                                                \
   static void name(void **state)
 
+/* How many of `count` purely random cases to run: an eighth if SPARGEL_TEST_QUICK is set. */
+int random_trials(int count);
+
 void note_skip(const char *reason);
 
 #define SKIP(reason)                                                                               \

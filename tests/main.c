@@ -29,6 +29,10 @@ void register_test(const char *name, CMUnitTestFunction function) {
   tests[test_count++] = (struct CMUnitTest){name, function, set_up, tear_down, NULL};
 }
 
+int random_trials(int count) {
+  return getenv("SPARGEL_TEST_QUICK") ? count / 8 : count;
+}
+
 void note_skip(const char *reason) {
   print_message("[          ] skipped on %s: %s\n", spargel_backend_name(backend), reason);
   skipped++;

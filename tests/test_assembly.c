@@ -56,7 +56,7 @@ static void check_random_conversion(int64_t rows, int64_t cols, int64_t count) {
 }
 
 TEST(assembly_matches_the_dense_reference) {
-  for (int trial = 0; trial < 250; trial++) {
+  for (int trial = 0; trial < random_trials(250); trial++) {
     int64_t rows = random_below(40), cols = random_below(40);
     check_random_conversion(rows, cols, random_below(trial % 2 ? 20 : 600));
   }
@@ -140,7 +140,7 @@ TEST(created_matrices_own_a_copy_in_the_given_order) {
 }
 
 TEST(checks_tell_sorted_from_unsorted) {
-  for (int trial = 0; trial < 200; trial++) {
+  for (int trial = 0; trial < random_trials(200); trial++) {
     layout how = random_layout();
     model A = random_model(how.value_type, 3, 4, random_below(5));
     spargel_matrix *matrix = wrap_model(&A, how);
@@ -213,7 +213,7 @@ TEST(wrapped_arrays_read_back_in_every_format) {
 }
 
 TEST(dense_matrices_and_diagonals_come_from_every_format_and_go_back) {
-  for (int trial = 0; trial < 60; trial++) {
+  for (int trial = 0; trial < random_trials(60); trial++) {
     layout how = any_layout(), to = any_layout();
     spargel_type type = to.value_type = how.value_type;
     int64_t rows = random_below(20), cols = random_below(20), length = rows < cols ? rows : cols;

@@ -9,11 +9,16 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse as sp
 from conftest import BUILD, report, spargel
-from scipy.io import mmread, mmwrite
+from scipy.io import mmwrite
 
 IDENTITY = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 1\n"
+
+
+def mmread(path):
+    return scipy.io.mmread(path, spmatrix=False)
 
 
 def random_matrix(rows, cols, dtype=float):
@@ -40,7 +45,7 @@ def test_solve_writes_the_solution(backend, matrix_type, b_type):
     assert report("solve", "A.mtx", "b.mtx", "--x0", "x.mtx")["iterations"] == 0
 
 
-@pytest.mark.parametrize("dtype", ["f32", "f64", "cf32", "cf64"])
+@pytest.mark.parametrize("dtype", ["f32", "f64", "cf32", "cf64", "f16", "cbf16"])
 def test_solve_without_b_finds_ones_and_says_so(backend, dtype):
     done = spargel("solve", "gallery:poisson2d:9", "--dtype", dtype, "--backend", backend, "-o-")
     Path("x.mtx").write_text(done.stdout)
@@ -94,6 +99,48 @@ def test_multiply(backend, op, sparse_operand):
     mmwrite("B.mtx", operand if sparse_operand else operand.toarray())
     spargel("multiply", "A.mtx", "B.mtx", "-o", "C.mtx.gz", "--op", op, "--backend", backend)
     assert np.allclose(mmread("C.mtx.gz"), (applied @ operand).toarray(), rtol=1e-14)
+
+
+@pytest.mark.parametrize("layout", ["csc", "coo", "bsr:3", "sliced-ell", "blocked-ell:2"])
+def test_every_format_solves_multiplies_and_converts(backend, layout):
+    matrix = (random_matrix(20, 20) + 9 * sp.eye_array(20)).tocsr()
+    mmwrite("A.mtx", matrix)
+    options = ("--format", layout, "--backend", backend, "-o", "out.mtx")
+    spargel("solve", "A.mtx", *options)
+    assert np.allclose(mmread("out.mtx"), 1, atol=1e-6)
+    spargel("multiply", "A.mtx", "gallery:ones:20", *options)
+    assert np.allclose(mmread("out.mtx").ravel(), matrix.sum(axis=1), rtol=1e-14)
+    spargel("convert", "A.mtx", *options)
+    assert (mmread("out.mtx") != matrix).nnz == 0
+
+
+def test_convert_transposes_drops_rounds_and_fills(backend):
+    matrix = random_matrix(9, 6, complex)
+    mmwrite("A.mtx", matrix)
+    words = ("convert", "A.mtx", "-o", "B.mtx", "--backend", backend)
+    assert report(*words, "--op", "conjugate-transpose", "--drop", 0.7)["output_rows"] == 6
+    assert (mmread("B.mtx") != matrix.multiply(abs(matrix) > 0.7).T.conj()).nnz == 0
+    spargel(*words, "--dtype", "cf16", "--to", "array")
+    rounded = matrix.toarray().real.astype(np.float16)
+    assert (mmread("B.mtx").real.astype(np.float32) == rounded).all()
+
+
+def test_integers_multiply_exactly(backend):
+    words = ("multiply", "gallery:poisson1d:3", "-", "-o-", "--dtype", "i8", "--backend", backend)
+    assert spargel(*words, input="16777217 0 1").stdout.split()[-3:] == [
+        "33554434",
+        "-16777218",
+        "2",
+    ]
+    assert "does not fit" in spargel(*words, input="1.5 0 1", status=2).stderr
+
+
+def test_info_describes_the_plan(backend):
+    words = ("info", "gallery:poisson2d:64", "--plan", "--backend", backend)
+    info = report(*words)
+    assert "on diagonals" in info["plan"]
+    assert info["plan"] in spargel(*words).stdout
+    assert info["plan_bytes"] < info["csr_bytes"]
 
 
 def test_info_agrees_with_scipy_on_every_real_matrix(matrices):
@@ -160,6 +207,9 @@ def test_devices():
         ("info A.mtx --rtol 1", "does not apply"),
         ("info nan.txt", "nan.txt, line 1"),
         ("multiply A.mtx A.mtx", "-o"),
+        ("convert A.mtx -o B.mtx --format bsr", "needs a block size"),
+        ("convert A.mtx -o B.mtx --drop -1", "--drop"),
+        ("solve A.mtx --dtype i8", "floating"),
         ("multiply A.mtx gallery:ones:3 -o C.mtx", "2 columns"),
     ],
 )

@@ -53,7 +53,7 @@ static void check_products(const model *A, layout how, spargel_type type, sparge
 }
 
 TEST(spmv_matches_the_dense_reference) {
-  for (int trial = 0; trial < 120; trial++) {
+  for (int trial = 0; trial < random_trials(120); trial++) {
     layout how = any_layout();
     int64_t rows = random_below(70), cols = random_below(70);
     model A = random_model(how.value_type, rows, cols, random_below(trial % 3 ? 2500 : 60));

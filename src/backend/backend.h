@@ -85,6 +85,7 @@ typedef struct spg_backend {
   spg_packing_limits (*packing_limits)(const spargel_context *context, spargel_type vector_type);
   spargel_status (*multiply_tiles)(spargel_context *context, const spg_tiles *A,
                                    const spg_spmv_operands *operands);
+  /* Its beta is always 1. */
   spargel_status (*multiply_panels)(spargel_context *context, const spg_panels *A,
                                     const spg_spmv_operands *operands);
   /* Sets the values of every part that has any. */

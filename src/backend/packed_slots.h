@@ -64,9 +64,9 @@ SPG_INLINE int spg_word_column(int32_t word) {
 /* ---- Filling in the values ---- */
 
 /* Stores the source's value at (row, column), or padding if it has none or the column is negative.
- * Only the real part's sign marks padding. */
+ * Only the real part's sign marks padding. `guess` is the entry's likely place in its row. */
 SPG_INLINE void spg_fill_slot(const spg_value_source *source, int64_t row, int64_t column,
-                              spg_array values, int64_t slot) {
+                              int64_t guess, spg_array values, int64_t slot) {
   int64_t line = source->transposed ? column : row,
           key = (source->transposed ? row : column) + source->base;
   spg_complex value = {-0.0, 0};
@@ -74,7 +74,9 @@ SPG_INLINE void spg_fill_slot(const spg_value_source *source, int64_t row, int64
     const void *offsets = spg_data(source->offsets);
     int64_t first = spg_index_at(offsets, source->offsets.type, line) - source->base;
     int64_t end = spg_index_at(offsets, source->offsets.type, line + 1) - source->base;
-    int64_t k = spg_expr_search(source->columns, key, first, end);
+    int64_t k = first + guess;
+    if (k >= end || spg_index_at(spg_data(source->columns), source->columns.type, k) != key)
+      k = spg_expr_search(source->columns, key, first, end);
     if (k < end && spg_index_at(spg_data(source->columns), source->columns.type, k) == key) {
       value = spg_value_at(spg_data(source->values), source->values.type, k);
       value.re = value.re == 0 ? 0 : value.re;
@@ -84,28 +86,23 @@ SPG_INLINE void spg_fill_slot(const spg_value_source *source, int64_t row, int64
   spg_set_value(spg_data(values), values.type, slot, value);
 }
 
-/* Fills lane `lane` of a tile: one row of its diagonals, and one of its slices. */
-SPG_INLINE void spg_fill_tile_lane(const spg_tiles *A, const spg_value_source *source, int64_t t,
-                                   int lane) {
-  spg_tile tile = spg_tile_at(A, t);
-  int64_t row = tile.first_row + lane;
-  for (int d = 0; d < tile.diagonal_count; d++)
-    spg_fill_slot(source, row, row + tile.diagonals[d], A->values,
-                  tile.diagonal_values + d * SPG_TILE_ROWS + lane);
-  if (tile.segment_count == 0)
-    return;
-  spg_slice slice = spg_slice_at(A, &tile, lane / SPG_SLICE_ROWS);
-  lane %= SPG_SLICE_ROWS;
-  row = tile.first_row + slice.rows[lane];
-  for (int step = 0; step < slice.steps; step++) {
-    int index = slice.indices[step * SPG_SLICE_ROWS + lane];
-    int64_t column =
-        index ? tile.segments[index / tile.segment_runs - 1] + index % tile.segment_runs * tile.run
-              : -SPG_LONGEST_RUN;
-    for (int j = 0; j < tile.run; j++)
-      spg_fill_slot(source, row, column + j, A->values,
-                    slice.values + (step * tile.run + j) * SPG_SLICE_ROWS + lane);
-  }
+SPG_INLINE void spg_fill_diagonal_slot(const spg_tiles *A, const spg_value_source *source,
+                                       const spg_tile *tile, int lane, int d) {
+  int64_t row = tile->first_row + lane;
+  spg_fill_slot(source, row, row + tile->diagonals[d], d, A->values,
+                tile->diagonal_values + d * SPG_TILE_ROWS + lane);
+}
+
+/* Value j of a lane of a slice. */
+SPG_INLINE void spg_fill_slice_slot(const spg_tiles *A, const spg_value_source *source,
+                                    const spg_tile *tile, const spg_slice *slice, int lane, int j) {
+  int step = tile->run == 1 ? j : j / tile->run,
+      index = slice->indices[step * SPG_SLICE_ROWS + lane];
+  int segment = tile->run == 1 ? index >> 3 : index >> 2,
+      in_segment = index - segment * tile->segment_runs;
+  int64_t column = index ? tile->segments[segment - 1] + (in_segment - step) * tile->run + j : -1;
+  spg_fill_slot(source, tile->first_row + slice->rows[lane], column, j, A->values,
+                slice->values + j * SPG_SLICE_ROWS + lane);
 }
 
 SPG_INLINE void spg_fill_panel_slot(const spg_panels *A, const spg_value_source *source,
@@ -118,13 +115,14 @@ SPG_INLINE void spg_fill_panel_slot(const spg_panels *A, const spg_value_source 
     row = spg_words(A->rows)[spg_expr_search(A->strand_starts, strand + 1, first, end) - 1];
     column = spg_words(A->group_bases)[slot / SPG_GROUP_SLOTS] + spg_word_column(word);
   }
-  spg_fill_slot(source, row, column, A->values, slot);
+  spg_fill_slot(source, row, column, 0, A->values, slot);
 }
 
 SPG_INLINE void spg_fill_rest_entry(const spg_csr *A, const spg_value_source *source, int64_t k) {
   int64_t row = spg_expr_search(A->offsets, k + 1, 0, A->rows) - 1;
   spg_fill_slot(source, spg_index_at(spg_data(A->targets), A->targets.type, row),
-                spg_index_at(spg_data(A->columns), A->columns.type, k), A->values, k);
+                spg_index_at(spg_data(A->columns), A->columns.type, k),
+                k - spg_index_at(spg_data(A->offsets), A->offsets.type, row), A->values, k);
 }
 
 #endif

@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
   spargel_algorithm algorithm;
   int lane_bits;
-  spg_array cuts, shares;
+  spg_array cuts, shares, order;
 } spg_csr_schedule;
 
 /* `value`, or the one element of `stored` if that is present. */

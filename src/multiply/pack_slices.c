@@ -147,8 +147,12 @@ static spargel_status list_segments(slicer *s) {
   spg_expr staged =
       ex_mul(ex_plus(count, 1), ex_mul(segment_runs(s, ex_index()), ex_at(tiles->runs)));
   spg_expr stays = ex_and(ex_above(count, 0), ex_below(staged, packer->limits.most_staged + 1));
-  spg_summary most;
+  spg_summary most, margin;
   int64_t total;
+  /* Where nearly all tiles are scattered, the few others are not worth a kernel's time. */
+  SPG_TRY(spg_summarize(context, ex_sub(ex_times(stays, 10), ex_above(count, 0)), packer->tiles,
+                        &margin));
+  stays = margin.sum < 0 ? ex_const(0) : stays;
   SPG_TRY(spg_summarize(context, ex_mul(stays, staged), packer->tiles, &most));
   tiles->most_staged = (int)most.max;
   SPG_TRY(spg_evaluate(context, ex_mul(stays, count), tiles->segment_starts));

@@ -6,7 +6,7 @@ spg_packing_limits spg_cpu_packing_limits(const spargel_context *context,
                                           spargel_type vector_type) {
   int fitting = SPG_CPU_WORKSPACE_BYTES / (int)spargel_type_size(vector_type);
   return (spg_packing_limits){.fewest_entries = 20000,
-                              .fewest_products = 400,
+                              .fewest_products = 200,
                               .most_staged = 4096,
                               .most_strands = (int)spg_min(fitting, SPG_MOST_STRANDS),
                               .panels_at_once = context->threads};
@@ -41,6 +41,20 @@ spargel_status spg_cpu_multiply_panels(spargel_context *context, const spg_panel
   return SPARGEL_OK;
 }
 
+/* By value, so that the compiler knows that the stores leave these two alone. */
+static void fill_tile(spg_tiles A, spg_value_source source, int64_t t) {
+  spg_tile tile = spg_tile_at(&A, t);
+  for (int lane = 0; lane < SPG_TILE_ROWS; lane++)
+    for (int d = 0; d < tile.diagonal_count; d++)
+      spg_fill_diagonal_slot(&A, &source, &tile, lane, d);
+  for (int s = 0; tile.segment_count > 0 && s < SPG_TILE_SLICES; s++) {
+    spg_slice slice = spg_slice_at(&A, &tile, s);
+    for (int lane = 0; lane < SPG_SLICE_ROWS; lane++)
+      for (int j = 0; j < slice.steps * tile.run; j++)
+        spg_fill_slice_slot(&A, &source, &tile, &slice, lane, j);
+  }
+}
+
 static void fill_part(const spg_packed *packed, const spg_value_source *source, int parts,
                       int part) {
   const spg_tiles *tiles = &packed->tiles;
@@ -48,8 +62,7 @@ static void fill_part(const spg_packed *packed, const spg_value_source *source, 
   int64_t end = spg_cpu_first_line(tiles->value_starts, 0, tiles->runs.count, parts, part + 1);
   for (int64_t t = spg_cpu_first_line(tiles->value_starts, 0, tiles->runs.count, parts, part);
        t < end; t++)
-    for (int lane = 0; lane < SPG_TILE_ROWS; lane++)
-      spg_fill_tile_lane(tiles, source, t, lane);
+    fill_tile(*tiles, *source, t);
   for (int64_t panel = part; panel < panels->count; panel += parts) {
     const int32_t *groups = spg_words(panels->group_starts) + panel;
     for (int64_t slot = (int64_t)groups[0] * SPG_GROUP_SLOTS;

@@ -25,20 +25,41 @@ SPG_INLINE void NAME(add_diagonals)(const spg_tiles *A, const spg_tile *tile,
 }
 
 static void NAME(stage)(const spg_tiles *A, const spg_tile *tile, const REAL *x, REAL *staged) {
-  enum {
-    PIECE = 4 * PARTS
-  }; /* every segment is a few of these, and a constant size copies faster */
+  enum { USUAL = 8 * PARTS }; /* a constant size copies faster */
   int width = PARTS * tile->segment_runs * tile->run;
   memset(staged, 0, (size_t)width * sizeof *staged);
   for (int s = 0; s < tile->segment_count; s++) {
     const REAL *from = x + PARTS * (int64_t)tile->segments[s];
     int64_t left = PARTS * (A->cols - tile->segments[s]);
     staged += width;
-    for (int i = 0; i < width && left >= width; i += PIECE)
-      memcpy(staged + i, from + i, PIECE * sizeof *staged);
-    for (int i = 0; i < width && left < width; i++)
-      staged[i] = i < left ? from[i] : 0;
+    if (width == USUAL && left >= width) {
+      memcpy(staged, from, sizeof *staged * USUAL);
+      continue;
+    }
+    if (left < width)
+      memset(staged, 0, (size_t)width * sizeof *staged);
+    memcpy(staged, from, (size_t)spg_min(left, width) * sizeof *staged);
   }
+}
+
+/* Real values only. The 32 sums stay in registers, which compilers do not manage by themselves. */
+SPG_INLINE void NAME(sum_slice_in_lanes)(spg_slice slice, const VALUE *values, const REAL *staged,
+                                         int run, REAL *lanes) {
+  NAME(lanes) sums[SPG_SLICE_ROWS / LANES] = {{0}};
+  for (int step = 0; step < slice.steps;
+       step++, slice.indices += SPG_SLICE_ROWS, values += run * SPG_SLICE_ROWS) {
+    _Pragma("GCC unroll 8") for (int i = 0; i < SPG_SLICE_ROWS; i += LANES) {
+      const uint16_t *index = slice.indices + i;
+      const REAL *a = staged + index[0] * run, *b = staged + index[1] * run;
+      const REAL *c = staged + index[2] * run, *d = staged + index[3] * run;
+      for (int j = 0; j < run; j++) {
+        const VALUE *v = values + j * SPG_SLICE_ROWS + i;
+        sums[i / LANES] += (NAME(lanes)){WIDEN(v[0]), WIDEN(v[1]), WIDEN(v[2]), WIDEN(v[3])} *
+                           (NAME(lanes)){a[j], b[j], c[j], d[j]};
+      }
+    }
+  }
+  memcpy(lanes, sums, sizeof sums);
 }
 
 SPG_INLINE void NAME(add_slice)(const spg_tiles *A, const spg_tile *tile, int s,
@@ -47,7 +68,14 @@ SPG_INLINE void NAME(add_slice)(const spg_tiles *A, const spg_tile *tile, int s,
   const VALUE *values = (const VALUE *)spg_data(A->values) + PARTS * slice.values;
   REAL lanes[PARTS * SPG_SLICE_ROWS] = {0};
   int run = tile->run;
-  for (int step = 0; step < slice.steps; step++, slice.indices += SPG_SLICE_ROWS)
+  bool in_lanes = PARTS == 1 && !carefully;
+  if (in_lanes && run == 1)
+    NAME(sum_slice_in_lanes)(slice, values, staged, 1, lanes);
+  else if (in_lanes && run == 3)
+    NAME(sum_slice_in_lanes)(slice, values, staged, 3, lanes);
+  else if (in_lanes)
+    NAME(sum_slice_in_lanes)(slice, values, staged, run, lanes);
+  for (int step = 0; !in_lanes && step < slice.steps; step++, slice.indices += SPG_SLICE_ROWS)
     for (int j = 0; j < run; j++, values += PARTS * SPG_SLICE_ROWS)
       for (int i = 0; i < SPG_SLICE_ROWS; i++)
         NAME(set)(lanes, i,

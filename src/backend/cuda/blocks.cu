@@ -22,7 +22,7 @@ spargel_status launch_blocks(spargel_context *context, Kernel kernel, const spg_
 template <int SIZE, class T>
 spargel_status multiply_sized(spargel_context *context, const spg_blocks *A,
                               const Operands<T> &operands) {
-  constexpr int UNROLL = SIZE * sizeof(T) <= 16 ? 3 : SIZE * sizeof(T) <= 32 ? 2 : 1;
+  constexpr int UNROLL = SIZE * sizeof(T) < 16 ? 3 : SIZE * sizeof(T) <= 32 ? 2 : 1;
   auto addresses =
       reinterpret_cast<uintptr_t>(operands.x) | reinterpret_cast<uintptr_t>(spg_data(A->values));
   if (A->column_stride == 1 && addresses % alignof(Run<T, SIZE>) == 0)

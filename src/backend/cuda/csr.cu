@@ -47,7 +47,7 @@ spargel_status multiply_balanced(spargel_context *context, const spg_csr *A,
   auto *shares = data_of<Shares<T>>(schedule->shares);
   int64_t tiles = tile_count(A);
   SPG_TRY(launch(context, multiply_tiles<threads, registers, Matrix, T>, {tiles, threads},
-                 Matrix(*A), operands, cuts, shares));
+                 Matrix(*A), operands, cuts, shares, data_of<const int32_t>(schedule->order)));
   if (A->longest_row >= 0 && A->longest_row <= TILE_SLACK)
     return SPARGEL_OK;
   return launch(context, finish_split_rows<Matrix, T>, {spg_divide_up(tiles, THREADS), THREADS},
@@ -65,6 +65,18 @@ spargel_status multiply(spargel_context *context, const spg_csr *A,
                 operands, schedule->lane_bits);
 }
 
+// The long rows of a packed plan each sweep all of x. Taking their tiles in order of column, the
+// highest first, reads it once, beginning with the end that the plan's other parts left in cache.
+spargel_status order_by_column(spg_arena *arena, const spg_csr *A, spg_csr_schedule *schedule) {
+  spg_expr column =
+      ex_load(A->columns, ex_load(schedule->cuts, ex_plus(ex_times(ex_index(), 2), 1)));
+  spg_array keys;
+  SPG_TRY(spg_argsort(arena, ex_sub(ex_const(A->cols), column), spg_bits_for(A->cols + 1),
+                      tile_count(A), &keys, &schedule->order));
+  spg_arena_drop(arena, keys);
+  return SPARGEL_OK;
+}
+
 } // namespace
 
 spargel_status spg_cuda_schedule_csr(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
@@ -78,11 +90,14 @@ spargel_status spg_cuda_schedule_csr(spg_arena *arena, const spg_csr *A, spargel
   int64_t tiles = tile_count(A);
   SPG_TRY(spg_arena_alloc(arena, A->offsets.type, 2 * (tiles + 1), &schedule->cuts));
   SPG_TRY(spg_arena_alloc(arena, vector_type, 2 * tiles, &schedule->shares));
-  return with_index_type(A->offsets.type, [&](auto zero) {
+  SPG_TRY(with_index_type(A->offsets.type, [&](auto zero) {
     using Index = decltype(zero);
     return launch(arena->context, cut_into_tiles<Index>, {tiles / THREADS + 1, THREADS}, *A, tiles,
                   data_of<Cut<Index>>(schedule->cuts));
-  });
+  }));
+  return spg_array_present(A->targets) && A->entries / A->rows > TILE_STEPS
+             ? order_by_column(arena, A, schedule)
+             : SPARGEL_OK;
 }
 
 spargel_status spg_cuda_multiply_csr(spargel_context *context, const spg_csr *A,

@@ -132,13 +132,15 @@ struct Piece {
 // hence the cap on registers.
 template <int THREADS, int REGISTERS, class Matrix, class T>
 __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_tiles(
-    Matrix A, Operands<T> operands, const Cut<typename Matrix::Index> *cuts, Shares<T> *shares) {
+    Matrix A, Operands<T> operands, const Cut<typename Matrix::Index> *cuts, Shares<T> *shares,
+    const int32_t *order) {
   using Index = typename Matrix::Index;
   constexpr int ITEMS = TILE_CAPACITY / THREADS, LONG_FOR_A_LANE = 24;
   __shared__ T products[padded(TILE_CAPACITY)];
-  Index first_row = load(&cuts[blockIdx.x].row), first_entry = load(&cuts[blockIdx.x].entry);
-  int ended_rows = (int)(load(&cuts[blockIdx.x + 1].row) - first_row);
-  int entries = (int)(load(&cuts[blockIdx.x + 1].entry) - first_entry);
+  unsigned tile = order ? load(order + blockIdx.x) : blockIdx.x;
+  Index first_row = load(&cuts[tile].row), first_entry = load(&cuts[tile].entry);
+  int ended_rows = (int)(load(&cuts[tile + 1].row) - first_row);
+  int entries = (int)(load(&cuts[tile + 1].entry) - first_entry);
   int rows = ended_rows + (first_row + ended_rows < A.rows); // the last may have no part here
   int lane_bits = max(0, min(5, __clz((rows - 1) | 1) - __clz(THREADS - 1))),
       lanes = 1 << lane_bits;
@@ -176,7 +178,7 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void 
     if (lane == 0 && row < ended_rows && !piece.began_earlier)
       operands.update(A.target(first_row + row), sum);
     else if (lane == 0 && row < rows && (piece.began_earlier || piece.first < piece.end))
-      (row < ended_rows ? shares[blockIdx.x].ending : shares[blockIdx.x].going_on) = sum;
+      (row < ended_rows ? shares[tile].ending : shares[tile].going_on) = sum;
     row += THREADS >> lane_bits;
     piece = next;
   }

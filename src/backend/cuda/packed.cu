@@ -4,13 +4,29 @@
 namespace {
 
 constexpr int THREADS = 256;
+constexpr size_t SMALL_TILE_BYTES = 12000;
 
-// The three that fill in values give a thread a lane of a tile, or one slot. They are bound by the
-// latency of their searches in the source.
+// The three that fill in values give a thread a slot. They are bound by their look-ups in the
+// source.
+
+// Goes through `rows` by `slots` slots, eight rows at a time. So a warp writes whole sectors, and
+// the block reads few enough of the source's rows at once for them to stay in cache.
+template <class Fill> SPG_DEVICE void for_each_slot(unsigned rows, unsigned slots, Fill fill) {
+  for (unsigned i = threadIdx.x; i < rows * slots; i += THREADS)
+    fill(i / 8 / slots * 8 + i % 8, i / 8 % slots);
+}
 
 __global__ void fill_tiles(const __grid_constant__ spg_tiles A,
                            const __grid_constant__ spg_value_source source) {
-  spg_fill_tile_lane(&A, &source, blockIdx.x, threadIdx.x);
+  spg_tile tile = spg_tile_at(&A, blockIdx.x);
+  for_each_slot(SPG_TILE_ROWS, tile.diagonal_count,
+                [&](int lane, int d) { spg_fill_diagonal_slot(&A, &source, &tile, lane, d); });
+  for (int s = 0; tile.segment_count > 0 && s < SPG_TILE_SLICES; s++) {
+    spg_slice slice = spg_slice_at(&A, &tile, s);
+    for_each_slot(SPG_SLICE_ROWS, slice.steps * tile.run, [&](int lane, int j) {
+      spg_fill_slice_slot(&A, &source, &tile, &slice, lane, j);
+    });
+  }
 }
 
 __global__ void fill_panels(const __grid_constant__ spg_panels A,
@@ -48,13 +64,15 @@ spargel_status spg_cuda_multiply_tiles(spargel_context *context, const spg_tiles
                                        const spg_spmv_operands *operands) {
   return with_product_types(A->values.type, operands->y.type, [&](auto value, auto element) {
     using T = decltype(element);
-    constexpr int unroll = sizeof(T) == 4 ? 6 : 4, registers = sizeof(T) > 8    ? 64
-                                                               : sizeof(T) == 8 ? 40
-                                                                                : 32;
-    Grid grid = {A->runs.count, SPG_TILE_ROWS,
+    using Value = decltype(value);
+    constexpr bool wide = sizeof(T) > 8;
+    bool small =
+        spg_array_bytes(A->values) + spg_array_bytes(A->indices) < SMALL_TILE_BYTES * A->runs.count;
+    auto kernel = small ? multiply_packed_tiles < THREADS / 2, 5, wide ? 64 : 32, Value,
+         T > : multiply_packed_tiles < THREADS, wide ? 5 : 9, wide ? 64 : 48, Value, T > ;
+    Grid grid = {A->runs.count, small ? THREADS / 2 : THREADS,
                  A->most_staged ? (SPG_TILE_ROWS + A->most_staged) * sizeof(T) : 0};
-    return launch(context, multiply_packed_tiles<unroll, registers, true, decltype(value), T>, grid,
-                  *A, Operands<T>(*operands, 0));
+    return launch(context, kernel, grid, *A, Operands<T>(*operands, 0));
   });
 }
 
@@ -71,8 +89,8 @@ spargel_status spg_cuda_multiply_panels(spargel_context *context, const spg_pane
 spargel_status spg_cuda_fill_packed(spargel_context *context, const spg_packed *packed,
                                     const spg_value_source *source) {
   if (packed->tiles.values.count > 0)
-    SPG_TRY(launch(context, fill_tiles, {packed->tiles.runs.count, SPG_TILE_ROWS}, packed->tiles,
-                   *source));
+    SPG_TRY(
+        launch(context, fill_tiles, {packed->tiles.runs.count, THREADS}, packed->tiles, *source));
   if (packed->panels.count > 0)
     SPG_TRY(launch(context, fill_panels,
                    {spg_divide_up(packed->panels.words.count, THREADS), THREADS}, packed->panels,

@@ -2,6 +2,8 @@
 #ifndef SPG_CUDA_PACKED_KERNELS_CUH
 #define SPG_CUDA_PACKED_KERNELS_CUH
 
+#include <cuda_pipeline_primitives.h>
+
 #include "backend/cuda/product.cuh"
 #include "backend/packed_slots.h"
 
@@ -22,124 +24,146 @@ template <class Value, class T> SPG_DEVICE T add_slot(T sum, Value stored, T x) 
 // ---- Tiles ----
 
 template <int UNROLL, class Value, class T>
-SPG_DEVICE T sum_diagonals(const spg_tiles &A, const spg_tile &tile, const T *x) {
+SPG_DEVICE T sum_diagonals(const spg_tiles &A, const spg_tile &tile, const T *x, int lane) {
   const Value *values =
-      static_cast<const Value *>(spg_data(A.values)) + tile.diagonal_values + threadIdx.x;
-  unsigned row = (unsigned)tile.first_row + threadIdx.x, last_column = (unsigned)A.cols - 1;
+      static_cast<const Value *>(spg_data(A.values)) + tile.diagonal_values + lane;
+  const int32_t *diagonals = tile.diagonals;
+  unsigned row = (unsigned)tile.first_row + lane, last_column = (unsigned)A.cols - 1;
   T sum = {};
-  for (int d = 0; d < tile.diagonal_count; d += UNROLL) {
+#pragma unroll 1
+  for (int left = tile.diagonal_count; left > 0; left -= UNROLL) {
     Value value[UNROLL];
     T element[UNROLL];
 #pragma unroll
     for (int u = 0; u < UNROLL; u++)
-      if (d + u < tile.diagonal_count)
-        value[u] = load_once(values + (d + u) * SPG_TILE_ROWS);
+      value[u] = u < left ? load_once(values + u * SPG_TILE_ROWS) : Value{};
+#pragma unroll
+    for (int u = 0; u < UNROLL; u++) // a column outside the matrix has padding, so any x will do
+      element[u] = u < left ? load(x + min(row + load(diagonals + u), last_column)) : T{};
 #pragma unroll
     for (int u = 0; u < UNROLL; u++)
-      if (d + u < tile.diagonal_count) // a column outside the matrix has padding, so any x will do
-        element[u] = load(x + min(row + load(tile.diagonals + d + u), last_column));
-#pragma unroll
-    for (int u = 0; u < UNROLL; u++)
-      if (d + u < tile.diagonal_count)
-        sum = add_slot(sum, value[u], element[u]);
+      sum = add_slot(sum, value[u], element[u]);
+    values += UNROLL * SPG_TILE_ROWS;
+    diagonals += UNROLL;
   }
   return sum;
 }
 
-template <int RUN, class T>
-SPG_DEVICE void stage(const spg_tiles &A, const spg_tile &tile, const T *x, T *staged) {
-  constexpr unsigned WIDTH = RUN == 1 ? 8 : 4 * RUN, UNROLL = 4;
-  unsigned count = tile.segment_count * WIDTH, last_column = (unsigned)A.cols - 1;
+// Neighbouring threads copy neighbouring pieces of 16 bytes, so that a warp asks for whole lines.
+// The copies pass through no registers, and run on while the thread goes on.
+template <int THREADS, int RUN, class T>
+SPG_DEVICE void start_staging(const spg_tiles &A, const spg_tile &tile, const T *x, T *staged) {
+  constexpr unsigned WIDTH = RUN == 1 ? 8 : 4 * RUN, PIECE = 16 / sizeof(T), UNROLL = 3;
+  unsigned count = tile.segment_count * WIDTH, cols = (unsigned)A.cols;
   if (threadIdx.x < WIDTH)
     staged[threadIdx.x] = T{};
-  for (unsigned first = threadIdx.x; first < count; first += UNROLL * SPG_TILE_ROWS) {
-    T element[UNROLL];
+#pragma unroll 1
+  for (unsigned first = threadIdx.x * PIECE; first < count; first += UNROLL * THREADS * PIECE) {
+    unsigned column[UNROLL];
 #pragma unroll
-    for (unsigned u = 0; u < UNROLL; u++) {
-      unsigned i = min(first + u * SPG_TILE_ROWS, count - 1);
-      element[u] = load(x + min(load(tile.segments + i / WIDTH) + i % WIDTH, last_column));
+    for (unsigned u = 0, i = first; u < UNROLL; u++, i += THREADS * PIECE)
+      column[u] = i < count ? load(tile.segments + i / WIDTH) + i % WIDTH : 0;
+#pragma unroll
+    for (unsigned u = 0, i = first; u < UNROLL && i < count; u++, i += THREADS * PIECE) {
+      if (column[u] + PIECE <= cols && reinterpret_cast<uintptr_t>(x) % 16 == 0)
+        __pipeline_memcpy_async(staged + WIDTH + i, x + column[u], 16);
+      else
+        for (unsigned j = 0; j < PIECE; j++)
+          staged[WIDTH + i + j] = column[u] + j < cols ? load(x + column[u] + j) : T{};
     }
-#pragma unroll
-    for (unsigned u = 0; u < UNROLL; u++)
-      if (first + u * SPG_TILE_ROWS < count)
-        staged[WIDTH + first + u * SPG_TILE_ROWS] = element[u];
   }
+  __pipeline_commit();
 }
 
-// Each lane asks for one line, so that the start of a slice arrives while x is being staged.
-SPG_DEVICE void prefetch_start(const void *data, int bytes) {
-  int offset = threadIdx.x % WARP * 128;
-  if (offset < bytes)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(data) + offset));
-}
+// A lane's next STEPS steps of its slice. Those past its end are zeros, and meet the staged zeros.
+template <int RUN, int STEPS, class Value> struct Steps {
+  unsigned index[STEPS];
+  Value value[STEPS][RUN];
 
-// Stages x, and leaves the sum of each row's runs in `sums`.
-template <int RUN, int UNROLL, bool PREFETCH, class Value, class T>
-SPG_DEVICE void sum_slices(const spg_tiles &A, const spg_tile &tile, const T *x, T *staged,
-                           T *sums) {
-  constexpr int STEPS = (UNROLL + RUN - 1) / RUN;
-  int lane = threadIdx.x % WARP;
-  spg_slice slice = spg_slice_at(&A, &tile, threadIdx.x / WARP);
-  const Value *values = static_cast<const Value *>(spg_data(A.values)) + slice.values;
-  if constexpr (PREFETCH) {
-    prefetch_start(values, slice.steps * RUN * WARP * (int)sizeof(Value));
-    prefetch_start(slice.indices, slice.steps * WARP * (int)sizeof *slice.indices);
-  }
-  int row = load(slice.rows + lane);
-  stage<RUN>(A, tile, x, staged);
-  __syncthreads();
-  T sum = {};
-  for (int step = 0; step < slice.steps; step += STEPS) {
-    unsigned index[STEPS];
-    Value value[STEPS][RUN];
+  SPG_DEVICE Steps(const uint16_t *indices, const Value *values, int left) {
 #pragma unroll
-    for (int u = 0; u < STEPS; u++)
-      if (step + u < slice.steps) {
-        index[u] = load_once(slice.indices + (step + u) * WARP + lane);
-#pragma unroll
-        for (int j = 0; j < RUN; j++)
-          value[u][j] = load_once(values + ((step + u) * RUN + j) * WARP + lane);
-      }
-#pragma unroll
-    for (int u = 0; u < STEPS; u++)
+    for (int u = 0; u < STEPS; u++) {
+      index[u] = u < left ? load_once(indices + u * WARP) : 0;
 #pragma unroll
       for (int j = 0; j < RUN; j++)
-        if (step + u < slice.steps) { // the padding of single columns meets the staged zeros
-          T element = staged[index[u] * RUN + j];
-          sum = RUN == 1 ? sum + convert<T>(value[u][j]) * element
-                         : add_slot(sum, value[u][j], element);
-        }
+        value[u][j] = u < left ? load_once(values + (u * RUN + j) * WARP) : Value{};
+    }
   }
-  sums[row] = sum;
+
+  template <class T> SPG_DEVICE T add_to(T sum, const T *staged) const {
+#pragma unroll
+    for (int u = 0; u < STEPS; u++)
+#pragma unroll
+      for (int j = 0; j < RUN; j++) // only a longer run can have padding beside real columns
+        sum = RUN == 1 ? sum + convert<T>(value[u][j]) * staged[index[u]]
+                       : add_slot(sum, value[u][j], staged[index[u] * RUN + j]);
+    return sum;
+  }
+};
+
+// Leaves the sum of each row's runs in `sums`. The first steps are on their way while x is being
+// staged. Slices get narrower, so a warp takes them from both ends in turn.
+template <int THREADS, int RUN, int UNROLL, class Value, class T>
+SPG_DEVICE void sum_slices(const spg_tiles &A, const spg_tile &tile, const T *x, T *staged,
+                           T *sums) {
+  constexpr int STEPS = (UNROLL + RUN - 1) / RUN, WARPS = THREADS / WARP;
+  int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+#pragma unroll 1
+  for (int turn = 0; turn < SPG_TILE_SLICES / WARPS; turn++) {
+    spg_slice slice = spg_slice_at(&A, &tile, turn * WARPS + (turn % 2 ? WARPS - 1 - warp : warp));
+    int left = slice.steps, row = load(slice.rows + lane);
+    const Value *values = static_cast<const Value *>(spg_data(A.values)) + slice.values + lane;
+    const uint16_t *indices = slice.indices + lane;
+    Steps<RUN, STEPS, Value> first(indices, values, left);
+    if (turn == 0) {
+      start_staging<THREADS, RUN>(A, tile, x, staged);
+      __pipeline_wait_prior(0);
+      __syncthreads();
+    }
+    T sum = first.add_to(T{}, staged);
+#pragma unroll 1
+    while ((left -= STEPS) > 0) {
+      indices += STEPS * WARP;
+      values += STEPS * RUN * WARP;
+      sum = Steps<RUN, STEPS, Value>(indices, values, left).add_to(sum, staged);
+    }
+    sums[row] = sum;
+  }
   __syncthreads();
 }
 
-// A block owns a tile. For the diagonals a thread owns a row, so values, x and y are all read side
-// by side. For the slices a warp owns one and a lane one of its rows; their sums return to the
-// rows' order through shared memory. Bound by memory.
-template <int UNROLL, int REGISTERS, bool PREFETCH, class Value, class T>
-__global__ __launch_bounds__(
-    SPG_TILE_ROWS,
-    resident_blocks(SPG_TILE_ROWS,
-                    REGISTERS)) void multiply_packed_tiles(const __grid_constant__ spg_tiles A,
-                                                           Operands<T> operands) {
-  extern __shared__ spg_complex shared[];
-  T *sums = reinterpret_cast<T *>(shared), *staged = sums + SPG_TILE_ROWS, sum = {};
-  spg_tile tile = spg_tile_at(&A, blockIdx.x);
-  if (tile.segment_count > 0) {
-    if (tile.run == 1)
-      sum_slices<1, UNROLL, PREFETCH, Value>(A, tile, operands.x, staged, sums);
-    else if (tile.run == 2)
-      sum_slices<2, UNROLL, PREFETCH, Value>(A, tile, operands.x, staged, sums);
-    else if (tile.run == 3)
-      sum_slices<3, UNROLL, PREFETCH, Value>(A, tile, operands.x, staged, sums);
-    else
-      sum_slices<4, UNROLL, PREFETCH, Value>(A, tile, operands.x, staged, sums);
-    sum = sums[threadIdx.x];
+// A block owns a tile. For the diagonals a thread owns rows, so values, x and y are all read side
+// by side. For the slices a warp owns some and a lane one row of each; their sums return to the
+// rows' order through shared memory. Bound by memory, if enough tiles are in flight to cover the
+// chain of loads that each begins with; so small tiles get small blocks.
+template <int THREADS, int UNROLL, int REGISTERS, class Value, class T>
+__global__
+__launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_packed_tiles(
+    const __grid_constant__ spg_tiles A, Operands<T> operands) {
+  extern __shared__ uint4 shared[];
+  T *sums = reinterpret_cast<T *>(shared), *staged = sums + SPG_TILE_ROWS;
+  bool sliced = false;
+  if (A.most_staged > 0) {
+    spg_tile tile = spg_tile_at(&A, blockIdx.x);
+    // Asking the slices too puts their loads beside the tile's, and not after them.
+    sliced = tile.segment_count + (tile.slice_starts[SPG_TILE_SLICES] - tile.slice_starts[0]) > 0;
+    if (sliced && tile.run == 1)
+      sum_slices<THREADS, 1, UNROLL, Value>(A, tile, operands.x, staged, sums);
+    else if (sliced && tile.run == 2)
+      sum_slices<THREADS, 2, UNROLL, Value>(A, tile, operands.x, staged, sums);
+    else if (sliced && tile.run == 3)
+      sum_slices<THREADS, 3, UNROLL, Value>(A, tile, operands.x, staged, sums);
+    else if (sliced)
+      sum_slices<THREADS, 4, UNROLL, Value>(A, tile, operands.x, staged, sums);
   }
-  sum = sum + sum_diagonals<UNROLL, Value>(A, tile, operands.x);
-  if (tile.first_row + threadIdx.x < A.rows)
-    operands.update(tile.first_row + threadIdx.x, sum);
+  spg_tile tile = A.diagonals.count > 0 ? spg_tile_at(&A, blockIdx.x) : spg_tile{};
+#pragma unroll 1
+  for (int lane = threadIdx.x; lane < SPG_TILE_ROWS; lane += THREADS) {
+    T sum = sum_diagonals<UNROLL, Value>(A, tile, operands.x, lane);
+    int64_t row = (int64_t)blockIdx.x * SPG_TILE_ROWS + lane;
+    if (row < A.rows)
+      operands.update(row, sliced ? sum + sums[lane] : sum);
+  }
 }
 
 // ---- Panels ----
@@ -148,18 +172,21 @@ constexpr int PANEL_THREADS = 1024, PANEL_ITEMS = SPG_ROUND_SLOTS / PANEL_THREAD
 
 // A thread's slots of one round.
 template <class Value> struct Slots {
-  int32_t word[PANEL_ITEMS], base[PANEL_ITEMS];
+  int32_t word[PANEL_ITEMS];
+  int32_t base; // lane i has that of item i, which saves registers
   Value value[PANEL_ITEMS];
 
   // `round` is its first group. Slots outside the panel's groups are padding.
   SPG_DEVICE Slots(const spg_panels &A, int round, int first_group, int end_group) {
+    int own =
+        round + (int)(threadIdx.x + threadIdx.x % PANEL_ITEMS * PANEL_THREADS) / SPG_GROUP_SLOTS;
+    base = own < end_group ? load(spg_words(A.group_bases) + own) : 0;
 #pragma unroll
     for (int i = 0; i < PANEL_ITEMS; i++) {
       int group = round + (int)(threadIdx.x + i * PANEL_THREADS) / SPG_GROUP_SLOTS;
       int64_t slot = (int64_t)group * SPG_GROUP_SLOTS + threadIdx.x % SPG_GROUP_SLOTS;
       bool inside = group >= first_group && group < end_group;
       word[i] = inside ? load_once(spg_words(A.words) + slot) : SPG_NO_WORD;
-      base[i] = inside ? load(spg_words(A.group_bases) + group) : 0;
       value[i] =
           inside ? load_once(static_cast<const Value *>(spg_data(A.values)) + slot) : Value{};
     }
@@ -186,6 +213,38 @@ SPG_DEVICE void add_in_turns(const int32_t (&word)[PANEL_ITEMS], const T (&produ
   } while (__syncthreads_or(last > turn++));
 }
 
+// Every block comes here at about the same time, with nothing else to hide the loads' latency. So a
+// thread reads for several rows before it writes any.
+template <class T>
+SPG_DEVICE void add_to_rows(const spg_panels &A, const Operands<T> &operands, const T *sums) {
+  constexpr int ROWS = sizeof(T) > 8 ? 4 : 8;
+  const int32_t *rows = spg_words(A.row_starts) + blockIdx.x,
+                *strand_starts = spg_words(A.strand_starts);
+  int first_strand = load(strand_starts + rows[0]), end_row = rows[1];
+  for (int first = rows[0] + threadIdx.x; first < end_row; first += ROWS * PANEL_THREADS) {
+    int row[ROWS], strand[ROWS], end[ROWS];
+    T old[ROWS];
+#pragma unroll
+    for (int u = 0; u < ROWS; u++) {
+      int i = min(first + u * PANEL_THREADS, end_row - 1);
+      row[u] = load(spg_words(A.rows) + i);
+      strand[u] = load(strand_starts + i);
+      end[u] = load(strand_starts + i + 1);
+    }
+#pragma unroll
+    for (int u = 0; u < ROWS; u++)
+      old[u] = first + u * PANEL_THREADS < end_row ? operands.y[row[u]] : T{};
+#pragma unroll
+    for (int u = 0; u < ROWS; u++) {
+      T sum = {};
+      for (; strand[u] < end[u]; strand[u]++)
+        sum = sum + sums[strand[u] - first_strand];
+      if (first + u * PANEL_THREADS < end_row)
+        operands.y[row[u]] = old[u] + operands.alpha.get() * sum;
+    }
+  }
+}
+
 // A block owns a panel, and holds its strands' sums in shared memory. While it adds one round, the
 // next round's x and the slots of the one after are in flight. Bound by the second-level cache,
 // from which every panel reads most of x.
@@ -194,7 +253,7 @@ __global__
 __launch_bounds__(PANEL_THREADS) void multiply_panels(const __grid_constant__ spg_panels A,
                                                       Operands<T> operands) {
   constexpr int ROUND = SPG_ROUND_SLOTS / SPG_GROUP_SLOTS;
-  extern __shared__ spg_complex shared[];
+  extern __shared__ uint4 shared[];
   T *sums = reinterpret_cast<T *>(shared);
   const int32_t *groups = spg_words(A.group_starts) + blockIdx.x;
   int first_group = groups[0], end_group = groups[1], round = first_group / ROUND * ROUND;
@@ -208,10 +267,10 @@ __launch_bounds__(PANEL_THREADS) void multiply_panels(const __grid_constant__ sp
     Slots<Value> now = next;
     T x[PANEL_ITEMS];
 #pragma unroll
-    for (int i = 0; i < PANEL_ITEMS; i++)
-      x[i] = now.word[i] == SPG_NO_WORD
-                 ? T{}
-                 : load(operands.x + now.base[i] + spg_word_column(now.word[i]));
+    for (int i = 0; i < PANEL_ITEMS; i++) {
+      int column = __shfl_sync(ALL_LANES, now.base, i) + spg_word_column(now.word[i]);
+      x[i] = now.word[i] == SPG_NO_WORD ? T{} : load(operands.x + column);
+    }
     next = Slots<Value>(A, round + ROUND, first_group, end_group);
     add_in_turns(word, product, sums);
 #pragma unroll
@@ -221,18 +280,7 @@ __launch_bounds__(PANEL_THREADS) void multiply_panels(const __grid_constant__ sp
     }
   }
 
-  const int32_t *rows = spg_words(A.row_starts) + blockIdx.x,
-                *strand_starts = spg_words(A.strand_starts);
-  int first_strand = load(strand_starts + rows[0]), end_row = rows[1];
-#pragma unroll 4
-  for (int i = rows[0] + threadIdx.x; i < end_row; i += PANEL_THREADS) {
-    int row = load(spg_words(A.rows) + i);
-    T sum = {};
-    for (int strand = load(strand_starts + i), end = load(strand_starts + i + 1); strand < end;
-         strand++)
-      sum = sum + sums[strand - first_strand];
-    operands.update(row, sum);
-  }
+  add_to_rows(A, operands, sums);
 }
 
 #endif

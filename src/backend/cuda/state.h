@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-#include "backend/backend.h"
+#include "backend/primitives.h"
 
 enum { SPG_CUDA_REDUCING_BLOCKS = 2048 };
 
