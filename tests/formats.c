@@ -105,7 +105,7 @@ static arrays sliced(const model *A, int64_t height) {
 /* Where element (i, j) of a block is, given the block's place in `columns`. */
 static int64_t place_in_block(layout how, int64_t width, int64_t block, int64_t i, int64_t j) {
   int64_t b = how.block;
-  if (how.format == SPARGEL_BLOCKED_ELL)
+  if (how.format == SPARGEL_BLOCKED_ELL && width > 0)
     return (block / width * b + i) * width * b + block % width * b + j;
   return block * b * b + (how.column_major_blocks ? j * b + i : i * b + j);
 }
@@ -134,13 +134,14 @@ static arrays blocked(const model *A, layout how) {
   arrays by_line = compressed(A, b), out = {by_line.lines};
   int64_t *offsets = host_memory(out.lines + 1, sizeof *offsets);
   const int64_t *block_of = number_blocks(&by_line, A->cols, b, offsets, &width);
-  out.offsets = how.format == SPARGEL_BSR ? offsets : NULL;
-  out.indices = out.offsets ? offsets[out.lines] : width * out.lines;
+  bool bsr = how.format == SPARGEL_BSR;
+  out.offsets = bsr ? offsets : NULL;
+  out.indices = bsr ? offsets[out.lines] : width * out.lines;
   out.entries = out.indices * b * b;
   fill_with_padding(&out);
   for (int64_t k = 0; k < A->count; k++) {
     int64_t row = by_line.rows[k], column = by_line.columns[k];
-    int64_t block = (out.offsets ? offsets[row / b] : row / b * width) + block_of[k];
+    int64_t block = (bsr ? offsets[row / b] : row / b * width) + block_of[k];
     for (int64_t i = 0; out.columns[block] < 0 && i < b * b; i++)
       if (row / b * b + i / b < A->rows && column / b * b + i % b < A->cols)
         out.values[place_in_block(how, width, block, i / b, i % b)] = 0;

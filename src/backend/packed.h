@@ -87,6 +87,7 @@ typedef struct {
 typedef struct {
   int64_t fewest_entries;  /* below this, packing gains nothing */
   int64_t fewest_products; /* that repay a plan, roughly */
+  int largest_percent;     /* of the CSR's bytes, above which tiles gain nothing */
   int most_staged;         /* elements of x for a tile */
   int most_strands;        /* whose sums fit in fast memory */
   int panels_at_once;

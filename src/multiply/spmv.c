@@ -82,10 +82,24 @@ static spargel_status plan_packed(spmv_plan *plan) {
   return SPARGEL_OK;
 }
 
+/* Panels gain by their order, and tiles by their size. */
+static bool found_structure(const spmv_plan *plan) {
+  const spargel_context *context = plan->base.arena.context;
+  const spg_packed *parts = &plan->packed.parts;
+  int64_t entries = plan->matrix->entries,
+          value = (int64_t)spargel_type_size(parts->tiles.values.type);
+  int64_t csr_bytes = entries * value +
+                      (entries + plan->rows) * (int64_t)spargel_type_size(plan->matrix->index_type);
+  int percent = context->backend->packing_limits(context, plan->arithmetic).largest_percent;
+  return parts->rest.entries <= entries / 2 &&
+         (parts->panels.count > 0 ||
+          100 * spg_arena_bytes(&plan->base.arena) <= percent * csr_bytes);
+}
+
 /* Packing that was not asked for by name is given up if it finds no memory, or little structure. */
 static spargel_status try_packing(spmv_plan *plan) {
   spargel_status status = plan_packed(plan);
-  if (status == SPARGEL_OK && plan->packed.parts.rest.entries <= plan->matrix->entries / 2)
+  if (status == SPARGEL_OK && found_structure(plan))
     return SPARGEL_OK;
   spg_packed_free(&plan->packed);
   spg_arena_free(&plan->base.arena);
