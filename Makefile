@@ -45,7 +45,7 @@ format:
 bench:
 	@scripts/setup build
 	$(call compile,$(BUILD),-DSPARGEL_BUILD_BENCHMARKS=ON $(CMAKE_FLAGS))
-	$(BUILD)/spargel-bench spmv,assembly $(BENCH_FLAGS)
+	$(BUILD)/spargel-bench spmv,packed,assembly $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitized

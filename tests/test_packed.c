@@ -15,6 +15,11 @@ static const char *const expected_words[FAMILIES][2] = {
 
 enum { ROWS = 5003, COLS = 20011 };
 
+/* Panels are used only where there are enough entries for every processor. */
+static int64_t scattered_scale(void) {
+  return backend == SPARGEL_BACKEND_CPU ? 1 : 20;
+}
+
 static void add_inside(model *A, spargel_type type, int64_t row, int64_t column) {
   if (column >= 0 && column < A->cols)
     add_entry(A, row, column, random_below(50) ? random_value(type) : -0.0);
@@ -38,19 +43,18 @@ static void add_row(model *A, spargel_type type, family kind, int64_t row, int64
         if (row % 97 != 5 || j > 0)
           add_inside(A, type, row, first + j);
   } else {
-    int64_t count = kind == SCATTERED ? 9
-                    : row == 1234     ? 9000
-                    : row % 3         ? 5 + 300 / (1 + random_below(300))
-                                      : 0;
-    for (int64_t k = 0; k < count; k++) /* neighbouring columns compete for turns */
-      add_inside(A, type, row, count > 100 && count < 9000 ? row + k : random_below(COLS));
+    int64_t count = kind == SCATTERED ? 9 : row % 3 ? 5 + 300 / (1 + random_below(300)) : 0;
+    bool adjacent = count > 100; /* neighbouring columns compete for turns */
+    count = kind == SKEWED && row == 1234 ? 9000 : count * scattered_scale();
+    for (int64_t k = 0; k < count; k++)
+      add_inside(A, type, row, adjacent ? row + k : random_below(COLS));
   }
 }
 
 /* Sorted and unique, so that the packed copy has exactly the matrix's values. */
 static spargel_matrix *make_matrix(family kind, layout how, int64_t run, spargel_op op,
                                    model *applied) {
-  model A = new_model(ROWS, COLS, 20 * ROWS);
+  model A = new_model(ROWS, COLS, 20 * ROWS * (kind >= SCATTERED ? scattered_scale() : 1));
   for (int64_t row = 0; row < ROWS; row++)
     add_row(&A, how.value_type, kind == MIXED ? (family)(row / 800 % MIXED) : kind, row, run);
   spargel_convert_options options = options_for(how);

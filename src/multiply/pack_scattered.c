@@ -3,9 +3,9 @@
 
 enum {
   LONGEST_PANEL_ROW = 4096,
-  FEWEST_IN_PANEL = 16384,
-  FEWEST_IN_CELL = 128, /* on average; each cell is padded to whole groups */
-  STRAND_WEIGHT = 4     /* a strand costs about as much as this many entries */
+  FEWEST_IN_PANEL = SPG_ROUND_SLOTS, /* with a panel for each processor */
+  FEWEST_IN_CELL = 128,              /* on average; each cell is padded to whole groups */
+  STRAND_WEIGHT = 4                  /* a strand costs about as much as this many entries */
 };
 
 typedef struct {
@@ -55,7 +55,7 @@ static spargel_status count_strands(paneller *p) {
 static spargel_status cut_panels(paneller *p) {
   spg_panels *panels = p->panels;
   spg_packing_limits limits = p->packer->limits;
-  int64_t wave = spg_min(limits.panels_at_once, p->entries / FEWEST_IN_PANEL + 1);
+  int64_t wave = limits.panels_at_once;
   int64_t total = p->entries + STRAND_WEIGHT * p->strands,
           waves = spg_divide_up(p->strands, wave * limits.most_strands);
   spg_array work;
@@ -170,8 +170,8 @@ static spargel_status pack_panels(spg_packer *packer, spg_arena *arena) {
   paneller p = {.packer = packer, .arena = arena, .panels = panels};
   int64_t cells_a_panel = spg_divide_up(packer->cols, 1 << SPG_CELL_BITS);
   SPG_TRY(count_strands(&p));
-  bool pays =
-      p.entries >= FEWEST_IN_PANEL && p.entries / SPG_STRAND_ENTRIES + packer->rows <= INT32_MAX;
+  bool pays = p.entries >= FEWEST_IN_PANEL * packer->limits.panels_at_once &&
+              p.entries / SPG_STRAND_ENTRIES + packer->rows <= INT32_MAX;
   if (pays)
     SPG_TRY(cut_panels(&p));
   if (!pays || p.entries / panels->count / cells_a_panel < FEWEST_IN_CELL) {

@@ -41,7 +41,7 @@ static spg_expr ends_with_runs(spg_array columns, spg_array first, spg_array end
   return ex_and(ex_not(misaligned), ex_equal(ex_add(head_gap, tail_gap), ex_const(2 * (run - 1))));
 }
 
-/* A tile with diagonals has no longer runs, whose gaps could fall on its diagonals' entries. */
+/* A tile with diagonals keeps single columns: the gaps of a run could fall on their entries. */
 static spargel_status guess_runs(slicer *s) {
   const spg_packer *packer = s->packer;
   const spg_pattern *left = &packer->left;

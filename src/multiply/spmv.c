@@ -82,8 +82,10 @@ static spargel_status plan_packed(spmv_plan *plan) {
   return SPARGEL_OK;
 }
 
-/* Panels gain by their order, and tiles by their size. */
+/* Tiles gain by their size. Panels gain by their order, unless x is short enough to stay in cache.
+ */
 static bool found_structure(const spmv_plan *plan) {
+  enum { SHORT_X = 1 << 17 };
   const spargel_context *context = plan->base.arena.context;
   const spg_packed *parts = &plan->packed.parts;
   int64_t entries = plan->matrix->entries,
@@ -91,9 +93,10 @@ static bool found_structure(const spmv_plan *plan) {
   int64_t csr_bytes = entries * value +
                       (entries + plan->rows) * (int64_t)spargel_type_size(plan->matrix->index_type);
   int percent = context->backend->packing_limits(context, plan->arithmetic).largest_percent;
-  return parts->rest.entries <= entries / 2 &&
-         (parts->panels.count > 0 ||
-          100 * spg_arena_bytes(&plan->base.arena) <= percent * csr_bytes);
+  if (parts->rest.entries > entries / 2)
+    return false;
+  return parts->panels.count > 0 ? plan->cols > SHORT_X
+                                 : 100 * spg_arena_bytes(&plan->base.arena) <= percent * csr_bytes;
 }
 
 /* Packing that was not asked for by name is given up if it finds no memory, or little structure. */
