@@ -95,6 +95,9 @@ spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length
   return vector;
 }
 
+/* No product of a value and an element of x is smaller, but signed ones may cancel. */
+static const double SMALLEST_TERM = 0.25;
+
 void require_close(const bench *run, const char *what, const spargel_dense *a,
                    const spargel_dense *b) {
   spargel_dense_desc desc = {.size = sizeof desc};
@@ -107,7 +110,7 @@ void require_close(const bench *run, const char *what, const spargel_dense *a,
   for (int64_t i = 0, count = real_numbers_in(desc.type, desc.rows); i < count; i++) {
     double x = single ? ((float *)left)[i] : ((double *)left)[i];
     double y = single ? ((float *)right)[i] : ((double *)right)[i];
-    if (!(fabs(x - y) <= (single ? 1e-4 : 1e-12) * fabs(y)))
+    if (!(fabs(x - y) <= (single ? 1e-4 : 1e-12) * fmax(fabs(y), SMALLEST_TERM)))
       die("%s: element %" PRId64 " is %.17g, but should be %.17g", what, i, x, y);
   }
   free(left);

@@ -21,7 +21,18 @@ static double sliced_peer_seconds(const product *in_place, const host_matrix *ho
   return best;
 }
 
-static void add_peer_cells(const product *in_place, const host_matrix *host, double seconds) {
+/* Whether a plan that is told to expect many products chooses to pack. */
+static bool hint_packs(const product *in_place) {
+  product hinted = *in_place;
+  hinted.options.expected_products = 1000000;
+  MUST(spargel_spmv_plan(hinted.run->context, hinted.A, &hinted.options, &hinted.plan));
+  bool packs = describe_plan(&hinted).algorithm == SPARGEL_ALGORITHM_PACKED;
+  spargel_plan_destroy(hinted.plan);
+  return packs;
+}
+
+static void add_peer_cells(const product *in_place, const host_matrix *host, double seconds,
+                           double in_place_seconds) {
   bool on_cpu = in_place->run->device.backend == SPARGEL_BACKEND_CPU;
   double first = on_cpu ? mkl_spmv_seconds(in_place)
                         : fmin(cusparse_spmv_seconds(in_place, in_place->A, PEER_FIRST),
@@ -30,6 +41,9 @@ static void add_peer_cells(const product *in_place, const host_matrix *host, dou
   number_cell(on_cpu ? "mkl_us" : "cusparse_csr_us", 1e6 * first);
   number_cell(on_cpu ? "eigen_us" : "cusparse_sell_us", 1e6 * second);
   number_cell("vs_fastest", fmin(first, second) / seconds);
+  bool packs = hint_packs(in_place);
+  text_cell("hinted", packs ? "packed" : "in place");
+  number_cell("vs_fastest_hinted", fmin(first, second) / (packs ? seconds : in_place_seconds));
 }
 
 /* The transposed plan of the transpose does the same work as the plain one. */
@@ -59,7 +73,7 @@ static void add_row(const bench *run, const host_matrix *host, const spargel_mat
   text_cell("type", spargel_type_name(type));
   number_cell("us", 1e6 * seconds);
   number_cell("in_place_us", 1e6 * before);
-  add_peer_cells(&in_place, host, seconds);
+  add_peer_cells(&in_place, host, seconds, before);
   number_cell("copy_share", (bytes + (double)(host->rows + host->cols) * element) / seconds /
                                 run->copy_bandwidth);
   number_cell("transposed_us", 1e6 * transposed_seconds(&in_place));

@@ -85,11 +85,12 @@ typedef struct {
 
 /* What a back end tells the planner. */
 typedef struct {
-  int64_t fewest_entries;  /* below this, packing gains nothing */
-  int64_t fewest_products; /* that repay a plan, roughly */
-  int largest_percent;     /* of the CSR's bytes, above which tiles gain nothing */
-  int most_staged;         /* elements of x for a tile */
-  int most_strands;        /* whose sums fit in fast memory */
+  int64_t fewest_entries;   /* below this, packing gains nothing */
+  int64_t fewest_products;  /* that repay a plan, roughly */
+  int64_t fewest_scattered; /* entries, below which panels do not repay their fixed costs */
+  int largest_percent;      /* of the CSR's bytes, above which tiles gain nothing */
+  int most_staged;          /* elements of x for a tile */
+  int most_strands;         /* whose sums fit in fast memory */
   int panels_at_once;
 } spg_packing_limits;
 

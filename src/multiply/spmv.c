@@ -92,11 +92,12 @@ static bool found_structure(const spmv_plan *plan) {
           value = (int64_t)spargel_type_size(parts->tiles.values.type);
   int64_t csr_bytes = entries * value +
                       (entries + plan->rows) * (int64_t)spargel_type_size(plan->matrix->index_type);
-  int percent = context->backend->packing_limits(context, plan->arithmetic).largest_percent;
+  spg_packing_limits limits = context->backend->packing_limits(context, plan->arithmetic);
   if (parts->rest.entries > entries / 2)
     return false;
-  return parts->panels.count > 0 ? plan->cols > SHORT_X
-                                 : 100 * spg_arena_bytes(&plan->base.arena) <= percent * csr_bytes;
+  if (parts->panels.count > 0)
+    return plan->cols > SHORT_X && entries >= limits.fewest_scattered;
+  return 100 * spg_arena_bytes(&plan->base.arena) <= limits.largest_percent * csr_bytes;
 }
 
 /* Packing that was not asked for by name is given up if it finds no memory, or little structure. */

@@ -7,6 +7,7 @@ spg_packing_limits spg_cpu_packing_limits(const spargel_context *context,
   int fitting = SPG_CPU_WORKSPACE_BYTES / (int)spargel_type_size(vector_type);
   return (spg_packing_limits){.fewest_entries = 20000,
                               .fewest_products = 200,
+                              .fewest_scattered = 20000,
                               .largest_percent = 110,
                               .most_staged = 4096,
                               .most_strands = (int)spg_min(fitting, SPG_MOST_STRANDS),

@@ -53,6 +53,7 @@ spg_packing_limits spg_cuda_packing_limits(const spargel_context *context,
   spg_packing_limits limits;
   limits.fewest_entries = context->info.processors << 14; // fewer are bound by the launch
   limits.fewest_products = 150;
+  limits.fewest_scattered = context->info.processors << 17;
   limits.largest_percent = 92;
   limits.most_staged = 3072;
   limits.most_strands =
