@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,10 @@ def test_pkg_config_gives_working_flags(prefix, static):
 
 def test_the_readme_shows_the_first_example_as_it_is():
     assert (ROOT / "examples/first_solve.c").read_text() in (ROOT / "README.md").read_text()
+
+
+def test_the_performance_page_matches_its_results():
+    run(sys.executable, ROOT / "scripts/performance_page.py", "--check")
 
 
 def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
