@@ -224,11 +224,11 @@ typedef enum spargel_format {
   SPARGEL_BSR = 4,
 
   /* Slices of slice_height rows, each padded to its longest row and stored column by column:
-   * offsets[slices + 1], column_indices[entries]. An index below the base marks padding. */
+   * offsets[slices + 1], column_indices[entries]. An index of -1 (or 0, in base 1) is padding. */
   SPARGEL_SLICED_ELL = 5,
 
   /* The same number of square blocks in each block row. column_indices[block rows][blocks a row]
-   * counts in blocks, and an index below the base marks padding. The values are a row-major matrix
+   * counts in blocks, with padding as in sliced ELL. The values are a row-major matrix
    * of whole block rows, with each one's blocks side by side. Last blocks are as in BSR. */
   SPARGEL_BLOCKED_ELL = 6
 } spargel_format;
