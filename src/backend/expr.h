@@ -74,9 +74,8 @@ static inline spg_expr ex_const(int64_t c) { return spg_expr_leaf(SPG_EX_CONSTAN
 static inline spg_expr ex_load(spg_array a, spg_expr p) { return spg_expr_lookup(SPG_EX_LOAD, a, p); }
 static inline spg_expr ex_at(spg_array a) { return ex_load(a, ex_index()); }
 
-/* The image of a part, or of the absolute value, of an element of a value array. */
+/* The image of the real part, or of the absolute value, of an element of a value array. */
 static inline spg_expr ex_real(spg_array a, spg_expr p) { return spg_expr_lookup(SPG_EX_REAL, a, p); }
-static inline spg_expr ex_imag(spg_array a, spg_expr p) { return spg_expr_lookup(SPG_EX_IMAG, a, p); }
 static inline spg_expr ex_magnitude(spg_array a, spg_expr p) { return spg_expr_lookup(SPG_EX_MAGNITUDE, a, p); }
 
 static inline spg_expr ex_add(spg_expr a, spg_expr b) { return spg_expr_binary(SPG_EX_ADD, a, b); }

@@ -21,8 +21,12 @@ enum {
   SPG_SLICE_ROWS = 32,
   SPG_TILE_SLICES = SPG_TILE_ROWS / SPG_SLICE_ROWS,
   SPG_LONGEST_RUN = 4,
+  SPG_SEGMENT_COLUMN_BITS = 3, /* a segment has 8 single columns, */
+  SPG_SEGMENT_RUN_BITS = 2,    /* or 4 longer runs */
   SPG_MOST_DIAGONALS = 128
 };
+
+#define SPG_SEGMENT_BITS(run) ((run) == 1 ? SPG_SEGMENT_COLUMN_BITS : SPG_SEGMENT_RUN_BITS)
 
 /* Tile t holds 256 rows in two encodings, either of which may be empty.
  *

@@ -26,7 +26,7 @@ SPG_INLINE spg_tile spg_tile_at(const spg_tiles *A, int64_t t) {
   tile.segment_count = segment[1] - segment[0];
   tile.slice_starts = spg_words(A->slice_starts) + t * SPG_TILE_SLICES;
   tile.run = spg_words(A->runs)[t];
-  tile.segment_runs = tile.run == 1 ? 8 : 4;
+  tile.segment_runs = 1 << SPG_SEGMENT_BITS(tile.run);
   tile.diagonal_values = (int64_t)spg_words(A->value_starts)[t] * SPG_SLICE_ROWS;
   tile.slice_values = tile.diagonal_values + tile.diagonal_count * SPG_TILE_ROWS;
   return tile;
@@ -98,7 +98,7 @@ SPG_INLINE void spg_fill_slice_slot(const spg_tiles *A, const spg_value_source *
                                     const spg_tile *tile, const spg_slice *slice, int lane, int j) {
   int step = tile->run == 1 ? j : j / tile->run,
       index = slice->indices[step * SPG_SLICE_ROWS + lane];
-  int segment = tile->run == 1 ? index >> 3 : index >> 2,
+  int segment = index >> SPG_SEGMENT_BITS(tile->run),
       in_segment = index - segment * tile->segment_runs;
   int64_t column = index ? tile->segments[segment - 1] + (in_segment - step) * tile->run + j : -1;
   spg_fill_slot(source, tile->first_row + slice->rows[lane], column, j, A->values,

@@ -8,12 +8,6 @@
 
 #include "backend/pass.h"
 
-#ifdef __CUDACC__
-#define SPG_INLINE static __host__ __device__ __forceinline__
-#else
-#define SPG_INLINE static inline __attribute__((always_inline))
-#endif
-
 SPG_INLINE void *spg_data(spg_array array) {
   return array.buffer ? (char *)array.buffer + array.offset : NULL;
 }
@@ -72,11 +66,6 @@ SPG_INLINE double spg_saturate(double value, double largest) {
   return isnan(value) ? 0 : rint(fmin(fmax(value, -largest - 1), largest));
 }
 
-SPG_INLINE bool spg_has_two_parts(spargel_type type) {
-  return type == SPARGEL_CF32 || type == SPARGEL_CF64 || type == SPARGEL_CF16 ||
-         type == SPARGEL_CBF16;
-}
-
 /* Real number i of an array, where a complex element counts as two. */
 SPG_INLINE double spg_part_at(const void *data, spargel_type type, int64_t i) {
   switch (type) {
@@ -122,14 +111,14 @@ SPG_INLINE void spg_set_part(void *data, spargel_type type, int64_t i, double va
 }
 
 SPG_INLINE spg_complex spg_value_at(const void *data, spargel_type type, int64_t i) {
-  if (spg_has_two_parts(type))
+  if (spg_is_complex(type))
     return spg_make_complex(spg_part_at(data, type, 2 * i), spg_part_at(data, type, 2 * i + 1));
   return spg_make_complex(spg_part_at(data, type, i), 0);
 }
 
 SPG_INLINE void spg_set_value(void *data, spargel_type type, int64_t i, spg_complex value) {
-  spg_set_part(data, type, spg_has_two_parts(type) ? 2 * i : i, value.re);
-  if (spg_has_two_parts(type))
+  spg_set_part(data, type, spg_is_complex(type) ? 2 * i : i, value.re);
+  if (spg_is_complex(type))
     spg_set_part(data, type, 2 * i + 1, value.im);
 }
 

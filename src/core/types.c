@@ -3,17 +3,16 @@
 typedef struct {
   const char *name;
   size_t size;
-  bool complex;
 } type_facts;
 
 static type_facts facts_of(spargel_type type) {
   static const type_facts facts[] = {
-      [SPARGEL_F16] = {"f16", 2, false},   [SPARGEL_CF16] = {"cf16", 4, true},
-      [SPARGEL_BF16] = {"bf16", 2, false}, [SPARGEL_CBF16] = {"cbf16", 4, true},
-      [SPARGEL_F32] = {"f32", 4, false},   [SPARGEL_CF32] = {"cf32", 8, true},
-      [SPARGEL_F64] = {"f64", 8, false},   [SPARGEL_CF64] = {"cf64", 16, true},
-      [SPARGEL_I8] = {"i8", 1, false},     [SPARGEL_I32] = {"i32", 4, false},
-      [SPARGEL_I64] = {"i64", 8, false},
+      [SPARGEL_F16] = {"f16", 2},   [SPARGEL_CF16] = {"cf16", 4},
+      [SPARGEL_BF16] = {"bf16", 2}, [SPARGEL_CBF16] = {"cbf16", 4},
+      [SPARGEL_F32] = {"f32", 4},   [SPARGEL_CF32] = {"cf32", 8},
+      [SPARGEL_F64] = {"f64", 8},   [SPARGEL_CF64] = {"cf64", 16},
+      [SPARGEL_I8] = {"i8", 1},     [SPARGEL_I32] = {"i32", 4},
+      [SPARGEL_I64] = {"i64", 8},
   };
   return facts[(size_t)type < sizeof facts / sizeof *facts ? type : SPARGEL_TYPE_DEFAULT];
 }
@@ -24,10 +23,6 @@ const char *spargel_type_name(spargel_type type) {
 
 size_t spargel_type_size(spargel_type type) {
   return facts_of(type).size;
-}
-
-bool spg_is_complex(spargel_type type) {
-  return facts_of(type).complex;
 }
 
 bool spg_is_index(spargel_type type) {

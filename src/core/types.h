@@ -7,7 +7,18 @@
 /* Sizes are refused above this, so that a sum of a few of them, in bytes, cannot overflow. */
 #define SPG_MAX_SIZE (INT64_C(1) << 56)
 
-bool spg_is_complex(spargel_type type);
+/* For the small functions that CUDA kernels call too. */
+#ifdef __CUDACC__
+#define SPG_INLINE static __host__ __device__ __forceinline__
+#else
+#define SPG_INLINE static inline __attribute__((always_inline))
+#endif
+
+SPG_INLINE bool spg_is_complex(spargel_type type) {
+  return type == SPARGEL_CF32 || type == SPARGEL_CF64 || type == SPARGEL_CF16 ||
+         type == SPARGEL_CBF16;
+}
+
 bool spg_is_index(spargel_type type);
 bool spg_is_integer(spargel_type type);
 bool spg_is_double(spargel_type type);

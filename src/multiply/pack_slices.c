@@ -116,19 +116,19 @@ static spargel_status find_runs(slicer *s) {
   return SPARGEL_OK;
 }
 
-/* As in spg_tile_at. */
 static spg_expr segment_runs(const slicer *s, spg_expr tile) {
+  enum { SINGLE = 1 << SPG_SEGMENT_COLUMN_BITS, LONGER = 1 << SPG_SEGMENT_RUN_BITS };
   if (s->packer->blocked_tiles == 0)
-    return ex_const(8);
-  return ex_plus(ex_times(ex_below(ex_load(s->tiles->runs, tile), 2), 4), 4);
+    return ex_const(SINGLE);
+  return ex_plus(ex_times(ex_below(ex_load(s->tiles->runs, tile), 2), SINGLE - LONGER), LONGER);
 }
 
 static spargel_status find_segments(slicer *s) {
   const spg_packer *packer = s->packer;
   spg_expr tile = ex_tile_of(ex_at(s->runs.rows)), column = ex_at(s->runs.columns);
   spg_expr segment =
-      packer->blocked_tiles ? ex_quotient(column, segment_runs(s, tile)) : ex_shr(column, 3);
-  s->key_bits = spg_bits_for(spg_divide_up(packer->cols, 8));
+      packer->blocked_tiles ? ex_quotient(column, segment_runs(s, tile)) : ex_shr(column, SPG_SEGMENT_COLUMN_BITS);
+  s->key_bits = spg_bits_for(spg_divide_up(packer->cols, 1 << SPG_SEGMENT_COLUMN_BITS));
   SPG_TRY(spg_argsort(s->arena, ex_or(ex_shl(tile, s->key_bits), segment),
                       spg_bits_for(packer->tiles) + s->key_bits, s->runs.count, &s->keys,
                       &s->order));

@@ -53,7 +53,7 @@ SPG_DEVICE T sum_diagonals(const spg_tiles &A, const spg_tile &tile, const T *x,
 // The copies pass through no registers, and run on while the thread goes on.
 template <int THREADS, int RUN, class T>
 SPG_DEVICE void start_staging(const spg_tiles &A, const spg_tile &tile, const T *x, T *staged) {
-  constexpr unsigned WIDTH = RUN == 1 ? 8 : 4 * RUN, PIECE = 16 / sizeof(T), UNROLL = 3;
+  constexpr unsigned WIDTH = RUN << SPG_SEGMENT_BITS(RUN), PIECE = 16 / sizeof(T), UNROLL = 3;
   unsigned count = tile.segment_count * WIDTH, cols = (unsigned)A.cols;
   if (threadIdx.x < WIDTH)
     staged[threadIdx.x] = T{};
