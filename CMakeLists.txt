@@ -6,6 +6,7 @@ project(spargel VERSION ${version} LANGUAGES C
         DESCRIPTION "Sparse linear algebra for GPUs and CPUs")
 
 set(SPARGEL_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set(SPARGEL_VULKAN AUTO CACHE STRING "Build the Vulkan back end: AUTO, ON or OFF")
 option(SPARGEL_BUILD_TESTS "Build the tests, which need cmocka" OFF)
 option(SPARGEL_BUILD_BENCHMARKS "Build spargel-bench" OFF)
 option(SPARGEL_BUILD_EXAMPLES "Build the examples" OFF)
@@ -33,6 +34,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
+include(cmake/vulkan.cmake)
 find_package(ZLIB REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)

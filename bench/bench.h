@@ -9,12 +9,13 @@
 
 #include <spargel.h>
 
-typedef struct {
+typedef struct bench {
   spargel_context *context;
   spargel_device_info device;
   double scale;          /* of the generated matrices' rows */
   double copy_bandwidth; /* bytes read plus bytes written, a second */
   spargel_type types[8]; /* ends with 0 */
+  const struct bench *twin; /* for a Vulkan device that CUDA has too: the same GPU through that */
 } bench;
 
 void die(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
@@ -60,10 +61,24 @@ void for_each_type(const bench *run, const host_matrix *host,
 spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed);
 spargel_matrix_desc describe_matrix(const spargel_matrix *A);
 void *values_of(const spargel_dense *dense);
+spargel_dense *copy_vector(spargel_context *from, const spargel_dense *vector, spargel_context *to);
 
 /* Ends the program unless the two vectors agree to their type's accuracy. */
 void require_close(const bench *run, const char *what, const spargel_dense *a,
                    const spargel_dense *b);
+
+/* A x = A * 1 with a file's own values (solve.c). */
+typedef struct {
+  const bench *run;
+  spargel_matrix *A;
+  spargel_dense *b, *x;
+  spargel_solve_options options;
+  spargel_solve_result result;
+  spargel_status status;
+} system_of_equations;
+
+system_of_equations load_system(const bench *run, const char *path, spargel_type type);
+void free_system(system_of_equations *s);
 
 /* ---- Timing (timing.c) ---- */
 
@@ -92,6 +107,8 @@ void bench_packed(const bench *run, const host_matrix *host);
 void bench_formats(const bench *run, const host_matrix *host);
 void bench_assembly(const bench *run, const host_matrix *A);
 void bench_files(const bench *run, const host_matrix *A);
+void bench_vulkan(const bench *run, const host_matrix *host);
 void bench_solve(const bench *run, const char *path);
+void bench_iteration(const bench *run, const char *path);
 
 #endif

@@ -27,6 +27,17 @@ void *values_of(const spargel_dense *dense) {
   return desc.values;
 }
 
+spargel_dense *copy_vector(spargel_context *from, const spargel_dense *vector, spargel_context *to) {
+  spargel_dense_desc desc = {.size = sizeof desc};
+  spargel_dense *copy;
+  MUST(spargel_dense_describe(vector, &desc));
+  desc.values = allocate(desc.rows, spargel_type_size(desc.type));
+  MUST(spargel_dense_download(from, vector, desc.values));
+  MUST(spargel_dense_create(to, &desc, &copy));
+  free(desc.values);
+  return copy;
+}
+
 spargel_matrix *upload_matrix(const bench *run, const host_matrix *A, spargel_format format,
                               spargel_type type) {
   spargel_matrix_desc desc = {.size = sizeof desc,

@@ -7,15 +7,15 @@
 static const char usage[] =
     "usage: spargel-bench BENCHMARK[,BENCHMARK...] [MATRIX...] [options]\n"
     "\n"
-    "  BENCHMARK     spmv, packed, formats, assembly, files or solve\n"
+    "  BENCHMARK     spmv, packed, formats, assembly, files, vulkan, solve or iteration\n"
     "  MATRIX        a Matrix Market file, a gallery: problem, or one of the suite: grid5, "
     "grid27,\n"
     "                mesh, elastic, rmat, uniform, circuit (the default is these seven),\n"
     "                spoiled27, blocks-B, pruned-D, hoods, grad2d, grad3d.\n"
-    "                solve takes files and gallery: problems only.\n"
+    "                solve and iteration take files and gallery: problems only.\n"
     "  --scale S     shrink or grow the suite's row counts by this factor\n"
-    "  --types LIST  value types, f32,f64 by default\n"
-    "  --backend B   auto, cpu or cuda\n"
+    "  --types LIST  value types, f32,f64 by default, or f32 on a device without f64\n"
+    "  --backend B   auto, cpu, cuda or vulkan\n"
     "  --threads N   CPU threads\n"
     "  --json FILE   also save the results\n";
 
@@ -25,7 +25,7 @@ static const struct {
   void (*on_path)(const bench *run, const char *path);
 } benchmarks[] = {{"spmv", bench_spmv, NULL},       {"packed", bench_packed, NULL},
                   {"formats", bench_formats, NULL}, {"assembly", bench_assembly, NULL},
-                  {"files", bench_files, NULL},     {"solve", NULL, bench_solve}};
+                  {"files", bench_files, NULL},     {"vulkan", bench_vulkan, NULL}, {"solve", NULL, bench_solve}, {"iteration", NULL, bench_iteration}};
 
 enum { BENCHMARKS = sizeof benchmarks / sizeof *benchmarks, MOST_NAMES = 32 };
 
@@ -115,8 +115,20 @@ static void run_on(const bench *run, const bool *chosen, const char *name) {
   free_matrix(&A);
 }
 
+/* A profile adds words to the Vulkan device's name. */
+static bool open_twin(const bench *run, bench *twin) {
+  spargel_context_options cuda = {sizeof cuda, SPARGEL_BACKEND_CUDA};
+  *twin = (bench){.device.size = sizeof twin->device, .scale = run->scale};
+  for (; run->device.backend == SPARGEL_BACKEND_VULKAN &&
+         spargel_device_describe(cuda.backend, cuda.device, &twin->device) == SPARGEL_OK;
+       cuda.device++)
+    if (strstr(run->device.name, twin->device.name))
+      return spargel_context_create(&cuda, &twin->context) == SPARGEL_OK;
+  return false;
+}
+
 int main(int count, char **words) {
-  bench run = {.device.size = sizeof run.device, .scale = 1, .types = {SPARGEL_F32, SPARGEL_F64}};
+  bench run = {.device.size = sizeof run.device, .scale = 1}, twin;
   spargel_context_options device = {.size = sizeof device};
   const char *json = parse_options(count, words, &run, &device);
   bool chosen[BENCHMARKS] = {false};
@@ -125,6 +137,11 @@ int main(int count, char **words) {
 
   MUST(spargel_context_create(&device, &run.context));
   MUST(spargel_context_describe(run.context, &run.device));
+  if (!run.types[0]) {
+    run.types[0] = SPARGEL_F32;
+    run.types[1] = run.device.features & SPARGEL_FEATURE_DOUBLE ? SPARGEL_F64 : SPARGEL_TYPE_DEFAULT;
+  }
+  run.twin = open_twin(&run, &twin) ? &twin : NULL;
   run.copy_bandwidth = measure_copy_bandwidth(&run);
   printf("%s, %" PRId64 " processors, copy %.0f GB/s, scale %g\n", run.device.name,
          run.device.processors, run.copy_bandwidth / 1e9, run.scale);
@@ -136,5 +153,6 @@ int main(int count, char **words) {
   if (json)
     write_json(&run, json);
   spargel_context_destroy(run.context);
+  spargel_context_destroy(twin.context);
   return 0;
 }

@@ -6,14 +6,43 @@
 
 enum { ITERATION_LIMIT = 20000 };
 
-typedef struct {
-  const bench *run;
+/* On the CPU, so that every device gets the same bits, and one without double precision gets them at all. */
+static spargel_dense *row_sums(const bench *run, const char *path, spargel_read_options options) {
+  spargel_context *host;
   spargel_matrix *A;
-  spargel_dense *b, *x;
-  spargel_solve_options options;
-  spargel_solve_result result;
-  spargel_status status;
-} system_of_equations;
+  spargel_dense *x, *b;
+  MUST(spargel_context_create(&(spargel_context_options){sizeof(spargel_context_options), SPARGEL_BACKEND_CPU}, &host));
+  MUST(spargel_matrix_read(host, path, &options, &A));
+  spargel_matrix_desc shape = describe_matrix(A);
+  char ones[64];
+  snprintf(ones, sizeof ones, "gallery:ones:%" PRId64, shape.cols);
+  options.value_type = shape.value_type;
+  MUST(spargel_dense_read(host, ones, &options, &x));
+  MUST(spargel_vector_create(host, shape.value_type, shape.rows, NULL, &b));
+  MUST(spargel_spmv(host, SPARGEL_OP_NONE, spargel_real(1), A, x, spargel_real(0), b));
+  spargel_dense *sums = copy_vector(host, b, run->context);
+  spargel_dense_destroy(b);
+  spargel_dense_destroy(x);
+  spargel_matrix_destroy(A);
+  spargel_context_destroy(host);
+  return sums;
+}
+
+system_of_equations load_system(const bench *run, const char *path, spargel_type type) {
+  spargel_read_options options = {.size = sizeof options, .value_type = type};
+  system_of_equations s = {.run = run, .b = row_sums(run, path, options),
+                           .options.size = sizeof s.options, .result.size = sizeof s.result};
+  MUST(spargel_matrix_read(run->context, path, &options, &s.A));
+  spargel_matrix_desc shape = describe_matrix(s.A);
+  MUST(spargel_vector_create(run->context, shape.value_type, shape.cols, NULL, &s.x));
+  return s;
+}
+
+void free_system(system_of_equations *s) {
+  spargel_matrix_destroy(s->A);
+  spargel_dense_destroy(s->b);
+  spargel_dense_destroy(s->x);
+}
 
 static void solve(void *data) {
   system_of_equations *s = data;
@@ -40,20 +69,9 @@ static void add_row(system_of_equations *s, const char *name, spargel_precond pr
 }
 
 void bench_solve(const bench *run, const char *path) {
-  system_of_equations s = {.run = run, .result.size = sizeof s.result};
-  MUST(spargel_matrix_read(run->context, path, NULL, &s.A));
-  spargel_matrix_desc shape = describe_matrix(s.A);
-  spargel_read_options options = {.size = sizeof options, .value_type = shape.value_type};
-  char ones[64];
-  snprintf(ones, sizeof ones, "gallery:ones:%" PRId64, shape.cols);
-  MUST(spargel_dense_read(run->context, ones, &options, &s.x));
-  MUST(spargel_vector_create(run->context, shape.value_type, shape.rows, NULL, &s.b));
-  MUST(
-      spargel_spmv(run->context, SPARGEL_OP_NONE, spargel_real(1), s.A, s.x, spargel_real(0), s.b));
+  system_of_equations s = load_system(run, path, SPARGEL_TYPE_DEFAULT);
   const char *slash = strrchr(path, '/');
   add_row(&s, slash ? slash + 1 : path, SPARGEL_PRECOND_NONE);
   add_row(&s, slash ? slash + 1 : path, SPARGEL_PRECOND_JACOBI);
-  spargel_matrix_destroy(s.A);
-  spargel_dense_destroy(s.b);
-  spargel_dense_destroy(s.x);
+  free_system(&s);
 }

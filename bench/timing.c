@@ -8,6 +8,9 @@ enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 21, MOST_REPEATS = 200 };
 /* Short tasks repeat within a sample until it is this long, so that the clock's own cost fades. */
 static const double SAMPLE_SECONDS = 1e-3, TASK_SECONDS = 0.2;
 
+/* Vulkan is timed from the host, so each sample also pays for a submission and a wait. */
+static const double VULKAN_SAMPLE_SECONDS = 1e-2;
+
 static double sample(const bench *run, task work, int repeats) {
   if (work.reset)
     work.reset(work.data);
@@ -34,7 +37,8 @@ double median_seconds(const bench *run, task work) {
   double once = sample(run, work, 1), samples[MOST_SAMPLES];
   if (once < TASK_SECONDS)
     once = sample(run, work, 1);
-  int repeats = work.reset ? 1 : (int)fmin(ceil(SAMPLE_SECONDS / once), MOST_REPEATS);
+  double least = run->device.backend == SPARGEL_BACKEND_VULKAN ? VULKAN_SAMPLE_SECONDS : SAMPLE_SECONDS;
+  int repeats = work.reset ? 1 : (int)fmin(ceil(least / once), MOST_REPEATS);
   int count = (int)fmax(FEWEST_SAMPLES, fmin(TASK_SECONDS / (once * repeats), MOST_SAMPLES));
   for (int i = 0; i < count; i++)
     samples[i] = sample(run, work, repeats);
@@ -55,6 +59,8 @@ static void run_copy(void *data) {
 /* Refilling a matrix from one with the same layout is the device's plain copy. */
 double measure_copy_bandwidth(const bench *run) {
   int64_t count = run->device.backend == SPARGEL_BACKEND_CPU ? 1 << 24 : 1 << 26;
+  if (run->device.features & SPARGEL_FEATURE_EMULATED)
+    count = 1 << 21;
   host_matrix row = {"copy",
                      1,
                      count,

@@ -37,7 +37,7 @@ void print_usage(FILE *stream) {
         "  --dtype f32|f64|cf32|cf64     default: f64, or cf64 if an input is complex\n"
         "          f16|bf16|cf16|cbf16   for A alone, with single-precision vectors\n"
         "          i8|i32                for A alone, with i32 vectors\n"
-        "  --backend auto|cpu|cuda       default: the best device present\n"
+        "  --backend auto|cpu|cuda|vulkan    default: the best device present\n"
         "  --device N                    which of that back end's devices\n"
         "  --threads N                   CPU threads\n"
         "  --json                        report as one JSON object\n"

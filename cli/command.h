@@ -34,6 +34,7 @@ const char *precond_name(spargel_precond precond);
 /* What a subcommand has made so far. main destroys it, so a subcommand may return at any point. */
 typedef struct {
   spargel_context *context;
+  spargel_device_info device;
   spargel_matrix *A;
   spargel_matrix_desc shape; /* of A */
   spargel_dense *b, *x;
@@ -84,6 +85,7 @@ int load_operand(const arguments *given, const char *path, job *work);
 int host_array(const arguments *given, job *work, int64_t count, size_t size, void **array);
 
 bool is_complex(spargel_type type);
+bool is_double(spargel_type type);
 bool writes_to_stdout(const arguments *given);
 const char *input_path(const char *word);
 const char *output_path(const arguments *given);

@@ -1,12 +1,28 @@
 /* spargel devices */
 #include "report.h"
 
+static const struct {
+  spargel_feature feature;
+  const char *key, *words_without, *words_with;
+} features[] = {{SPARGEL_FEATURE_DOUBLE, "double_precision", ", no f64", ""},
+                {SPARGEL_FEATURE_WIDE_INDICES, "wide_indices", "", ""},
+                {SPARGEL_FEATURE_INTEGER_VALUES, "integer_values", "", ""},
+                {SPARGEL_FEATURE_HOST_MEMORY, "host_memory", "", ""},
+                {SPARGEL_FEATURE_EMULATED, "emulated", "", ", emulated on the CPU"}};
+
+enum { FEATURES = sizeof features / sizeof *features };
+
 static void print_device(const spargel_device_info *device, bool chosen) {
-  printf("%-6s %d  %s, %" PRId64 " %s, %.1f GiB%s\n", spargel_backend_name(device->backend),
-         device->device, device->name, device->processors,
-         device->backend == SPARGEL_BACKEND_CPU ? (device->processors == 1 ? "thread" : "threads")
-                                                : "multiprocessors",
-         (double)device->memory_bytes / (1 << 30), chosen ? "  (auto)" : "");
+  printf("%-6s %d  %s", spargel_backend_name(device->backend), device->device, device->name);
+  if (device->processors > 0)
+    printf(", %" PRId64 " %s%s", device->processors,
+           device->backend == SPARGEL_BACKEND_CPU ? "thread" : "multiprocessor",
+           device->processors == 1 ? "" : "s");
+  printf(", %.1f GiB", (double)device->memory_bytes / (1 << 30));
+  for (int i = 0; i < FEATURES; i++)
+    fputs(device->features & features[i].feature ? features[i].words_with : features[i].words_without,
+          stdout);
+  puts(chosen ? "  (auto)" : "");
 }
 
 static void json_device(const spargel_device_info *device, bool chosen) {
@@ -16,6 +32,9 @@ static void json_device(const spargel_device_info *device, bool chosen) {
   json_text(&object, "name", device->name);
   json_count(&object, "processors", device->processors);
   json_count(&object, "memory_bytes", device->memory_bytes);
+  json_count(&object, "largest_array_bytes", device->largest_array_bytes);
+  for (int i = 0; i < FEATURES; i++)
+    json_flag(&object, features[i].key, device->features & features[i].feature);
   json_flag(&object, "auto", chosen);
   putchar('}');
 }

@@ -14,9 +14,13 @@ bool is_complex(spargel_type type) {
          type == SPARGEL_CBF16;
 }
 
+bool is_double(spargel_type type) {
+  return type == SPARGEL_F64 || type == SPARGEL_CF64;
+}
+
 spargel_type vector_type(const job *work) {
   spargel_type type = work->shape.value_type;
-  if (type == SPARGEL_F64 || type == SPARGEL_CF64)
+  if (is_double(type))
     return type;
   return type == SPARGEL_I8 || type == SPARGEL_I32 ? SPARGEL_I32
          : is_complex(type)                        ? SPARGEL_CF32
@@ -62,11 +66,31 @@ static int check_output(const arguments *given) {
   return 0;
 }
 
+/* What the command will ask of the device. A solve needs no double precision there. */
+static uint64_t features_needed(const arguments *given) {
+  bool multiplies = given->plan || strcmp(given->command, "multiply") == 0;
+  if (given->type == SPARGEL_I8 || given->type == SPARGEL_I32)
+    return SPARGEL_FEATURE_INTEGER_VALUES;
+  return multiplies && (!given->type || is_double(given->type)) ? SPARGEL_FEATURE_DOUBLE : 0;
+}
+
+/* The automatic choice is the CPU if the best device cannot do the job. */
+static int open_device(const arguments *given, job *work) {
+  spargel_context_options options = given->context;
+  work->device.size = sizeof work->device;
+  CHECK(given, spargel_device_describe(options.backend, options.device, &work->device));
+  if (options.backend == SPARGEL_BACKEND_AUTO && features_needed(given) & ~work->device.features)
+    options.backend = SPARGEL_BACKEND_CPU;
+  CHECK(given, spargel_context_create(&options, &work->context));
+  CHECK(given, spargel_context_describe(work->context, &work->device));
+  return 0;
+}
+
 int load_matrix(const arguments *given, job *work) {
   if (given->output)
     STEP(check_output(given));
   spargel_read_options options = {.size = sizeof options, .value_type = given->type};
-  CHECK(given, spargel_context_create(&given->context, &work->context));
+  STEP(open_device(given, work));
   CHECK(given,
         spargel_matrix_read(work->context, input_path(given->inputs[0]), &options, &work->A));
   work->shape.size = sizeof work->shape;

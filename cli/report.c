@@ -103,12 +103,6 @@ int fail(const arguments *given, spargel_status status, const char *format, ...)
   return EXIT_BAD_INPUT;
 }
 
-static spargel_device_info device_of(const job *work) {
-  spargel_device_info device = {.size = sizeof device};
-  spargel_context_describe(work->context, &device);
-  return device;
-}
-
 void print_matrix_line(FILE *stream, const arguments *given, const job *work) {
   fputs("matrix      ", stream);
   print_escaped(stream, FOR_TERMINAL, given->inputs[0]);
@@ -117,7 +111,7 @@ void print_matrix_line(FILE *stream, const arguments *given, const job *work) {
 }
 
 void print_device_line(FILE *stream, const job *work) {
-  spargel_device_info device = device_of(work);
+  spargel_device_info device = work->device;
   fprintf(stream, "device      %s: %s", spargel_backend_name(device.backend), device.name);
   if (device.backend == SPARGEL_BACKEND_CPU)
     fprintf(stream, ", %" PRId64 " thread%s", device.processors, device.processors == 1 ? "" : "s");
@@ -125,7 +119,7 @@ void print_device_line(FILE *stream, const job *work) {
 }
 
 void json_matrix_and_device(json_object *object, const arguments *given, const job *work) {
-  spargel_device_info device = device_of(work);
+  spargel_device_info device = work->device;
   json_text(object, "matrix", given->inputs[0]);
   json_count(object, "rows", work->shape.rows);
   json_count(object, "cols", work->shape.cols);

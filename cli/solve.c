@@ -34,11 +34,30 @@ static int show_progress(void *data, const spargel_solve_result *so_far) {
   return interrupted;
 }
 
+/* b = A * 1, for a device that cannot multiply in A's precision. A is CSR, as it was read. */
+static int sum_rows_on_host(const arguments *given, job *work) {
+  const spargel_matrix_desc *A = &work->shape;
+  size_t size = spargel_type_size(A->value_type), parts = size / sizeof(double);
+  int32_t *offsets;
+  double *values, *sums;
+  STEP(host_array(given, work, A->rows + 1, sizeof *offsets, (void **)&offsets));
+  STEP(host_array(given, work, A->entries, size, (void **)&values));
+  STEP(host_array(given, work, A->rows, size, (void **)&sums));
+  CHECK(given, spargel_matrix_download(work->context, work->A, offsets, NULL, NULL, values));
+  for (int64_t row = 0; row < A->rows; row++)
+    for (size_t k = offsets[row] * parts; k < offsets[row + 1] * parts; k++)
+      sums[row * parts + k % parts] += values[k];
+  CHECK(given, spargel_vector_create(work->context, A->value_type, A->rows, sums, &work->b));
+  return 0;
+}
+
 /* b = A * 1 */
 static int make_right_hand_side(const arguments *given, job *work) {
   spargel_type type = vector_type(work);
   int64_t n = work->shape.rows, parts = is_complex(type) ? 2 : 1;
   void *ones;
+  if (is_double(type) && !(work->device.features & SPARGEL_FEATURE_DOUBLE))
+    return sum_rows_on_host(given, work);
   STEP(host_array(given, work, n, spargel_type_size(type), &ones));
   for (int64_t i = 0; i < n; i++)
     if (type == SPARGEL_F32 || type == SPARGEL_CF32)
@@ -121,6 +140,9 @@ static void print_text(const arguments *given, const job *work, const outcome *d
   print_device_line(stream, work);
   fprintf(stream, "method      %s, preconditioner %s\n", method_name(result->method),
           precond_name(result->precond));
+  if (result->iteration_type != vector_type(work))
+    fprintf(stream, "precision   %s iterations on the device, refined in %s on the host\n",
+            spargel_type_name(result->iteration_type), spargel_type_name(vector_type(work)));
   fprintf(stream, "iterations  %" PRId64, result->iterations);
   if (result->restarts)
     fprintf(stream, " (%" PRId64 " restart%s)", result->restarts, result->restarts > 1 ? "s" : "");
@@ -147,6 +169,8 @@ static void print_json(const arguments *given, const job *work, const outcome *d
   json_text(&object, "b", given->inputs[1] ? given->inputs[1] : "A*1");
   json_text(&object, "method", method_name(result->method));
   json_text(&object, "precond", precond_name(result->precond));
+  json_text(&object, "iteration_dtype", spargel_type_name(result->iteration_type));
+  json_flag(&object, "refined", result->iteration_type != vector_type(work));
   json_count(&object, "iterations", result->iterations);
   json_count(&object, "restarts", result->restarts);
   json_real(&object, "residual", result->residual);

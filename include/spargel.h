@@ -116,18 +116,34 @@ static inline spargel_scalar spargel_real(double value) {
 /* ---- Devices and contexts ------------------------------------------------------------------ */
 
 typedef enum spargel_backend {
-  SPARGEL_BACKEND_AUTO = 0, /* the best device present */
+  /* A CUDA device if there is one, then a Vulkan GPU that is no software rasterizer, then the CPU. */
+  SPARGEL_BACKEND_AUTO = 0,
   SPARGEL_BACKEND_CPU = 1,
-  SPARGEL_BACKEND_CUDA = 2
+  SPARGEL_BACKEND_CUDA = 2,
+  SPARGEL_BACKEND_VULKAN = 3
 } spargel_backend;
+
+/* A call that needs one of the first three returns SPARGEL_UNSUPPORTED on a device without it. */
+typedef enum spargel_feature {
+  /* Products in f64 and cf64. Every device stores, converts and solves with those types. */
+  SPARGEL_FEATURE_DOUBLE = 1,
+  SPARGEL_FEATURE_WIDE_INDICES = 2,   /* SPARGEL_I64 */
+  SPARGEL_FEATURE_INTEGER_VALUES = 4, /* SPARGEL_I8 and SPARGEL_I32 */
+  /* The host can read and write at the device's addresses while the device is not at work. */
+  SPARGEL_FEATURE_HOST_MEMORY = 8,
+  SPARGEL_FEATURE_EMULATED = 16 /* a software rasterizer: a CPU that stands in for a GPU */
+} spargel_feature;
 
 typedef struct spargel_device_info {
   size_t size;
   spargel_backend backend;
   int device;           /* its number within the back end */
   int64_t memory_bytes; /* all of its memory, free or not */
-  int64_t processors;   /* CPU threads, or GPU multiprocessors */
+  int64_t processors;   /* CPU threads, or GPU multiprocessors; 0 if the driver does not say */
   char name[128];
+  uint64_t features;           /* a sum of spargel_feature */
+  int64_t largest_array_bytes; /* a larger array, workspace included, is SPARGEL_OUT_OF_MEMORY */
+  int64_t import_alignment;    /* host arrays aligned to this can be wrapped; 0 if none can */
 } spargel_device_info;
 
 typedef struct spargel_context_options {
@@ -137,7 +153,7 @@ typedef struct spargel_context_options {
   int64_t threads; /* for the CPU back end and for reading files; default: OpenMP's */
 
   /* The source of all arrays and workspace on the device; give both functions or neither.
-   * `allocate` returns memory aligned to 16 bytes, or NULL. The device has finished with a block
+   * `allocate` returns what spargel_dense_wrap would take, aligned to 16 bytes, or NULL. The device has finished with a block
    * when `release` gets it, which may be after the context is destroyed if objects outlive it. */
   void *(*allocate)(void *allocator_data, size_t bytes);
   void (*release)(void *allocator_data, void *block, size_t bytes);
@@ -450,6 +466,10 @@ typedef struct spargel_solve_result {
   double residual;          /* |b - A x| in the 2-norm, recomputed in double precision */
   double relative_residual; /* residual / |b|, or 0 if b is 0 */
   double tolerance;         /* what `residual` had to meet */
+
+  /* b's type, or single precision if the device has no SPARGEL_FEATURE_DOUBLE. The iterations then
+   * give corrections, and the host keeps x and recomputes the residual. */
+  spargel_type iteration_type;
 } spargel_solve_result;
 
 typedef struct spargel_solve_options {

@@ -8,9 +8,14 @@ if(SPARGEL_WITH_CUDA)
   target_compile_definitions(spargel-tests PRIVATE TESTS_WITH_CUDA)
   target_link_libraries(spargel-tests PRIVATE CUDA::cudart_static)
 endif()
+if(SPARGEL_WITH_VULKAN)
+  target_compile_definitions(spargel-tests PRIVATE TESTS_WITH_VULKAN)
+  target_include_directories(spargel-tests SYSTEM PRIVATE ${SPARGEL_VULKAN_HEADERS})
+endif()
 if(NOT APPLE) # its linker cannot stand a function in for another
-  target_compile_definitions(spargel-tests PRIVATE TESTS_WRAP_HOST_MEMORY)
-  target_link_options(spargel-tests PRIVATE LINKER:--wrap=spg_host_alloc,--wrap=spg_host_resize)
+  target_compile_definitions(spargel-tests PRIVATE TESTS_WRAP_FUNCTIONS)
+  target_link_options(spargel-tests PRIVATE 
+                      LINKER:--wrap=spg_host_alloc,--wrap=spg_host_resize,--wrap=spg_vk_open_loader)
 endif()
 
 add_test(NAME conformance COMMAND spargel-tests)

@@ -4,7 +4,7 @@
 layout random_layout(void) {
   layout how = {.format = (spargel_format)(SPARGEL_CSR + random_below(3))};
   how.value_type = value_types[random_below(COUNT(value_types))];
-  how.index_type = random_below(2) ? SPARGEL_I32 : SPARGEL_I64;
+  how.index_type = random_below(2) ? SPARGEL_I32 : computable(SPARGEL_I64);
   how.index_base = (int)random_below(2);
   return how;
 }
@@ -16,6 +16,11 @@ layout any_layout(void) {
   how.format = (spargel_format)(SPARGEL_BSR + random_below(3));
   how.block = 1 + random_below(how.format == SPARGEL_SLICED_ELL ? 40 : 10);
   how.column_major_blocks = how.format == SPARGEL_BSR && random_below(2);
+  return how;
+}
+
+layout for_products(layout how) {
+  how.value_type = computable(how.value_type);
   return how;
 }
 

@@ -25,6 +25,14 @@ typedef long double complex number;
 /* The back end under test. Its context has three threads, so that parts are uneven. */
 extern spargel_backend backend;
 extern spargel_context *context;
+extern spargel_device_info device;
+
+static inline bool offers(spargel_feature feature) {
+  return device.features & feature;
+}
+
+/* Closes the suite's context, whose objects must be gone, and opens another. */
+void reopen_context(void);
 
 /* ---- Defining tests (main.c) ---- */
 
@@ -50,6 +58,10 @@ void note_skip(const char *reason);
     skip();                                                                                        \
     return;                                                                                        \
   } while (0)
+
+#define NEEDS(feature)                                                                             \
+  if (!offers(feature))                                                                            \
+  SKIP("the device has no " #feature)
 
 /* ---- Statuses ---- */
 
@@ -93,6 +105,14 @@ number random_value(spargel_type type); /* exact in `type` */
 number *random_values(spargel_type type, int64_t count);
 
 bool is_complex(spargel_type type);
+bool is_double(spargel_type type);
+
+/* The type itself; or single precision, or 32-bit indices, where the device has nothing wider. */
+spargel_type computable(spargel_type type);
+
+/* Whether the device can multiply with values of this type. */
+bool can_multiply(spargel_type type);
+
 double epsilon_of(spargel_type type);
 void *encode(spargel_type type, const number *values, int64_t count);
 number *decode(spargel_type type, const void *data, int64_t count);
@@ -129,6 +149,7 @@ typedef struct {
 
 layout random_layout(void); /* of a format without padding */
 layout any_layout(void);
+layout for_products(layout how); /* with computable values */
 spargel_convert_options options_for(layout how);
 
 /* The model with the zeros that the layout's blocks add as entries. */

@@ -1,5 +1,6 @@
 /* spargel-tests [BACKEND [PATTERN]]: runs the suite on every back end present, or on the one named,
- * which must then be present. PATTERN picks tests by name, with * and ?. */
+ * which must then be present. PATTERN picks tests by name, with * and ?. SPARGEL_TEST_SKIP is
+ * a list of names, with commas, to skip. */
 #include <fnmatch.h>
 
 #include "harness.h"
@@ -8,6 +9,7 @@ enum { MOST_TESTS = 256, THREADS = 3 };
 
 spargel_backend backend;
 spargel_context *context;
+spargel_device_info device = {.size = sizeof device};
 
 static struct CMUnitTest tests[MOST_TESTS];
 static int test_count, skipped;
@@ -38,12 +40,40 @@ void note_skip(const char *reason) {
   skipped++;
 }
 
+static void skipped_by_name(void **state) {
+  SKIP("named in SPARGEL_TEST_SKIP");
+}
+
+static bool is_listed(const char *name, const char *list) {
+  for (size_t length; list && *list; list += length + (list[length] == ',')) {
+    length = strcspn(list, ",");
+    if (length == strlen(name) && strncmp(name, list, length) == 0)
+      return true;
+  }
+  return false;
+}
+
 static void keep_matching(const char *pattern) {
   int kept = 0;
-  for (int i = 0; i < test_count; i++)
+  for (int i = 0; i < test_count; i++) {
+    if (is_listed(tests[i].name, getenv("SPARGEL_TEST_SKIP")))
+      tests[i].test_func = skipped_by_name;
     if (fnmatch(pattern, tests[i].name, 0) == 0)
       tests[kept++] = tests[i];
+  }
   test_count = kept;
+}
+
+static spargel_status open_context(void) {
+  spargel_status status = spargel_context_create(
+      SIZED(spargel_context_options, .backend = backend, .threads = THREADS), &context);
+  return status == SPARGEL_OK ? spargel_context_describe(context, &device) : status;
+}
+
+void reopen_context(void) {
+  spargel_context_destroy(context);
+  context = NULL;
+  OK(open_context());
 }
 
 int main(int count, char **words) {
@@ -54,14 +84,13 @@ int main(int count, char **words) {
     if (count > 1 && strcmp(words[1], name) != 0)
       continue;
     total += test_count;
-    spargel_status status = spargel_context_create(
-        SIZED(spargel_context_options, .backend = backend, .threads = THREADS), &context);
+    spargel_status status = open_context();
     if (status != SPARGEL_OK) {
       printf("All %d tests did not run on %s: %s\n", test_count, name, spargel_last_error());
       *(status == SPARGEL_NO_DEVICE && count == 1 ? &skipped : &failed) += test_count;
       continue;
     }
-    printf("Back end %s\n", name);
+    printf("Back end %s: %s\n", name, device.name);
     failed += _cmocka_run_group_tests(name, tests, (size_t)test_count, NULL, NULL);
     spargel_context_destroy(context);
   }

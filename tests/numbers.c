@@ -26,6 +26,22 @@ static size_t part_size(spargel_type type) {
   return spargel_type_size(type) / (is_complex(type) ? 2 : 1);
 }
 
+bool is_double(spargel_type type) {
+  return type == SPARGEL_F64 || type == SPARGEL_CF64;
+}
+
+spargel_type computable(spargel_type type) {
+  if (type == SPARGEL_I64)
+    return offers(SPARGEL_FEATURE_WIDE_INDICES) ? type : SPARGEL_I32;
+  if (!is_double(type) || offers(SPARGEL_FEATURE_DOUBLE))
+    return type;
+  return is_complex(type) ? SPARGEL_CF32 : SPARGEL_F32;
+}
+
+bool can_multiply(spargel_type type) {
+  return epsilon_of(type) == 0 ? offers(SPARGEL_FEATURE_INTEGER_VALUES) : computable(type) == type;
+}
+
 double epsilon_of(spargel_type type) {
   if (spargel_type_name(type)[0] == 'i')
     return 0;

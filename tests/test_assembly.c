@@ -1,4 +1,6 @@
 /* Assembly, conversion, refills, and questions about a matrix. */
+#include <float.h>
+
 #include "harness.h"
 
 static spargel_matrix *converted(const spargel_matrix *source,
@@ -73,6 +75,7 @@ TEST(assembly_sums_long_runs_of_repeats) {
 }
 
 TEST(assembly_handles_shapes_too_large_for_one_key) {
+  NEEDS(SPARGEL_FEATURE_WIDE_INDICES);
   const int64_t far = (INT64_C(1) << 55) + 3;
   const int64_t rows[] = {999, 4, 999, 4, 4}, columns[] = {far, far - 1, far, 0, far};
   const int64_t sorted_rows[] = {4, 4, 4, 999}, sorted_columns[] = {0, far - 1, far, far};
@@ -89,7 +92,68 @@ TEST(assembly_handles_shapes_too_large_for_one_key) {
     assert_true(result.value[k] == sums[k]);
 }
 
+TEST(assembly_sorts_keys_of_more_than_32_bits) {
+  enum { ENTRIES = 9000, ROWS = 70001 };
+  model A = random_model(SPARGEL_F32, ROWS, INT32_MAX - 1, ENTRIES);
+  for (int64_t k = 0; k < ENTRIES; k++) /* so that each value names its entry */
+    A.value[k] = k;
+  model sorted = download_matrix(
+      converted(wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F32, SPARGEL_I32, 1}), NULL, NULL));
+  assert_int_equal(sorted.count, ENTRIES);
+  for (int64_t k = 0; k < ENTRIES; k++) {
+    int64_t source = (int64_t)creall(sorted.value[k]);
+    assert_true(sorted.row[k] == A.row[source] && sorted.column[k] == A.column[source]);
+    assert_true(k == 0 || sorted.row[k] > sorted.row[k - 1] || sorted.column[k] > sorted.column[k - 1]);
+  }
+}
+
+/* Near 1, or near either end of the range. */
+static double random_double(int neighbourhood) {
+  int exponent = (int[]){0, -1040, 1023}[neighbourhood] - (int)random_below(random_below(2) ? 3 : 70);
+  return ldexp((double)creall(random_value(SPARGEL_F64)) / 0.7, exponent);
+}
+
+/* A device without double precision does this in integers. */
+TEST(repeated_doubles_add_exactly_as_on_the_host) {
+  enum { PAIRS = 6000 };
+  static const double special[] = {0, -0.0, INFINITY, -INFINITY, NAN, 1, -1, DBL_MAX, DBL_TRUE_MIN};
+  enum { SPECIAL = COUNT(special) };
+  double *sums = host_memory(PAIRS, sizeof *sums);
+  model A = new_model(1, PAIRS, 2 * PAIRS);
+  for (int i = 0; i < PAIRS; i++) {
+    double a = i < SPECIAL * SPECIAL ? special[i / SPECIAL] : random_double(i % 3);
+    double b = i < SPECIAL * SPECIAL ? special[i % SPECIAL] : random_double(i % 3);
+    add_entry(&A, 0, i, a);
+    add_entry(&A, 0, i, b);
+    sums[i] = a + b;
+  }
+  const number *found = download_matrix(converted(
+      wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0}), NULL, NULL)).value;
+  for (int i = 0; i < PAIRS; i++) {
+    double sum = (double)creall(found[i]);
+    assert_true(isnan(sums[i]) ? isnan(sum) : sum == sums[i] && !signbit(sum) == !signbit(sums[i]));
+  }
+}
+
+TEST(complex_sizes_are_judged_to_the_last_digits) {
+  for (int trial = 0; trial < 6; trial++) {
+    double size = (double[]){0.7, 3e-300, 5e300}[trial % 3];
+    model A = new_model(1, 400, 400);
+    for (int k = 0; k < 400; k++) /* the odd ones are just too large to drop */
+      add_entry(&A, 0, k, size * (k % 2 ? 1 + 1e-15L : 1 - 1e-15L) *
+                              cexpl(I * ldexpl(creall(random_value(SPARGEL_F64)), 2 - k / 4 * (trial / 3))));
+    spargel_matrix **kept = new_matrix();
+    OK(spargel_drop_small(context, wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_CF64, SPARGEL_I32, 0}),
+                          size, NULL, kept));
+    model result = download_matrix(*kept);
+    assert_int_equal(result.count, 200);
+    for (int k = 0; k < 200; k++)
+      assert_int_equal(result.column[k], 2 * k + 1);
+  }
+}
+
 TEST(conversion_refuses_indices_that_are_too_narrow) {
+  NEEDS(SPARGEL_FEATURE_WIDE_INDICES);
   model A = new_model(2, INT64_C(1) << 33, 1);
   add_entry(&A, 1, INT64_C(1) << 32, 1);
   spargel_matrix *wide = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F32, SPARGEL_I64, 0});
@@ -296,6 +360,10 @@ TEST(casts_to_16_bits_round_to_nearest_even_over_the_whole_range) {
       assert_true(widened[i] == all[i] || (isnan(creall(widened[i])) && isnan(creall(all[i]))));
     }
   }
+}
+
+TEST(casts_to_integers_round_and_saturate) {
+  NEEDS(SPARGEL_FEATURE_INTEGER_VALUES);
   const number *whole =
       cast_values((number[]){2.5, -3.5, 300, -INFINITY, NAN}, 5, SPARGEL_F32, SPARGEL_I8);
   assert_true(whole[0] == 2 && whole[1] == -4 && whole[2] == 127 && whole[3] == -128 &&

@@ -57,7 +57,7 @@ TEST(the_first_bad_index_of_many_is_named) {
   model A = random_model(SPARGEL_F32, 100, 100, 50000);
   A.row[31234] = 100;
   A.row[45000] = INT64_MIN;
-  FAILS(create(host_desc(&A, (layout){SPARGEL_COO, SPARGEL_F32, SPARGEL_I64, 0})),
+  FAILS(create(host_desc(&A, (layout){SPARGEL_COO, SPARGEL_F32, computable(SPARGEL_I64), 0})),
         SPARGEL_INDEX_OUT_OF_RANGE, "row_indices[31234] is 100");
 }
 
@@ -125,15 +125,18 @@ TEST(wrapping_checks_the_address_and_may_skip_the_indices) {
 }
 
 TEST(products_refuse_operands_that_do_not_fit) {
-  spargel_matrix *A = good_matrix();
-  spargel_dense *x = zeros(SPARGEL_F64, 3), *y = zeros(SPARGEL_F64, 2), **inside = new_dense();
+  spargel_matrix **single = new_matrix();
+  OK(spargel_convert(context, good_matrix(), SIZED(spargel_convert_options, .value_type = SPARGEL_F32), single, NULL));
+  spargel_matrix *A = *single;
+  spargel_dense *x = zeros(SPARGEL_F32, 3), *y = zeros(SPARGEL_F32, 2), **inside = new_dense();
   spargel_scalar one = spargel_real(1);
   FAILS(spargel_spmv(context, 0, one, A, y, one, y), SPARGEL_INVALID_ARGUMENT,
         "x is 2 x 1, but must be a vector of length 3");
-  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_F64, 3)), SPARGEL_INVALID_ARGUMENT,
+  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_F32, 3)), SPARGEL_INVALID_ARGUMENT,
         "y is 3 x 1");
   FAILS(spargel_spmv(context, 0, one, A, zeros(SPARGEL_CF32, 3), one, y), SPARGEL_TYPE_MISMATCH,
         "cf32");
+  if (offers(SPARGEL_FEATURE_INTEGER_VALUES))
   FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_I32, 2)), SPARGEL_TYPE_MISMATCH,
         "i32");
   FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_CF64, 2)), SPARGEL_TYPE_MISMATCH,
@@ -149,6 +152,35 @@ TEST(products_refuse_operands_that_do_not_fit) {
   OK(spargel_dense_wrap(context, &desc, inside));
   FAILS(spargel_spmv(context, 0, one, A, x, one, *inside), SPARGEL_INVALID_ARGUMENT,
         "x and y overlap");
+}
+
+/* `words` must be in the message of a refusal. */
+static void check_offer(spargel_feature feature, spargel_status status, const char *words) {
+  FAILS(status, offers(feature) ? SPARGEL_OK : SPARGEL_UNSUPPORTED, offers(feature) ? NULL : words);
+}
+
+TEST(a_device_refuses_exactly_the_types_that_it_says_it_lacks) {
+  spargel_matrix *A = good_matrix();
+  spargel_matrix_desc empty = {.size = sizeof empty, .index_type = SPARGEL_I64};
+  check_offer(SPARGEL_FEATURE_WIDE_INDICES, create(empty), "64-bit indices");
+  check_offer(SPARGEL_FEATURE_WIDE_INDICES,
+              spargel_convert(context, A, SIZED(spargel_convert_options, .index_type = SPARGEL_I64),
+                              new_matrix(), NULL), "64-bit indices");
+  for (int i = 0; i < 2; i++) {
+    spargel_type type = i ? SPARGEL_I8 : SPARGEL_I32;
+    empty = (spargel_matrix_desc){.size = sizeof empty, .value_type = type};
+    check_offer(SPARGEL_FEATURE_INTEGER_VALUES, create(empty), spargel_type_name(type));
+    check_offer(SPARGEL_FEATURE_INTEGER_VALUES,
+                spargel_vector_create(context, type, 3, NULL, new_dense()), "integer values");
+    check_offer(SPARGEL_FEATURE_INTEGER_VALUES,
+                spargel_convert(context, A, SIZED(spargel_convert_options, .value_type = type),
+                                new_matrix(), NULL), "integer values");
+  }
+  check_offer(SPARGEL_FEATURE_DOUBLE, spargel_spmv_plan(context, A, NULL, new_plan()),
+              "no double precision");
+  check_offer(SPARGEL_FEATURE_DOUBLE,
+              spargel_spmv(context, 0, spargel_real(1), A, zeros(SPARGEL_F32, 3), spargel_real(0),
+                           zeros(SPARGEL_F32, 2)), "product is in f64");
 }
 
 TEST(plans_refuse_other_work_than_their_own) {
@@ -236,9 +268,18 @@ TEST(absent_devices_are_explained) {
   FAILS(spargel_device_describe(backend, 999, &info), SPARGEL_NO_DEVICE, "device 999");
   FAILS(spargel_context_create(SIZED(spargel_context_options, .backend = 42), new_context()),
         SPARGEL_INVALID_ARGUMENT, "backend");
-  bool has_gpu = spargel_device_describe(SPARGEL_BACKEND_CUDA, 0, &info) == SPARGEL_OK;
+}
+
+TEST(auto_prefers_cuda_then_a_real_vulkan_gpu_then_the_cpu) {
+  spargel_device_info info = {.size = sizeof info};
+  spargel_backend expected = SPARGEL_BACKEND_CPU;
+  for (int i = 0; spargel_device_describe(SPARGEL_BACKEND_VULKAN, i, &info) == SPARGEL_OK; i++)
+    if (!strstr(info.name, "llvmpipe") && !strstr(info.name, "SwiftShader"))
+      expected = SPARGEL_BACKEND_VULKAN;
+  if (spargel_device_describe(SPARGEL_BACKEND_CUDA, 0, &info) == SPARGEL_OK)
+    expected = SPARGEL_BACKEND_CUDA;
   spargel_context **best = new_context();
   OK(spargel_context_create(NULL, best));
   OK(spargel_context_describe(*best, &info));
-  assert_int_equal(info.backend, has_gpu ? SPARGEL_BACKEND_CUDA : SPARGEL_BACKEND_CPU);
+  assert_int_equal(info.backend, expected);
 }

@@ -11,7 +11,7 @@ static bool must_fail(void) {
   return until_failure-- == 0;
 }
 
-#ifdef TESTS_WRAP_HOST_MEMORY
+#ifdef TESTS_WRAP_FUNCTIONS
 /* The linker sends the library's host allocations here. An impossible size takes their real path of
  * failure. Other tests allocate from several threads, so they must not touch the counters. */
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -178,11 +178,11 @@ TEST(every_allocation_may_fail) {
 
 TEST(running_a_plan_allocates_nothing) {
   spargel_context *counted = context_with_allocator();
-  model A = random_model(SPARGEL_F64, 30, 30, 4000);
-  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0}),
+  model A = random_model(SPARGEL_F32, 30, 30, 4000);
+  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F32, SPARGEL_I32, 0}),
                  **csr = new_matrix();
-  const number *x = random_values(SPARGEL_F64, 30);
-  spargel_dense *x_vector = wrap_vector(SPARGEL_F64, x, 30), *y = wrap_vector(SPARGEL_F64, x, 30);
+  const number *x = random_values(SPARGEL_F32, 30);
+  spargel_dense *x_vector = wrap_vector(SPARGEL_F32, x, 30), *y = wrap_vector(SPARGEL_F32, x, 30);
   spargel_plan **product = new_plan(), **refill = new_plan();
   OK(spargel_spmv_plan(counted, matrix,
                        SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_PACKED),
@@ -196,7 +196,7 @@ TEST(running_a_plan_allocates_nothing) {
   until_failure = -1;
   assert_int_equal(allocations, 0);
   OK(spargel_synchronize(counted));
-  assert_product(&A, SPARGEL_F64, 1, x, 0, x, download_dense(y));
+  assert_product(&A, SPARGEL_F32, 1, x, 0, x, download_dense(y));
 }
 
 TEST(a_request_beyond_the_device_is_a_status_and_the_context_lives_on) {
@@ -211,15 +211,24 @@ TEST(a_request_beyond_the_device_is_a_status_and_the_context_lives_on) {
   assert_true(download_dense(wrap_vector(SPARGEL_F64, (number[]){5}, 1))[0] == 5);
 }
 
+TEST(an_array_past_the_limit_for_one_is_a_status_that_names_the_limit) {
+  char limit[32];
+  snprintf(limit, sizeof limit, "limit of %" PRId64, device.largest_array_bytes);
+  FAILS(spargel_vector_create(context, SPARGEL_F32, device.largest_array_bytes / 4 + 1, NULL, new_dense()),
+        SPARGEL_OUT_OF_MEMORY, device.largest_array_bytes < device.memory_bytes ? limit : "memory");
+  if (device.largest_array_bytes <= 1 << 27)
+    OK(spargel_vector_create(context, SPARGEL_F32, device.largest_array_bytes / 4, NULL, new_dense()));
+}
+
 TEST(handles_may_be_destroyed_in_any_order) {
   spargel_context *own;
   spargel_matrix *A;
   spargel_plan **plan = new_plan();
   spargel_dense **x = new_dense(), **y = new_dense();
   OK(spargel_context_create(SIZED(spargel_context_options, .backend = backend), &own));
-  OK(spargel_matrix_read(own, "gallery:poisson1d:3", NULL, &A));
-  OK(spargel_vector_create(own, SPARGEL_F64, 3, (double[]){1, 2, 4}, x));
-  OK(spargel_vector_create(own, SPARGEL_F64, 3, NULL, y));
+  OK(spargel_matrix_read(own, "gallery:poisson1d:3", SIZED(spargel_read_options, .value_type = SPARGEL_F32), &A));
+  OK(spargel_vector_create(own, SPARGEL_F32, 3, (float[]){1, 2, 4}, x));
+  OK(spargel_vector_create(own, SPARGEL_F32, 3, NULL, y));
   OK(spargel_spmv_plan(own, A, NULL, plan));
   spargel_matrix_destroy(A);
   OK(spargel_spmv_run(*plan, spargel_real(1), *x, spargel_real(0), *y));

@@ -17,7 +17,7 @@ enum { ROWS = 5003, COLS = 20011 };
 
 /* Panels are used only where there are enough entries for every processor. */
 static int64_t scattered_scale(void) {
-  return backend == SPARGEL_BACKEND_CPU ? 1 : 20;
+  return backend == SPARGEL_BACKEND_CPU ? 1 : device.processors > 0 ? 20 : 3;
 }
 
 static void add_inside(model *A, spargel_type type, int64_t row, int64_t column) {
@@ -135,6 +135,7 @@ TEST(packed_plans_choose_each_encoding_and_are_right) {
   for (int trial = 0; trial < 4 * FAMILIES; trial++) {
     layout how = random_layout();
     how.value_type = value_types[trial / FAMILIES];
+    if (can_multiply(how.value_type))
     check_family(trial % FAMILIES, how, how.value_type, 2 + trial % 3, (spargel_op)random_below(4));
   }
 }
@@ -144,29 +145,31 @@ TEST(packed_plans_take_narrow_values) {
       {SPARGEL_F16, SPARGEL_F32},    {SPARGEL_BF16, SPARGEL_F64}, {SPARGEL_CF16, SPARGEL_CF64},
       {SPARGEL_CBF16, SPARGEL_CF32}, {SPARGEL_I8, SPARGEL_I32},   {SPARGEL_F32, SPARGEL_F64}};
   for (int i = 0; i < COUNT(mixes); i++)
+    if (can_multiply(mixes[i][0]))
     check_family(i % 2 ? SKEWED : MIXED, (layout){SPARGEL_CSR, mixes[i][0], SPARGEL_I32},
-                 mixes[i][1], 3, SPARGEL_OP_NONE);
+                 computable(mixes[i][1]), 3, SPARGEL_OP_NONE);
 }
 
 static spargel_plan_info plan_with_hint(const char *problem, int64_t products,
                                         int64_t *matrix_bytes) {
   spargel_matrix **A = new_matrix();
   spargel_plan **plan = new_plan();
-  OK(spargel_matrix_read(context, problem, NULL, A));
+  OK(spargel_matrix_read(context, problem, SIZED(spargel_read_options, .value_type = SPARGEL_F32), A));
   OK(spargel_spmv_plan(context, *A, SIZED(spargel_spmv_options, .expected_products = products),
                        plan));
-  *matrix_bytes = describe(*A).entries * 12 + describe(*A).rows * 4;
+  *matrix_bytes = describe(*A).entries * 8 + describe(*A).rows * 4;
   return describe_plan(*plan);
 }
 
 TEST(the_hint_decides_whether_to_pack) {
   const char *large =
-      backend == SPARGEL_BACKEND_CPU ? "gallery:poisson2d:100" : "gallery:poisson2d:1000";
+      backend == SPARGEL_BACKEND_CPU ? "gallery:poisson2d:100"
+      : device.processors > 0 ? "gallery:poisson2d:1000" : "gallery:poisson2d:250";
   int64_t bytes;
   assert_int_not_equal(plan_with_hint("gallery:poisson2d:10", 100000, &bytes).algorithm,
                        SPARGEL_ALGORITHM_PACKED);
   assert_int_not_equal(plan_with_hint(large, 5, &bytes).algorithm, SPARGEL_ALGORITHM_PACKED);
   spargel_plan_info packed = plan_with_hint(large, 100000, &bytes);
   assert_int_equal(packed.algorithm, SPARGEL_ALGORITHM_PACKED);
-  assert_in_range(packed.bytes, bytes / 2, bytes * 3 / 4);
+  assert_in_range(packed.bytes, bytes * 2 / 5, bytes * 3 / 5);
 }

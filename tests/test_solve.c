@@ -90,6 +90,7 @@ TEST(solvers_reach_the_true_residual_in_every_type) {
     assert_true(found.residual <= (epsilon_of(how.value_type) > 1e-10 ? 1e-5 : 1e-8));
     assert_truthful(&found);
     assert_int_equal(found.result.precond, precond);
+    assert_int_equal(found.result.iteration_type, computable(how.value_type));
     assert_in_range(found.result.iterations, 1, precond == SPARGEL_PRECOND_JACOBI ? 30 : 120);
     release_all();
   }
@@ -99,6 +100,7 @@ TEST(solvers_run_on_every_format_plan_and_narrower_matrix) {
   for (int trial = 0; trial < 24; trial++) {
     layout how = any_layout();
     spargel_type type = trial % 2 ? SPARGEL_CF64 : SPARGEL_F64;
+    type = trial >= 9 ? computable(type) : type; /* a plan is for b's type */
     how.value_type = trial % 3 ? type : trial % 2 ? SPARGEL_CBF16 : SPARGEL_F16;
     model A = dominant(how.value_type, 60, trial % 4 < 2);
     spargel_convert_options format = options_for(how);
@@ -115,27 +117,28 @@ TEST(solvers_run_on_every_format_plan_and_narrower_matrix) {
     OK(spargel_solve(context, *matrix, wrap_vector(type, b, 60), x,
                      SIZED(spargel_solve_options, .plan = *plan), NULL));
     model stored = download_matrix(*matrix);
-    assert_true(relative_residual(&stored, b, download_dense(x)) <= 1e-8);
+    assert_true(relative_residual(&stored, b, download_dense(x)) <= (is_double(type) ? 1e-8 : 1e-5));
     release_all();
   }
 }
 
 TEST(a_stale_packed_plan_cannot_pass_a_wrong_solution) {
+  const layout single = {SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0};
   model A = laplacian(20, 1), changed = laplacian(20, -3);
-  spargel_matrix *matrix = wrap_model(&A, plain);
+  spargel_matrix *matrix = wrap_model(&A, single);
   spargel_plan **plan = new_plan();
-  const number *b = random_values(SPARGEL_F64, 20);
-  spargel_dense *b_vector = wrap_vector(SPARGEL_F64, b, 20), *x = wrap_vector(SPARGEL_F64, b, 20);
+  const number *b = random_values(SPARGEL_F32, 20);
+  spargel_dense *b_vector = wrap_vector(SPARGEL_F32, b, 20), *x = wrap_vector(SPARGEL_F32, b, 20);
   OK(spargel_spmv_plan(context, matrix,
                        SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_PACKED), plan));
-  OK(spargel_matrix_upload_values(context, matrix, host_desc(&changed, plain).values));
-  spargel_solve_options *options = SIZED(spargel_solve_options, .plan = *plan);
+  OK(spargel_matrix_upload_values(context, matrix, host_desc(&changed, single).values));
+  spargel_solve_options *options = SIZED(spargel_solve_options, .plan = *plan, .max_iterations = 300);
   assert_true(spargel_solve(context, matrix, b_vector, x, options, NULL) >=
               SPARGEL_ITERATION_LIMIT);
   OK(spargel_plan_update_values(*plan));
   OK(spargel_solve(context, matrix, b_vector, x, options, NULL));
-  assert_true(relative_residual(&changed, b, download_dense(x)) <= 1e-8);
-  FAILS(spargel_solve(context, wrap_model(&A, plain), b_vector, x, options, NULL),
+  assert_true(relative_residual(&changed, b, download_dense(x)) <= 1e-5);
+  FAILS(spargel_solve(context, wrap_model(&A, single), b_vector, x, options, NULL),
         SPARGEL_INVALID_ARGUMENT, "a plan of A itself");
 }
 
@@ -173,7 +176,7 @@ TEST(cg_takes_the_steps_of_the_textbook) {
   FAILS(found.status, SPARGEL_ITERATION_LIMIT, "after 7 iterations");
   assert_truthful(&found);
   for (int i = 0; i < N; i++)
-    assert_true(cabsl(found.x[i] - x[i]) < 1e-12);
+    assert_true(cabsl(found.x[i] - x[i]) < 4500 * epsilon_of(computable(SPARGEL_F64)));
 }
 
 TEST(auto_chooses_from_symmetry_and_the_diagonal) {
@@ -248,6 +251,43 @@ TEST(solvers_work_at_both_ends_of_the_exponent_range) {
     OK(found.status);
     assert_true(found.residual <= 1e-8);
   }
+}
+
+TEST(single_precision_solves_take_large_and_small_matrices) {
+  for (int trial = 0; trial < 4; trial++) {
+    model A = laplacian(12, trial < 2 ? 1e25L : 1e-25L);
+    solution found = solve_from(&A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0},
+                                random_values(SPARGEL_F32, 12), NULL,
+                                SIZED(spargel_solve_options, .method = 1 + trial % 2,
+                                      .precond = SPARGEL_PRECOND_NONE));
+    OK(found.status);
+    assert_true(found.residual <= 1e-5);
+  }
+}
+
+/* Single precision rounds this matrix to one that is nowhere near it, for the purpose of a solve. */
+TEST(an_ill_conditioned_system_is_solved_or_said_to_be_beyond_single_precision) {
+  enum { N = 8 };
+  model hilbert = new_model(N, N, N * N);
+  for (int k = 0; k < N * N; k++)
+    add_entry(&hilbert, k / N, k % N, 1.0L / (long double)(k / N + k % N + 1));
+  solution found = solve(&hilbert, random_values(SPARGEL_F64, N), SIZED(spargel_solve_options, .rtol = 1e-5));
+  if (offers(SPARGEL_FEATURE_DOUBLE)) {
+    OK(found.status);
+    assert_true(found.residual < 1.1e-5);
+    return;
+  }
+  assert_true(found.status >= SPARGEL_ITERATION_LIMIT);
+  assert_non_null(strstr(spargel_last_error(), "too ill-conditioned for iterations in f32"));
+  assert_truthful(&found);
+}
+
+TEST(a_well_conditioned_system_reaches_the_limit_of_double_precision) {
+  model A = dominant(SPARGEL_F64, 300, true);
+  solution found = solve(&A, random_values(SPARGEL_F64, 300), SIZED(spargel_solve_options, .rtol = 1e-20));
+  FAILS(found.status, SPARGEL_STAGNATION, "stagnated");
+  assert_null(strstr(spargel_last_error(), "ill-conditioned"));
+  assert_true(found.residual < 1e-15);
 }
 
 TEST(input_that_is_not_finite_is_named) {
@@ -354,6 +394,7 @@ TEST(real_systems_take_about_as_many_iterations_as_in_scipy) {
       {"1138_bus", true, 2173, 936},  {"bcsstk13", true, 0, 1357},  {"s3rmt3m3", true, 0, 12421},
       {"epb3", false, 4263, 2732},    {"add20", false, 324, 985},   {"sherman5", false, 1992, 122},
       {"orsirr_1", false, 1469, 450}, {"young1c", false, 474, 384}, {"qc324", false, 0, 2184}};
+  NEEDS(SPARGEL_FEATURE_DOUBLE);
   if (!real_matrix_path(""))
     SKIP(NO_REAL_MATRICES);
   for (int i = 0; i < 2 * COUNT(systems); i++) {
@@ -368,6 +409,19 @@ TEST(real_systems_take_about_as_many_iterations_as_in_scipy) {
     assert_true(found.residual <= 1e-8);
     assert_int_equal(found.result.method, cg ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB);
     assert_in_range(found.result.iterations, cg ? 0.85 * expected : 1, (cg ? 1.15 : 2) * expected);
+    release_all();
+  }
+}
+
+TEST(real_systems_reach_ten_digits_with_or_without_double_precision) {
+  static const char *const names[] = {"Dubcova1", "sherman5", "young1c"};
+  if (!real_matrix_path(""))
+    SKIP(NO_REAL_MATRICES);
+  for (int i = 0; i < COUNT(names); i++) {
+    solution found = solve_real_system(names[i], SIZED(spargel_solve_options, .rtol = 1e-10));
+    OK(found.status);
+    assert_true(found.residual <= 1e-10);
+    assert_int_equal(is_double(found.result.iteration_type), offers(SPARGEL_FEATURE_DOUBLE));
     release_all();
   }
 }

@@ -54,7 +54,7 @@ static void check_products(const model *A, layout how, spargel_type type, sparge
 
 TEST(spmv_matches_the_dense_reference) {
   for (int trial = 0; trial < random_trials(120); trial++) {
-    layout how = any_layout();
+    layout how = for_products(any_layout());
     int64_t rows = random_below(70), cols = random_below(70);
     model A = random_model(how.value_type, rows, cols, random_below(trial % 3 ? 2500 : 60));
     check_products(&A, how, how.value_type, (spargel_op)(trial % 4));
@@ -74,7 +74,9 @@ TEST(spmv_takes_every_mix_of_types) {
       {SPARGEL_I8, SPARGEL_I8, SPARGEL_F32},        {SPARGEL_I32, SPARGEL_I32, SPARGEL_I32}};
   for (int trial = 0; trial < 4 * COUNT(mixes); trial++) {
     const spargel_type *types = mixes[trial / 4];
-    layout how = random_layout();
+    if (!can_multiply(types[0]) || !can_multiply(types[1]) || !can_multiply(types[2]))
+      continue; /* test_errors.c sees that these are refused */
+    layout how = for_products(random_layout());
     if (trial % 4 > 0)
       how = (layout){SPARGEL_BSR + trial % 4 - 1, .index_type = how.index_type, .block = 3};
     how.value_type = types[0];
@@ -88,7 +90,7 @@ TEST(spmv_takes_every_mix_of_types) {
 /* The library's own arrays are aligned, which selects the kernels with wide loads. */
 TEST(spmv_is_right_for_every_tuned_block_size) {
   for (int trial = 0; trial < 96; trial++) {
-    spargel_type type = value_types[trial % 4];
+    spargel_type type = computable(value_types[trial % 4]);
     int64_t b = (int64_t[]){2, 3, 4, 6, 8, 19}[trial / 4 % 6], rows = 30 * b - trial % 3,
             cols = 24 * b;
     int kind = trial / 24;
@@ -141,8 +143,8 @@ static model shaped_model(spargel_type type, int shape) {
 
 TEST(spmv_is_right_for_every_distribution_of_row_lengths) {
   for (int trial = 0; trial < 4 * ROW_SHAPES; trial++) {
-    layout how = random_layout();
-    how.value_type = value_types[trial / ROW_SHAPES];
+    layout how = for_products(random_layout());
+    how.value_type = computable(value_types[trial / ROW_SHAPES]);
     model A = shaped_model(how.value_type, trial % ROW_SHAPES);
     spargel_op op = (spargel_op)(trial % 3);
     A = apply_op(&A, op); /* so that op(A) has the row lengths */
@@ -170,7 +172,7 @@ TEST(spmv_counts_each_entry_once_wherever_a_long_row_ends) {
 
 TEST(spmv_gives_the_same_bits_every_time) {
   for (int trial = 0; trial < 6; trial++) {
-    layout how = random_layout();
+    layout how = for_products(random_layout());
     spargel_op op = (spargel_op)(trial % 2);
     model shaped = shaped_model(how.value_type, 2 + trial / 2), A = apply_op(&shaped, op);
     spargel_matrix *matrix = wrap_model(&A, how);
@@ -193,7 +195,7 @@ TEST(spmv_gives_the_same_bits_every_time) {
 
 TEST(spmv_spreads_a_nan_only_to_rows_that_store_its_column) {
   for (int trial = 0; trial < 16; trial++) {
-    layout how = any_layout();
+    layout how = for_products(any_layout());
     spargel_op op = (spargel_op)(trial % 3);
     model A = random_model(how.value_type, 300, 300, trial % 2 ? 500 : 4000),
           stored = stored_form(&A, how);
@@ -219,6 +221,7 @@ TEST(spmv_spreads_a_nan_only_to_rows_that_store_its_column) {
 
 TEST(an_empty_matrix_needs_no_arrays_and_still_applies_beta) {
   static const int64_t shapes[][2] = {{0, 0}, {0, 4}, {4, 0}, {4, 5}};
+  spargel_type type = computable(SPARGEL_F64);
   for (int trial = 0; trial < 96; trial++) {
     spargel_format format = (spargel_format)(SPARGEL_CSR + trial / 16);
     spargel_op op = (spargel_op)(trial / 4 % 2);
@@ -226,13 +229,13 @@ TEST(an_empty_matrix_needs_no_arrays_and_still_applies_beta) {
     spargel_matrix **A = new_matrix();
     OK((trial / 8 % 2 ? spargel_matrix_wrap : spargel_matrix_create)(
         context,
-        SIZED(spargel_matrix_desc, .format = format,
+        SIZED(spargel_matrix_desc, .format = format, .value_type = type,
               .block_size = format == SPARGEL_BSR || format == SPARGEL_BLOCKED_ELL ? 3 : 0,
               .rows = rows, .cols = cols, .index_base = trial % 3 == 0),
         A));
-    spargel_dense *x = wrap_vector(SPARGEL_F64, filled(NAN, 5), op ? rows : cols);
+    spargel_dense *x = wrap_vector(type, filled(NAN, 5), op ? rows : cols);
     for (int algorithm = ONE_CALL; algorithm <= LAST_ALGORITHM; algorithm++) {
-      spargel_dense *y = wrap_vector(SPARGEL_F64, filled(3, length), length);
+      spargel_dense *y = wrap_vector(type, filled(3, length), length);
       multiply(algorithm, op, spargel_real(1), *A, x, spargel_real(2), y);
       const number *result = download_dense(y);
       for (int64_t i = 0; i < length; i++)
@@ -243,7 +246,7 @@ TEST(an_empty_matrix_needs_no_arrays_and_still_applies_beta) {
 
 TEST(a_plan_sees_new_values_and_stored_scalars) {
   for (int trial = 0; trial < 12; trial++) {
-    layout how = any_layout();
+    layout how = for_products(any_layout());
     spargel_type type = how.value_type;
     spargel_op op = (spargel_op)(trial % 3);
     model A = random_model(type, 40, 40, 3000);
@@ -271,9 +274,9 @@ TEST(a_plan_sees_new_values_and_stored_scalars) {
 }
 
 static spargel_algorithm chosen_for(int shape, spargel_algorithm asked, uint64_t flags) {
-  model A = shaped_model(SPARGEL_F64, shape);
+  model A = shaped_model(SPARGEL_F32, shape);
   spargel_matrix_desc desc =
-      describe(wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_F64, SPARGEL_I32, 0}));
+      describe(wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0}));
   desc.flags = flags;
   spargel_matrix **matrix = new_matrix();
   spargel_plan **plan = new_plan();
@@ -305,7 +308,7 @@ TEST(spmv_is_right_on_the_real_matrices) {
     spargel_matrix **read = new_matrix();
     OK(spargel_matrix_read(context, real_matrix_path(names[i]), NULL, read));
     model A = download_matrix(*read);
-    layout how = {SPARGEL_CSR, describe(*read).value_type, SPARGEL_I32, 0};
+    layout how = {SPARGEL_CSR, computable(describe(*read).value_type), SPARGEL_I32, 0};
     check_products(&A, how, how.value_type, (spargel_op)(i % 3));
     release_all();
   }

@@ -8,6 +8,7 @@
 #include "backend/packed.h"
 #include "core/arena.h"
 #include "core/context.h"
+#include "spargel_vulkan.h"
 
 typedef struct {
   int64_t min, max, sum;
@@ -62,10 +63,16 @@ typedef struct spg_backend {
   spargel_status (*replay_batch)(spargel_context *context, void *batch);
   void (*free_batch)(spargel_context *context, void *batch);
 
-  /* ---- Interop: NULL unless the back end has CUDA streams ---- */
+  /* ---- Interop: spargel_cuda.h and spargel_vulkan.h. NULL on the other back ends. ---- */
 
   void *(*stream)(const spargel_context *context);
   spargel_status (*set_stream)(spargel_context *context, void *stream);
+  void (*vulkan_handles)(const spargel_context *context, spargel_vulkan_handles *handles);
+  spargel_status (*locate)(const spargel_context *context, const void *address, uint64_t *buffer,
+                           uint64_t *offset);
+  spargel_status (*attach)(spargel_context *context, uint64_t buffer, uint64_t bytes,
+                           void **address);
+  spargel_status (*detach)(spargel_context *context, void *address);
 
   /* ---- Products ---- */
 
@@ -94,6 +101,6 @@ typedef struct spg_backend {
 } spg_backend;
 
 extern const spg_backend spg_cpu_backend;
-extern const spg_backend spg_cuda_backend; /* in builds with CUDA */
+extern const spg_backend spg_cuda_backend, spg_vulkan_backend; /* in the builds that have them */
 
 #endif

@@ -66,6 +66,11 @@ spg_expr spg_expr_ternary(spg_expr_op op, spg_array array, spg_expr a, spg_expr 
  * can compare values. Those of infinities and NaNs are SPG_IMAGE_INFINITY or more in size. */
 #define SPG_IMAGE_INFINITY (INT64_C(0x7ff) << 52)
 
+/* Of the positive double with this image: the power of two at or below it, but at least -1023. */
+static inline int spg_image_exponent(int64_t image) {
+  return (int)(image >> 52) - 1023;
+}
+
 /* clang-format off */
 static inline spg_expr ex_index(void) { return spg_expr_leaf(SPG_EX_INDEX, 0); }
 static inline spg_expr ex_const(int64_t c) { return spg_expr_leaf(SPG_EX_CONSTANT, c); }

@@ -10,6 +10,10 @@ static const spg_backend *table_of(spargel_backend backend) {
   if (backend == SPARGEL_BACKEND_CUDA)
     return &spg_cuda_backend;
 #endif
+#ifdef SPG_WITH_VULKAN
+  if (backend == SPARGEL_BACKEND_VULKAN)
+    return &spg_vulkan_backend;
+#endif
   return backend == SPARGEL_BACKEND_CPU ? &spg_cpu_backend : NULL;
 }
 
@@ -22,14 +26,25 @@ static spargel_status describe(spargel_backend backend, int device, spargel_devi
   return table->device_ops->describe(device, info);
 }
 
-/* The GPU with the most multiprocessors, or else the CPU. */
-static spargel_status describe_best(spargel_device_info *best) {
-  SPG_TRY(describe(SPARGEL_BACKEND_CPU, 0, best));
+/* The back end's real GPU with the most multiprocessors, the first of equals. A discrete one comes
+ * before one that shares the host's memory. */
+static bool find_best_gpu(spargel_backend backend, spargel_device_info *best) {
+  int64_t best_rank = -1;
   spargel_device_info gpu;
-  for (int device = 0; describe(SPARGEL_BACKEND_CUDA, device, &gpu) == SPARGEL_OK; device++)
-    if (best->backend == SPARGEL_BACKEND_CPU || gpu.processors > best->processors)
+  for (int device = 0; describe(backend, device, &gpu) == SPARGEL_OK; device++) {
+    int64_t rank = gpu.processors + (gpu.features & SPARGEL_FEATURE_HOST_MEMORY ? 0 : INT32_MAX);
+    if (!(gpu.features & SPARGEL_FEATURE_EMULATED) && rank > best_rank) {
       *best = gpu;
-  return SPARGEL_OK;
+      best_rank = rank;
+    }
+  }
+  return best_rank >= 0;
+}
+
+static spargel_status describe_best(spargel_device_info *best) {
+  if (find_best_gpu(SPARGEL_BACKEND_CUDA, best) || find_best_gpu(SPARGEL_BACKEND_VULKAN, best))
+    return SPARGEL_OK;
+  return describe(SPARGEL_BACKEND_CPU, 0, best);
 }
 
 static spargel_status find_device(spargel_backend backend, int device, spargel_device_info *info) {

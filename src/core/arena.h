@@ -11,16 +11,21 @@ enum { SPG_ARENA_SLOTS = 40 };
 typedef struct {
   spargel_context *context;
   spg_array slots[SPG_ARENA_SLOTS];
+  bool borrowed[SPG_ARENA_SLOTS]; /* the caller's memory, which is only unwrapped */
 } spg_arena;
 
 /* The elements are not initialized. */
 spargel_status spg_arena_alloc(spg_arena *arena, spargel_type type, int64_t count,
                                spg_array *array);
 
+/* Views the caller's memory, an argument called `name`, after checking its address. */
+spargel_status spg_arena_wrap(spg_arena *arena, const char *name, const void *address,
+                              spargel_type type, int64_t count, spg_array *array);
+
 /* Frees one array early, if it is the arena's, to keep the peak low. Work on it may be queued. */
 void spg_arena_drop(spg_arena *arena, spg_array array);
 
-/* Hands an array over to another arena of the same context, if it is `from`'s. */
+/* Hands an array over to another arena of the same context, if `from` allocated it. */
 spargel_status spg_arena_move(spg_arena *from, spg_arena *to, spg_array array);
 
 int64_t spg_arena_bytes(const spg_arena *arena);

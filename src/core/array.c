@@ -2,18 +2,6 @@
 
 #include "core/context.h"
 
-spargel_status spg_array_wrap(spargel_context *context, const char *name, const void *address,
-                              spargel_type type, int64_t count, spg_array *array) {
-  *array = (spg_array){.count = count, .type = type};
-  if (count == 0)
-    return SPARGEL_OK;
-  SPG_REQUIRE(address, "%s is NULL, but must hold %" PRId64 " elements", name, count);
-  size_t alignment = spg_part_size(type);
-  SPG_REQUIRE((uintptr_t)address % alignment == 0, "%s is not aligned to %zu bytes, as %s must be",
-              name, alignment, spargel_type_name(type));
-  return context->device_ops->wrap(context, name, (void *)address, array);
-}
-
 void *spg_array_address(const spargel_context *context, spg_array array) {
   return array.buffer ? context->device_ops->address(array) : NULL;
 }

@@ -27,10 +27,6 @@ static inline spg_array spg_array_slice(spg_array array, int64_t first, int64_t 
   return array;
 }
 
-/* Views the caller's memory, an argument called `name`, after checking its address. */
-spargel_status spg_array_wrap(spargel_context *context, const char *name, const void *address,
-                              spargel_type type, int64_t count, spg_array *array);
-
 /* The address that the caller's own code would use. */
 void *spg_array_address(const spargel_context *context, spg_array array);
 

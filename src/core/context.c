@@ -27,8 +27,26 @@ spargel_status spargel_synchronize(spargel_context *context) {
 }
 
 const char *spargel_backend_name(spargel_backend backend) {
-  static const char *const names[] = {"auto", "cpu", "cuda"};
+  static const char *const names[] = {"auto", "cpu", "cuda", "vulkan"};
   return (size_t)backend < sizeof names / sizeof *names ? names[backend] : NULL;
+}
+
+static spargel_status lacks(const spargel_context *context, const char *name, spargel_type type,
+                            const char *what) {
+  return SPG_FAIL(SPARGEL_UNSUPPORTED, "%s is %s, but the %s back end has no %s", name,
+                  spargel_type_name(type), spargel_backend_name(context->info.backend), what);
+}
+
+spargel_status spg_check_value_support(const spargel_context *context, const char *name,
+                                       spargel_type type) {
+  bool fine = !spg_is_integer(type) || spg_has_feature(context, SPARGEL_FEATURE_INTEGER_VALUES);
+  return fine ? SPARGEL_OK : lacks(context, name, type, "integer values");
+}
+
+spargel_status spg_check_index_support(const spargel_context *context, const char *name,
+                                       spargel_type type) {
+  bool fine = type != SPARGEL_I64 || spg_has_feature(context, SPARGEL_FEATURE_WIDE_INDICES);
+  return fine ? SPARGEL_OK : lacks(context, name, type, "64-bit indices");
 }
 
 spargel_status spg_check_device(const spargel_context *context, const char *name,

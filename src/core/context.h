@@ -8,20 +8,25 @@ enum { SPG_MAX_THREADS = 1024 };
 
 /* No function here is given an empty array. */
 typedef struct {
-  /* Fills in the name, memory and processors, or returns SPARGEL_NO_DEVICE with the reason. */
+  /* Fills in all that follows info->device, or returns SPARGEL_NO_DEVICE with the reason. */
   spargel_status (*describe)(int device, spargel_device_info *info);
   /* Sets context->state. `close` is called even if this fails. */
   spargel_status (*open)(spargel_context *context);
   void (*close)(spargel_context *context);
   spargel_status (*synchronize)(spargel_context *context);
 
-  spargel_status (*allocate)(spargel_context *context, size_t bytes, void **buffer);
+  /* Sets the buffer and offset of `array`. */
+  spargel_status (*allocate)(spargel_context *context, spg_array *array);
   /* Takes effect after the work queued so far. */
-  void (*release)(spargel_context *context, void *buffer);
+  void (*release)(spargel_context *context, spg_array array);
   /* Sets the buffer and offset of `array` to the caller's memory, an argument called `name`. */
   spargel_status (*wrap)(spargel_context *context, const char *name, void *address,
                          spg_array *array);
+  /* NULL if `wrap` takes nothing that must be given back. */
+  void (*unwrap)(spargel_context *context, spg_array array);
   void *(*address)(spg_array array);
+  /* Whether the host can follow that address. Only devices without double precision need it. */
+  bool (*is_mapped)(spg_array array);
 
   spargel_status (*upload)(spargel_context *context, spg_array to, const void *from);
   spargel_status (*download)(spargel_context *context, spg_array from, void *to);
@@ -50,6 +55,21 @@ static inline bool spg_release(int *references) {
 
 /* Adds a reference, which spargel_context_destroy gives up. */
 spargel_context *spg_context_retain(spargel_context *context);
+
+enum {
+  SPG_EVERY_TYPE =
+      SPARGEL_FEATURE_DOUBLE | SPARGEL_FEATURE_WIDE_INDICES | SPARGEL_FEATURE_INTEGER_VALUES
+};
+
+static inline bool spg_has_feature(const spargel_context *context, spargel_feature feature) {
+  return context->info.features & feature;
+}
+
+/* Check that the device can hold values or indices of a type, which is an argument called `name`. */
+spargel_status spg_check_value_support(const spargel_context *context, const char *name,
+                                       spargel_type type);
+spargel_status spg_check_index_support(const spargel_context *context, const char *name,
+                                       spargel_type type);
 
 /* Checks that `context` can use an argument called `name`, which was made with `owner`. */
 spargel_status spg_check_device(const spargel_context *context, const char *name,

@@ -26,6 +26,7 @@ static spargel_status begin(conversion *job, const spargel_convert_options *opti
   SPG_TRY(spg_choose_value_type("options->value_type", like->values.type, &ours->value_type));
   SPG_TRY(spg_choose_index_type("options->index_type", SPARGEL_TYPE_DEFAULT, &ours->index_type));
   SPG_TRY(spg_check_conversion("options->value_type", like->values.type, ours->value_type));
+  SPG_TRY(spg_check_value_support(job->scratch.context, "options->value_type", ours->value_type));
   SPG_TRY(spg_check_op("options->op", ours->op));
   SPG_REQUIRE(!(ours->flags & ~(uint64_t)SPARGEL_COLUMN_MAJOR_BLOCKS),
               "options->flags has an unknown flag");

@@ -51,7 +51,7 @@ static spargel_status read_shape(const spargel_dense_desc *desc, spargel_dense *
 static spargel_status attach_values(spargel_dense *dense, const void *values, bool wrap) {
   spg_array *array = &dense->values;
   if (wrap)
-    return spg_array_wrap(dense->context, "desc->values", values, array->type, array->count, array);
+    return spg_arena_wrap(&dense->arena, "desc->values", values, array->type, array->count, array);
   SPG_TRY(spg_arena_alloc(&dense->arena, array->type, array->count, array));
   if (values)
     return spg_upload(dense->context, *array, values);
@@ -68,6 +68,7 @@ static spargel_status make_dense(spargel_context *context, const spargel_dense_d
   spargel_dense shape;
   SPG_TRY(spg_sized_read("desc", desc, &ours, sizeof ours));
   SPG_TRY(read_shape(&ours, &shape));
+  SPG_TRY(spg_check_value_support(context, "the type", shape.values.type));
   spargel_dense *fresh = spg_host_alloc(1, sizeof *fresh);
   if (!fresh)
     return SPARGEL_OUT_OF_MEMORY;

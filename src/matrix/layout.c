@@ -22,7 +22,7 @@ static spargel_status set_entries(const job *work, int64_t count, int64_t each) 
   result->index_type = work->choice.asked ? work->choice.asked
                        : needs_wide       ? SPARGEL_I64
                                           : work->choice.inherited;
-  return SPARGEL_OK;
+  return spg_check_index_support(result->context, "the result's index type", result->index_type);
 }
 
 static spargel_status store(const job *work, spg_expr expr, int64_t count, spg_array *array) {

@@ -2,6 +2,7 @@
 #include "matrix/matrix.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/host.h"
 #include "core/sized.h"
@@ -17,6 +18,15 @@ spargel_status spg_matrix_new(spargel_context *context, spargel_matrix **matrix)
   return SPARGEL_OK;
 }
 
+spargel_status spg_matrix_alias(spargel_context *context, const spargel_matrix *original,
+                                spargel_matrix **alias) {
+  SPG_TRY(spg_matrix_new(context, alias));
+  const size_t first = offsetof(spargel_matrix, format);
+  memcpy((char *)*alias + first, (const char *)original + first, sizeof *original - first);
+  (*alias)->original = spg_matrix_retain(original);
+  return SPARGEL_OK;
+}
+
 spargel_matrix *spg_matrix_retain(const spargel_matrix *matrix) {
   spargel_matrix *shared = (spargel_matrix *)matrix;
   spg_retain(&shared->references);
@@ -24,11 +34,13 @@ spargel_matrix *spg_matrix_retain(const spargel_matrix *matrix) {
 }
 
 void spargel_matrix_destroy(spargel_matrix *matrix) {
-  if (!matrix || !spg_release(&matrix->references))
-    return;
-  spg_arena_free(&matrix->arena);
-  spargel_context_destroy(matrix->context);
-  free(matrix);
+  while (matrix && spg_release(&matrix->references)) {
+    spargel_matrix *original = matrix->original;
+    spg_arena_free(&matrix->arena);
+    spargel_context_destroy(matrix->context);
+    free(matrix);
+    matrix = original;
+  }
 }
 
 spargel_status spg_check_matrix(const spargel_context *context, const char *name,
@@ -79,6 +91,8 @@ static spargel_status read_desc(spargel_matrix_desc *desc, spargel_matrix *matri
                          desc->flags));
   SPG_TRY(spg_choose_value_type("desc->value_type", SPARGEL_F64, &desc->value_type));
   SPG_TRY(spg_choose_index_type("desc->index_type", SPARGEL_I32, &desc->index_type));
+  SPG_TRY(spg_check_value_support(matrix->context, "the value type", desc->value_type));
+  SPG_TRY(spg_check_index_support(matrix->context, "the index type", desc->index_type));
   SPG_REQUIRE(desc->index_base == 0 || desc->index_base == 1,
               "desc->index_base is %d, but must be 0 or 1", desc->index_base);
   SPG_TRY(spg_check_size("desc->rows", desc->rows));
@@ -109,7 +123,7 @@ static spargel_status attach(spargel_matrix *matrix, bool wrap, const char *name
                              const void *address, spargel_type type, int64_t count,
                              spg_array *array) {
   if (wrap)
-    return spg_array_wrap(matrix->context, name, address, type, count, array);
+    return spg_arena_wrap(&matrix->arena, name, address, type, count, array);
   SPG_REQUIRE(address || count == 0, "%s is NULL, but must hold %" PRId64 " elements", name, count);
   SPG_TRY(spg_arena_alloc(&matrix->arena, type, count, array));
   return spg_upload(matrix->context, *array, address);

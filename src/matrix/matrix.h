@@ -9,6 +9,7 @@ struct spargel_matrix {
   spargel_context *context;
   spg_arena arena;
   int references;
+  spargel_matrix *original; /* of an alias: the matrix whose arrays it may use */
 
   spargel_format format;
   spargel_type index_type;
@@ -24,6 +25,10 @@ struct spargel_matrix {
 
 /* A matrix with nothing set, for spargel_matrix_destroy. */
 spargel_status spg_matrix_new(spargel_context *context, spargel_matrix **matrix);
+
+/* A matrix with the shape and arrays of another, which it keeps alive. The caller replaces some. */
+spargel_status spg_matrix_alias(spargel_context *context, const spargel_matrix *original,
+                                spargel_matrix **alias);
 
 /* Adds a reference, which spargel_matrix_destroy gives up. */
 spargel_matrix *spg_matrix_retain(const spargel_matrix *matrix);

@@ -129,6 +129,18 @@ static spargel_status choose_product(spmv_plan *plan, const spargel_spmv_options
   return SPARGEL_OK;
 }
 
+static spargel_status check_support(const spmv_plan *plan) {
+  const spargel_context *context = plan->base.arena.context;
+  SPG_TRY(spg_check_value_support(context, "the type of x", plan->x_type));
+  if (spg_is_double(plan->arithmetic) && !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE))
+    return SPG_FAIL(SPARGEL_UNSUPPORTED,
+                    "this product is in %s, but %s device %d has no double precision; use single "
+                    "precision or the cpu back end",
+                    spargel_type_name(plan->arithmetic),
+                    spargel_backend_name(context->info.backend), context->info.device);
+  return SPARGEL_OK;
+}
+
 /* A plan is `lasting` unless it serves one call. */
 static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *options,
                                 bool lasting) {
@@ -140,6 +152,7 @@ static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *opt
   plan->cols = spg_transposes(options->op) ? A->rows : A->cols;
   plan->x_type = options->x_type;
   plan->y_type = options->y_type;
+  SPG_TRY(check_support(plan));
   if (plan->rows == 0) {
     snprintf(plan->base.description, sizeof plan->base.description, "nothing to compute");
     return SPARGEL_OK;

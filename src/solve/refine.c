@@ -1,8 +1,10 @@
 /* Drives a Krylov method. Each cycle solves A d = r for the true residual r, scaled, and x + d is
- * kept if its own true residual is better. One cycle is the rule. More follow a breakdown, or a
- * recurrence that has drifted from the truth, so no claim of the recurrence is taken on trust. */
+ * kept if its own true residual is better. One cycle is the rule. More follow a breakdown, a
+ * recurrence that has drifted from the truth, or iterations in a narrower type than x's. So no claim of
+ * the recurrence is taken on trust. */
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "multiply/spmv.h"
 #include "solve/solver.h"
@@ -12,6 +14,10 @@ enum { LONGEST_BATCH = 32, FRUITLESS_CYCLES = 3, ITERATIONS_TO_JUDGE = 16 };
 /* A residual that has grown by this much leaves no correct digit in the iterate. */
 static const double DIVERGED = 1e15;
 
+/* What a cycle aims to gain in single precision, when more will follow. Past this, the recurrence mostly
+ * goes on falling while the true residual does not. */
+static const double NARROW_GAIN = 1e-5;
+
 typedef struct {
   spg_stop stop;
   double scale;      /* of the residual that the method was given */
@@ -20,6 +26,10 @@ typedef struct {
   double checkpoint_norm;
   bool has_checkpoint;
 } cycle;
+
+static bool iterates_narrowly(const spg_solver *solver) {
+  return solver->sides.inner_type != solver->x.type;
+}
 
 static spargel_status allocate_vectors(spg_solver *solver) {
   spg_krylov *k = &solver->krylov;
@@ -38,7 +48,7 @@ static spargel_status allocate_vectors(spg_solver *solver) {
  * enough that the products run after the method has stopped cost little. */
 static spargel_status record_batch(spg_solver *solver) {
   spargel_context *context = solver->krylov.context;
-  int64_t work = solver->A->entries + 10 * solver->A->rows;
+  int64_t work = solver->sides.inner_A->entries + 10 * solver->x.count;
   int64_t iterations = spg_min(spg_max((INT64_C(1) << 27) / work, 1), LONGEST_BATCH);
   SPG_TRY(context->backend->begin_batch(context));
   spargel_status status = SPARGEL_OK;
@@ -67,13 +77,13 @@ static spargel_status consider_packing(spg_solver *solver, double residual) {
   /* Convergence mostly slows down, so at least as many again are likely. */
   to_come = fmin(fmax(to_come, done), (double)solver->options.max_iterations - done);
   spargel_spmv_options options = {.size = sizeof options,
-                                  .x_type = solver->x.type,
+                                  .x_type = solver->sides.inner_type,
                                   .expected_products =
                                       (int64_t)fmin(to_come, 1e9) * solver->method->products};
-  if (!spg_packing_pays(context, solver->A, &options))
+  if (!spg_packing_pays(context, solver->sides.inner_A, &options))
     return SPARGEL_OK;
   solver->may_pack = false;
-  SPG_TRY(spargel_spmv_plan(context, solver->A, &options, &solver->packed_product));
+  SPG_TRY(spargel_spmv_plan(context, solver->sides.inner_A, &options, &solver->packed_product));
   solver->krylov.product = solver->packed_product;
   drop_batch(solver);
   return SPARGEL_OK;
@@ -94,7 +104,7 @@ static spargel_status start_cycle(spg_solver *solver, int attempt, cycle *now) {
   double epsilon = spg_is_double(k->x.type) ? DBL_EPSILON : FLT_EPSILON;
   /* A later cycle aims lower, so that rounding does not leave it just short again. */
   double wanted = solver->result.tolerance / scale * (solver->result.restarts ? 0.5 : 1);
-  double target = fmax(wanted, epsilon * norm);
+  double target = fmax(wanted, norm * (iterates_narrowly(solver) ? (getenv("T_GAIN") ? atof(getenv("T_GAIN")) : NARROW_GAIN) : epsilon));
   spg_complex scalars[SPG_SCALAR_COUNT] = {
       [SPG_ITERATIONS] = {(double)solver->result.iterations, 0},
       [SPG_LIMIT] = {(double)solver->options.max_iterations, 0},
@@ -103,7 +113,7 @@ static spargel_status start_cycle(spg_solver *solver, int attempt, cycle *now) {
       [SPG_EPS_SQUARED] = {epsilon * epsilon, 0}};
   *now = (cycle){.scale = scale, .first_norm = norm, .checkpoint_norm = norm};
   SPG_TRY(spg_upload(k->context, k->scalars, scalars));
-  SPG_TRY(spg_cast(k->context, solver->residual.scaled, k->r));
+  SPG_TRY(spg_send_in(&solver->sides, solver->residual.scaled, k->r));
   SPG_TRY(spg_zero(k->context, k->x));
   return solver->method->start(k, attempt);
 }
@@ -135,18 +145,21 @@ static spargel_status review_batch(spg_solver *solver, cycle *now) {
   return spg_copy(k->context, k->x, solver->checkpoint);
 }
 
-/* Makes x + scale * correction the solution if its true residual is below `bound`. */
-static spargel_status try_correction(spg_solver *solver, spg_array correction, double scale,
+/* Makes x + scale * iterate the solution if its true residual is below `bound`. */
+static spargel_status try_correction(spg_solver *solver, spg_array iterate, double scale,
                                      double bound) {
-  spg_krylov *k = &solver->krylov;
-  SPG_TRY(spg_combine(k->context, k->scalars, correction, solver->x, scale, correction));
-  SPG_TRY(spg_update_residual(&solver->residual, correction));
+  spg_residual *residual = &solver->residual;
+  spargel_context *context = residual->context;
+  spg_array next;
+  SPG_TRY(spg_bring_out(&solver->sides, iterate, &next));
+  SPG_TRY(spg_combine(context, residual->scalars, next, solver->x, scale * solver->sides.scale, next));
+  SPG_TRY(spg_update_residual(residual, next));
   int64_t not_finite; /* a residual cannot show one in an empty column of A */
-  SPG_TRY(spg_find_not_finite(k->context, correction, &not_finite));
-  if (!(solver->residual.norm < bound) || not_finite >= 0)
-    return spg_update_residual(&solver->residual, solver->x);
-  solver->result.residual = solver->residual.norm;
-  return spg_copy(k->context, correction, solver->x);
+  SPG_TRY(spg_find_not_finite(context, next, &not_finite));
+  if (!(residual->norm < bound) || not_finite >= 0)
+    return spg_update_residual(residual, solver->x);
+  solver->result.residual = residual->norm;
+  return spg_copy(context, next, solver->x);
 }
 
 static spargel_status finish_cycle(spg_solver *solver, const cycle *now) {
@@ -172,6 +185,25 @@ static spargel_status run_cycle(spg_solver *solver, int attempt, spg_stop *stop)
   return finish_cycle(solver, &now);
 }
 
+/* Whether rounding A x in double precision would alone leave about this residual. */
+static bool is_at_double_limit(const spg_solver *solver) {
+  spg_summary sizes;
+  if (spg_summarize(solver->residual.context, ex_magnitude(solver->x, ex_index()), solver->x.count,
+                    &sizes) != SPARGEL_OK)
+    return false;
+  double term = ldexp(solver->sides.largest, spg_image_exponent(sizes.max));
+  return solver->result.residual <= 16 * DBL_EPSILON * term * sqrt((double)solver->x.count);
+}
+
+static void blame_narrow_iterations(const spg_solver *solver, spg_stop stop) {
+  if (!iterates_narrowly(solver) || stop == SPG_STOP_CANCELLED || is_at_double_limit(solver))
+    return;
+  spg_set_message("%s; A %s too ill-conditioned for iterations in %s, and this device has no double "
+                  "precision; the cpu back end has",
+                  spargel_last_error(), stop == SPG_STOP_AT_TARGET ? "is" : "may be",
+                  spargel_type_name(solver->sides.inner_type));
+}
+
 static spargel_status give_up(const spg_solver *solver, spg_stop stop) {
   static const struct {
     spargel_status status;
@@ -185,10 +217,11 @@ static spargel_status give_up(const spg_solver *solver, spg_stop stop) {
                                "found that A is not positive definite"},
       [SPG_STOP_CANCELLED] = {SPARGEL_CANCELLED, "was cancelled"}};
   const spargel_solve_result *result = &solver->result;
-  return SPG_FAIL(outcomes[stop].status,
-                  "%s %s: after %" PRId64 " iterations the relative residual is %.2e, not %.2e",
+  spg_set_message("%s %s: after %" PRId64 " iterations the relative residual is %.2e, not %.2e",
                   solver->method->name, outcomes[stop].what, result->iterations,
                   result->residual / solver->b_norm, result->tolerance / solver->b_norm);
+  blame_narrow_iterations(solver, stop);
+  return outcomes[stop].status;
 }
 
 static spargel_status run_cycles(spg_solver *solver) {

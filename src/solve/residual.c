@@ -1,6 +1,5 @@
 #include "solve/residual.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "multiply/spmv.h"
@@ -14,7 +13,7 @@ static spargel_status scale_and_measure(spg_residual *residual) {
   residual->norm = sizes.max ? INFINITY : 0;
   if (sizes.max == 0 || sizes.max >= SPG_IMAGE_INFINITY)
     return SPARGEL_OK;
-  int exponent = (int)(sizes.max >> (DBL_MANT_DIG - 1)) - (DBL_MAX_EXP - 1);
+  int exponent = spg_image_exponent(sizes.max);
   spg_complex squared;
   SPG_TRY(
       spg_combine(context, residual->scalars, vector, (spg_array){0}, ldexp(1, -exponent), vector));

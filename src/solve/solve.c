@@ -45,36 +45,43 @@ static spargel_status read_options(const spargel_context *context, const spargel
 
 /* The true residual has an in-place plan of its own, so a packed plan that is out of date cannot
  * pass a wrong answer. */
-static spargel_status prepare_products(spg_solver *solver, spargel_type type) {
-  spargel_context *context = solver->arena.context;
-  spargel_spmv_options own = {.size = sizeof own, .x_type = type}, wide = own;
-  wide.x_type = spg_double_type(type);
-  SPG_TRY(spargel_spmv_plan(context, solver->A, &wide, &solver->wide_product));
-  solver->residual.product = solver->wide_product;
+static spargel_status prepare_outer_side(spg_solver *solver, spg_array b) {
+  spg_arena *arena = &solver->sides.outer;
+  spg_residual *residual = &solver->residual;
+  spargel_spmv_options wide = {.size = sizeof wide, .x_type = spg_double_type(b.type)};
+  SPG_TRY(spargel_spmv_plan(arena->context, solver->sides.outer_A, &wide, &solver->wide_product));
+  *residual = (spg_residual){.context = arena->context, .product = solver->wide_product};
+  SPG_TRY(spg_outer_view(&solver->sides, b, &residual->b));
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_CF64, SPG_SCALAR_COUNT, &residual->scalars));
+  SPG_TRY(spg_arena_alloc(arena, wide.x_type, b.count, &residual->scaled));
+  if (wide.x_type != b.type)
+    SPG_TRY(spg_arena_alloc(arena, wide.x_type, b.count, &residual->wide_x));
+  return spg_arena_alloc(arena, b.type, b.count, &solver->x);
+}
+
+static spargel_status prepare_inner_side(spg_solver *solver, int64_t rows) {
+  spg_arena *arena = &solver->arena;
+  spg_krylov *krylov = &solver->krylov;
+  spargel_type type = solver->result.iteration_type = solver->sides.inner_type;
+  spargel_spmv_options own = {.size = sizeof own, .x_type = type};
   solver->may_pack = !solver->options.plan;
-  if (solver->may_pack && wide.x_type != type)
-    SPG_TRY(spargel_spmv_plan(context, solver->A, &own, &solver->product));
-  solver->krylov.product = solver->options.plan ? solver->options.plan
-                           : solver->product    ? solver->product
-                                                : solver->wide_product;
-  if (wide.x_type == type)
-    return SPARGEL_OK;
-  return spg_arena_alloc(&solver->arena, wide.x_type, solver->A->rows, &solver->residual.wide_x);
+  if (solver->may_pack && !spg_is_double(type))
+    SPG_TRY(spargel_spmv_plan(arena->context, solver->sides.inner_A, &own, &solver->product));
+  krylov->context = arena->context;
+  krylov->product = solver->options.plan ? solver->options.plan
+                    : solver->product    ? solver->product
+                                         : solver->wide_product;
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_CF64, SPG_SCALAR_COUNT, &krylov->scalars));
+  SPG_TRY(spg_arena_alloc(arena, type, rows, &krylov->x));
+  return spg_arena_alloc(arena, type, rows, &krylov->r);
 }
 
 static spargel_status prepare(spg_solver *solver, const spargel_matrix *A, spg_array b) {
-  spg_arena *arena = &solver->arena;
-  spg_krylov *krylov = &solver->krylov;
-  solver->A = A;
-  SPG_TRY(spg_sorted_csr(arena->context, A, &solver->sorted));
-  SPG_TRY(spg_arena_alloc(arena, SPARGEL_CF64, SPG_SCALAR_COUNT, &krylov->scalars));
-  krylov->context = arena->context;
-  solver->residual = (spg_residual){.context = arena->context, .scalars = krylov->scalars, .b = b};
-  SPG_TRY(spg_arena_alloc(arena, spg_double_type(b.type), b.count, &solver->residual.scaled));
-  SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &solver->x));
-  SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &krylov->x));
-  SPG_TRY(spg_arena_alloc(arena, b.type, b.count, &krylov->r));
-  return prepare_products(solver, b.type);
+  spargel_context *context = solver->arena.context;
+  SPG_TRY(spg_sorted_csr(context, A, &solver->sorted));
+  SPG_TRY(spg_open_sides(context, A, solver->sorted, b.type, !solver->options.plan, &solver->sides));
+  SPG_TRY(prepare_outer_side(solver, b));
+  return prepare_inner_side(solver, b.count);
 }
 
 static spargel_status choose_method(spg_solver *solver, spg_array diagonal) {
@@ -129,19 +136,20 @@ static spargel_status check_finite_matrix(spargel_context *context, const sparge
 
 /* Sets the first iterate and its residual. The iterate is finite even if an input is not. */
 static spargel_status take_first_iterate(spg_solver *solver, spg_array guess) {
-  spargel_context *context = solver->arena.context;
+  spargel_context *context = solver->sides.outer.context;
   spargel_solve_result *result = &solver->result;
   SPG_TRY(spg_zero(context, solver->x));
   SPG_TRY(spg_update_residual(&solver->residual, (spg_array){0}));
   result->residual = solver->b_norm = solver->residual.norm;
   result->tolerance = fmax(solver->options.rtol * solver->b_norm, solver->options.atol);
   if (solver->options.flags & SPARGEL_INITIAL_GUESS && solver->b_norm != 0) {
+    SPG_TRY(spg_outer_view(&solver->sides, guess, &guess));
     SPG_TRY(check_finite_vector(context, "the initial guess", guess));
     SPG_TRY(spg_copy(context, guess, solver->x));
     SPG_TRY(spg_update_residual(&solver->residual, solver->x));
     result->residual = solver->residual.norm;
   }
-  SPG_TRY(check_finite_matrix(context, solver->sorted));
+  SPG_TRY(check_finite_matrix(solver->arena.context, solver->sorted));
   if (isfinite(result->residual) && isfinite(solver->b_norm))
     return SPARGEL_OK;
   SPG_TRY(check_finite_vector(context, "b", solver->residual.b));
@@ -154,8 +162,9 @@ static spargel_status solve(spg_solver *solver, const spargel_matrix *A, spg_arr
   spg_array diagonal = {0};
   SPG_TRY(prepare(solver, A, b));
   if (options->method == SPARGEL_METHOD_AUTO || options->precond != SPARGEL_PRECOND_NONE) {
-    SPG_TRY(spg_arena_alloc(&solver->arena, b.type, b.count, &diagonal));
-    SPG_TRY(spg_diagonal(solver->arena.context, solver->sorted, diagonal));
+    const spargel_matrix *inner = solver->sides.inner_A;
+    SPG_TRY(spg_arena_alloc(&solver->arena, solver->sides.inner_type, b.count, &diagonal));
+    SPG_TRY(spg_diagonal(solver->arena.context, inner == A ? solver->sorted : inner, diagonal));
   }
   SPG_TRY(choose_method(solver, diagonal));
   SPG_TRY(take_first_iterate(solver, x));
@@ -177,7 +186,7 @@ static spargel_status solve(spg_solver *solver, const spargel_matrix *A, spg_arr
 static spargel_status publish(spg_solver *solver, spg_array x, spargel_solve_result *result) {
   spargel_solve_result *ours = &solver->result;
   ours->relative_residual = solver->b_norm != 0 ? ours->residual / solver->b_norm : 0;
-  SPG_TRY(spg_copy(solver->arena.context, solver->x, x));
+  SPG_TRY(spg_send_in(&solver->sides, solver->x, x));
   SPG_TRY(spargel_synchronize(solver->arena.context));
   return result ? spg_sized_write("result", result, ours, sizeof *ours) : SPARGEL_OK;
 }
@@ -212,5 +221,6 @@ spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
   spargel_plan_destroy(solver.packed_product);
   spargel_matrix_destroy(solver.sorted);
   spg_arena_free(&solver.arena);
+  spg_close_sides(&solver.sides);
   return status;
 }

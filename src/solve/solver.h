@@ -2,14 +2,14 @@
 #ifndef SPG_SOLVER_H
 #define SPG_SOLVER_H
 
-#include "matrix/matrix.h"
 #include "solve/residual.h"
+#include "solve/sides.h"
 
 typedef struct {
-  spg_arena arena;
+  spg_arena arena; /* the inner side's */
+  spg_sides sides;
   spargel_solve_options options; /* with the defaults filled in */
   spargel_solve_result result;
-  const spargel_matrix *A;
   spargel_matrix *sorted; /* A as sorted CSR, while it is being inspected */
   spargel_plan *product, *wide_product, *packed_product;
   bool hermitian; /* known to be, but for rounding */
@@ -18,7 +18,7 @@ typedef struct {
   spg_krylov krylov;
   spg_residual residual;
   double b_norm;
-  spg_array x; /* the best solution so far; `residual` and result.residual are its own */
+  spg_array x; /* the outer side's best solution so far; `residual` and result.residual are its own */
 
   const spg_method *method;
   void *batch;          /* recorded iterations of the method, where the back end records */

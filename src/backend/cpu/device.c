@@ -21,6 +21,9 @@ static spargel_status describe(int device, spargel_device_info *info) {
   snprintf(info->name, sizeof info->name, "CPU (%s)", choose_kernels()->instructions);
   info->memory_bytes = spg_host_memory();
   info->processors = spg_host_threads();
+  info->features = SPG_EVERY_TYPE | SPARGEL_FEATURE_HOST_MEMORY;
+  info->largest_array_bytes = info->memory_bytes;
+  info->import_alignment = 1;
   return SPARGEL_OK;
 }
 
@@ -56,16 +59,16 @@ static void prefer_large_pages(char *block, size_t bytes) {
 #endif
 }
 
-static spargel_status allocate(spargel_context *context, size_t bytes, void **buffer) {
-  *buffer = spg_host_resize(NULL, (int64_t)bytes, 1);
-  if (!*buffer)
+static spargel_status allocate(spargel_context *context, spg_array *array) {
+  array->buffer = spg_host_resize(NULL, array->count, spargel_type_size(array->type));
+  if (!array->buffer)
     return SPARGEL_OUT_OF_MEMORY;
-  prefer_large_pages(*buffer, bytes);
+  prefer_large_pages(array->buffer, spg_array_bytes(*array));
   return SPARGEL_OK;
 }
 
-static void release(spargel_context *context, void *buffer) {
-  free(buffer);
+static void release(spargel_context *context, spg_array array) {
+  free(array.buffer);
 }
 
 static spargel_status wrap(spargel_context *context, const char *name, void *address,

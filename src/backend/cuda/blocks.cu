@@ -7,14 +7,10 @@ namespace {
 
 constexpr int THREADS = 128;
 
-// A lane takes this many of a typical row's blocks.
-constexpr int BLOCKS_A_LANE = 6;
-
 template <class Kernel, class T>
 spargel_status launch_blocks(spargel_context *context, Kernel kernel, const spg_blocks *A,
                              const Operands<T> &operands) {
-  int64_t mean = spg_divide_up(A->blocks, spg_divide_up(A->rows, A->size));
-  int lane_bits = (int)spg_min(spg_bits_for(spg_divide_up(mean, BLOCKS_A_LANE)), 5);
+  int lane_bits = spg_block_lane_bits(A, SPG_CUDA_LANE_BITS);
   return launch(context, kernel, {spg_divide_up(A->rows << lane_bits, THREADS), THREADS}, *A,
                 operands, lane_bits);
 }

@@ -88,28 +88,23 @@ __global__ __launch_bounds__(THREADS) void multiply_rows(Matrix A, Operands<T> o
 
 // ---- Balanced by entries ----
 
-// The walk through the matrix (see spg_row_after_steps) is cut into tiles of TILE_STEPS steps. A
-// cut that falls in a row of at most TILE_SLACK entries moves back to its start, so only long rows
-// split.
-constexpr int TILE_CAPACITY = 1024, TILE_SLACK = 64, TILE_STEPS = TILE_CAPACITY - TILE_SLACK;
-
 template <class Index> struct Cut {
   Index row, entry;
 };
 
-template <class Index> __global__ void cut_into_tiles(spg_csr A, int64_t tiles, Cut<Index> *cuts) {
-  int64_t tile = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
-  if (tile > tiles)
+template <class Index> __global__ void cut_into_parts(spg_csr A, int64_t parts, Cut<Index> *cuts) {
+  int64_t part = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+  if (part > parts)
     return;
   const Index *offsets = static_cast<const Index *>(spg_data(A.offsets));
-  int64_t steps = min(tile * TILE_STEPS, A.rows + A.entries);
+  int64_t steps = min(part * SPG_PART_STEPS, A.rows + A.entries);
   int64_t row = spg_row_after_steps(A.offsets, A.base, steps), entry = steps - row;
-  if (row < A.rows && offsets[row + 1] - offsets[row] <= TILE_SLACK)
+  if (row < A.rows && offsets[row + 1] - offsets[row] <= SPG_PART_SLACK)
     entry = offsets[row] - A.base;
-  cuts[tile] = {(Index)row, (Index)entry};
+  cuts[part] = {(Index)row, (Index)entry};
 }
 
-// A tile's parts of the split row that ends in it, and of the one that goes on into the next tile.
+// A part's shares of the split row that ends in it, and of the one that goes on into the next part.
 template <class T> struct Shares {
   T ending, going_on;
 };
@@ -119,29 +114,29 @@ __host__ __device__ constexpr unsigned padded(unsigned k) {
   return k + k / WARP;
 }
 
-// A row's part of a tile, as positions among the tile's products.
+// A row's piece of a part, as positions among the part's products.
 struct Piece {
   int first, end;
   bool began_earlier;
 };
 
-// A block owns a tile. First its threads read the entries side by side, whatever their rows, and
-// leave the products in shared memory. Then lane groups, as wide as the tile's row count allows,
+// A block owns a part. First its threads read the entries side by side, whatever their rows, and
+// leave the products in shared memory. Then lane groups, as wide as the part's row count allows,
 // sum the rows; a row too long for its group gets the whole warp. Bound by memory, or by the
 // scattered reads of x when those miss the first-level cache. Both need many blocks in flight,
 // hence the cap on registers.
 template <int THREADS, int REGISTERS, class Matrix, class T>
-__global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_tiles(
+__global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_parts(
     Matrix A, Operands<T> operands, const Cut<typename Matrix::Index> *cuts, Shares<T> *shares,
     const int32_t *order) {
   using Index = typename Matrix::Index;
-  constexpr int ITEMS = TILE_CAPACITY / THREADS, LONG_FOR_A_LANE = 24;
-  __shared__ T products[padded(TILE_CAPACITY)];
-  unsigned tile = order ? load(order + blockIdx.x) : blockIdx.x;
-  Index first_row = load(&cuts[tile].row), first_entry = load(&cuts[tile].entry);
-  int ended_rows = (int)(load(&cuts[tile + 1].row) - first_row);
-  int entries = (int)(load(&cuts[tile + 1].entry) - first_entry);
-  int rows = ended_rows + (first_row + ended_rows < A.rows); // the last may have no part here
+  constexpr int ITEMS = SPG_PART_CAPACITY / THREADS, LONG_FOR_A_LANE = 24;
+  __shared__ T products[padded(SPG_PART_CAPACITY)];
+  unsigned part = order ? load(order + blockIdx.x) : blockIdx.x;
+  Index first_row = load(&cuts[part].row), first_entry = load(&cuts[part].entry);
+  int ended_rows = (int)(load(&cuts[part + 1].row) - first_row);
+  int entries = (int)(load(&cuts[part + 1].entry) - first_entry);
+  int rows = ended_rows + (first_row + ended_rows < A.rows); // the last may have no entry here
   int lane_bits = max(0, min(5, __clz((rows - 1) | 1) - __clz(THREADS - 1))),
       lanes = 1 << lane_bits;
 
@@ -178,25 +173,25 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void 
     if (lane == 0 && row < ended_rows && !piece.began_earlier)
       operands.update(A.target(first_row + row), sum);
     else if (lane == 0 && row < rows && (piece.began_earlier || piece.first < piece.end))
-      (row < ended_rows ? shares[tile].ending : shares[tile].going_on) = sum;
+      (row < ended_rows ? shares[part].ending : shares[part].going_on) = sum;
     row += THREADS >> lane_bits;
     piece = next;
   }
 }
 
-// A thread owns a tile, and finishes the split row that ends in it. This is a launch of its own
+// A thread owns a part, and finishes the split row that ends in it. This is a launch of its own
 // because the fences that would order it within the last one empty the first-level cache, and x
 // with it. Bound by latency.
 template <class Matrix, class T>
-__global__ void finish_split_rows(Matrix A, Operands<T> operands, int64_t tiles,
+__global__ void finish_split_rows(Matrix A, Operands<T> operands, int64_t parts,
                                   const Cut<typename Matrix::Index> *cuts,
                                   const Shares<T> *shares) {
   constexpr int LONG_FOR_A_LANE = 8;
-  int64_t tile = (int64_t)blockIdx.x * blockDim.x + threadIdx.x, first_tile = tile, row = 0;
-  if (tile < tiles && cuts[tile].row < cuts[tile + 1].row) {
-    row = cuts[tile].row;
-    if (A.start(row) < cuts[tile].entry)
-      first_tile = (A.start(row) + row) / TILE_STEPS;
+  int64_t part = (int64_t)blockIdx.x * blockDim.x + threadIdx.x, first_part = part, row = 0;
+  if (part < parts && cuts[part].row < cuts[part + 1].row) {
+    row = cuts[part].row;
+    if (A.start(row) < cuts[part].entry)
+      first_part = (A.start(row) + row) / SPG_PART_STEPS;
   }
   auto sum_of = [&](int64_t first, int64_t end, int stride) {
     T sum = {};
@@ -204,11 +199,11 @@ __global__ void finish_split_rows(Matrix A, Operands<T> operands, int64_t tiles,
       sum = sum + shares[other].going_on;
     return sum;
   };
-  bool is_long = tile - first_tile > LONG_FOR_A_LANE;
-  T sum = sum_long_ranges(is_long, first_tile, tile, sum_of(is_long ? tile : first_tile, tile, 1),
+  bool is_long = part - first_part > LONG_FOR_A_LANE;
+  T sum = sum_long_ranges(is_long, first_part, part, sum_of(is_long ? part : first_part, part, 1),
                           sum_of);
-  if (first_tile < tile)
-    operands.update(A.target(row), sum + shares[tile].ending);
+  if (first_part < part)
+    operands.update(A.target(row), sum + shares[part].ending);
 }
 
 #endif

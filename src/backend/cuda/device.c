@@ -51,6 +51,8 @@ static spargel_status describe(int device, spargel_device_info *info) {
   snprintf(info->name, sizeof info->name, "%.127s", properties.name);
   info->memory_bytes = (int64_t)properties.totalGlobalMem;
   info->processors = properties.multiProcessorCount;
+  info->features = SPG_EVERY_TYPE;
+  info->largest_array_bytes = info->memory_bytes;
   return SPARGEL_OK;
 }
 
@@ -128,11 +130,12 @@ static cudaError_t allocate_from_pool(const spg_cuda_state *state, size_t bytes,
   return cudaMallocFromPoolAsync(buffer, bytes, state->pool, state->stream);
 }
 
-static spargel_status allocate(spargel_context *context, size_t bytes, void **buffer) {
+static spargel_status allocate(spargel_context *context, spg_array *array) {
+  size_t bytes = spg_array_bytes(*array);
   spargel_status status = SPARGEL_OUT_OF_MEMORY;
   if (bytes <= (size_t)context->info.memory_bytes) {
     int previous = spg_cuda_enter(context);
-    status = spg_cuda_leave(context, previous, allocate_from_pool(context->state, bytes, buffer));
+    status = spg_cuda_leave(context, previous, allocate_from_pool(context->state, bytes, &array->buffer));
   }
   if (status == SPARGEL_OUT_OF_MEMORY)
     return SPG_FAIL(status, "out of memory on cuda device %d: could not allocate %zu bytes",
@@ -140,9 +143,9 @@ static spargel_status allocate(spargel_context *context, size_t bytes, void **bu
   return status;
 }
 
-static void release(spargel_context *context, void *buffer) {
+static void release(spargel_context *context, spg_array array) {
   int previous = spg_cuda_enter(context);
-  cudaFreeAsync(buffer, stream_of(context));
+  cudaFreeAsync(array.buffer, stream_of(context));
   spg_cuda_leave(context, previous, cudaSuccess);
 }
 

@@ -8,9 +8,9 @@
 extern "C" {
 #endif
 
-#include "backend/primitives.h"
+#include "backend/gpu_schedule.h"
 
-enum { SPG_CUDA_REDUCING_BLOCKS = 2048 };
+enum { SPG_CUDA_REDUCING_BLOCKS = 2048, SPG_CUDA_LANE_BITS = 5 };
 
 /* Device memory for reductions, of which a context runs one at a time. */
 typedef struct {

@@ -1,0 +1,63 @@
+/* The functions of spargel_cuda.h and spargel_vulkan.h, which every build has. */
+#include "backend/backend.h"
+#include "core/sized.h"
+#include "spargel_cuda.h"
+
+static spargel_status check_streams(const spargel_context *context) {
+  SPG_NOT_NULL(context);
+  if (!context->backend->stream)
+    return SPG_FAIL(SPARGEL_UNSUPPORTED, "a %s context has no CUDA stream",
+                    spargel_backend_name(context->info.backend));
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_cuda_stream(const spargel_context *context, struct CUstream_st **stream) {
+  SPG_TRY(check_streams(context));
+  SPG_NOT_NULL(stream);
+  *stream = context->backend->stream(context);
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_cuda_set_stream(spargel_context *context, struct CUstream_st *stream) {
+  SPG_TRY(check_streams(context));
+  return context->backend->set_stream(context, stream);
+}
+
+static spargel_status check_vulkan(const spargel_context *context) {
+  SPG_NOT_NULL(context);
+  if (!context->backend->vulkan_handles)
+    return SPG_FAIL(SPARGEL_UNSUPPORTED, "a %s context has no Vulkan device",
+                    spargel_backend_name(context->info.backend));
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_vulkan_describe(const spargel_context *context,
+                                       spargel_vulkan_handles *handles) {
+  SPG_TRY(check_vulkan(context));
+  spargel_vulkan_handles ours = {0};
+  context->backend->vulkan_handles(context, &ours);
+  return spg_sized_write("handles", handles, &ours, sizeof ours);
+}
+
+spargel_status spargel_vulkan_locate(const spargel_context *context, const void *address,
+                                     uint64_t *buffer, uint64_t *offset) {
+  SPG_TRY(check_vulkan(context));
+  SPG_NOT_NULL(buffer);
+  SPG_NOT_NULL(offset);
+  return context->backend->locate(context, address, buffer, offset);
+}
+
+spargel_status spargel_vulkan_attach(spargel_context *context, uint64_t buffer, uint64_t bytes,
+                                     void **address) {
+  SPG_TRY(check_vulkan(context));
+  SPG_NOT_NULL(address);
+  SPG_REQUIRE(buffer, "buffer is VK_NULL_HANDLE");
+  SPG_REQUIRE(bytes > 0 && bytes % 4 == 0,
+              "bytes is %" PRIu64 ", but must be a positive multiple of 4", bytes);
+  return context->backend->attach(context, buffer, bytes, address);
+}
+
+spargel_status spargel_vulkan_detach(spargel_context *context, void *address) {
+  SPG_TRY(check_vulkan(context));
+  return context->backend->detach(context, address);
+}

@@ -1,0 +1,118 @@
+/* Opens and closes the Vulkan back end's contexts, and holds its table. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backend/vulkan/state.h"
+#include "core/host.h"
+
+static spargel_status describe(int device, spargel_device_info *info) {
+  const spg_vk_traits *traits;
+  SPG_TRY(spg_vk_traits_of(device, &traits));
+  snprintf(info->name, sizeof info->name, "%.127s", traits->name);
+  info->memory_bytes = traits->memory_bytes;
+  info->processors = traits->processors;
+  info->features = (traits->doubles ? SPARGEL_FEATURE_DOUBLE : 0) |
+                   (traits->unified ? SPARGEL_FEATURE_HOST_MEMORY : 0) |
+                   (traits->emulated ? SPARGEL_FEATURE_EMULATED : 0);
+  info->largest_array_bytes = traits->largest_array_bytes;
+  info->import_alignment = traits->import_alignment;
+  return SPARGEL_OK;
+}
+
+static spargel_status allocate_workspace(spargel_context *context) {
+  enum {
+    PROGRAM = SPG_EXPR_STEPS * sizeof(spg_vk_step) / 8,
+    ZEROS = SPG_VK_ALIGNMENT / 8,
+    SHARES = 2 * SPG_PASS_DOTS * SPG_VK_REDUCING_GROUPS
+  };
+  _Static_assert(PROGRAM * 8 % SPG_VK_ALIGNMENT == 0, "the three must each be aligned");
+  spg_vk_state *state = context->state;
+  spg_array all = {.count = PROGRAM + ZEROS + SHARES, .type = SPARGEL_I64};
+  SPG_TRY(spg_vk_allocate(context, &all));
+  state->program = spg_array_slice(all, 0, PROGRAM);
+  state->zeros = spg_array_slice(all, PROGRAM, ZEROS);
+  state->shares = spg_array_slice(all, PROGRAM + ZEROS, SHARES);
+  return spg_upload(context, state->zeros, (int64_t[ZEROS]){0});
+}
+
+static spargel_status open_context(spargel_context *context) {
+  spg_vk_state *state = context->state = spg_host_alloc(1, sizeof *state);
+  if (!state)
+    return SPARGEL_OUT_OF_MEMORY;
+  pthread_mutex_init(&state->pool_lock, NULL);
+  SPG_TRY(spg_vk_open_device(context->info.device, &state->device));
+  SPG_TRY(spg_vk_open_queue(state));
+  return allocate_workspace(context);
+}
+
+static void close_context(spargel_context *context) {
+  spg_vk_state *state = context->state;
+  if (!state)
+    return;
+  if (state->device) {
+    spg_vk_close_queue(state);
+    spg_vk_close_pool(state);
+    if (state->staging)
+      spg_vk_drop_region(state->device, state->staging);
+    spg_vk_close_device(state->device);
+  }
+  pthread_mutex_destroy(&state->pool_lock);
+  free(state);
+}
+
+static void give_handles(const spargel_context *context, spargel_vulkan_handles *handles) {
+  const spg_vk_device *device = spg_vk_state_of(context)->device;
+  *handles = (spargel_vulkan_handles){.instance = spg_vk.instance,
+                                      .physical_device = device->traits->physical,
+                                      .device = device->handle,
+                                      .queue = device->queue,
+                                      .queue_family = device->traits->queue_family};
+}
+
+static bool is_mapped(spg_array array) {
+  return spg_vk_region_of(array)->mapped;
+}
+
+static const spg_device_ops device_ops = {
+    .describe = describe,
+    .open = open_context,
+    .close = close_context,
+    .synchronize = spg_vk_synchronize,
+    .allocate = spg_vk_allocate,
+    .release = spg_vk_release,
+    .wrap = spg_vk_wrap,
+    .unwrap = spg_vk_unwrap,
+    .address = spg_vk_address,
+    .is_mapped = is_mapped,
+    .upload = spg_vk_upload,
+    .download = spg_vk_download,
+    .copy = spg_vk_copy,
+    .zero = spg_vk_zero,
+};
+
+const spg_backend spg_vulkan_backend = {
+    .device_ops = &device_ops,
+    .evaluate = spg_vk_evaluate,
+    .summarize = spg_vk_summarize,
+    .scatter = spg_vk_scatter,
+    .gather = spg_vk_gather,
+    .scan = spg_vk_scan,
+    .sort = spg_vk_sort,
+    .run_pass = spg_vk_run_pass,
+    .begin_batch = spg_vk_begin_batch,
+    .end_batch = spg_vk_end_batch,
+    .replay_batch = spg_vk_replay_batch,
+    .free_batch = spg_vk_free_batch,
+    .vulkan_handles = give_handles,
+    .locate = spg_vk_locate,
+    .attach = spg_vk_attach,
+    .detach = spg_vk_detach,
+    .schedule_csr = spg_vk_schedule_csr,
+    .multiply_csr = spg_vk_multiply_csr,
+    .multiply_blocks = spg_vk_multiply_blocks,
+    .multiply_slices = spg_vk_multiply_slices,
+    .packing_limits = spg_vk_packing_limits,
+    .multiply_tiles = spg_vk_multiply_tiles,
+    .multiply_panels = spg_vk_multiply_panels,
+    .fill_packed = spg_vk_fill_packed,
+};

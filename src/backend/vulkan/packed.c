@@ -1,0 +1,102 @@
+/* Launches the packed products, and fills in their values. The constants were measured on an H100. */
+#include <string.h>
+
+#include "backend/vulkan/launch.h"
+
+enum {
+  SMALL_TILE_BYTES = 12000,
+  SPARE_SHARED_BYTES = 64,
+  /* Shared arrays come in multiples of this, so that few variants serve all matrices. */
+  SHARED_STEP = 1024
+};
+
+_Static_assert(SPG_TILE_ROWS == 256 && SPG_SLICE_ROWS == 32 && SPG_LONGEST_RUN == 4 &&
+                   SPG_SEGMENT_COLUMN_BITS == 3 && SPG_SEGMENT_RUN_BITS == 2,
+               "shaders/tiles.glsl must follow");
+_Static_assert(SPG_GROUP_SLOTS == 32 && SPG_CELL_BITS == 13 && SPG_TURN_BITS == 5,
+               "shaders/panels.glsl must follow");
+
+spg_packing_limits spg_vk_packing_limits(const spargel_context *context, spargel_type vector_type) {
+  const spg_vk_traits *traits = spg_vk_traits_for(context);
+  int64_t processors = spg_vk_processors(traits);
+  int64_t elements = (traits->shared_bytes - SPARE_SHARED_BYTES) / spargel_type_size(vector_type);
+  return (spg_packing_limits){.fewest_entries = processors << 14, /* fewer are bound by the launch */
+                              .fewest_products = 300,
+                              .fewest_scattered = processors << 17,
+                              .largest_percent = 92,
+                              .most_staged = (int)spg_min(elements - SPG_TILE_ROWS, 3072),
+                              .most_strands = (int)spg_min(elements, SPG_MOST_STRANDS),
+                              .panels_at_once = (int)processors};
+}
+
+static uint32_t shared_length(int needed, int most) {
+  return (uint32_t)spg_max(spg_min(spg_divide_up(needed, SHARED_STEP) * SHARED_STEP, most), 1);
+}
+
+static void bind_tiles(const spg_tiles *A, spg_vk_launch *launch) {
+  const spg_array arrays[] = {A->diagonal_starts, A->diagonals,  A->segment_starts,
+                              A->segments,        A->runs,       A->slice_starts,
+                              A->slice_rows,      A->indices,    A->value_starts};
+  memcpy(launch->arrays + SPG_VK_OWN_ARRAYS, arrays, sizeof arrays);
+}
+
+static void bind_panels(const spg_panels *A, spg_vk_launch *launch) {
+  const spg_array arrays[] = {A->group_starts,  A->row_starts,  A->rows,
+                              A->strand_starts, A->group_bases, A->words};
+  memcpy(launch->arrays + SPG_VK_OWN_ARRAYS, arrays, sizeof arrays);
+}
+
+spargel_status spg_vk_multiply_tiles(spargel_context *context, const spg_tiles *A,
+                                     const spg_spmv_operands *operands) {
+  spg_packing_limits limits = spg_vk_packing_limits(context, operands->y.type);
+  bool small = spg_array_bytes(A->values) + spg_array_bytes(A->indices) <
+               SMALL_TILE_BYTES * (size_t)A->runs.count;
+  spg_vk_launch launch = {spg_shader_packed_tiles, A->runs.count,
+                          TUNE("T_THREADS", small ? SPG_TILE_ROWS / 2 : SPG_TILE_ROWS),
+                          .constants = {A->diagonals.count > 0, A->most_staged > 0,
+                                        shared_length(A->most_staged, limits.most_staged),
+                                        TUNE("T_ITEMS", small || operands->y.type == SPARGEL_CF64 ? 5 : 9)},
+                          .arguments = {A->rows, A->cols}};
+  bind_tiles(A, &launch);
+  return spg_vk_run_product(context, launch, A->values, operands, 0);
+}
+
+spargel_status spg_vk_multiply_panels(spargel_context *context, const spg_panels *A,
+                                      const spg_spmv_operands *operands) {
+  enum { THREADS_FOR_A_ROUND = SPG_ROUND_SLOTS / 4 };
+  spg_packing_limits limits = spg_vk_packing_limits(context, operands->y.type);
+  const spg_vk_traits *traits = spg_vk_traits_for(context);
+  bool large = traits->most_threads >= THREADS_FOR_A_ROUND && traits->width >= 32;
+  spg_vk_launch launch = {spg_shader_packed_panels, A->count,
+                          TUNE("T_PANEL", large ? THREADS_FOR_A_ROUND : SPG_VK_THREADS),
+                          .constants = {shared_length(A->most_strands, limits.most_strands)}};
+  bind_panels(A, &launch);
+  return spg_vk_run_product(context, launch, A->values, operands, 0);
+}
+
+/* `count` and `limit` mean what each shader says. */
+static spg_vk_launch filling(const spg_vk_shader *shader, const spg_value_source *source,
+                             spg_array values, int64_t limit) {
+  return (spg_vk_launch){shader, spg_divide_up(values.count, SPG_VK_THREADS),
+                         .arguments = {spg_vk_kind(values.type), source->offsets.count - 1, source->base,
+                                       source->transposed, source->conjugate, values.count, limit},
+                         .arrays = {source->values, values, values, source->offsets, source->columns}};
+}
+
+spargel_status spg_vk_fill_packed(spargel_context *context, const spg_packed *packed,
+                                  const spg_value_source *source) {
+  const spg_csr *rest = &packed->rest;
+  spg_vk_launch launches[] = {
+      filling(spg_shader_fill_tiles, source, packed->tiles.values, 0),
+      filling(spg_shader_fill_panels, source, packed->panels.values, packed->panels.count),
+      filling(spg_shader_fill_rest, source, rest->values, rest->rows)};
+  launches[0].groups = packed->tiles.values.count > 0 ? packed->tiles.runs.count : 0;
+  bind_tiles(&packed->tiles, &launches[0]);
+  bind_panels(&packed->panels, &launches[1]);
+  const spg_array rest_arrays[] = {rest->offsets, rest->columns, rest->targets};
+  memcpy(launches[2].arrays + SPG_VK_OWN_ARRAYS, rest_arrays, sizeof rest_arrays);
+  for (size_t i = 0; i < sizeof launches / sizeof *launches; i++)
+    if (launches[i].groups > 0)
+      SPG_TRY(spg_vk_run(context, &launches[i]));
+  return SPARGEL_OK;
+}

@@ -1,0 +1,70 @@
+// What all matrix-vector shaders share: the matrix's values, the operands, and the final update of y.
+// A shader defines PRODUCT_ARGUMENTS and includes this in place of common.glsl. Its own arrays are
+// numbered from 7, and its own specialization constants from 4.
+#define ARGUMENTS uint alpha[4], beta[4], flags; PRODUCT_ARGUMENTS
+#include "common.glsl"
+#include "number.glsl"
+
+const uint AS_ARITHMETIC = 0, AS_F32 = 1, AS_F16 = 2, AS_BF16 = 3;
+layout(constant_id = 3) const uint STORED = AS_ARITHMETIC;
+
+// The first three are the same array, as each width.
+ARRAY(0, INPUT, real, REAL_BYTES, values);
+ARRAY(1, INPUT, float, 4, single_values);
+ARRAY(2, INPUT, uint16_t, 2, half_values);
+ARRAY(3, INPUT, real, REAL_BYTES, x);
+ARRAY(4, IN_AND_OUT, real, REAL_BYTES, y);
+ARRAY(5, INPUT, real, REAL_BYTES, stored_alpha);
+ARRAY(6, INPUT, real, REAL_BYTES, stored_beta);
+
+const uint ALPHA_IS_STORED = 1, BETA_IS_STORED = 2, CONJUGATE = 4, HAS_OFFSETS = 8, HAS_TARGETS = 16,
+           HAS_ORDER = 32;
+
+bool has(uint flag) {
+  return (given.flags & flag) != 0;
+}
+
+real value_part(uint i) {
+  if (STORED == AS_ARITHMETIC)
+    return AT(values, i);
+  if (STORED == AS_F32)
+    return real(AT(single_values, i));
+  uint bits = uint(AT(half_values, i));
+  return real(STORED == AS_F16 ? unpackHalf2x16(bits).x : uintBitsToFloat(bits << 16));
+}
+
+T value_at(uint k) {
+#if COMPLEX
+  return T(value_part(2 * k), has(CONJUGATE) ? -value_part(2 * k + 1) : value_part(2 * k + 1));
+#else
+  return value_part(k);
+#endif
+}
+
+T coefficient(uint words[4]) {
+#if DOUBLE
+  return T(pair(packDouble2x32(uvec2(words[0], words[1])), packDouble2x32(uvec2(words[2], words[3]))));
+#else
+  return T(uintBitsToFloat(uvec2(words[0], words[1])));
+#endif
+}
+
+T alpha() {
+  return has(ALPHA_IS_STORED) ? LOAD(stored_alpha, 0) : coefficient(given.alpha);
+}
+
+void update(uint row, T sum) {
+  T result = times(alpha(), sum);
+  T beta = has(BETA_IS_STORED) ? LOAD(stored_beta, 0) : coefficient(given.beta);
+  if (beta != T(0))
+    result += times(beta, LOAD(y, row));
+  STORE(y, row, result);
+}
+
+// Each aligned run of `lanes` lanes gets its total. The whole subgroup must call it.
+T sum_lanes(T sum, uint lanes) {
+  [[unroll]] for (uint distance = WIDTH / 2; distance > 0; distance /= 2)
+    if (distance < lanes)
+      sum += subgroupShuffleXor(sum, distance);
+  return sum;
+}

@@ -1,0 +1,64 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+// The end of a pass. One workgroup adds the shares of each dot in a fixed order, and then one thread
+// runs the scalar steps. Counts and comparisons are exact on every device. Bound by latency.
+#define ARGUMENTS uint share_count, dot_count, dot_scalars, step_count, steps[16];
+#include "common.glsl"
+#include "scalars.glsl"
+
+#define real ScalarPart
+#define pair Scalar
+#include "complex.glsl"
+
+// As spg_scalar_op.
+const uint COPY = 0, MULTIPLY = 1, DIVIDE = 2, NORM = 3, INCREMENT = 4, STOP_IF_AT_MOST = 5;
+const uint SCALARS = 24;
+
+shared u64vec2 values[SCALARS];
+
+bool is_at_most(uint64_t a, uint64_t b) {
+  return max(a & ~SIGN, b & ~SIGN) <= INFINITE && image_of(a) <= image_of(b);
+}
+
+void run_step(uint step) {
+  uint op = step & 0xff, out_scalar = step >> 8 & 0xff;
+  u64vec2 a = values[step >> 16 & 0xff], b = values[step >> 24];
+  Scalar p = scalar_from(a), q = scalar_from(b);
+  if (op == COPY)
+    values[out_scalar] = a;
+  else if (op == INCREMENT)
+    values[out_scalar] = u64vec2(sum_of(a.x, ONE), 0);
+  else if (op < INCREMENT)
+    values[out_scalar] = bits_of(op == MULTIPLY ? times(p, q)
+                                 : op == DIVIDE ? quotient(p, q)
+                                                : Scalar(p.x * p.x + p.y * p.y, 0));
+  else if (op == STOP_IF_AT_MOST ? is_at_most(a.x, b.x) : max(a.x & ~SIGN, a.y & ~SIGN) >= INFINITE)
+    values[STOP].x = from_integer(int(out_scalar));
+}
+
+void main() {
+  if (THREAD < SCALARS)
+    values[THREAD] = BITS_AT(scalars, THREAD);
+  Scalar sums[] = {Scalar(0), Scalar(0), Scalar(0)};
+  for (uint share = THREAD; share < given.share_count; share += THREADS)
+    [[unroll]] for (uint dot = 0; dot < DOTS; dot++)
+      if (dot < given.dot_count)
+        sums[dot] += scalar_from(BITS_AT(shares, dot * given.share_count + share));
+  [[unroll]] for (uint dot = 0; dot < DOTS; dot++) {
+    Scalar sum = dot < given.dot_count ? subgroupAdd(sums[dot]) : Scalar(0);
+    if (LANE == 0)
+      subgroup_sums[dot][gl_SubgroupID] = sum;
+  }
+  barrier();
+  if (THREAD == 0 && values[STOP].x == 0) {
+    for (uint dot = 0; dot < given.dot_count; dot++)
+      values[given.dot_scalars >> 8 * dot & 0xff] = bits_of(workgroup_sum(dot));
+    [[dont_unroll]] for (uint s = 0; s < given.step_count && values[STOP].x == 0; s++)
+      run_step(given.steps[s]);
+  }
+  barrier();
+  if (THREAD < SCALARS) {
+    AT(scalars, 2 * THREAD) = values[THREAD].x;
+    AT(scalars, 2 * THREAD + 1) = values[THREAD].y;
+  }
+}

@@ -1,0 +1,135 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+// The vector steps and dots of a pass (backend/pass.h). The steps are specialization constants, so the
+// driver compiles each kind of pass into a loop that reads and writes every vector once. A thread owns
+// ITEMS elements of each chunk that its workgroup takes. Bound by memory.
+#define ARGUMENTS uint count;
+#include "common.glsl"
+#include "number.glsl"
+#include "scalars.glsl"
+
+// Masks of the vectors; and steps and dots as pass.c encodes them, or 0 for none.
+layout(constant_id = 3) const uint READ = 0;
+layout(constant_id = 4) const uint WRITTEN = 0;
+layout(constant_id = 5) const uint STEP0 = 0;
+layout(constant_id = 6) const uint STEP1 = 0;
+layout(constant_id = 7) const uint STEP2 = 0;
+layout(constant_id = 8) const uint STEP3 = 0;
+layout(constant_id = 9) const uint STEP4 = 0;
+layout(constant_id = 10) const uint STEP5 = 0;
+layout(constant_id = 11) const uint DOT0 = 0;
+layout(constant_id = 12) const uint DOT1 = 0;
+layout(constant_id = 13) const uint DOT2 = 0;
+
+const uint ADD_SCALED = 0, SUB_SCALED = 1, SCALE = 2, MULTIPLY = 3; // as spg_vector_op
+const uint VECTORS = 8, ITEMS = COMPLEX + DOUBLE == 2 ? 2 : 4;
+
+ARRAY(2, IN_AND_OUT, real, REAL_BYTES, vector0);
+ARRAY(3, IN_AND_OUT, real, REAL_BYTES, vector1);
+ARRAY(4, IN_AND_OUT, real, REAL_BYTES, vector2);
+ARRAY(5, IN_AND_OUT, real, REAL_BYTES, vector3);
+ARRAY(6, IN_AND_OUT, real, REAL_BYTES, vector4);
+ARRAY(7, IN_AND_OUT, real, REAL_BYTES, vector5);
+ARRAY(8, IN_AND_OUT, real, REAL_BYTES, vector6);
+ARRAY(9, IN_AND_OUT, real, REAL_BYTES, vector7);
+
+#if COMPLEX
+#define Sum Scalar
+#else
+#define Sum ScalarPart
+#endif
+
+// The element of each vector at one position.
+struct Elements {
+  T of[VECTORS];
+};
+
+#define EACH_VECTOR(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
+
+Elements load_elements(uint i) {
+  Elements v;
+#define X(n) v.of[n] = (READ >> n & 1) != 0 ? LOAD(vector##n, i) : T(0);
+  EACH_VECTOR(X)
+#undef X
+  return v;
+}
+
+void store_elements(uint i, Elements v) {
+#define X(n)                                                                                       \
+  if ((WRITTEN >> n & 1) != 0)                                                                     \
+    STORE(vector##n, i, v.of[n]);
+  EACH_VECTOR(X)
+#undef X
+}
+
+T factor_of(uint step) {
+  return step != 0 ? T(scalar_from(BITS_AT(scalars, step >> 16 & 0xff))) : T(0);
+}
+
+void run_step(uint step, T factor, inout Elements v) {
+  T a = v.of[step & 7], b = v.of[step >> 4 & 7];
+  uint op = step >> 12 & 7;
+  if (step != 0)
+    v.of[step >> 8 & 7] = op == ADD_SCALED   ? a + times(factor, b)
+                          : op == SUB_SCALED ? a - times(factor, b)
+                          : op == SCALE      ? times(factor, b)
+                          : op == MULTIPLY   ? times(a, b)
+                                             : quotient(T(pair(1, 0)), b);
+}
+
+Sum dot_term(uint dot, Elements v) {
+  Sum a = Sum(v.of[dot & 7]), b = Sum(v.of[dot >> 4 & 7]);
+#if COMPLEX
+  return Sum(a.x * b.x + a.y * b.y, a.x * b.y - a.y * b.x);
+#else
+  return a * b;
+#endif
+}
+
+void share_sum(uint number, uint dot, Sum sum) {
+  if (dot == 0)
+    return;
+  sum = subgroupAdd(sum);
+  if (LANE == 0)
+    subgroup_sums[number][gl_SubgroupID] = COMPLEX != 0 ? Scalar(sum) : Scalar(sum.x, 0);
+}
+
+void main() {
+  if (AT(scalars, 2 * STOP) != 0)
+    return;
+  T factors[] = {factor_of(STEP0), factor_of(STEP1), factor_of(STEP2),
+                 factor_of(STEP3), factor_of(STEP4), factor_of(STEP5)};
+  Sum sums[] = {Sum(0), Sum(0), Sum(0)};
+  for (uint first = GROUP * ITEMS * THREADS + THREAD; first < given.count;
+       first += given.groups * ITEMS * THREADS) {
+    Elements v[ITEMS];
+    // Past the end, a thread reads its first element again, which no other thread writes.
+    [[unroll]] for (uint item = 0, i = first; item < ITEMS; item++, i += THREADS)
+      v[item] = load_elements(i < given.count ? i : first);
+    [[unroll]] for (uint item = 0, i = first; item < ITEMS; item++, i += THREADS) {
+      run_step(STEP0, factors[0], v[item]);
+      run_step(STEP1, factors[1], v[item]);
+      run_step(STEP2, factors[2], v[item]);
+      run_step(STEP3, factors[3], v[item]);
+      run_step(STEP4, factors[4], v[item]);
+      run_step(STEP5, factors[5], v[item]);
+      if (i < given.count) {
+        store_elements(i, v[item]);
+        sums[0] += dot_term(DOT0, v[item]);
+        sums[1] += dot_term(DOT1, v[item]);
+        sums[2] += dot_term(DOT2, v[item]);
+      }
+    }
+  }
+  if (DOT0 == 0)
+    return;
+  share_sum(0, DOT0, sums[0]);
+  share_sum(1, DOT1, sums[1]);
+  share_sum(2, DOT2, sums[2]);
+  barrier();
+  if (THREAD < (DOT2 != 0 ? 3 : DOT1 != 0 ? 2 : 1)) {
+    u64vec2 share = bits_of(workgroup_sum(THREAD));
+    AT(shares, 2 * (THREAD * given.groups + GROUP)) = share.x;
+    AT(shares, 2 * (THREAD * given.groups + GROUP) + 1) = share.y;
+  }
+}

@@ -1,0 +1,127 @@
+/* A context of the Vulkan back end, and the functions of its table. */
+#ifndef SPG_VULKAN_STATE_H
+#define SPG_VULKAN_STATE_H
+
+#include "backend/primitives.h"
+#include "backend/vulkan/region.h"
+
+enum { SPG_VK_SUBMISSIONS = 8, SPG_VK_REDUCING_GROUPS = 2048 };
+
+typedef struct {
+  VkCommandBuffer commands;
+  VkFence fence;
+  bool in_flight;
+} spg_vk_submission;
+
+/* Commands that have been recorded and not yet submitted. */
+typedef struct {
+  VkCommandBuffer commands; /* NULL if there are none */
+  VkPipelineStageFlags last_stage;
+  int64_t count, bytes;
+} spg_vk_recording;
+
+typedef struct {
+  spg_vk_device *device;
+
+  VkCommandPool command_pool;
+  spg_vk_submission submissions[SPG_VK_SUBMISSIONS]; /* used in turn */
+  int next_submission;
+  spg_vk_recording queued, batch;
+
+  /* Objects may be destroyed from any thread, so the pool has a lock. */
+  pthread_mutex_t pool_lock;
+  struct spg_vk_slab *slabs;
+  int64_t idle_bytes;
+
+  spg_vk_region *staging;
+  spg_array program, shares; /* for an expression, and for a reduction: one runs at a time */
+  spg_array zeros;           /* also stands in for absent arrays */
+} spg_vk_state;
+
+static inline spg_vk_state *spg_vk_state_of(const spargel_context *context) {
+  return context->state;
+}
+
+static inline const spg_vk_traits *spg_vk_traits_for(const spargel_context *context) {
+  return spg_vk_state_of(context)->device->traits;
+}
+
+/* ---- queue.c ---- */
+
+spargel_status spg_vk_open_queue(spg_vk_state *state);
+void spg_vk_close_queue(spg_vk_state *state);
+
+/* One command goes between these two, and runs after all earlier ones. `bytes` is about what it moves. */
+spargel_status spg_vk_begin_command(spg_vk_state *state, VkPipelineStageFlags stage,
+                                    VkCommandBuffer *commands);
+spargel_status spg_vk_end_command(spg_vk_state *state, int64_t bytes);
+
+spargel_status spg_vk_wait(spg_vk_state *state);
+
+spargel_status spg_vk_begin_batch(spargel_context *context);
+spargel_status spg_vk_end_batch(spargel_context *context, void **batch);
+spargel_status spg_vk_replay_batch(spargel_context *context, void *batch);
+void spg_vk_free_batch(spargel_context *context, void *batch);
+
+/* ---- pool.c ---- */
+
+spargel_status spg_vk_allocate(spargel_context *context, spg_array *array);
+void spg_vk_release(spargel_context *context, spg_array array);
+spargel_status spg_vk_synchronize(spargel_context *context);
+void spg_vk_close_pool(spg_vk_state *state);
+spargel_status spg_vk_check_array_size(const spargel_context *context, size_t bytes);
+
+/* ---- wrap.c ---- */
+
+spargel_status spg_vk_wrap(spargel_context *context, const char *name, void *address,
+                           spg_array *array);
+void spg_vk_unwrap(spargel_context *context, spg_array array);
+spargel_status spg_vk_locate(const spargel_context *context, const void *address, uint64_t *buffer,
+                             uint64_t *offset);
+spargel_status spg_vk_attach(spargel_context *context, uint64_t buffer, uint64_t bytes,
+                             void **address);
+spargel_status spg_vk_detach(spargel_context *context, void *address);
+
+/* ---- transfer.c ---- */
+
+spargel_status spg_vk_upload(spargel_context *context, spg_array to, const void *from);
+spargel_status spg_vk_download(spargel_context *context, spg_array from, void *to);
+spargel_status spg_vk_copy(spargel_context *context, spg_array from, spg_array to);
+spargel_status spg_vk_zero(spargel_context *context, spg_array array);
+
+/* ---- The launches ---- */
+
+spargel_status spg_vk_evaluate(spargel_context *context, const spg_expr *expr, spg_array out);
+spargel_status spg_vk_summarize(spargel_context *context, const spg_expr *expr, int64_t count,
+                                spg_summary *summary);
+spargel_status spg_vk_scatter(spargel_context *context, spg_array from, const spg_expr *expr,
+                              int64_t count, spg_array to);
+spargel_status spg_vk_gather(spargel_context *context, spg_array from, const spg_value_map *map,
+                             spg_array to);
+spargel_status spg_vk_scan(spargel_context *context, spg_array array);
+spargel_status spg_vk_sort(spargel_context *context, spg_sort_arrays *arrays, int bits);
+spargel_status spg_vk_run_pass(spargel_context *context, const spg_pass *pass);
+spargel_status spg_vk_schedule_csr(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
+                                   spg_csr_schedule *schedule);
+spargel_status spg_vk_multiply_csr(spargel_context *context, const spg_csr *A,
+                                   const spg_csr_schedule *schedule,
+                                   const spg_spmv_operands *operands);
+spargel_status spg_vk_multiply_blocks(spargel_context *context, const spg_blocks *A,
+                                      const spg_spmv_operands *operands);
+spargel_status spg_vk_multiply_slices(spargel_context *context, const spg_slices *A,
+                                      const spg_spmv_operands *operands);
+spg_packing_limits spg_vk_packing_limits(const spargel_context *context, spargel_type vector_type);
+spargel_status spg_vk_multiply_tiles(spargel_context *context, const spg_tiles *A,
+                                     const spg_spmv_operands *operands);
+spargel_status spg_vk_multiply_panels(spargel_context *context, const spg_panels *A,
+                                      const spg_spmv_operands *operands);
+spargel_status spg_vk_fill_packed(spargel_context *context, const spg_packed *packed,
+                                  const spg_value_source *source);
+
+/* As a step of an expression reaches its shader. */
+typedef struct {
+  uint32_t op, array, immediate, count, kind, unused;
+  int64_t constant;
+} spg_vk_step;
+
+#endif

@@ -1,0 +1,58 @@
+/* Launches gathers, scans and sorts. An array has fewer than 2^31 elements, so positions and payloads
+ * are always 32-bit; sums and keys may be 64-bit. */
+#include "backend/vulkan/launch.h"
+
+spargel_status spg_vk_gather(spargel_context *context, spg_array from, const spg_value_map *map,
+                             spg_array to) {
+  uint32_t flags = spg_array_present(map->positions) | spg_array_present(map->starts) << 1 |
+                   spg_array_present(map->picks) << 2 | map->conjugate << 3;
+  bool only_moves = from.type == to.type && !map->conjugate && !spg_array_present(map->starts);
+  return spg_vk_run(
+      context,
+      &(spg_vk_launch){spg_shader_gather, spg_divide_up(to.count, SPG_VK_THREADS),
+                       .constants = {only_moves},
+                       .arguments = {to.count, spg_vk_kind(from.type), spg_vk_kind(to.type), flags},
+                       .arrays = {from, to, to, map->positions, map->starts, map->picks}});
+}
+
+spargel_status spg_vk_scan(spargel_context *context, spg_array array) {
+  enum { CHUNK = 8 * SPG_VK_THREADS, TOTALS_ONLY = 3 };
+  int64_t chunks = spg_divide_up(array.count, CHUNK);
+  int64_t stretch = CHUNK * spg_divide_up(chunks, spg_vk_reducing_groups(context, chunks, 8));
+  spg_vk_launch launch = {spg_shader_scan, spg_divide_up(array.count, stretch),
+                          .arguments = {array.count, array.type == SPARGEL_I64, stretch, true},
+                          .arrays = {array, spg_vk_state_of(context)->shares}};
+  if (launch.groups > 1)
+    SPG_TRY(spg_vk_run(context, &launch));
+  launch.arguments[TOTALS_ONLY] = false;
+  return spg_vk_run(context, &launch);
+}
+
+enum { DIGIT_BITS = 8, TILE_KEYS = 4096, MOST_STRETCHES = 8 };
+
+static spargel_status sort_by_digit(spargel_context *context, spg_sort_arrays *arrays, int low_bit,
+                                    spg_array counts) {
+  enum { COUNTS_ONLY = 4 };
+  spg_array keys = arrays->keys;
+  spg_vk_launch launch = {
+      spg_shader_sort, counts.count >> DIGIT_BITS,
+      (uint32_t)spg_min(MOST_STRETCHES * spg_vk_traits_for(context)->width, SPG_VK_THREADS),
+      .arguments = {keys.count, keys.type == SPARGEL_I64, low_bit, TILE_KEYS, true},
+      .arrays = {keys, arrays->payloads, arrays->spare_keys, arrays->spare_payloads, counts}};
+  SPG_TRY(spg_vk_run(context, &launch));
+  SPG_TRY(spg_vk_scan(context, counts));
+  launch.arguments[COUNTS_ONLY] = false;
+  *arrays = (spg_sort_arrays){arrays->spare_keys, arrays->spare_payloads, keys, arrays->payloads};
+  return spg_vk_run(context, &launch);
+}
+
+spargel_status spg_vk_sort(spargel_context *context, spg_sort_arrays *arrays, int bits) {
+  spg_arena scratch = {.context = context};
+  spg_array counts;
+  spargel_status status = spg_arena_alloc(
+      &scratch, SPARGEL_I32, spg_divide_up(arrays->keys.count, TILE_KEYS) << DIGIT_BITS, &counts);
+  for (int low_bit = 0; low_bit < bits && status == SPARGEL_OK; low_bit += DIGIT_BITS)
+    status = sort_by_digit(context, arrays, low_bit, counts);
+  spg_arena_free(&scratch);
+  return status;
+}
