@@ -9,7 +9,7 @@ cmake -S . -B $(1) --log-level=WARNING $(2)
 cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3)) -- --no-print-directory
 endef
 
-.PHONY: all demo test test-sanitized lint format bench clean
+.PHONY: all demo test test-devices test-lavapipe test-sanitized test-cross lint format bench clean
 
 all:
 	@scripts/setup build
@@ -20,12 +20,28 @@ demo: all
 	$(BUILD)/spargel info gallery:poisson3d:6
 	$(BUILD)/spargel solve gallery:poisson3d:100
 
-test: test-sanitized
-	@scripts/setup build test python
-	$(call compile,$(BUILD),-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_BUILD_BENCHMARKS=ON -DSPARGEL_BUILD_EXAMPLES=ON $(CMAKE_FLAGS))
-	$(BUILD)/spargel-tests
+test: test-devices test-sanitized $(if $(filter Linux,$(shell uname)),test-lavapipe)
+	@scripts/setup python
 	SPARGEL_CPU_KERNELS=baseline $(BUILD)/spargel-tests cpu 's*'
-	SPARGEL_BUILD=$(BUILD) .venv/bin/pytest
+	SPARGEL_BUILD=$(BUILD) VK_ADD_DRIVER_FILES=$(CURDIR)/.lavapipe/share/vulkan/icd.d .venv/bin/pytest
+
+$(BUILD)/spargel-tests: FORCE
+	@scripts/setup build test
+	$(call compile,$(BUILD),-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_BUILD_BENCHMARKS=ON -DSPARGEL_BUILD_EXAMPLES=ON $(CMAKE_FLAGS))
+
+FORCE:
+
+test-devices: $(BUILD)/spargel-tests
+	$(BUILD)/spargel devices
+	$(BUILD)/spargel-tests
+
+test-lavapipe: $(BUILD)/spargel-tests
+	@scripts/setup lavapipe
+	scripts/test-lavapipe $(BUILD)
+
+test-cross:
+	@scripts/setup build python cross
+	scripts/test-cross $(BUILD)-cross $(JOBS)
 
 # This is also the build without the CUDA toolkit.
 test-sanitized:
@@ -48,4 +64,4 @@ bench:
 	$(BUILD)/spargel-bench spmv,packed,assembly $(BENCH_FLAGS)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitized
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-cross

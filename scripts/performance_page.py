@@ -70,6 +70,19 @@ SOLVE = {
     "residual": "True residual",
     "ms": "Time, ms",
 }
+VULKAN = {
+    **PACKED,
+    "plan_ms": "Planning, ms",
+    "cuda_us": "Packed on CUDA",
+    "cusparse_csr_us": "cuSPARSE CSR",
+    "vs_cusparse_csr": "Ratio",
+}
+VULKAN_CG = {
+    "precond": "Preconditioner",
+    "us": "Vulkan",
+    "cuda_us": "CUDA",
+    "over_cuda": "Vulkan / CUDA",
+}
 FILES = {"entries": "Entries", "mb": "MB", "write_s": "Write, s", "read_s": "Read, s"}
 
 TABLES = {
@@ -87,6 +100,9 @@ TABLES = {
     "formats": Table("h100-formats", "formats", {**CASE, **FORMATS}),
     "assembly": Table("h100-in-place", "assembly", {"matrix": "Matrix", **ASSEMBLY}),
     "solve": Table("h100-solve", "solve", {"matrix": "Matrix", **SOLVE}),
+    "vulkan": Table("h100-vulkan", "vulkan", VULKAN),
+    "vulkan-cg": Table("h100-vulkan-cg", "iteration", {**CASE, **VULKAN_CG}),
+    "refined": Table("h100-refined", "solve", {"matrix": "Matrix", **SOLVE}),
     "files": Table("h100-files", "files", {"matrix": "Matrix", **FILES}),
     "cpu": Table(
         "cpu-packed",
@@ -107,7 +123,7 @@ def cell(key: str, value: str | float | None) -> str:
         return "-"
     if isinstance(value, str):
         return escape(value.removesuffix(".mtx.gz")).replace("|", "\\|")
-    if key.startswith("vs_") or key in ("copy_share", "memory_ratio"):
+    if key.startswith("vs_") or key in ("copy_share", "memory_ratio", "over_cuda"):
         return f"{value:.2f}"
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 

@@ -35,11 +35,22 @@ def report(*words, **options):
     return json.loads(spargel(*words, "--json", **options).stdout, parse_constant=pytest.fail)
 
 
-@pytest.fixture(scope="session", params=["cpu", "cuda"])
-def backend(request):
-    if all(device["backend"] != request.param for device in report("devices")["devices"]):
-        pytest.skip(f"there is no {request.param} device")
-    return request.param
+@pytest.fixture(scope="session", params=["cpu", "cuda", "vulkan"])
+def device(request):
+    """The first device of each back end, as `spargel devices` describes it."""
+    found = [entry for entry in report("devices")["devices"] if entry["backend"] == request.param]
+    return found[0] if found else pytest.skip(f"there is no {request.param} device")
+
+
+@pytest.fixture(scope="session")
+def backend(device):
+    return device["backend"]
+
+
+@pytest.fixture
+def double_precision(device):
+    if not device["double_precision"]:
+        pytest.skip(f"{device['name']} has no double precision")
 
 
 @pytest.fixture

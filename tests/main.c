@@ -1,4 +1,4 @@
-/* spargel-tests [BACKEND [PATTERN]]: runs the suite on every back end present, or on the one named,
+/* spargel-tests [BACKEND [PATTERN]]: runs the suite on every back end present but an emulated one, or on the one named,
  * which must then be present. PATTERN picks tests by name, with * and ?. SPARGEL_TEST_SKIP is
  * a list of names, with commas, to skip. */
 #include <fnmatch.h>
@@ -85,6 +85,12 @@ int main(int count, char **words) {
       continue;
     total += test_count;
     spargel_status status = open_context();
+    if (status == SPARGEL_OK && count == 1 && offers(SPARGEL_FEATURE_EMULATED)) {
+      printf("All %d tests did not run on %s: name it to test %s\n", test_count, name, device.name);
+      skipped += test_count;
+      spargel_context_destroy(context);
+      continue;
+    }
     if (status != SPARGEL_OK) {
       printf("All %d tests did not run on %s: %s\n", test_count, name, spargel_last_error());
       *(status == SPARGEL_NO_DEVICE && count == 1 ? &skipped : &failed) += test_count;

@@ -68,6 +68,7 @@ def test_solve_exits_with_1_when_not_converged(backend):
 
 
 @pytest.mark.parametrize("name", ["bcsstk13", "1138_bus", "sherman5", "young1c", "qc324"])
+@pytest.mark.usefixtures("double_precision")
 def test_solve_real_systems_with_the_defaults(backend, matrices, name):
     path = matrices / f"{name}.mtx.gz"
     spargel("solve", path, "-o", "x.mtx", "--backend", backend)
@@ -91,6 +92,7 @@ def test_solve_shows_progress_on_a_terminal_and_stops_at_ctrl_c():
 
 @pytest.mark.parametrize("op", ["none", "transpose", "conjugate-transpose"])
 @pytest.mark.parametrize("sparse_operand", [False, True])
+@pytest.mark.usefixtures("double_precision")
 def test_multiply(backend, op, sparse_operand):
     matrix = random_matrix(7, 5, complex)
     applied = {"none": matrix, "transpose": matrix.T, "conjugate-transpose": matrix.T.conj()}[op]
@@ -102,6 +104,7 @@ def test_multiply(backend, op, sparse_operand):
 
 
 @pytest.mark.parametrize("layout", ["csc", "coo", "bsr:3", "sliced-ell", "blocked-ell:2"])
+@pytest.mark.usefixtures("double_precision")
 def test_every_format_solves_multiplies_and_converts(backend, layout):
     matrix = (random_matrix(20, 20) + 9 * sp.eye_array(20)).tocsr()
     mmwrite("A.mtx", matrix)
@@ -125,8 +128,11 @@ def test_convert_transposes_drops_rounds_and_fills(backend):
     assert (mmread("B.mtx").real.astype(np.float32) == rounded).all()
 
 
-def test_integers_multiply_exactly(backend):
+def test_integers_multiply_exactly_or_are_refused(backend, device):
     words = ("multiply", "gallery:poisson1d:3", "-", "-o-", "--dtype", "i8", "--backend", backend)
+    if not device["integer_values"]:
+        assert "no integer values" in spargel(*words, input="1 0 1", status=2).stderr
+        return
     assert spargel(*words, input="16777217 0 1").stdout.split()[-3:] == [
         "33554434",
         "-16777218",
@@ -136,7 +142,7 @@ def test_integers_multiply_exactly(backend):
 
 
 def test_info_describes_the_plan(backend):
-    words = ("info", "gallery:poisson2d:64", "--plan", "--backend", backend)
+    words = ("info", "gallery:poisson2d:64", "--plan", "--dtype", "f32", "--backend", backend)
     info = report(*words)
     assert "on diagonals" in info["plan"]
     assert info["plan"] in spargel(*words).stdout

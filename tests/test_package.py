@@ -71,11 +71,14 @@ def test_the_performance_page_matches_its_results():
 
 def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json"]
-    table = run(*bench, "spmv", "--scale", 0.002, "--types", "f64").stdout
+    table = run(*bench, "spmv", "--scale", 0.002, "--types", "f32").stdout
     results = json.loads(Path("out.json").read_text())["results"]
     assert len({row["matrix"] for row in results}) == 7
     assert all(row["us"] > 0 and row["matrix"] in table for row in results)
-    others = {"packed", "formats", "assembly", "files", "solve"}
-    run(*bench, ",".join(others), "gallery:poisson2d:20")
+    others = {"packed", "formats", "assembly", "files", "vulkan", "solve"}
+    run(*bench, ",".join(others), "gallery:poisson2d:20", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
     assert {row["benchmark"] for row in results} == others
+    run(*bench, "iteration", "gallery:poisson1d:1000", "--types", "f32")
+    results = json.loads(Path("out.json").read_text())["results"]
+    assert [row["precond"] for row in results] == ["none", "jacobi"]

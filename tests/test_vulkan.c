@@ -177,7 +177,8 @@ TEST(vulkan_buffers_pass_both_ways_and_other_back_ends_refuse) {
 }
 
 #if defined(TESTS_WITH_VULKAN) && defined(TESTS_WRAP_FUNCTIONS)
-static spargel_status solve_on_a_new_context(spargel_context **own) {
+/* Opens the context first if it is NULL. */
+static spargel_status read_and_solve(spargel_context **own) {
   spargel_matrix **A = new_matrix();
   spargel_dense **b = new_dense(), **x = new_dense();
   spargel_status status =
@@ -194,14 +195,14 @@ TEST(a_vulkan_driver_without_memory_is_a_status_and_the_context_lives_on) {
   for (int allowed = 0;; allowed++) {
     spargel_context **own = new_context();
     allocations_left = allowed;
-    spargel_status status = solve_on_a_new_context(own);
+    spargel_status status = read_and_solve(own);
     allocations_left = -1;
     if (status == SPARGEL_OK) {
       assert_true(allowed > 3);
       break;
     }
     FAILS(status, SPARGEL_OUT_OF_MEMORY, "out of memory on vulkan device");
-    OK(solve_on_a_new_context(own));
+    OK(read_and_solve(own));
     release_all();
   }
 }
@@ -209,23 +210,26 @@ TEST(a_vulkan_driver_without_memory_is_a_status_and_the_context_lives_on) {
 TEST(a_lost_vulkan_device_is_a_status_until_it_is_opened_again) {
   if (backend != SPARGEL_BACKEND_VULKAN)
     SKIP("it is for Vulkan");
+  spargel_context **first = new_context();
+  OK(spargel_context_create(SIZED(spargel_context_options, .backend = backend), first));
   submissions_left = INT_MAX;
-  OK(solve_on_a_new_context(new_context()));
+  OK(read_and_solve(first));
   int all = INT_MAX - submissions_left;
   submissions_left = -1;
   /* A new device compiles its shaders again, so this takes only a few of the places. */
   for (int allowed = 0; allowed < all; allowed += all / 4 + 1) {
     spargel_context **own = new_context();
+    OK(spargel_context_create(SIZED(spargel_context_options, .backend = backend), own));
     submissions_left = allowed;
-    spargel_status status = solve_on_a_new_context(own);
+    spargel_status status = read_and_solve(own);
     submissions_left = -1;
     FAILS(status, SPARGEL_DEVICE_ERROR, "was lost");
     FAILS(spargel_synchronize(*own), SPARGEL_DEVICE_ERROR, "was lost");
     FAILS(spargel_vector_create(context, SPARGEL_F32, 3, NULL, new_dense()), SPARGEL_DEVICE_ERROR, "was lost");
-    FAILS(solve_on_a_new_context(new_context()), SPARGEL_DEVICE_ERROR, "opened again");
+    FAILS(read_and_solve(new_context()), SPARGEL_DEVICE_ERROR, "opened again");
     release_all();
     reopen_context();
   }
-  OK(solve_on_a_new_context(new_context()));
+  OK(read_and_solve(new_context()));
 }
 #endif

@@ -40,6 +40,7 @@ enum {
 typedef struct {
   int64_t rows, cols;
   int most_staged;                      /* elements of x, by any tile; 0 if none has slices */
+  bool has_long_runs;                   /* in any tile */
   spg_array diagonal_starts, diagonals; /* for each tile and one more; column minus row */
   spg_array segment_starts, segments;   /* likewise; the first column of each */
   spg_array runs;

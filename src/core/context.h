@@ -65,6 +65,11 @@ static inline bool spg_has_feature(const spargel_context *context, spargel_featu
   return context->info.features & feature;
 }
 
+/* The processors to plan for. Apple's and Intel's drivers do not say how many there are. */
+static inline int64_t spg_planned_processors(const spargel_context *context) {
+  return context->info.processors ? context->info.processors : 16;
+}
+
 /* Check that the device can hold values or indices of a type, which is an argument called `name`. */
 spargel_status spg_check_value_support(const spargel_context *context, const char *name,
                                        spargel_type type);

@@ -110,7 +110,7 @@ static spargel_status find_runs(slicer *s) {
     spg_arena_drop(s->arena, s->runs.columns);
     SPG_TRY(count_runs(s, true, &ranks));
   }
-  packer->blocked_tiles = blocked.sum - rejected.sum;
+  s->tiles->has_long_runs = blocked.sum > rejected.sum;
   SPG_TRY(spg_narrow_pattern(s->arena, ranks, &s->runs));
   spg_arena_drop(s->arena, ranks);
   return SPARGEL_OK;
@@ -118,7 +118,7 @@ static spargel_status find_runs(slicer *s) {
 
 static spg_expr segment_runs(const slicer *s, spg_expr tile) {
   enum { SINGLE = 1 << SPG_SEGMENT_COLUMN_BITS, LONGER = 1 << SPG_SEGMENT_RUN_BITS };
-  if (s->packer->blocked_tiles == 0)
+  if (!s->tiles->has_long_runs)
     return ex_const(SINGLE);
   return ex_plus(ex_times(ex_below(ex_load(s->tiles->runs, tile), 2), SINGLE - LONGER), LONGER);
 }
@@ -127,7 +127,7 @@ static spargel_status find_segments(slicer *s) {
   const spg_packer *packer = s->packer;
   spg_expr tile = ex_tile_of(ex_at(s->runs.rows)), column = ex_at(s->runs.columns);
   spg_expr segment =
-      packer->blocked_tiles ? ex_quotient(column, segment_runs(s, tile)) : ex_shr(column, SPG_SEGMENT_COLUMN_BITS);
+      s->tiles->has_long_runs ? ex_quotient(column, segment_runs(s, tile)) : ex_shr(column, SPG_SEGMENT_COLUMN_BITS);
   s->key_bits = spg_bits_for(spg_divide_up(packer->cols, 1 << SPG_SEGMENT_COLUMN_BITS));
   SPG_TRY(spg_argsort(s->arena, ex_or(ex_shl(tile, s->key_bits), segment),
                       spg_bits_for(packer->tiles) + s->key_bits, s->runs.count, &s->keys,

@@ -109,7 +109,6 @@ spargel_status spg_packed_plan(spg_arena *arena, const spargel_matrix *A, sparge
   spargel_status status = pack(&packer, sorted, op);
   spg_arena_free(&packer.scratch);
   SPG_TRY(status);
-  product->blocked_tiles = packer.blocked_tiles;
   spg_csr *rest = &product->parts.rest;
   if (rest->rows > 0) {
     SPG_TRY(spg_longest_row(context, rest->offsets, &rest->longest_row));
@@ -147,7 +146,7 @@ void spg_packed_describe(const spg_packed_product *product, char *text, size_t s
     int64_t slots;
     const char *what;
   } shares[] = {{diagonal, "on diagonals with no indices"},
-                {sliced, product->blocked_tiles
+                {sliced, parts->tiles.has_long_runs
                              ? "in slices with short indices, shared within dense blocks"
                              : "in slices with short indices"},
                 {parts->panels.values.count, "in column-ordered panels"},

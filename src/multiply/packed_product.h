@@ -10,7 +10,6 @@
 typedef struct {
   spg_packed parts;
   spg_csr_schedule rest_schedule;
-  int64_t blocked_tiles;
   spg_value_source source;
   /* Where the matrix is neither sorted CSR nor sorted CSC, the values pass through such a copy. */
   spargel_matrix *copy;

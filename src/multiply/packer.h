@@ -26,7 +26,6 @@ typedef struct {
   spg_pattern left;  /* the entries that are not on diagonals */
   spg_array ousted;  /* for each row, 1 if its entries in `left` are not in slices either */
   spg_packed *packed;
-  int64_t blocked_tiles; /* that have runs longer than 1 */
 } spg_packer;
 
 /* The stages, in order. Each puts what it needs only for itself into `temporary`. */

@@ -4,7 +4,6 @@
  * the recurrence is taken on trust. */
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "multiply/spmv.h"
 #include "solve/solver.h"
@@ -14,10 +13,6 @@ enum { LONGEST_BATCH = 32, FRUITLESS_CYCLES = 3, ITERATIONS_TO_JUDGE = 16 };
 /* A residual that has grown by this much leaves no correct digit in the iterate. */
 static const double DIVERGED = 1e15;
 
-/* What a cycle aims to gain in single precision, when more will follow. Past this, the recurrence mostly
- * goes on falling while the true residual does not. */
-static const double NARROW_GAIN = 1e-5;
-
 typedef struct {
   spg_stop stop;
   double scale;      /* of the residual that the method was given */
@@ -26,10 +21,6 @@ typedef struct {
   double checkpoint_norm;
   bool has_checkpoint;
 } cycle;
-
-static bool iterates_narrowly(const spg_solver *solver) {
-  return solver->sides.inner_type != solver->x.type;
-}
 
 static spargel_status allocate_vectors(spg_solver *solver) {
   spg_krylov *k = &solver->krylov;
@@ -44,12 +35,13 @@ static spargel_status allocate_vectors(spg_solver *solver) {
   return spg_arena_alloc(&solver->arena, k->x.type, k->x.count, &solver->checkpoint);
 }
 
-/* A batch should take about half a millisecond: long beside the wait that follows it, and short
- * enough that the products run after the method has stopped cost little. */
+/* A batch should take a millisecond or two: long beside the wait that follows it, and short enough
+ * that the products run after the method has stopped cost little. */
 static spargel_status record_batch(spg_solver *solver) {
   spargel_context *context = solver->krylov.context;
   int64_t work = solver->sides.inner_A->entries + 10 * solver->x.count;
-  int64_t iterations = spg_min(spg_max((INT64_C(1) << 27) / work, 1), LONGEST_BATCH);
+  int64_t share = spg_planned_processors(context) << 22;
+  int64_t iterations = spg_min(spg_max(share / work, 1), LONGEST_BATCH);
   SPG_TRY(context->backend->begin_batch(context));
   spargel_status status = SPARGEL_OK;
   for (int i = 0; i < iterations && status == SPARGEL_OK; i++)
@@ -104,7 +96,7 @@ static spargel_status start_cycle(spg_solver *solver, int attempt, cycle *now) {
   double epsilon = spg_is_double(k->x.type) ? DBL_EPSILON : FLT_EPSILON;
   /* A later cycle aims lower, so that rounding does not leave it just short again. */
   double wanted = solver->result.tolerance / scale * (solver->result.restarts ? 0.5 : 1);
-  double target = fmax(wanted, norm * (iterates_narrowly(solver) ? (getenv("T_GAIN") ? atof(getenv("T_GAIN")) : NARROW_GAIN) : epsilon));
+  double target = fmax(wanted, epsilon * norm);
   spg_complex scalars[SPG_SCALAR_COUNT] = {
       [SPG_ITERATIONS] = {(double)solver->result.iterations, 0},
       [SPG_LIMIT] = {(double)solver->options.max_iterations, 0},
@@ -196,7 +188,7 @@ static bool is_at_double_limit(const spg_solver *solver) {
 }
 
 static void blame_narrow_iterations(const spg_solver *solver, spg_stop stop) {
-  if (!iterates_narrowly(solver) || stop == SPG_STOP_CANCELLED || is_at_double_limit(solver))
+  if (solver->sides.inner_type == solver->x.type || stop == SPG_STOP_CANCELLED || is_at_double_limit(solver))
     return;
   spg_set_message("%s; A %s too ill-conditioned for iterations in %s, and this device has no double "
                   "precision; the cpu back end has",

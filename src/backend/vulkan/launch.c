@@ -64,7 +64,7 @@ uint32_t spg_vk_kind(spargel_type type) {
 }
 
 int64_t spg_vk_reducing_groups(const spargel_context *context, int64_t chunks, int per_processor) {
-  int64_t processors = spg_vk_processors(spg_vk_traits_for(context));
+  int64_t processors = spg_planned_processors(context);
   return spg_min(chunks, spg_min(processors * per_processor, SPG_VK_REDUCING_GROUPS));
 }
 

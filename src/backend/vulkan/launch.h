@@ -44,10 +44,4 @@ enum {
 spargel_status spg_vk_run_product(spargel_context *context, spg_vk_launch launch, spg_array values,
                                   const spg_spmv_operands *operands, uint32_t flags);
 
-/* For tuning runs only. */
-#include <stdlib.h>
-static inline int TUNE(const char *name, int otherwise) {
-  return getenv(name) ? atoi(getenv(name)) : otherwise;
-}
-
 #endif

@@ -4,10 +4,9 @@
 #include "backend/vulkan/launch.h"
 
 enum {
-  SMALL_TILE_BYTES = 12000,
   SPARE_SHARED_BYTES = 64,
   /* Shared arrays come in multiples of this, so that few variants serve all matrices. */
-  SHARED_STEP = 1024
+  SHARED_STEP = SPG_TILE_ROWS
 };
 
 _Static_assert(SPG_TILE_ROWS == 256 && SPG_SLICE_ROWS == 32 && SPG_LONGEST_RUN == 4 &&
@@ -18,19 +17,19 @@ _Static_assert(SPG_GROUP_SLOTS == 32 && SPG_CELL_BITS == 13 && SPG_TURN_BITS == 
 
 spg_packing_limits spg_vk_packing_limits(const spargel_context *context, spargel_type vector_type) {
   const spg_vk_traits *traits = spg_vk_traits_for(context);
-  int64_t processors = spg_vk_processors(traits);
+  int64_t processors = spg_planned_processors(context);
   int64_t elements = (traits->shared_bytes - SPARE_SHARED_BYTES) / spargel_type_size(vector_type);
   return (spg_packing_limits){.fewest_entries = processors << 14, /* fewer are bound by the launch */
                               .fewest_products = 300,
                               .fewest_scattered = processors << 17,
                               .largest_percent = 92,
-                              .most_staged = (int)spg_min(elements - SPG_TILE_ROWS, 3072),
+                              .most_staged = (int)spg_min(elements, 3072),
                               .most_strands = (int)spg_min(elements, SPG_MOST_STRANDS),
                               .panels_at_once = (int)processors};
 }
 
 static uint32_t shared_length(int needed, int most) {
-  return (uint32_t)spg_max(spg_min(spg_divide_up(needed, SHARED_STEP) * SHARED_STEP, most), 1);
+  return (uint32_t)spg_min(spg_divide_up(spg_max(needed, 1), SHARED_STEP) * SHARED_STEP, most);
 }
 
 static void bind_tiles(const spg_tiles *A, spg_vk_launch *launch) {
@@ -46,16 +45,19 @@ static void bind_panels(const spg_panels *A, spg_vk_launch *launch) {
   memcpy(launch->arrays + SPG_VK_OWN_ARRAYS, arrays, sizeof arrays);
 }
 
+/* The values that a thread has in flight: all of a short row, and otherwise what registers allow. */
+static uint32_t items_for(const spg_tiles *A, spargel_type type) {
+  if (spg_is_complex(type) || A->values.count < 6 * A->rows)
+    return 5;
+  return A->has_long_runs && type == SPARGEL_F32 ? 13 : 9;
+}
+
 spargel_status spg_vk_multiply_tiles(spargel_context *context, const spg_tiles *A,
                                      const spg_spmv_operands *operands) {
   spg_packing_limits limits = spg_vk_packing_limits(context, operands->y.type);
-  bool small = spg_array_bytes(A->values) + spg_array_bytes(A->indices) <
-               SMALL_TILE_BYTES * (size_t)A->runs.count;
-  spg_vk_launch launch = {spg_shader_packed_tiles, A->runs.count,
-                          TUNE("T_THREADS", small ? SPG_TILE_ROWS / 2 : SPG_TILE_ROWS),
-                          .constants = {A->diagonals.count > 0, A->most_staged > 0,
-                                        shared_length(A->most_staged, limits.most_staged),
-                                        TUNE("T_ITEMS", small || operands->y.type == SPARGEL_CF64 ? 5 : 9)},
+  spg_vk_launch launch = {spg_shader_packed_tiles, A->runs.count, SPG_TILE_ROWS,
+                          .constants = {A->diagonals.count > 0, A->most_staged > 0, A->has_long_runs,
+                                        shared_length(A->most_staged, limits.most_staged), items_for(A, operands->y.type)},
                           .arguments = {A->rows, A->cols}};
   bind_tiles(A, &launch);
   return spg_vk_run_product(context, launch, A->values, operands, 0);
@@ -68,7 +70,7 @@ spargel_status spg_vk_multiply_panels(spargel_context *context, const spg_panels
   const spg_vk_traits *traits = spg_vk_traits_for(context);
   bool large = traits->most_threads >= THREADS_FOR_A_ROUND && traits->width >= 32;
   spg_vk_launch launch = {spg_shader_packed_panels, A->count,
-                          TUNE("T_PANEL", large ? THREADS_FOR_A_ROUND : SPG_VK_THREADS),
+                          large ? THREADS_FOR_A_ROUND : SPG_VK_THREADS,
                           .constants = {shared_length(A->most_strands, limits.most_strands)}};
   bind_panels(A, &launch);
   return spg_vk_run_product(context, launch, A->values, operands, 0);

@@ -71,7 +71,7 @@ static spargel_status run_scalar_steps(spargel_context *context, const spg_pass 
 
 spargel_status spg_vk_run_pass(spargel_context *context, const spg_pass *pass) {
   int64_t groups =
-      spg_vk_reducing_groups(context, spg_divide_up(pass->length, 4 * SPG_VK_THREADS), TUNE("T_PASS", 4));
+      spg_vk_reducing_groups(context, spg_divide_up(pass->length, 4 * SPG_VK_THREADS), 4);
   SPG_TRY(run_sweep(context, pass, groups));
   return pass->dot_count + pass->scalar_step_count > 0 ? run_scalar_steps(context, pass, groups)
                                                        : SPARGEL_OK;

@@ -33,9 +33,4 @@ typedef struct {
 /* Real GPUs are numbered first. Returns SPARGEL_NO_DEVICE with the reason past the last device. */
 spargel_status spg_vk_traits_of(int device, const spg_vk_traits **traits);
 
-/* The processors to plan for. Apple's and Intel's drivers do not say. */
-static inline int64_t spg_vk_processors(const spg_vk_traits *traits) {
-  return traits->processors ? traits->processors : 16;
-}
-
 #endif

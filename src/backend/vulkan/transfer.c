@@ -26,7 +26,7 @@ static bool is_staging(spg_array array) {
 static bool suits_a_shader(spg_array from, spg_array to) {
   size_t bytes = spg_array_bytes(to);
   return (from.offset | to.offset | bytes) % 4 == 0 &&
-         (bytes <= SMALL_BYTES || !(is_staging(from) || is_staging(to))) && TUNE("T_COPY", 1);
+         (bytes <= SMALL_BYTES || !(is_staging(from) || is_staging(to)));
 }
 
 spargel_status spg_vk_copy(spargel_context *context, spg_array from, spg_array to) {

@@ -23,23 +23,21 @@ int target_of(int row) {
 }
 
 // The products of the entries first, first + stride and so on, of which those `remaining` or more past
-// `first` count as zero. Each round of loads is issued whole before the next needs it. The shader
-// defines ITEMS.
+// `first` count as zero. For those it loads the entry before them, which must exist, so that each round
+// of loads is issued whole and without branches. The shader defines ITEMS.
 void multiply(int first, int stride, int remaining, out T products[ITEMS]) {
   int column[ITEMS], position[ITEMS];
   T value[ITEMS];
   [[unroll]] for (int i = 0; i < ITEMS; i++) {
-    bool inside = i * stride < remaining;
-    column[i] = inside ? AT(columns, first + i * stride) : 0;
-    position[i] = INDIRECT && inside ? AT(positions, first + i * stride) : 0;
-    value[i] = !INDIRECT && inside ? value_at(first + i * stride) : T(0);
+    int k = first + min(i * stride, remaining - 1);
+    column[i] = AT(columns, k);
+    position[i] = INDIRECT ? AT(positions, k) : 0;
+    value[i] = INDIRECT ? T(0) : value_at(k);
   }
   [[unroll]] for (int i = 0; i < ITEMS; i++) {
-    bool inside = i * stride < remaining;
-    products[i] = inside ? LOAD(x, column[i] - given.base) : T(0);
-    if (INDIRECT && inside)
-      value[i] = value_at(position[i]);
+    products[i] = LOAD(x, column[i] - given.base);
+    value[i] = INDIRECT ? value_at(position[i]) : value[i];
   }
   [[unroll]] for (int i = 0; i < ITEMS; i++)
-    products[i] = times(value[i], products[i]);
+    products[i] = i * stride < remaining ? times(value[i], products[i]) : T(0);
 }

@@ -42,10 +42,12 @@ void main() {
   int row = first_row + (int(THREAD) >> lane_bits);
   ivec2 range = range_of(row, end_row, first_entry);
 
-  T mine[ITEMS];
-  multiply(first_entry + int(THREAD), int(THREADS), entries - int(THREAD), mine);
-  [[unroll]] for (uint i = 0; i < ITEMS; i++)
-    products[padded(THREAD + i * THREADS)] = mine[i];
+  if (entries > 0) {
+    T mine[ITEMS];
+    multiply(first_entry + int(THREAD), int(THREADS), entries - int(THREAD), mine);
+    [[unroll]] for (uint i = 0; i < ITEMS; i++)
+      products[padded(THREAD + i * THREADS)] = mine[i];
+  }
   barrier();
 
   while (subgroupAny(row < end_row)) {

@@ -1,22 +1,24 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// A workgroup owns a tile. For the diagonals a thread owns rows, so values, x and y are all read side
+// A workgroup owns a tile. For the diagonals a thread owns a row, so values, x and y are all read side
 // by side. For the slices a thread owns a line; their sums return to the rows' order through shared
 // memory. Bound by memory, if enough tiles are in flight to cover the chain of loads that each begins
-// with.
+// with; and it is shared memory that limits those.
+//
+// Past the end of its work a thread loads the last item again. Loads in branches wait for each other.
 #define PRODUCT_ARGUMENTS uint rows, cols;
 #include "product.glsl"
 #include "tiles.glsl"
 
 layout(constant_id = 4) const bool HAS_DIAGONALS = true;
 layout(constant_id = 5) const bool HAS_SLICES = true;
-layout(constant_id = 6) const uint STAGED = 1; // elements of x
-layout(constant_id = 7) const uint ITEMS = 8;  // values that a thread has in flight
+layout(constant_id = 6) const bool HAS_LONG_RUNS = true;
+layout(constant_id = 7) const uint STAGED = 256; // elements of x, and at least a tile's rows
+layout(constant_id = 8) const uint ITEMS = 8;    // values that a thread has in flight
 
-const uint MOST_ITEMS = 12;
+const uint MOST_ITEMS = 16;
 
 shared T staged[STAGED];
-shared T sums[TILE_ROWS];
 
 bool is_padding(T value) {
 #if DOUBLE
@@ -30,108 +32,93 @@ T add_slot(T sum, T value, T element) {
   return is_padding(value) ? sum : sum + times(value, element);
 }
 
-T sum_diagonals(Tile tile, uint place) {
-  uint row = GROUP * TILE_ROWS + place;
+T sum_diagonals(Tile tile, uint row) {
   T sum = T(0);
   [[dont_unroll]] for (uint first = 0; first < tile.diagonal_count; first += ITEMS) {
     T value[MOST_ITEMS], element[MOST_ITEMS];
-    [[unroll]] for (uint i = 0, d = first; i < ITEMS; i++, d++)
-      value[i] = d < tile.diagonal_count ? value_at(tile.diagonal_values + d * TILE_ROWS + place) : T(0);
-    // A column outside the matrix has padding, so any x will do.
-    [[unroll]] for (uint i = 0, d = first; i < ITEMS; i++, d++) {
-      uint diagonal = AT(diagonals, tile.first_diagonal + min(d, tile.diagonal_count - 1));
-      element[i] = LOAD(x, min(row + diagonal, given.cols - 1));
+    [[unroll]] for (uint i = 0; i < ITEMS; i++) {
+      uint d = min(first + i, tile.diagonal_count - 1);
+      value[i] = value_at(tile.diagonal_values + d * TILE_ROWS + THREAD);
     }
-    [[unroll]] for (uint i = 0, d = first; i < ITEMS; i++, d++)
-      sum = d < tile.diagonal_count ? add_slot(sum, value[i], element[i]) : sum;
+    // A column outside the matrix has padding, so any x will do.
+    [[unroll]] for (uint i = 0; i < ITEMS; i++) {
+      uint d = min(first + i, tile.diagonal_count - 1);
+      element[i] = LOAD(x, min(row + AT(diagonals, tile.first_diagonal + d), given.cols - 1));
+    }
+    [[unroll]] for (uint i = 0; i < ITEMS; i++)
+      sum = first + i < tile.diagonal_count ? add_slot(sum, value[i], element[i]) : sum;
   }
   return sum;
 }
 
 // Columns past the last meet only padding.
-void stage(Tile tile) {
+void stage(Tile tile, uint run) {
   const uint BATCH = 4;
-  uint width = tile.run << segment_bits(tile.run), count = tile.segment_count * width;
-  uint reciprocal = (1 << 20) / width + 1; // exact for all that can be staged
+  uint width = run << segment_bits(run), count = tile.segment_count * width;
   if (THREAD < width)
     staged[THREAD] = T(0);
-  [[dont_unroll]] for (uint first = THREAD; first < count; first += BATCH * THREADS) {
+  [[dont_unroll]] for (uint first = THREAD; first < count; first += BATCH * TILE_ROWS) {
     uint column[BATCH];
     T element[BATCH];
     [[unroll]] for (uint b = 0; b < BATCH; b++) {
-      uint i = min(first + b * THREADS, count - 1), segment = i * reciprocal >> 20;
-      column[b] = AT(segments, tile.first_segment + segment) + i - segment * width;
+      uint i = min(first + b * TILE_ROWS, count - 1);
+      column[b] = AT(segments, tile.first_segment + i / width) + i % width;
     }
     [[unroll]] for (uint b = 0; b < BATCH; b++)
       element[b] = LOAD(x, min(column[b], given.cols - 1));
     [[unroll]] for (uint b = 0; b < BATCH; b++)
-      if (first + b * THREADS < count)
-        staged[width + first + b * THREADS] = element[b];
+      if (first + b * TILE_ROWS < count)
+        staged[width + first + b * TILE_ROWS] = element[b];
   }
 }
 
-// Steps past a line's end are zeros, and meet the staged zeros.
-T sum_single_columns(Line line) {
+// Single columns that are padding meet the staged zeros. A longer run can have it beside real columns.
+T sum_line(Line line, uint run) {
+  uint steps = (ITEMS + run - 1) / run;
   T sum = T(0);
-  [[dont_unroll]] for (uint first = 0; first < line.steps; first += ITEMS) {
+  [[dont_unroll]] for (uint first = 0; first < line.steps; first += steps) {
     uint index[MOST_ITEMS];
     T value[MOST_ITEMS];
-    [[unroll]] for (uint i = 0, step = first; i < ITEMS; i++, step++) {
-      index[i] = step < line.steps ? uint(AT(indices, line.first_index + step * SLICE_ROWS)) : 0;
-      value[i] = step < line.steps ? value_at(line.first_value + step * SLICE_ROWS) : T(0);
+    [[unroll]] for (uint i = 0; i < steps; i++) {
+      uint step = min(first + i, line.steps - 1);
+      index[i] = uint(AT(indices, line.first_index + step * SLICE_ROWS));
+      [[unroll]] for (uint j = 0; j < run; j++)
+        value[i * run + j] = value_at(line.first_value + (step * run + j) * SLICE_ROWS);
     }
-    [[unroll]] for (uint i = 0; i < ITEMS; i++)
-      sum += times(value[i], staged[index[i]]);
+    [[unroll]] for (uint i = 0; i < steps; i++)
+      [[unroll]] for (uint j = 0; j < run; j++) {
+        T element = staged[index[i] * run + j];
+        T next = run == 1 ? sum + times(value[i], element) : add_slot(sum, value[i * run + j], element);
+        sum = first + i < line.steps ? next : sum;
+      }
   }
   return sum;
 }
 
-// Only a longer run can have padding beside real columns.
-T sum_runs(Line line, uint run) {
-  const uint STEPS = (ITEMS + LONGEST_RUN - 1) / LONGEST_RUN;
-  T sum = T(0);
-  [[dont_unroll]] for (uint first = 0; first < line.steps; first += STEPS) {
-    uint index[MOST_ITEMS / LONGEST_RUN];
-    T value[MOST_ITEMS];
-    [[unroll]] for (uint i = 0, step = first; i < STEPS; i++, step++) {
-      index[i] = step < line.steps ? uint(AT(indices, line.first_index + step * SLICE_ROWS)) : 0;
-      [[unroll]] for (uint j = 0; j < LONGEST_RUN; j++)
-        value[i * LONGEST_RUN + j] = step < line.steps && j < run
-                                         ? value_at(line.first_value + (step * run + j) * SLICE_ROWS)
-                                         : T(0);
-    }
-    [[unroll]] for (uint i = 0; i < STEPS; i++)
-      [[unroll]] for (uint j = 0; j < LONGEST_RUN; j++)
-        if (j < run)
-          sum = add_slot(sum, value[i * LONGEST_RUN + j], staged[index[i] * run + j]);
-  }
-  return sum;
-}
-
-// Slices get narrower, so a thread takes them from both ends in turn.
-void sum_slices(Tile tile) {
+// The sum for this thread's own row. Every call gives `run` as a constant.
+T sum_slices(Tile tile, uint run) {
   Line line = line_at(GROUP, tile, THREAD);
-  stage(tile);
+  stage(tile, run);
   barrier();
-  [[dont_unroll]] for (uint turn = 0; tile.segment_count > 0 && turn < TILE_ROWS / THREADS; turn++) {
-    if (turn > 0)
-      line = line_at(GROUP, tile, turn * THREADS + (THREAD ^ turn % 2 * (THREADS - SLICE_ROWS)));
-    sums[line.row] = tile.run == 1 ? sum_single_columns(line) : sum_runs(line, tile.run);
-  }
+  T sum = sum_line(line, run);
   barrier();
+  staged[line.row] = sum;
+  barrier();
+  return staged[THREAD];
 }
 
 void main() {
   if (GROUP >= given.groups)
     return;
   Tile tile = tile_at(GROUP);
-  if (HAS_SLICES)
-    sum_slices(tile);
-  [[dont_unroll]] for (uint place = THREAD; place < TILE_ROWS; place += THREADS) {
-    T sum = HAS_DIAGONALS ? sum_diagonals(tile, place) : T(0);
-    if (HAS_SLICES && tile.segment_count > 0)
-      sum += sums[place];
-    if (GROUP * TILE_ROWS + place < given.rows)
-      update(GROUP * TILE_ROWS + place, sum);
-  }
+  uint row = GROUP * TILE_ROWS + THREAD;
+  T sum = !HAS_SLICES || tile.segment_count == 0 ? T(0)
+          : !HAS_LONG_RUNS || tile.run == 1      ? sum_slices(tile, 1)
+          : tile.run == 2                        ? sum_slices(tile, 2)
+          : tile.run == 3                        ? sum_slices(tile, 3)
+                                                 : sum_slices(tile, 4);
+  if (HAS_DIAGONALS)
+    sum += sum_diagonals(tile, row);
+  if (row < given.rows)
+    update(row, sum);
 }

@@ -9,7 +9,7 @@ ARRAY(13, INPUT, uint, 4, slice_rows);
 ARRAY(14, INPUT, uint16_t, 2, indices);
 ARRAY(15, INPUT, uint, 4, value_starts);
 
-const uint TILE_ROWS = 256, SLICE_ROWS = 32, TILE_SLICES = 8, LONGEST_RUN = 4;
+const uint TILE_ROWS = 256, SLICE_ROWS = 32, TILE_SLICES = 8;
 
 struct Tile {
   uint first_diagonal, diagonal_count, first_segment, segment_count, run;
