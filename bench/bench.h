@@ -12,9 +12,9 @@
 typedef struct bench {
   spargel_context *context;
   spargel_device_info device;
-  double scale;          /* of the generated matrices' rows */
-  double copy_bandwidth; /* bytes read plus bytes written, a second */
-  spargel_type types[8]; /* ends with 0 */
+  double scale;             /* of the generated matrices' rows */
+  double copy_bandwidth;    /* bytes read plus bytes written, a second */
+  spargel_type types[8];    /* ends with 0 */
   const struct bench *twin; /* for a Vulkan device that CUDA has too: the same GPU through that */
 } bench;
 

@@ -27,7 +27,8 @@ void *values_of(const spargel_dense *dense) {
   return desc.values;
 }
 
-spargel_dense *copy_vector(spargel_context *from, const spargel_dense *vector, spargel_context *to) {
+spargel_dense *copy_vector(spargel_context *from, const spargel_dense *vector,
+                           spargel_context *to) {
   spargel_dense_desc desc = {.size = sizeof desc};
   spargel_dense *copy;
   MUST(spargel_dense_describe(vector, &desc));

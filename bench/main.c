@@ -25,7 +25,8 @@ static const struct {
   void (*on_path)(const bench *run, const char *path);
 } benchmarks[] = {{"spmv", bench_spmv, NULL},       {"packed", bench_packed, NULL},
                   {"formats", bench_formats, NULL}, {"assembly", bench_assembly, NULL},
-                  {"files", bench_files, NULL},     {"vulkan", bench_vulkan, NULL}, {"solve", NULL, bench_solve}, {"iteration", NULL, bench_iteration}};
+                  {"files", bench_files, NULL},     {"vulkan", bench_vulkan, NULL},
+                  {"solve", NULL, bench_solve},     {"iteration", NULL, bench_iteration}};
 
 enum { BENCHMARKS = sizeof benchmarks / sizeof *benchmarks, MOST_NAMES = 32 };
 
@@ -139,7 +140,8 @@ int main(int count, char **words) {
   MUST(spargel_context_describe(run.context, &run.device));
   if (!run.types[0]) {
     run.types[0] = SPARGEL_F32;
-    run.types[1] = run.device.features & SPARGEL_FEATURE_DOUBLE ? SPARGEL_F64 : SPARGEL_TYPE_DEFAULT;
+    run.types[1] =
+        run.device.features & SPARGEL_FEATURE_DOUBLE ? SPARGEL_F64 : SPARGEL_TYPE_DEFAULT;
   }
   run.twin = open_twin(&run, &twin) ? &twin : NULL;
   run.copy_bandwidth = measure_copy_bandwidth(&run);

@@ -6,12 +6,14 @@
 
 enum { ITERATION_LIMIT = 20000 };
 
-/* On the CPU, so that every device gets the same bits, and one without double precision gets them at all. */
+/* On the CPU, so that every device gets the same bits, and one without double precision gets them
+ * at all. */
 static spargel_dense *row_sums(const bench *run, const char *path, spargel_read_options options) {
   spargel_context *host;
   spargel_matrix *A;
   spargel_dense *x, *b;
-  MUST(spargel_context_create(&(spargel_context_options){sizeof(spargel_context_options), SPARGEL_BACKEND_CPU}, &host));
+  MUST(spargel_context_create(
+      &(spargel_context_options){sizeof(spargel_context_options), SPARGEL_BACKEND_CPU}, &host));
   MUST(spargel_matrix_read(host, path, &options, &A));
   spargel_matrix_desc shape = describe_matrix(A);
   char ones[64];
@@ -30,8 +32,10 @@ static spargel_dense *row_sums(const bench *run, const char *path, spargel_read_
 
 system_of_equations load_system(const bench *run, const char *path, spargel_type type) {
   spargel_read_options options = {.size = sizeof options, .value_type = type};
-  system_of_equations s = {.run = run, .b = row_sums(run, path, options),
-                           .options.size = sizeof s.options, .result.size = sizeof s.result};
+  system_of_equations s = {.run = run,
+                           .b = row_sums(run, path, options),
+                           .options.size = sizeof s.options,
+                           .result.size = sizeof s.result};
   MUST(spargel_matrix_read(run->context, path, &options, &s.A));
   spargel_matrix_desc shape = describe_matrix(s.A);
   MUST(spargel_vector_create(run->context, shape.value_type, shape.cols, NULL, &s.x));

@@ -37,7 +37,8 @@ double median_seconds(const bench *run, task work) {
   double once = sample(run, work, 1), samples[MOST_SAMPLES];
   if (once < TASK_SECONDS)
     once = sample(run, work, 1);
-  double least = run->device.backend == SPARGEL_BACKEND_VULKAN ? VULKAN_SAMPLE_SECONDS : SAMPLE_SECONDS;
+  double least =
+      run->device.backend == SPARGEL_BACKEND_VULKAN ? VULKAN_SAMPLE_SECONDS : SAMPLE_SECONDS;
   int repeats = work.reset ? 1 : (int)fmin(ceil(least / once), MOST_REPEATS);
   int count = (int)fmax(FEWEST_SAMPLES, fmin(TASK_SECONDS / (once * repeats), MOST_SAMPLES));
   for (int i = 0; i < count; i++)

@@ -20,7 +20,8 @@ static void print_device(const spargel_device_info *device, bool chosen) {
            device->processors == 1 ? "" : "s");
   printf(", %.1f GiB", (double)device->memory_bytes / (1 << 30));
   for (int i = 0; i < FEATURES; i++)
-    fputs(device->features & features[i].feature ? features[i].words_with : features[i].words_without,
+    fputs(device->features & features[i].feature ? features[i].words_with
+                                                 : features[i].words_without,
           stdout);
   puts(chosen ? "  (auto)" : "");
 }

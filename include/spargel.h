@@ -116,7 +116,8 @@ static inline spargel_scalar spargel_real(double value) {
 /* ---- Devices and contexts ------------------------------------------------------------------ */
 
 typedef enum spargel_backend {
-  /* A CUDA device if there is one, then a Vulkan GPU that is no software rasterizer, then the CPU. */
+  /* A CUDA device if there is one, then a Vulkan GPU that is no software rasterizer, then the CPU.
+   */
   SPARGEL_BACKEND_AUTO = 0,
   SPARGEL_BACKEND_CPU = 1,
   SPARGEL_BACKEND_CUDA = 2,
@@ -153,8 +154,9 @@ typedef struct spargel_context_options {
   int64_t threads; /* for the CPU back end and for reading files; default: OpenMP's */
 
   /* The source of all arrays and workspace on the device; give both functions or neither.
-   * `allocate` returns what spargel_dense_wrap would take, aligned to 16 bytes, or NULL. The device has finished with a block
-   * when `release` gets it, which may be after the context is destroyed if objects outlive it. */
+   * `allocate` returns what spargel_dense_wrap would take, aligned to 16 bytes, or NULL. The device
+   * has finished with a block when `release` gets it, which may be after the context is destroyed
+   * if objects outlive it. */
   void *(*allocate)(void *allocator_data, size_t bytes);
   void (*release)(void *allocator_data, void *block, size_t bytes);
   void *allocator_data;

@@ -1,6 +1,6 @@
-/* spargel-tests [BACKEND [PATTERN]]: runs the suite on every back end present but an emulated one, or on the one named,
- * which must then be present. PATTERN picks tests by name, with * and ?. SPARGEL_TEST_SKIP is
- * a list of names, with commas, to skip. */
+/* spargel-tests [BACKEND [PATTERN]]: runs the suite on every back end present but an emulated one,
+ * or on the one named, which must then be present. PATTERN picks tests by name, with * and ?.
+ * SPARGEL_TEST_SKIP is a list of names, with commas, to skip. */
 #include <fnmatch.h>
 
 #include "harness.h"

@@ -103,13 +103,15 @@ TEST(assembly_sorts_keys_of_more_than_32_bits) {
   for (int64_t k = 0; k < ENTRIES; k++) {
     int64_t source = (int64_t)creall(sorted.value[k]);
     assert_true(sorted.row[k] == A.row[source] && sorted.column[k] == A.column[source]);
-    assert_true(k == 0 || sorted.row[k] > sorted.row[k - 1] || sorted.column[k] > sorted.column[k - 1]);
+    assert_true(k == 0 || sorted.row[k] > sorted.row[k - 1] ||
+                sorted.column[k] > sorted.column[k - 1]);
   }
 }
 
 /* Near 1, or near either end of the range. */
 static double random_double(int neighbourhood) {
-  int exponent = (int[]){0, -1040, 1023}[neighbourhood] - (int)random_below(random_below(2) ? 3 : 70);
+  int exponent =
+      (int[]){0, -1040, 1023}[neighbourhood] - (int)random_below(random_below(2) ? 3 : 70);
   return ldexp((double)creall(random_value(SPARGEL_F64)) / 0.7, exponent);
 }
 
@@ -127,8 +129,10 @@ TEST(repeated_doubles_add_exactly_as_on_the_host) {
     add_entry(&A, 0, i, b);
     sums[i] = a + b;
   }
-  const number *found = download_matrix(converted(
-      wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0}), NULL, NULL)).value;
+  const number *found =
+      download_matrix(
+          converted(wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0}), NULL, NULL))
+          .value;
   for (int i = 0; i < PAIRS; i++) {
     double sum = (double)creall(found[i]);
     assert_true(isnan(sums[i]) ? isnan(sum) : sum == sums[i] && !signbit(sum) == !signbit(sums[i]));
@@ -140,11 +144,13 @@ TEST(complex_sizes_are_judged_to_the_last_digits) {
     double size = (double[]){0.7, 3e-300, 5e300}[trial % 3];
     model A = new_model(1, 400, 400);
     for (int k = 0; k < 400; k++) /* the odd ones are just too large to drop */
-      add_entry(&A, 0, k, size * (k % 2 ? 1 + 1e-15L : 1 - 1e-15L) *
-                              cexpl(I * ldexpl(creall(random_value(SPARGEL_F64)), 2 - k / 4 * (trial / 3))));
+      add_entry(&A, 0, k,
+                size * (k % 2 ? 1 + 1e-15L : 1 - 1e-15L) *
+                    cexpl(I * ldexpl(creall(random_value(SPARGEL_F64)), 2 - k / 4 * (trial / 3))));
     spargel_matrix **kept = new_matrix();
-    OK(spargel_drop_small(context, wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_CF64, SPARGEL_I32, 0}),
-                          size, NULL, kept));
+    OK(spargel_drop_small(context,
+                          wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_CF64, SPARGEL_I32, 0}), size,
+                          NULL, kept));
     model result = download_matrix(*kept);
     assert_int_equal(result.count, 200);
     for (int k = 0; k < 200; k++)

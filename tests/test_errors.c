@@ -126,7 +126,8 @@ TEST(wrapping_checks_the_address_and_may_skip_the_indices) {
 
 TEST(products_refuse_operands_that_do_not_fit) {
   spargel_matrix **single = new_matrix();
-  OK(spargel_convert(context, good_matrix(), SIZED(spargel_convert_options, .value_type = SPARGEL_F32), single, NULL));
+  OK(spargel_convert(context, good_matrix(),
+                     SIZED(spargel_convert_options, .value_type = SPARGEL_F32), single, NULL));
   spargel_matrix *A = *single;
   spargel_dense *x = zeros(SPARGEL_F32, 3), *y = zeros(SPARGEL_F32, 2), **inside = new_dense();
   spargel_scalar one = spargel_real(1);
@@ -137,8 +138,8 @@ TEST(products_refuse_operands_that_do_not_fit) {
   FAILS(spargel_spmv(context, 0, one, A, zeros(SPARGEL_CF32, 3), one, y), SPARGEL_TYPE_MISMATCH,
         "cf32");
   if (offers(SPARGEL_FEATURE_INTEGER_VALUES))
-  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_I32, 2)), SPARGEL_TYPE_MISMATCH,
-        "i32");
+    FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_I32, 2)), SPARGEL_TYPE_MISMATCH,
+          "i32");
   FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_CF64, 2)), SPARGEL_TYPE_MISMATCH,
         "cf64");
   FAILS(spargel_spmv(context, 0, spargel_complex(1, 1), A, x, one, y), SPARGEL_TYPE_MISMATCH,
@@ -165,7 +166,8 @@ TEST(a_device_refuses_exactly_the_types_that_it_says_it_lacks) {
   check_offer(SPARGEL_FEATURE_WIDE_INDICES, create(empty), "64-bit indices");
   check_offer(SPARGEL_FEATURE_WIDE_INDICES,
               spargel_convert(context, A, SIZED(spargel_convert_options, .index_type = SPARGEL_I64),
-                              new_matrix(), NULL), "64-bit indices");
+                              new_matrix(), NULL),
+              "64-bit indices");
   for (int i = 0; i < 2; i++) {
     spargel_type type = i ? SPARGEL_I8 : SPARGEL_I32;
     empty = (spargel_matrix_desc){.size = sizeof empty, .value_type = type};
@@ -174,13 +176,15 @@ TEST(a_device_refuses_exactly_the_types_that_it_says_it_lacks) {
                 spargel_vector_create(context, type, 3, NULL, new_dense()), "integer values");
     check_offer(SPARGEL_FEATURE_INTEGER_VALUES,
                 spargel_convert(context, A, SIZED(spargel_convert_options, .value_type = type),
-                                new_matrix(), NULL), "integer values");
+                                new_matrix(), NULL),
+                "integer values");
   }
   check_offer(SPARGEL_FEATURE_DOUBLE, spargel_spmv_plan(context, A, NULL, new_plan()),
               "no double precision");
   check_offer(SPARGEL_FEATURE_DOUBLE,
               spargel_spmv(context, 0, spargel_real(1), A, zeros(SPARGEL_F32, 3), spargel_real(0),
-                           zeros(SPARGEL_F32, 2)), "product is in f64");
+                           zeros(SPARGEL_F32, 2)),
+              "product is in f64");
 }
 
 TEST(plans_refuse_other_work_than_their_own) {

@@ -9,7 +9,8 @@ static void *values_of(const spargel_dense *dense) {
 
 static spargel_status wrap_floats(void *values, int64_t count, spargel_dense **vector) {
   return spargel_dense_wrap(
-      context, SIZED(spargel_dense_desc, .type = SPARGEL_F32, .rows = count, .cols = 1, .values = values),
+      context,
+      SIZED(spargel_dense_desc, .type = SPARGEL_F32, .rows = count, .cols = 1, .values = values),
       vector);
 }
 
@@ -24,7 +25,8 @@ static void differentiate(const spargel_dense *x, spargel_dense *y) {
 
 TEST(long_arrays_of_odd_size_travel_whole_between_host_and_device) {
   enum { LENGTH = 9000001 }; /* more than a staging buffer holds */
-  uint16_t *sent = host_memory(LENGTH, sizeof *sent), *received = host_memory(LENGTH, sizeof *received);
+  uint16_t *sent = host_memory(LENGTH, sizeof *sent),
+           *received = host_memory(LENGTH, sizeof *received);
   for (int64_t i = 0; i < LENGTH; i++)
     sent[i] = (uint16_t)(i % 65521);
   spargel_dense **first = new_dense(), **second = new_dense(), **zeros = new_dense();

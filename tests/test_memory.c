@@ -214,10 +214,12 @@ TEST(a_request_beyond_the_device_is_a_status_and_the_context_lives_on) {
 TEST(an_array_past_the_limit_for_one_is_a_status_that_names_the_limit) {
   char limit[32];
   snprintf(limit, sizeof limit, "limit of %" PRId64, device.largest_array_bytes);
-  FAILS(spargel_vector_create(context, SPARGEL_F32, device.largest_array_bytes / 4 + 1, NULL, new_dense()),
+  FAILS(spargel_vector_create(context, SPARGEL_F32, device.largest_array_bytes / 4 + 1, NULL,
+                              new_dense()),
         SPARGEL_OUT_OF_MEMORY, device.largest_array_bytes < device.memory_bytes ? limit : "memory");
   if (device.largest_array_bytes <= 1 << 27)
-    OK(spargel_vector_create(context, SPARGEL_F32, device.largest_array_bytes / 4, NULL, new_dense()));
+    OK(spargel_vector_create(context, SPARGEL_F32, device.largest_array_bytes / 4, NULL,
+                             new_dense()));
 }
 
 TEST(handles_may_be_destroyed_in_any_order) {
@@ -226,7 +228,8 @@ TEST(handles_may_be_destroyed_in_any_order) {
   spargel_plan **plan = new_plan();
   spargel_dense **x = new_dense(), **y = new_dense();
   OK(spargel_context_create(SIZED(spargel_context_options, .backend = backend), &own));
-  OK(spargel_matrix_read(own, "gallery:poisson1d:3", SIZED(spargel_read_options, .value_type = SPARGEL_F32), &A));
+  OK(spargel_matrix_read(own, "gallery:poisson1d:3",
+                         SIZED(spargel_read_options, .value_type = SPARGEL_F32), &A));
   OK(spargel_vector_create(own, SPARGEL_F32, 3, (float[]){1, 2, 4}, x));
   OK(spargel_vector_create(own, SPARGEL_F32, 3, NULL, y));
   OK(spargel_spmv_plan(own, A, NULL, plan));

@@ -136,7 +136,8 @@ TEST(packed_plans_choose_each_encoding_and_are_right) {
     layout how = random_layout();
     how.value_type = value_types[trial / FAMILIES];
     if (can_multiply(how.value_type))
-    check_family(trial % FAMILIES, how, how.value_type, 2 + trial % 3, (spargel_op)random_below(4));
+      check_family(trial % FAMILIES, how, how.value_type, 2 + trial % 3,
+                   (spargel_op)random_below(4));
   }
 }
 
@@ -146,15 +147,16 @@ TEST(packed_plans_take_narrow_values) {
       {SPARGEL_CBF16, SPARGEL_CF32}, {SPARGEL_I8, SPARGEL_I32},   {SPARGEL_F32, SPARGEL_F64}};
   for (int i = 0; i < COUNT(mixes); i++)
     if (can_multiply(mixes[i][0]))
-    check_family(i % 2 ? SKEWED : MIXED, (layout){SPARGEL_CSR, mixes[i][0], SPARGEL_I32},
-                 computable(mixes[i][1]), 3, SPARGEL_OP_NONE);
+      check_family(i % 2 ? SKEWED : MIXED, (layout){SPARGEL_CSR, mixes[i][0], SPARGEL_I32},
+                   computable(mixes[i][1]), 3, SPARGEL_OP_NONE);
 }
 
 static spargel_plan_info plan_with_hint(const char *problem, int64_t products,
                                         int64_t *matrix_bytes) {
   spargel_matrix **A = new_matrix();
   spargel_plan **plan = new_plan();
-  OK(spargel_matrix_read(context, problem, SIZED(spargel_read_options, .value_type = SPARGEL_F32), A));
+  OK(spargel_matrix_read(context, problem, SIZED(spargel_read_options, .value_type = SPARGEL_F32),
+                         A));
   OK(spargel_spmv_plan(context, *A, SIZED(spargel_spmv_options, .expected_products = products),
                        plan));
   *matrix_bytes = describe(*A).entries * 8 + describe(*A).rows * 4;
@@ -162,9 +164,9 @@ static spargel_plan_info plan_with_hint(const char *problem, int64_t products,
 }
 
 TEST(the_hint_decides_whether_to_pack) {
-  const char *large =
-      backend == SPARGEL_BACKEND_CPU ? "gallery:poisson2d:100"
-      : device.processors > 0 ? "gallery:poisson2d:1000" : "gallery:poisson2d:250";
+  const char *large = backend == SPARGEL_BACKEND_CPU ? "gallery:poisson2d:100"
+                      : device.processors > 0        ? "gallery:poisson2d:1000"
+                                                     : "gallery:poisson2d:250";
   int64_t bytes;
   assert_int_not_equal(plan_with_hint("gallery:poisson2d:10", 100000, &bytes).algorithm,
                        SPARGEL_ALGORITHM_PACKED);

@@ -252,7 +252,8 @@ TEST(reading_honours_the_types_asked_for) {
       SIZED(spargel_read_options, .value_type = SPARGEL_F32, .index_type = computable(SPARGEL_I64));
   spargel_matrix **A = new_matrix(), **wide = new_matrix();
   OK(spargel_matrix_read(context, file_of(clean_sample), single, A));
-  assert_true(describe(*A).value_type == SPARGEL_F32 && describe(*A).index_type == single->index_type);
+  assert_true(describe(*A).value_type == SPARGEL_F32 &&
+              describe(*A).index_type == single->index_type);
   assert_true(download_matrix(*A).value[2] == 300);
   FAILS(spargel_matrix_read(context, file_of(GENERAL "1 1 1\n1 1 1e60\n"), single, new_matrix()),
         SPARGEL_BAD_FILE, "line 3: 1e60 does not fit the type f32");
@@ -260,7 +261,8 @@ TEST(reading_honours_the_types_asked_for) {
                             file_of("%%MatrixMarket matrix array complex general\n1 1\n1 2\n"),
                             single, new_matrix()),
         SPARGEL_TYPE_MISMATCH, "complex");
-  spargel_status status = spargel_matrix_read(context, file_of(GENERAL "1 5000000000 1\n1 4999999999 2\n"), NULL, wide);
+  spargel_status status =
+      spargel_matrix_read(context, file_of(GENERAL "1 5000000000 1\n1 4999999999 2\n"), NULL, wide);
   if (!offers(SPARGEL_FEATURE_WIDE_INDICES)) {
     FAILS(status, SPARGEL_UNSUPPORTED, "64-bit indices");
     return;

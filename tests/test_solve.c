@@ -117,7 +117,8 @@ TEST(solvers_run_on_every_format_plan_and_narrower_matrix) {
     OK(spargel_solve(context, *matrix, wrap_vector(type, b, 60), x,
                      SIZED(spargel_solve_options, .plan = *plan), NULL));
     model stored = download_matrix(*matrix);
-    assert_true(relative_residual(&stored, b, download_dense(x)) <= (is_double(type) ? 1e-8 : 1e-5));
+    assert_true(relative_residual(&stored, b, download_dense(x)) <=
+                (is_double(type) ? 1e-8 : 1e-5));
     release_all();
   }
 }
@@ -132,7 +133,8 @@ TEST(a_stale_packed_plan_cannot_pass_a_wrong_solution) {
   OK(spargel_spmv_plan(context, matrix,
                        SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_PACKED), plan));
   OK(spargel_matrix_upload_values(context, matrix, host_desc(&changed, single).values));
-  spargel_solve_options *options = SIZED(spargel_solve_options, .plan = *plan, .max_iterations = 300);
+  spargel_solve_options *options =
+      SIZED(spargel_solve_options, .plan = *plan, .max_iterations = 300);
   assert_true(spargel_solve(context, matrix, b_vector, x, options, NULL) >=
               SPARGEL_ITERATION_LIMIT);
   OK(spargel_plan_update_values(*plan));
@@ -256,22 +258,24 @@ TEST(solvers_work_at_both_ends_of_the_exponent_range) {
 TEST(single_precision_solves_take_large_and_small_matrices) {
   for (int trial = 0; trial < 4; trial++) {
     model A = laplacian(12, trial < 2 ? 1e25L : 1e-25L);
-    solution found = solve_from(&A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0},
-                                random_values(SPARGEL_F32, 12), NULL,
-                                SIZED(spargel_solve_options, .method = 1 + trial % 2,
-                                      .precond = SPARGEL_PRECOND_NONE));
+    solution found = solve_from(
+        &A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0}, random_values(SPARGEL_F32, 12),
+        NULL,
+        SIZED(spargel_solve_options, .method = 1 + trial % 2, .precond = SPARGEL_PRECOND_NONE));
     OK(found.status);
     assert_true(found.residual <= 1e-5);
   }
 }
 
-/* Single precision rounds this matrix to one that is nowhere near it, for the purpose of a solve. */
+/* Single precision rounds this matrix to one that is nowhere near it, for the purpose of a solve.
+ */
 TEST(an_ill_conditioned_system_is_solved_or_said_to_be_beyond_single_precision) {
   enum { N = 8 };
   model hilbert = new_model(N, N, N * N);
   for (int k = 0; k < N * N; k++)
     add_entry(&hilbert, k / N, k % N, 1.0L / (long double)(k / N + k % N + 1));
-  solution found = solve(&hilbert, random_values(SPARGEL_F64, N), SIZED(spargel_solve_options, .rtol = 1e-5));
+  solution found =
+      solve(&hilbert, random_values(SPARGEL_F64, N), SIZED(spargel_solve_options, .rtol = 1e-5));
   if (offers(SPARGEL_FEATURE_DOUBLE)) {
     OK(found.status);
     assert_true(found.residual < 1.1e-5);
@@ -284,7 +288,8 @@ TEST(an_ill_conditioned_system_is_solved_or_said_to_be_beyond_single_precision) 
 
 TEST(a_well_conditioned_system_reaches_the_limit_of_double_precision) {
   model A = dominant(SPARGEL_F64, 300, true);
-  solution found = solve(&A, random_values(SPARGEL_F64, 300), SIZED(spargel_solve_options, .rtol = 1e-20));
+  solution found =
+      solve(&A, random_values(SPARGEL_F64, 300), SIZED(spargel_solve_options, .rtol = 1e-20));
   FAILS(found.status, SPARGEL_STAGNATION, "stagnated");
   assert_null(strstr(spargel_last_error(), "ill-conditioned"));
   assert_true(found.residual < 1e-15);

@@ -24,8 +24,8 @@ static void *work(void *data) {
     status = spargel_vector_create(own, SPARGEL_F64, N, NULL, &x);
   for (int round = 0; round < 3 && status == SPARGEL_OK; round++) {
     if (offers(SPARGEL_FEATURE_DOUBLE))
-    status = spargel_spmv(own, SPARGEL_OP_TRANSPOSE, spargel_real(1), self->A, self->b,
-                          spargel_real(0), x);
+      status = spargel_spmv(own, SPARGEL_OP_TRANSPOSE, spargel_real(1), self->A, self->b,
+                            spargel_real(0), x);
     if (status == SPARGEL_OK)
       status = spargel_solve(own, self->A, self->b, x, NULL, NULL);
   }

@@ -29,8 +29,10 @@ static bool runs_out(int *left) {
   return false;
 }
 
-static VkResult faulty_submit(VkQueue queue, uint32_t count, const VkSubmitInfo *work, VkFence fence) {
-  return runs_out(&submissions_left) ? VK_ERROR_DEVICE_LOST : system_submit(queue, count, work, fence);
+static VkResult faulty_submit(VkQueue queue, uint32_t count, const VkSubmitInfo *work,
+                              VkFence fence) {
+  return runs_out(&submissions_left) ? VK_ERROR_DEVICE_LOST
+                                     : system_submit(queue, count, work, fence);
 }
 
 static VkResult faulty_allocate(VkDevice handle, const VkMemoryAllocateInfo *info,
@@ -149,8 +151,10 @@ static void check_interop(void) {
   for (int i = 0; i < 3; i++)
     assert_true(fabsf(own.values[4 + i] - (float)(1 << i)) < 1e-4);
 
-  FAILS(spargel_vulkan_locate(context, &offset, &buffer, &offset), SPARGEL_INVALID_ARGUMENT, "address");
-  FAILS(spargel_vulkan_attach(context, buffer, 6, &desc.values), SPARGEL_INVALID_ARGUMENT, "bytes is 6");
+  FAILS(spargel_vulkan_locate(context, &offset, &buffer, &offset), SPARGEL_INVALID_ARGUMENT,
+        "address");
+  FAILS(spargel_vulkan_attach(context, buffer, 6, &desc.values), SPARGEL_INVALID_ARGUMENT,
+        "bytes is 6");
   FAILS(spargel_vulkan_detach(context, desc.values), SPARGEL_INVALID_ARGUMENT, "address is not");
   FAILS(spargel_vulkan_detach(context, address), SPARGEL_INVALID_ARGUMENT, "still wraps");
   spargel_dense_destroy(b);
@@ -182,7 +186,8 @@ static spargel_status read_and_solve(spargel_context **own) {
   spargel_matrix **A = new_matrix();
   spargel_dense **b = new_dense(), **x = new_dense();
   spargel_status status =
-      *own ? SPARGEL_OK : spargel_context_create(SIZED(spargel_context_options, .backend = backend), own);
+      *own ? SPARGEL_OK
+           : spargel_context_create(SIZED(spargel_context_options, .backend = backend), own);
   status = status ? status : spargel_matrix_read(*own, "gallery:poisson2d:20", NULL, A);
   status = status ? status : spargel_dense_read(*own, "gallery:ones:400", NULL, b);
   status = status ? status : spargel_vector_create(*own, SPARGEL_F64, 400, NULL, x);
@@ -225,7 +230,8 @@ TEST(a_lost_vulkan_device_is_a_status_until_it_is_opened_again) {
     submissions_left = -1;
     FAILS(status, SPARGEL_DEVICE_ERROR, "was lost");
     FAILS(spargel_synchronize(*own), SPARGEL_DEVICE_ERROR, "was lost");
-    FAILS(spargel_vector_create(context, SPARGEL_F32, 3, NULL, new_dense()), SPARGEL_DEVICE_ERROR, "was lost");
+    FAILS(spargel_vector_create(context, SPARGEL_F32, 3, NULL, new_dense()), SPARGEL_DEVICE_ERROR,
+          "was lost");
     FAILS(read_and_solve(new_context()), SPARGEL_DEVICE_ERROR, "opened again");
     release_all();
     reopen_context();

@@ -76,7 +76,8 @@ TEST(written_files_are_standard) {
   add_entry(&A, 1, 2, 2);
   const char *path = temporary_path("out.mtx");
   OK(spargel_matrix_write(
-      context, wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F32, computable(SPARGEL_I64), 1}), path));
+      context, wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F32, computable(SPARGEL_I64), 1}),
+      path));
   assert_string_equal(contents(path),
                       "%%MatrixMarket matrix coordinate real general\n2 3 2\n1 2 -0.25\n2 3 3\n");
   spargel_dense **dense = new_dense();

@@ -14,7 +14,8 @@ static int lane_bits_for(spg_gpu gpu, const spg_csr *A) {
 }
 
 /* Equal parts win on large matrices unless the rows are very short. A matrix that does not fill the
- * GPU is bound by latency, and there the kernel with the fewest steps wins if no row holds it up. */
+ * GPU is bound by latency, and there the kernel with the fewest steps wins if no row holds it up.
+ */
 static spargel_algorithm choose(spg_gpu gpu, const spg_csr *A) {
   int64_t longest = A->longest_row;
   if (longest < 0)

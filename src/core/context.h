@@ -70,7 +70,8 @@ static inline int64_t spg_planned_processors(const spargel_context *context) {
   return context->info.processors ? context->info.processors : 16;
 }
 
-/* Check that the device can hold values or indices of a type, which is an argument called `name`. */
+/* Check that the device can hold values or indices of a type, which is an argument called `name`.
+ */
 spargel_status spg_check_value_support(const spargel_context *context, const char *name,
                                        spargel_type type);
 spargel_status spg_check_index_support(const spargel_context *context, const char *name,

@@ -7,12 +7,10 @@ typedef struct {
 
 static type_facts facts_of(spargel_type type) {
   static const type_facts facts[] = {
-      [SPARGEL_F16] = {"f16", 2},   [SPARGEL_CF16] = {"cf16", 4},
-      [SPARGEL_BF16] = {"bf16", 2}, [SPARGEL_CBF16] = {"cbf16", 4},
-      [SPARGEL_F32] = {"f32", 4},   [SPARGEL_CF32] = {"cf32", 8},
-      [SPARGEL_F64] = {"f64", 8},   [SPARGEL_CF64] = {"cf64", 16},
-      [SPARGEL_I8] = {"i8", 1},     [SPARGEL_I32] = {"i32", 4},
-      [SPARGEL_I64] = {"i64", 8},
+      [SPARGEL_F16] = {"f16", 2},     [SPARGEL_CF16] = {"cf16", 4},  [SPARGEL_BF16] = {"bf16", 2},
+      [SPARGEL_CBF16] = {"cbf16", 4}, [SPARGEL_F32] = {"f32", 4},    [SPARGEL_CF32] = {"cf32", 8},
+      [SPARGEL_F64] = {"f64", 8},     [SPARGEL_CF64] = {"cf64", 16}, [SPARGEL_I8] = {"i8", 1},
+      [SPARGEL_I32] = {"i32", 4},     [SPARGEL_I64] = {"i64", 8},
   };
   return facts[(size_t)type < sizeof facts / sizeof *facts ? type : SPARGEL_TYPE_DEFAULT];
 }

@@ -126,8 +126,8 @@ static spg_expr segment_runs(const slicer *s, spg_expr tile) {
 static spargel_status find_segments(slicer *s) {
   const spg_packer *packer = s->packer;
   spg_expr tile = ex_tile_of(ex_at(s->runs.rows)), column = ex_at(s->runs.columns);
-  spg_expr segment =
-      s->tiles->has_long_runs ? ex_quotient(column, segment_runs(s, tile)) : ex_shr(column, SPG_SEGMENT_COLUMN_BITS);
+  spg_expr segment = s->tiles->has_long_runs ? ex_quotient(column, segment_runs(s, tile))
+                                             : ex_shr(column, SPG_SEGMENT_COLUMN_BITS);
   s->key_bits = spg_bits_for(spg_divide_up(packer->cols, 1 << SPG_SEGMENT_COLUMN_BITS));
   SPG_TRY(spg_argsort(s->arena, ex_or(ex_shl(tile, s->key_bits), segment),
                       spg_bits_for(packer->tiles) + s->key_bits, s->runs.count, &s->keys,

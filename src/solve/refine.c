@@ -1,7 +1,7 @@
 /* Drives a Krylov method. Each cycle solves A d = r for the true residual r, scaled, and x + d is
  * kept if its own true residual is better. One cycle is the rule. More follow a breakdown, a
- * recurrence that has drifted from the truth, or iterations in a narrower type than x's. So no claim of
- * the recurrence is taken on trust. */
+ * recurrence that has drifted from the truth, or iterations in a narrower type than x's. So no
+ * claim of the recurrence is taken on trust. */
 #include <float.h>
 #include <math.h>
 
@@ -144,7 +144,8 @@ static spargel_status try_correction(spg_solver *solver, spg_array iterate, doub
   spargel_context *context = residual->context;
   spg_array next;
   SPG_TRY(spg_bring_out(&solver->sides, iterate, &next));
-  SPG_TRY(spg_combine(context, residual->scalars, next, solver->x, scale * solver->sides.scale, next));
+  SPG_TRY(
+      spg_combine(context, residual->scalars, next, solver->x, scale * solver->sides.scale, next));
   SPG_TRY(spg_update_residual(residual, next));
   int64_t not_finite; /* a residual cannot show one in an empty column of A */
   SPG_TRY(spg_find_not_finite(context, next, &not_finite));
@@ -188,12 +189,14 @@ static bool is_at_double_limit(const spg_solver *solver) {
 }
 
 static void blame_narrow_iterations(const spg_solver *solver, spg_stop stop) {
-  if (solver->sides.inner_type == solver->x.type || stop == SPG_STOP_CANCELLED || is_at_double_limit(solver))
+  if (solver->sides.inner_type == solver->x.type || stop == SPG_STOP_CANCELLED ||
+      is_at_double_limit(solver))
     return;
-  spg_set_message("%s; A %s too ill-conditioned for iterations in %s, and this device has no double "
-                  "precision; the cpu back end has",
-                  spargel_last_error(), stop == SPG_STOP_AT_TARGET ? "is" : "may be",
-                  spargel_type_name(solver->sides.inner_type));
+  spg_set_message(
+      "%s; A %s too ill-conditioned for iterations in %s, and this device has no double "
+      "precision; the cpu back end has",
+      spargel_last_error(), stop == SPG_STOP_AT_TARGET ? "is" : "may be",
+      spargel_type_name(solver->sides.inner_type));
 }
 
 static spargel_status give_up(const spg_solver *solver, spg_stop stop) {

@@ -84,7 +84,8 @@ static spargel_status open_two_sides(spg_sides *sides, const spargel_matrix *A,
   SPG_TRY(view_matrix(sides, A));
   SPG_TRY(spg_arena_alloc(&sides->outer, sides->inner_type, A->rows, &sides->carrier));
   SPG_TRY(spg_arena_alloc(&sides->outer, type, A->rows, &sides->correction));
-  int exponent = sizes.max > 0 && sizes.max < SPG_IMAGE_INFINITY ? spg_image_exponent(sizes.max) : 0;
+  int exponent =
+      sizes.max > 0 && sizes.max < SPG_IMAGE_INFINITY ? spg_image_exponent(sizes.max) : 0;
   sides->largest = ldexp(1, exponent);
   if (!spg_is_double(A->values.type) &&
       (!may_rescale || (exponent >= -SAFE_EXPONENT && exponent <= SAFE_EXPONENT))) {

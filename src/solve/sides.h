@@ -1,7 +1,7 @@
-/* A solve has two sides. The inner one iterates on the device and yields corrections; the outer one keeps
- * x and judges it by its true residual, in double precision. They are one and the same unless the device
- * has no double precision. Then the outer side is the host, and the inner one works in single precision,
- * which is iterative refinement. */
+/* A solve has two sides. The inner one iterates on the device and yields corrections; the outer one
+ * keeps x and judges it by its true residual, in double precision. They are one and the same unless
+ * the device has no double precision. Then the outer side is the host, and the inner one works in
+ * single precision, which is iterative refinement. */
 #ifndef SPG_SIDES_H
 #define SPG_SIDES_H
 
@@ -27,13 +27,15 @@ spargel_status spg_open_sides(spargel_context *context, const spargel_matrix *A,
                               spg_sides *sides);
 void spg_close_sides(spg_sides *sides);
 
-/* An array of the device as the outer side can read it. The device must have finished writing it. */
+/* An array of the device as the outer side can read it. The device must have finished writing it.
+ */
 spargel_status spg_outer_view(spg_sides *sides, spg_array array, spg_array *view);
 
 /* Copies a vector of the outer side into one of the device, of the same type or the inner one. */
 spargel_status spg_send_in(const spg_sides *sides, spg_array outer, spg_array inner);
 
-/* Gives the values of an inner vector in b's type, in an array that the outer side may overwrite. */
+/* Gives the values of an inner vector in b's type, in an array that the outer side may overwrite.
+ */
 spargel_status spg_bring_out(const spg_sides *sides, spg_array inner, spg_array *outer);
 
 #endif

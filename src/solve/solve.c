@@ -79,7 +79,8 @@ static spargel_status prepare_inner_side(spg_solver *solver, int64_t rows) {
 static spargel_status prepare(spg_solver *solver, const spargel_matrix *A, spg_array b) {
   spargel_context *context = solver->arena.context;
   SPG_TRY(spg_sorted_csr(context, A, &solver->sorted));
-  SPG_TRY(spg_open_sides(context, A, solver->sorted, b.type, !solver->options.plan, &solver->sides));
+  SPG_TRY(
+      spg_open_sides(context, A, solver->sorted, b.type, !solver->options.plan, &solver->sides));
   SPG_TRY(prepare_outer_side(solver, b));
   return prepare_inner_side(solver, b.count);
 }

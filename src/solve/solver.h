@@ -18,7 +18,8 @@ typedef struct {
   spg_krylov krylov;
   spg_residual residual;
   double b_norm;
-  spg_array x; /* the outer side's best solution so far; `residual` and result.residual are its own */
+  spg_array
+      x; /* the outer side's best solution so far; `residual` and result.residual are its own */
 
   const spg_method *method;
   void *batch;          /* recorded iterations of the method, where the back end records */

@@ -135,7 +135,8 @@ static spargel_status allocate(spargel_context *context, spg_array *array) {
   spargel_status status = SPARGEL_OUT_OF_MEMORY;
   if (bytes <= (size_t)context->info.memory_bytes) {
     int previous = spg_cuda_enter(context);
-    status = spg_cuda_leave(context, previous, allocate_from_pool(context->state, bytes, &array->buffer));
+    status = spg_cuda_leave(context, previous,
+                            allocate_from_pool(context->state, bytes, &array->buffer));
   }
   if (status == SPARGEL_OUT_OF_MEMORY)
     return SPG_FAIL(status, "out of memory on cuda device %d: could not allocate %zu bytes",

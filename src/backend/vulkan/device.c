@@ -20,8 +20,8 @@ spargel_status spg_vk_check(spg_vk_device *device, VkResult result) {
       result == VK_ERROR_TOO_MANY_OBJECTS)
     return SPG_FAIL(SPARGEL_OUT_OF_MEMORY, "out of memory on vulkan device %d", device->number);
   if (result < 0)
-    return SPG_FAIL(SPARGEL_DEVICE_ERROR, "vulkan device %d failed with VkResult %d", device->number,
-                    (int)result);
+    return SPG_FAIL(SPARGEL_DEVICE_ERROR, "vulkan device %d failed with VkResult %d",
+                    device->number, (int)result);
   return SPARGEL_OK;
 }
 

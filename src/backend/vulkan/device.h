@@ -1,4 +1,5 @@
-/* An open Vulkan device. All contexts on it share one, so that they can read each other's arrays. */
+/* An open Vulkan device. All contexts on it share one, so that they can read each other's arrays.
+ */
 #ifndef SPG_VULKAN_DEVICE_H
 #define SPG_VULKAN_DEVICE_H
 
@@ -35,7 +36,8 @@ typedef struct {
   struct {
     spg_vk_variant variant;
     VkPipeline handle;
-  } pipelines[SPG_VK_PIPELINES]; /* a hash table of fixed size, so that a launch allocates nothing */
+  } pipelines[SPG_VK_PIPELINES]; /* a hash table of fixed size, so that a launch allocates nothing
+                                  */
 } spg_vk_device;
 
 /* Adds a reference, which spg_vk_close_device gives up. */

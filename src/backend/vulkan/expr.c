@@ -17,8 +17,12 @@ static spargel_status run(spargel_context *context, const spg_expr *expr, int64_
   for (int s = 0; s < expr->step_count; s++) {
     spg_expr_step step = expr->steps[s];
     spg_array array = expr->arrays[step.array];
-    steps[s] = (spg_vk_step){step.op, step.array, step.immediate, (uint32_t)array.count,
-                             spg_vk_kind(array.type), .constant = step.constant};
+    steps[s] = (spg_vk_step){step.op,
+                             step.array,
+                             step.immediate,
+                             (uint32_t)array.count,
+                             spg_vk_kind(array.type),
+                             .constant = step.constant};
     launch->constants[0] |= step.op > SPG_EX_LOAD && step.op <= SPG_EX_MAGNITUDE;
   }
   VkCommandBuffer commands;
@@ -54,7 +58,8 @@ spargel_status spg_vk_summarize(spargel_context *context, const spg_expr *expr, 
   int64_t groups =
       spg_min(spg_vk_reducing_groups(context, spg_divide_up(count, CHUNK), 8), MOST_SUMMARIES);
   spg_array shares = spg_array_slice(spg_vk_state_of(context)->shares, 0, 3 * groups);
-  SPG_TRY(run(context, expr, count, &(spg_vk_launch){spg_shader_summarize, groups, .arrays = {shares}}));
+  SPG_TRY(run(context, expr, count,
+              &(spg_vk_launch){spg_shader_summarize, groups, .arrays = {shares}}));
   SPG_TRY(spg_download(context, shares, parts));
   *summary = parts[0];
   for (const spg_summary *part = parts + 1; part < parts + groups; part++)

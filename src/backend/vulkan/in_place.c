@@ -20,8 +20,7 @@ static spargel_status cut(spargel_context *context, const spg_csr *A, spg_array 
 
 spargel_status spg_vk_schedule_csr(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
                                    spg_csr_schedule *schedule) {
-  spg_gpu gpu = {spg_planned_processors(arena->context),
-                 widest_lane_bits(arena->context), cut};
+  spg_gpu gpu = {spg_planned_processors(arena->context), widest_lane_bits(arena->context), cut};
   return spg_schedule_gpu_csr(gpu, arena, A, vector_type, schedule);
 }
 
@@ -37,8 +36,13 @@ spargel_status spg_vk_multiply_csr(spargel_context *context, const spg_csr *A,
                           THREADS,
                           .constants = {spg_array_present(A->positions)},
                           .arguments = {A->rows, A->base, schedule->lane_bits, parts},
-                          .arrays = {[SPG_VK_OWN_ARRAYS] = A->offsets, A->columns, A->positions,
-                                     A->targets, schedule->cuts, schedule->shares, schedule->order}};
+                          .arrays = {[SPG_VK_OWN_ARRAYS] = A->offsets,
+                                     A->columns,
+                                     A->positions,
+                                     A->targets,
+                                     schedule->cuts,
+                                     schedule->shares,
+                                     schedule->order}};
   if (schedule->algorithm != SPARGEL_ALGORITHM_BALANCED)
     return spg_vk_run_product(context, launch, A->values, operands, flags);
   launch.shader = spg_shader_csr_parts;
@@ -50,7 +54,8 @@ spargel_status spg_vk_multiply_csr(spargel_context *context, const spg_csr *A,
   launch.shader = spg_shader_csr_split_rows;
   launch.groups = spg_divide_up(parts, launch.threads);
   launch.constants[0] = false;
-  return spg_vk_run_product(context, launch, (spg_array){.type = operands->y.type}, operands, flags);
+  return spg_vk_run_product(context, launch, (spg_array){.type = operands->y.type}, operands,
+                            flags);
 }
 
 spargel_status spg_vk_multiply_blocks(spargel_context *context, const spg_blocks *A,
@@ -75,5 +80,6 @@ spargel_status spg_vk_multiply_slices(spargel_context *context, const spg_slices
   spg_vk_launch launch = {spg_shader_slices, spg_divide_up(A->rows, THREADS), THREADS,
                           .arguments = {A->rows, A->base, A->height},
                           .arrays = {[SPG_VK_OWN_ARRAYS] = A->offsets, A->columns}};
-  return spg_vk_run_product(context, launch, A->values, operands, A->conjugate ? SPG_VK_CONJUGATE : 0);
+  return spg_vk_run_product(context, launch, A->values, operands,
+                            A->conjugate ? SPG_VK_CONJUGATE : 0);
 }

@@ -60,7 +60,8 @@ static bool is_bfloat(spargel_type type) {
 uint32_t spg_vk_kind(spargel_type type) {
   uint32_t bytes = (uint32_t)spg_part_size(type);
   uint32_t fraction_bits = bytes == 8 ? 52 : bytes == 4 ? 23 : is_bfloat(type) ? 7 : 10;
-  return bytes | (spg_is_complex(type) ? 2U : 1U) << 8 | (spg_is_integer(type) ? 0 : fraction_bits) << 16;
+  return bytes | (spg_is_complex(type) ? 2U : 1U) << 8 |
+         (spg_is_integer(type) ? 0 : fraction_bits) << 16;
 }
 
 int64_t spg_vk_reducing_groups(const spargel_context *context, int64_t chunks, int per_processor) {
@@ -90,8 +91,13 @@ spargel_status spg_vk_run_product(spargel_context *context, spg_vk_launch launch
   put_coefficient(operands->beta.value, type, launch.arguments + BETA);
   launch.arguments[FLAGS] = flags | spg_array_present(operands->alpha.stored) |
                             (uint32_t)spg_array_present(operands->beta.stored) << 1;
-  const spg_array shared[SPG_VK_OWN_ARRAYS] = {
-      values, values, values, operands->x, operands->y, operands->alpha.stored, operands->beta.stored};
+  const spg_array shared[SPG_VK_OWN_ARRAYS] = {values,
+                                               values,
+                                               values,
+                                               operands->x,
+                                               operands->y,
+                                               operands->alpha.stored,
+                                               operands->beta.stored};
   memcpy(launch.arrays, shared, sizeof shared);
   return spg_vk_run(context, &launch);
 }

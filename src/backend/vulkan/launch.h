@@ -26,8 +26,8 @@ static inline int spg_vk_build_for(spargel_type type) {
   return 2 * spg_is_double(type) + spg_is_complex(type);
 }
 
-/* Workgroups for a shader that strides over `chunks` and then reduces. The count is fixed for a device,
- * and with it the order of the sums. */
+/* Workgroups for a shader that strides over `chunks` and then reduces. The count is fixed for a
+ * device, and with it the order of the sums. */
 int64_t spg_vk_reducing_groups(const spargel_context *context, int64_t chunks, int per_processor);
 
 /* For shaders/product.glsl. */

@@ -1,4 +1,5 @@
-/* Opens the system's Vulkan loader. It stands alone so that tests can put a faulty one in between. */
+/* Opens the system's Vulkan loader. It stands alone so that tests can put a faulty one in between.
+ */
 #include <dlfcn.h>
 #include <string.h>
 

@@ -23,11 +23,11 @@ static VkResult create_instance(PFN_vkGetInstanceProcAddr find) {
   bool portable = listed >= 0 && spg_vk_has_extension(extensions, count, portability);
   VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Spargel",
                                    .apiVersion = VK_API_VERSION_1_2};
-  VkInstanceCreateInfo info = {
-      VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-      .flags = portable ? VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR : 0,
-      .pApplicationInfo = &application, .enabledExtensionCount = portable,
-      .ppEnabledExtensionNames = &portability};
+  VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                               .flags =
+                                   portable ? VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR : 0,
+                               .pApplicationInfo = &application, .enabledExtensionCount = portable,
+                               .ppEnabledExtensionNames = &portability};
   return ((PFN_vkCreateInstance)find(NULL, "vkCreateInstance"))(&info, NULL, &spg_vk.instance);
 }
 

@@ -1,6 +1,6 @@
-/* Vulkan's functions, found at run time so that the library starts on machines without them. They are
- * in a table, and not globals by their own names, which a statically linked program could not share
- * with its own use of Vulkan. */
+/* Vulkan's functions, found at run time so that the library starts on machines without them. They
+ * are in a table, and not globals by their own names, which a statically linked program could not
+ * share with its own use of Vulkan. */
 #ifndef SPG_VULKAN_LOADER_H
 #define SPG_VULKAN_LOADER_H
 

@@ -1,4 +1,5 @@
-/* Launches the packed products, and fills in their values. The constants were measured on an H100. */
+/* Launches the packed products, and fills in their values. The constants were measured on an H100.
+ */
 #include <string.h>
 
 #include "backend/vulkan/launch.h"
@@ -19,7 +20,8 @@ spg_packing_limits spg_vk_packing_limits(const spargel_context *context, spargel
   const spg_vk_traits *traits = spg_vk_traits_for(context);
   int64_t processors = spg_planned_processors(context);
   int64_t elements = (traits->shared_bytes - SPARE_SHARED_BYTES) / spargel_type_size(vector_type);
-  return (spg_packing_limits){.fewest_entries = processors << 14, /* fewer are bound by the launch */
+  return (spg_packing_limits){.fewest_entries = processors
+                                                << 14, /* fewer are bound by the launch */
                               .fewest_products = 300,
                               .fewest_scattered = processors << 17,
                               .largest_percent = 92,
@@ -33,9 +35,9 @@ static uint32_t shared_length(int needed, int most) {
 }
 
 static void bind_tiles(const spg_tiles *A, spg_vk_launch *launch) {
-  const spg_array arrays[] = {A->diagonal_starts, A->diagonals,  A->segment_starts,
-                              A->segments,        A->runs,       A->slice_starts,
-                              A->slice_rows,      A->indices,    A->value_starts};
+  const spg_array arrays[] = {A->diagonal_starts, A->diagonals, A->segment_starts,
+                              A->segments,        A->runs,      A->slice_starts,
+                              A->slice_rows,      A->indices,   A->value_starts};
   memcpy(launch->arrays + SPG_VK_OWN_ARRAYS, arrays, sizeof arrays);
 }
 
@@ -45,7 +47,8 @@ static void bind_panels(const spg_panels *A, spg_vk_launch *launch) {
   memcpy(launch->arrays + SPG_VK_OWN_ARRAYS, arrays, sizeof arrays);
 }
 
-/* The values that a thread has in flight: all of a short row, and otherwise what registers allow. */
+/* The values that a thread has in flight: all of a short row, and otherwise what registers allow.
+ */
 static uint32_t items_for(const spg_tiles *A, spargel_type type) {
   if (spg_is_complex(type) || A->values.count < 6 * A->rows)
     return 5;
@@ -56,8 +59,10 @@ spargel_status spg_vk_multiply_tiles(spargel_context *context, const spg_tiles *
                                      const spg_spmv_operands *operands) {
   spg_packing_limits limits = spg_vk_packing_limits(context, operands->y.type);
   spg_vk_launch launch = {spg_shader_packed_tiles, A->runs.count, SPG_TILE_ROWS,
-                          .constants = {A->diagonals.count > 0, A->most_staged > 0, A->has_long_runs,
-                                        shared_length(A->most_staged, limits.most_staged), items_for(A, operands->y.type)},
+                          .constants = {A->diagonals.count > 0, A->most_staged > 0,
+                                        A->has_long_runs,
+                                        shared_length(A->most_staged, limits.most_staged),
+                                        items_for(A, operands->y.type)},
                           .arguments = {A->rows, A->cols}};
   bind_tiles(A, &launch);
   return spg_vk_run_product(context, launch, A->values, operands, 0);
@@ -79,10 +84,11 @@ spargel_status spg_vk_multiply_panels(spargel_context *context, const spg_panels
 /* `count` and `limit` mean what each shader says. */
 static spg_vk_launch filling(const spg_vk_shader *shader, const spg_value_source *source,
                              spg_array values, int64_t limit) {
-  return (spg_vk_launch){shader, spg_divide_up(values.count, SPG_VK_THREADS),
-                         .arguments = {spg_vk_kind(values.type), source->offsets.count - 1, source->base,
-                                       source->transposed, source->conjugate, values.count, limit},
-                         .arrays = {source->values, values, values, source->offsets, source->columns}};
+  return (spg_vk_launch){
+      shader, spg_divide_up(values.count, SPG_VK_THREADS),
+      .arguments = {spg_vk_kind(values.type), source->offsets.count - 1, source->base,
+                    source->transposed, source->conjugate, values.count, limit},
+      .arrays = {source->values, values, values, source->offsets, source->columns}};
 }
 
 spargel_status spg_vk_fill_packed(spargel_context *context, const spg_packed *packed,

@@ -19,8 +19,8 @@ typedef struct {
   uint32_t vector_count;
 } sweep;
 
-/* Numbers the distinct vectors, and notes that this one is READ or WRITTEN. One that is read only after
- * it is written never comes from memory. */
+/* Numbers the distinct vectors, and notes that this one is READ or WRITTEN. One that is read only
+ * after it is written never comes from memory. */
 static uint32_t use(sweep *work, spg_array vector, int how) {
   spg_array *known = work->launch.arrays + FIRST_VECTOR_SLOT;
   uint32_t number = 0, *masks = work->launch.constants;
@@ -44,8 +44,9 @@ static spargel_status run_sweep(spargel_context *context, const spg_pass *pass, 
   for (int s = 0; s < pass->vector_step_count; s++) {
     const spg_vector_step *step = &pass->vector_steps[s];
     uint32_t a = use(&work, step->a, READ), b = use(&work, step->b, READ);
-    work.launch.constants[FIRST_STEP + s] = PRESENT | (uint32_t)step->scalar << 16 | step->op << 12 |
-                                            use(&work, step->out, WRITTEN) << 8 | b << 4 | a;
+    work.launch.constants[FIRST_STEP + s] = PRESENT | (uint32_t)step->scalar << 16 |
+                                            step->op << 12 | use(&work, step->out, WRITTEN) << 8 |
+                                            b << 4 | a;
   }
   for (int d = 0; d < pass->dot_count; d++) {
     uint32_t a = use(&work, pass->dots[d].a, READ), b = use(&work, pass->dots[d].b, READ);

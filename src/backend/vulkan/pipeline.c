@@ -15,12 +15,12 @@ static VkResult compile(const spg_vk_device *device, const spg_vk_variant *varia
       device->traits->full_subgroups
           ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT
           : 0;
-  VkComputePipelineCreateInfo info = {
-      VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-      .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .flags = flags,
-                .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main",
-                .pSpecializationInfo = &constants},
-      .layout = device->layout};
+  VkComputePipelineCreateInfo info = {VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                      .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                .flags = flags,
+                                                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                                .pName = "main", .pSpecializationInfo = &constants},
+                                      .layout = device->layout};
   VkShaderModuleCreateInfo code = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                    .codeSize = variant->shader->bytes,
                                    .pCode = variant->shader->code};

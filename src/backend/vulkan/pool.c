@@ -1,6 +1,6 @@
-/* A context's device memory. Vulkan's allocations are slow and may be limited to 4096, so arrays come
- * from slabs: regions divided into equal slots. A context's work runs in order, so a slot can be used
- * again as soon as it is released. */
+/* A context's device memory. Vulkan's allocations are slow and may be limited to 4096, so arrays
+ * come from slabs: regions divided into equal slots. A context's work runs in order, so a slot can
+ * be used again as soon as it is released. */
 #include <stdlib.h>
 
 #include "backend/vulkan/state.h"

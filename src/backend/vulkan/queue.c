@@ -6,7 +6,8 @@
 #include "core/host.h"
 
 /* A submission costs more than a small command takes, so commands are collected. But an idle device
- * should get large work at once, and a long submission can be taken for a hang and lose the device. */
+ * should get large work at once, and a long submission can be taken for a hang and lose the device.
+ */
 enum { WORTH_WAKING_BYTES = 16 << 20, MOST_BYTES = 1 << 30, MOST_COMMANDS = 256 };
 
 enum {
@@ -44,7 +45,8 @@ void spg_vk_close_queue(spg_vk_state *state) {
   spg_vk.DestroyCommandPool(state->device->handle, state->command_pool, NULL);
 }
 
-/* Work that was accepted earlier cannot be given up quietly, so any failure here loses the device. */
+/* Work that was accepted earlier cannot be given up quietly, so any failure here loses the device.
+ */
 static spargel_status check_or_lose(spg_vk_state *state, VkResult result) {
   return spg_vk_check(state->device, result < 0 ? VK_ERROR_DEVICE_LOST : VK_SUCCESS);
 }
@@ -86,8 +88,8 @@ static VkAccessFlags reads_of(VkPipelineStageFlags stages) {
 
 /* Each barrier names only the command before it; together they form a chain. */
 static void add_barrier(spg_vk_recording *recording, VkPipelineStageFlags stage) {
-  VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, writes_of(recording->last_stage),
-                             reads_of(stage) | writes_of(stage)};
+  VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL,
+                             writes_of(recording->last_stage), reads_of(stage) | writes_of(stage)};
   spg_vk.CmdPipelineBarrier(recording->commands, recording->last_stage, stage, 0, 1, &barrier, 0,
                             NULL, 0, NULL);
   recording->last_stage = stage;
@@ -124,7 +126,8 @@ static spargel_status start_recording(spg_vk_state *state, VkCommandBuffer comma
                                       VkCommandBufferUsageFlags usage,
                                       spg_vk_recording *recording) {
   VkCommandBufferInheritanceInfo nothing = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
-  VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage, &nothing};
+  VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage,
+                                   &nothing};
   SPG_TRY(spg_vk_check(state->device, spg_vk.BeginCommandBuffer(commands, &info)));
   *recording = (spg_vk_recording){commands, ANY_STAGE};
   return SPARGEL_OK;
@@ -153,7 +156,8 @@ spargel_status spg_vk_end_command(spg_vk_state *state, int64_t bytes) {
     return SPARGEL_OK;
   int latest = (state->next_submission + SPG_VK_SUBMISSIONS - 1) % SPG_VK_SUBMISSIONS;
   bool full = recording->bytes >= MOST_BYTES || recording->count >= MOST_COMMANDS;
-  bool idle = recording->bytes >= WORTH_WAKING_BYTES && !is_running(state, &state->submissions[latest]);
+  bool idle =
+      recording->bytes >= WORTH_WAKING_BYTES && !is_running(state, &state->submissions[latest]);
   return full || idle ? submit(state) : SPARGEL_OK;
 }
 

@@ -37,25 +37,25 @@ static VkResult allocate_memory(const spg_vk_device *device, spg_vk_region *regi
     info.pNext = &import;
   }
   uint32_t flags = (region->kind == SPG_VK_ARRAYS ? LOCAL : 0) | (region->mapped ? MAPPABLE : 0);
-  bool cached = region->mapped &&
-                find_type(device->traits, needs.memoryTypeBits, flags | CACHED, &info.memoryTypeIndex);
+  bool cached = region->mapped && find_type(device->traits, needs.memoryTypeBits, flags | CACHED,
+                                            &info.memoryTypeIndex);
   if (!cached && !find_type(device->traits, needs.memoryTypeBits, flags, &info.memoryTypeIndex))
     return VK_ERROR_INVALID_EXTERNAL_HANDLE;
   VkDeviceMemory memory;
   VkResult result = spg_vk.AllocateMemory(device->handle, &info, NULL, &memory);
-  return result ? result
-                : spg_vk.BindBufferMemory(device->handle, region->buffer, region->memory = memory, 0);
+  return result
+             ? result
+             : spg_vk.BindBufferMemory(device->handle, region->buffer, region->memory = memory, 0);
 }
 
 static VkResult create_buffer(const spg_vk_device *device, spg_vk_region *region) {
   VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
                                                NULL, HOST_POINTER};
-  VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                             region->kind == SPG_VK_IMPORTED ? &external : NULL,
-                             .size = region->bytes,
-                             .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-                                      VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                                      VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+  VkBufferCreateInfo info = {
+      VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, region->kind == SPG_VK_IMPORTED ? &external : NULL,
+      .size = region->bytes,
+      .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+               VK_BUFFER_USAGE_TRANSFER_DST_BIT};
   VkBuffer buffer;
   VkResult result = spg_vk.CreateBuffer(device->handle, &info, NULL, &buffer);
   if (result != VK_SUCCESS)
@@ -101,9 +101,10 @@ spargel_status spg_vk_create_region(spg_vk_device *device, spg_vk_region wanted,
     return SPARGEL_OUT_OF_MEMORY;
   *fresh = wanted;
   fresh->references = 1;
-  fresh->mapped = wanted.kind == SPG_VK_ARRAYS ? device->traits->unified
-                                               : wanted.kind != SPG_VK_ATTACHED;
-  /* Drivers with unified memory may grant more than there is, and the system then ends the process. */
+  fresh->mapped =
+      wanted.kind == SPG_VK_ARRAYS ? device->traits->unified : wanted.kind != SPG_VK_ATTACHED;
+  /* Drivers with unified memory may grant more than there is, and the system then ends the process.
+   */
   bool fits = count_bytes(device, fresh, 1) <= device->traits->memory_bytes;
   VkResult result = !fits                            ? VK_ERROR_OUT_OF_DEVICE_MEMORY
                     : wanted.kind == SPG_VK_ATTACHED ? VK_SUCCESS
@@ -122,7 +123,8 @@ spargel_status spg_vk_create_region(spg_vk_device *device, spg_vk_region wanted,
 
 static bool holds(const spg_vk_region *region, const void *address, size_t bytes) {
   size_t offset = (uintptr_t)address - (uintptr_t)region->address;
-  return region->kind != SPG_VK_STAGING && offset < region->bytes && bytes <= region->bytes - offset;
+  return region->kind != SPG_VK_STAGING && offset < region->bytes &&
+         bytes <= region->bytes - offset;
 }
 
 spg_vk_region *spg_vk_find_region(spg_vk_device *device, const void *address, size_t bytes) {

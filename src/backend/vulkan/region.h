@@ -1,6 +1,6 @@
-/* A region is a VkBuffer with a range of addresses, and is what an array's `buffer` points to. Where the
- * host can reach the memory, the addresses are its own. Elsewhere they are reserved from the process's
- * address space and lead nowhere, so that they are never mistaken for any others. */
+/* A region is a VkBuffer with a range of addresses, and is what an array's `buffer` points to.
+ * Where the host can reach the memory, the addresses are its own. Elsewhere they are reserved from
+ * the process's address space and lead nowhere, so that they are never mistaken for any others. */
 #ifndef SPG_VULKAN_REGION_H
 #define SPG_VULKAN_REGION_H
 
@@ -33,8 +33,8 @@ static inline void *spg_vk_address(spg_array array) {
   return spg_vk_region_of(array)->address + array.offset;
 }
 
-/* Makes a region like `wanted`, which has its kind and size; and its address if imported, or its buffer
- * if attached. */
+/* Makes a region like `wanted`, which has its kind and size; and its address if imported, or its
+ * buffer if attached. */
 spargel_status spg_vk_create_region(spg_vk_device *device, spg_vk_region wanted,
                                     spg_vk_region **region);
 

@@ -5,9 +5,10 @@
 #include "backend/vulkan/device.h"
 
 /* One build. */
-extern const spg_vk_shader spg_shader_copy[], spg_shader_evaluate[], spg_shader_scatter[], spg_shader_summarize[],
-    spg_shader_gather[], spg_shader_scan[], spg_shader_sort[], spg_shader_csr_cuts[],
-    spg_shader_fill_tiles[], spg_shader_fill_panels[], spg_shader_fill_rest[];
+extern const spg_vk_shader spg_shader_copy[], spg_shader_evaluate[], spg_shader_scatter[],
+    spg_shader_summarize[], spg_shader_gather[], spg_shader_scan[], spg_shader_sort[],
+    spg_shader_csr_cuts[], spg_shader_fill_tiles[], spg_shader_fill_panels[],
+    spg_shader_fill_rest[];
 
 /* f32, cf32, f64 and cf64. */
 extern const spg_vk_shader spg_shader_csr_rows[], spg_shader_csr_parts[],

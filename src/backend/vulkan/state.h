@@ -51,7 +51,8 @@ static inline const spg_vk_traits *spg_vk_traits_for(const spargel_context *cont
 spargel_status spg_vk_open_queue(spg_vk_state *state);
 void spg_vk_close_queue(spg_vk_state *state);
 
-/* One command goes between these two, and runs after all earlier ones. `bytes` is about what it moves. */
+/* One command goes between these two, and runs after all earlier ones. `bytes` is about what it
+ * moves. */
 spargel_status spg_vk_begin_command(spg_vk_state *state, VkPipelineStageFlags stage,
                                     VkCommandBuffer *commands);
 spargel_status spg_vk_end_command(spg_vk_state *state, int64_t bytes);

@@ -1,5 +1,5 @@
-/* Launches gathers, scans and sorts. An array has fewer than 2^31 elements, so positions and payloads
- * are always 32-bit; sums and keys may be 64-bit. */
+/* Launches gathers, scans and sorts. An array has fewer than 2^31 elements, so positions and
+ * payloads are always 32-bit; sums and keys may be 64-bit. */
 #include "backend/vulkan/launch.h"
 
 spargel_status spg_vk_gather(spargel_context *context, spg_array from, const spg_value_map *map,

@@ -97,7 +97,8 @@ static void find_memory(spg_vk_traits *traits, VkPhysicalDeviceType kind) {
       VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   spg_vk.GetPhysicalDeviceMemoryProperties(traits->physical, &traits->memory);
   /* A discrete GPU may have mappable memory too, but the host reads that across the bus. */
-  bool shares = kind == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU || kind == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  bool shares =
+      kind == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU || kind == VK_PHYSICAL_DEVICE_TYPE_CPU;
   for (uint32_t i = 0; i < traits->memory.memoryTypeCount; i++) {
     VkMemoryType type = traits->memory.memoryTypes[i];
     if (!(type.propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT))
@@ -137,7 +138,8 @@ static spg_vk_traits traits_from(VkPhysicalDevice physical, const survey *found)
   find_memory(&traits, core->deviceType);
   traits.import_alignment =
       traits.unified ? (int64_t)found->import.minImportedHostPointerAlignment : 0;
-  /* Metal lowers a pipeline's limit as its shader takes more registers, and Vulkan cannot say so. */
+  /* Metal lowers a pipeline's limit as its shader takes more registers, and Vulkan cannot say so.
+   */
   if (found->v12.driverID == VK_DRIVER_ID_MOLTENVK)
     traits.most_threads = SPG_VK_THREADS;
   return traits;
@@ -154,7 +156,8 @@ static spargel_status apply_profile(spg_vk_traits *traits) {
     traits->most_threads = SPG_VK_THREADS;
     traits->shared_bytes = 32768;
     traits->most_groups = (uint32_t)spg_min(traits->most_groups, 1 << 30);
-    traits->import_alignment = traits->import_alignment ? spg_max(traits->import_alignment, 16384) : 0;
+    traits->import_alignment =
+        traits->import_alignment ? spg_max(traits->import_alignment, 16384) : 0;
   } else if (strcmp(profile, "discrete") == 0) {
     traits->unified = false;
     traits->import_alignment = 0;

@@ -1,4 +1,5 @@
-/* Copies. The host reads and writes mapped memory itself, and reaches the rest through a staging buffer. */
+/* Copies. The host reads and writes mapped memory itself, and reaches the rest through a staging
+ * buffer. */
 #include <string.h>
 
 #include "backend/vulkan/launch.h"
@@ -21,8 +22,8 @@ static bool is_staging(spg_array array) {
   return spg_vk_region_of(array)->kind == SPG_VK_STAGING;
 }
 
-/* A GPU's copy engine suits the bus. Within the device's own memory a shader is several times faster, and
- * for a few bytes it saves the change of engine. */
+/* A GPU's copy engine suits the bus. Within the device's own memory a shader is several times
+ * faster, and for a few bytes it saves the change of engine. */
 static bool suits_a_shader(spg_array from, spg_array to) {
   size_t bytes = spg_array_bytes(to);
   return (from.offset | to.offset | bytes) % 4 == 0 &&
@@ -63,9 +64,9 @@ static spargel_status through_staging(spargel_context *context, spg_array ours, 
                                       bool upload) {
   spg_vk_state *state = context->state;
   if (!state->staging)
-    SPG_TRY(spg_vk_create_region(
-        state->device, (spg_vk_region){.kind = SPG_VK_STAGING, .bytes = STAGING_BYTES},
-        &state->staging));
+    SPG_TRY(spg_vk_create_region(state->device,
+                                 (spg_vk_region){.kind = SPG_VK_STAGING, .bytes = STAGING_BYTES},
+                                 &state->staging));
   for (int64_t done = 0; done < ours.count; done += STAGING_BYTES) {
     spg_array piece = spg_array_slice(ours, done, spg_min(ours.count - done, STAGING_BYTES));
     if (upload)

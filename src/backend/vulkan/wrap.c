@@ -13,14 +13,15 @@ static spargel_status import(spargel_context *context, const char *name, void *a
     spg_vk_drop_region(device, begins_in);
   SPG_REQUIRE(!overruns, "%s reaches past the end of its buffer", name);
   SPG_REQUIRE(alignment > 0,
-              "%s is not in the memory of vulkan device %d, so it must be copied, not wrapped", name,
-              context->info.device);
+              "%s is not in the memory of vulkan device %d, so it must be copied, not wrapped",
+              name, context->info.device);
   SPG_REQUIRE((uintptr_t)address % (uintptr_t)alignment == 0,
               "%s is not in the memory of vulkan device %d, nor aligned to %" PRId64
               " bytes for import, so it must be copied, not wrapped",
               name, context->info.device, alignment);
   /* Shaders read whole words. */
-  spg_vk_region wanted = {.kind = SPG_VK_IMPORTED, .address = address, .bytes = (bytes + 3) / 4 * 4};
+  spg_vk_region wanted = {
+      .kind = SPG_VK_IMPORTED, .address = address, .bytes = (bytes + 3) / 4 * 4};
   spargel_status status = spg_vk_create_region(device, wanted, region);
   return status ? SPG_FAIL(status, "%s cannot be imported: %s", name, spargel_last_error())
                 : SPARGEL_OK;

@@ -4,8 +4,7 @@
 
 // A format is its bits of fraction and of exponent.
 const ivec2 BINARY64 = ivec2(52, 11);
-const uint64_t SIGN = 1UL << 63, INFINITE = 0x7ffUL << 52, QUIET = 1UL << 51,
-               ONE = 0x3ffUL << 52;
+const uint64_t SIGN = 1UL << 63, INFINITE = 0x7ffUL << 52, QUIET = 1UL << 51, ONE = 0x3ffUL << 52;
 
 struct Scaled { // digits * 2^exponent, where digits < 2^62
   uint64_t digits;
@@ -114,7 +113,8 @@ uint64_t length_of(uint64_t a, uint64_t b) {
   return rounded(Scaled(root | (rest != 0 ? 1UL : 0UL), p.exponent - up), BINARY64);
 }
 
-// Between doubles and the device's floats, quickly: digits are cut off, and subnormal numbers are 0.
+// Between doubles and the device's floats, quickly: digits are cut off, and subnormal numbers are
+// 0.
 float to_float(uint64_t bits) {
   uint high = uint(bits >> 32), size = uint(bits >> 29) + (128U << 23) & 0x7fffffff;
   int exponent = int(high >> 20 & 0x7ff) - 1023;

@@ -1,14 +1,15 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// BSR and Blocked-ELL (spg_blocks). 2^lane_bits lanes own one row of the matrix, and take its blocks in
-// turn. The rows of a block row are in neighbouring lanes, so together they read whole blocks. Bound
-// by the first-level cache, as each load takes one element.
+// BSR and Blocked-ELL (spg_blocks). 2^lane_bits lanes own one row of the matrix, and take its
+// blocks in turn. The rows of a block row are in neighbouring lanes, so together they read whole
+// blocks. Bound by the first-level cache, as each load takes one element.
 #define PRODUCT_ARGUMENTS                                                                          \
   int rows, cols, base, lane_bits, size, width, block_stride, block_row_skip, row_stride,          \
       column_stride;
 #include "product.glsl"
 
-layout(constant_id = 4) const int SIZE = 0; // if not 0, the size; and no block is cut off by the edge
+layout(constant_id = 4) const
+    int SIZE = 0; // if not 0, the size; and no block is cut off by the edge
 
 ARRAY(7, INPUT, int, 4, offsets);
 ARRAY(8, INPUT, int, 4, columns);

@@ -1,9 +1,9 @@
-// What every shader begins with, after it has defined ARGUMENTS: its own push constants, in the order
-// of spg_vk_launch.arguments. Its own specialization constants are numbered from 3.
+// What every shader begins with, after it has defined ARGUMENTS: its own push constants, in the
+// order of spg_vk_launch.arguments. Its own specialization constants are numbered from 3.
 //
-// Metal must be able to run all of this. So no workgroup waits for another, barriers stand only where
-// the whole workgroup goes, no subgroup operation takes 64-bit integers, and no array's length is a
-// computed constant.
+// Metal must be able to run all of this. So no workgroup waits for another, barriers stand only
+// where the whole workgroup goes, no subgroup operation takes 64-bit integers, and no array's
+// length is a computed constant.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_shader_16bit_storage : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require

@@ -1,6 +1,7 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// Copies words, or zeroes them. A thread moves ITEMS, all read before any is written. Bound by memory.
+// Copies words, or zeroes them. A thread moves ITEMS, all read before any is written. Bound by
+// memory.
 #define ARGUMENTS uint count, has_source;
 #include "common.glsl"
 

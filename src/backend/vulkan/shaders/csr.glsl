@@ -22,9 +22,9 @@ int target_of(int row) {
   return has(HAS_TARGETS) ? AT(targets, row) : row;
 }
 
-// The products of the entries first, first + stride and so on, of which those `remaining` or more past
-// `first` count as zero. For those it loads the entry before them, which must exist, so that each round
-// of loads is issued whole and without branches. The shader defines ITEMS.
+// The products of the entries first, first + stride and so on, of which those `remaining` or more
+// past `first` count as zero. For those it loads the entry before them, which must exist, so that
+// each round of loads is issued whole and without branches. The shader defines ITEMS.
 void multiply(int first, int stride, int remaining, out T products[ITEMS]) {
   int column[ITEMS], position[ITEMS];
   T value[ITEMS];

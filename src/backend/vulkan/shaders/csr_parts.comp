@@ -1,9 +1,9 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// A workgroup owns a part. First its threads read the entries side by side, whatever their rows, and
-// leave the products in shared memory. Then lane groups, as wide as the part's row count allows, sum
-// the rows; a row too long for its group gets the whole subgroup. Bound by memory, or by the scattered
-// reads of x.
+// A workgroup owns a part. First its threads read the entries side by side, whatever their rows,
+// and leave the products in shared memory. Then lane groups, as wide as the part's row count
+// allows, sum the rows; a row too long for its group gets the whole subgroup. Bound by memory, or
+// by the scattered reads of x.
 #define ITEMS (DOUBLE + COMPLEX == 0 ? 8 : 4)
 #include "csr.glsl"
 
@@ -37,7 +37,8 @@ void main() {
   int first_row = AT(cuts, 2 * part), first_entry = AT(cuts, 2 * part + 1);
   int last_row = AT(cuts, 2 * part + 2), entries = AT(cuts, 2 * part + 3) - first_entry;
   int end_row = min(last_row + 1, given.rows); // the last row does not end here
-  int lane_bits = clamp(findMSB(THREADS - 1) - findMSB(end_row - first_row - 1 | 1), 0, findMSB(WIDTH));
+  int lane_bits =
+      clamp(findMSB(THREADS - 1) - findMSB(end_row - first_row - 1 | 1), 0, findMSB(WIDTH));
   int lanes = 1 << lane_bits, lane = int(THREAD) & lanes - 1, stride = int(THREADS) >> lane_bits;
   int row = first_row + (int(THREAD) >> lane_bits);
   ivec2 range = range_of(row, end_row, first_entry);

@@ -1,7 +1,7 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// 2^lane_bits neighbouring lanes own a row and stride through it, ITEMS entries each at a time. Bound
-// by memory when the rows have like lengths; otherwise by each subgroup's longest row.
+// 2^lane_bits neighbouring lanes own a row and stride through it, ITEMS entries each at a time.
+// Bound by memory when the rows have like lengths; otherwise by each subgroup's longest row.
 #define ITEMS 6
 #include "csr.glsl"
 

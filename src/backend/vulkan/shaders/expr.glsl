@@ -1,5 +1,5 @@
-// Runs an index expression (backend/expr.h). A thread takes four positions at once, which shares the
-// decoding of each step and keeps four loads in flight. Neighbouring threads have neighbouring
+// Runs an index expression (backend/expr.h). A thread takes four positions at once, which shares
+// the decoding of each step and keeps four loads in flight. Neighbouring threads have neighbouring
 // positions. Short expressions are bound by memory. Needs kind.glsl.
 
 // Whether the expression looks at values. Leaving that out makes the shader much smaller.
@@ -145,7 +145,8 @@ uvec4 positions_in(uint chunk) {
   return (chunk * 4 + uvec4(0, 1, 2, 3)) * THREADS + THREAD;
 }
 
-// Positions past the range do no harm. The stack is named, not indexed, so that it stays in registers.
+// Positions past the range do no harm. The stack is named, not indexed, so that it stays in
+// registers.
 i64vec4 run(uvec4 positions) {
   i64vec4 top = i64vec4(0), second = top, third = top, fourth = top, fifth = top;
   [[dont_unroll]] for (uint s = 0; s < given.step_count; s++) {

@@ -1,7 +1,7 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// A workgroup owns a tile. It takes eight rows at a time, so that it writes whole sectors, and reads few
-// enough of the source's rows at once for them to stay in cache. See fill.glsl.
+// A workgroup owns a tile. It takes eight rows at a time, so that it writes whole sectors, and
+// reads few enough of the source's rows at once for them to stay in cache. See fill.glsl.
 #include "fill.glsl"
 #include "tiles.glsl"
 

@@ -1,5 +1,5 @@
-// The type of the arithmetic: T, made of `real`. A shader that includes this is compiled once for each
-// setting of DOUBLE and COMPLEX.
+// The type of the arithmetic: T, made of `real`. A shader that includes this is compiled once for
+// each setting of DOUBLE and COMPLEX.
 #if DOUBLE
 #define real double
 #define pair dvec2

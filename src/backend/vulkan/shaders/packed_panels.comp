@@ -1,9 +1,9 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// A workgroup owns a panel, and holds its strands' sums in shared memory. It takes ITEMS slots a thread
-// at a time, which is a round or an aligned piece of one. While it adds one batch, the next batch's x
-// and the slots of the one after are in flight. Bound by the second-level cache, from which every
-// panel reads most of x.
+// A workgroup owns a panel, and holds its strands' sums in shared memory. It takes ITEMS slots a
+// thread at a time, which is a round or an aligned piece of one. While it adds one batch, the next
+// batch's x and the slots of the one after are in flight. Bound by the second-level cache, from
+// which every panel reads most of x.
 #define PRODUCT_ARGUMENTS
 #include "product.glsl"
 
@@ -45,18 +45,20 @@ void add_in_turns(uint word[ITEMS], T product[ITEMS], uint phase) {
     atomicMax(last_turns[phase], last);
   int turn = 0;
   [[dont_unroll]] do {
-    if (turn <= last)
-      [[unroll]] for (uint i = 0; i < ITEMS; i++)
+    if (turn <= last) {
+      [[unroll]] for (uint i = 0; i < ITEMS; i++) {
         if (mine[i] == turn)
           sums[strand_of(word[i])] += product[i];
+      }
+    }
     barrier();
   } while (turn++ < last_turns[phase]);
   if (THREAD == 0)
     last_turns[(phase + 2) % 3] = 0;
 }
 
-// Every workgroup comes here at about the same time, with nothing else to hide the loads' latency. So
-// a thread reads for several rows before it writes any.
+// Every workgroup comes here at about the same time, with nothing else to hide the loads' latency.
+// So a thread reads for several rows before it writes any.
 void add_to_rows() {
   int first_row = AT(row_starts, GROUP), end_row = AT(row_starts, GROUP + 1), stride = int(THREADS);
   int first_strand = AT(strand_starts, first_row);
@@ -96,11 +98,13 @@ void main() {
 
   uint word[] = {NO_WORD, NO_WORD, NO_WORD, NO_WORD};
   T product[] = {T(0), T(0), T(0), T(0)};
-  [[dont_unroll]] for (uint phase = 0; batch < panel.y + span; batch += span, phase = (phase + 1) % 3) {
+  [[dont_unroll]] for (uint phase = 0; batch < panel.y + span;
+                       batch += span, phase = (phase + 1) % 3) {
     Slots now = next;
     T element[ITEMS];
     [[unroll]] for (uint i = 0; i < ITEMS; i++)
-      element[i] = now.word[i] != NO_WORD ? LOAD(x, now.base[i] + column_in_cell(now.word[i])) : T(0);
+      element[i] =
+          now.word[i] != NO_WORD ? LOAD(x, now.base[i] + column_in_cell(now.word[i])) : T(0);
     next = slots_at(batch + span, panel);
     add_in_turns(word, product, phase);
     word = now.word;

@@ -1,11 +1,12 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// A workgroup owns a tile. For the diagonals a thread owns a row, so values, x and y are all read side
-// by side. For the slices a thread owns a line; their sums return to the rows' order through shared
-// memory. Bound by memory, if enough tiles are in flight to cover the chain of loads that each begins
-// with; and it is shared memory that limits those.
+// A workgroup owns a tile. For the diagonals a thread owns a row, so values, x and y are all read
+// side by side. For the slices a thread owns a line; their sums return to the rows' order through
+// shared memory. Bound by memory, if enough tiles are in flight to cover the chain of loads that
+// each begins with; and it is shared memory that limits those.
 //
-// Past the end of its work a thread loads the last item again. Loads in branches wait for each other.
+// Past the end of its work a thread loads the last item again. Loads in branches wait for each
+// other.
 #define PRODUCT_ARGUMENTS uint rows, cols;
 #include "product.glsl"
 #include "tiles.glsl"
@@ -72,7 +73,8 @@ void stage(Tile tile, uint run) {
   }
 }
 
-// Single columns that are padding meet the staged zeros. A longer run can have it beside real columns.
+// Single columns that are padding meet the staged zeros. A longer run can have it beside real
+// columns.
 T sum_line(Line line, uint run) {
   uint steps = (ITEMS + run - 1) / run;
   T sum = T(0);
@@ -85,10 +87,11 @@ T sum_line(Line line, uint run) {
       [[unroll]] for (uint j = 0; j < run; j++)
         value[i * run + j] = value_at(line.first_value + (step * run + j) * SLICE_ROWS);
     }
-    [[unroll]] for (uint i = 0; i < steps; i++)
-      [[unroll]] for (uint j = 0; j < run; j++) {
+    [[unroll]] for (uint i = 0; i < steps; i++) [[unroll]]
+      for (uint j = 0; j < run; j++) {
         T element = staged[index[i] * run + j];
-        T next = run == 1 ? sum + times(value[i], element) : add_slot(sum, value[i * run + j], element);
+        T next =
+            run == 1 ? sum + times(value[i], element) : add_slot(sum, value[i * run + j], element);
         sum = first + i < line.steps ? next : sum;
       }
   }

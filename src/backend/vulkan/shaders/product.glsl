@@ -1,7 +1,9 @@
-// What all matrix-vector shaders share: the matrix's values, the operands, and the final update of y.
-// A shader defines PRODUCT_ARGUMENTS and includes this in place of common.glsl. Its own arrays are
-// numbered from 7, and its own specialization constants from 4.
-#define ARGUMENTS uint alpha[4], beta[4], flags; PRODUCT_ARGUMENTS
+// What all matrix-vector shaders share: the matrix's values, the operands, and the final update of
+// y. A shader defines PRODUCT_ARGUMENTS and includes this in place of common.glsl. Its own arrays
+// are numbered from 7, and its own specialization constants from 4.
+#define ARGUMENTS                                                                                  \
+  uint alpha[4], beta[4], flags;                                                                   \
+  PRODUCT_ARGUMENTS
 #include "common.glsl"
 #include "number.glsl"
 
@@ -17,8 +19,8 @@ ARRAY(4, IN_AND_OUT, real, REAL_BYTES, y);
 ARRAY(5, INPUT, real, REAL_BYTES, stored_alpha);
 ARRAY(6, INPUT, real, REAL_BYTES, stored_beta);
 
-const uint ALPHA_IS_STORED = 1, BETA_IS_STORED = 2, CONJUGATE = 4, HAS_OFFSETS = 8, HAS_TARGETS = 16,
-           HAS_ORDER = 32;
+const uint ALPHA_IS_STORED = 1, BETA_IS_STORED = 2, CONJUGATE = 4, HAS_OFFSETS = 8,
+           HAS_TARGETS = 16, HAS_ORDER = 32;
 
 bool has(uint flag) {
   return (given.flags & flag) != 0;
@@ -43,7 +45,8 @@ T value_at(uint k) {
 
 T coefficient(uint words[4]) {
 #if DOUBLE
-  return T(pair(packDouble2x32(uvec2(words[0], words[1])), packDouble2x32(uvec2(words[2], words[3]))));
+  return T(
+      pair(packDouble2x32(uvec2(words[0], words[1])), packDouble2x32(uvec2(words[2], words[3]))));
 #else
   return T(uintBitsToFloat(uvec2(words[0], words[1])));
 #endif

@@ -1,7 +1,7 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// The end of a pass. One workgroup adds the shares of each dot in a fixed order, and then one thread
-// runs the scalar steps. Counts and comparisons are exact on every device. Bound by latency.
+// The end of a pass. One workgroup adds the shares of each dot in a fixed order, and then one
+// thread runs the scalar steps. Counts and comparisons are exact on every device. Bound by latency.
 #define ARGUMENTS uint share_count, dot_count, dot_scalars, step_count, steps[16];
 #include "common.glsl"
 #include "scalars.glsl"
@@ -40,8 +40,8 @@ void main() {
   if (THREAD < SCALARS)
     values[THREAD] = BITS_AT(scalars, THREAD);
   Scalar sums[] = {Scalar(0), Scalar(0), Scalar(0)};
-  for (uint share = THREAD; share < given.share_count; share += THREADS)
-    [[unroll]] for (uint dot = 0; dot < DOTS; dot++)
+  for (uint share = THREAD; share < given.share_count; share += THREADS) [[unroll]]
+    for (uint dot = 0; dot < DOTS; dot++)
       if (dot < given.dot_count)
         sums[dot] += scalar_from(BITS_AT(shares, dot * given.share_count + share));
   [[unroll]] for (uint dot = 0; dot < DOTS; dot++) {

@@ -1,5 +1,6 @@
-// A pass's scalars and its workgroups' shares of the dots. In memory they are always complex doubles.
-// Shaders compute with them as `Scalar`, which is in single precision unless DOUBLE_SUMS is set.
+// A pass's scalars and its workgroups' shares of the dots. In memory they are always complex
+// doubles. Shaders compute with them as `Scalar`, which is in single precision unless DOUBLE_SUMS
+// is set.
 #include "bits.glsl"
 
 ARRAY(0, IN_AND_OUT, uint64_t, 8, scalars);

@@ -1,9 +1,9 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// One 8-bit digit of a stable radix sort, in two launches with a scan between them. A workgroup owns a
-// tile of keys, and each of its subgroups a stretch of that. The first launch counts the tile's digits.
-// The second finds where each subgroup's keys of each digit begin, and the subgroup moves them there in
-// order. Bound by the scattered writes.
+// One 8-bit digit of a stable radix sort, in two launches with a scan between them. A workgroup
+// owns a tile of keys, and each of its subgroups a stretch of that. The first launch counts the
+// tile's digits. The second finds where each subgroup's keys of each digit begin, and the subgroup
+// moves them there in order. Bound by the scattered writes.
 #define ARGUMENTS uint count, wide, low_bit, tile_keys, counts_only;
 #include "common.glsl"
 
@@ -65,7 +65,8 @@ void main() {
       AT(counts, digit * given.groups + GROUP) = place;
   }
   barrier();
-  // All subgroups take as many rounds as the first, since lavapipe stops them all at any one's barrier.
+  // All subgroups take as many rounds as the first, since lavapipe stops them all at any one's
+  // barrier.
   uint longest = given.counts_only != 0 ? 0 : min(stretch, given.count - GROUP * given.tile_keys);
   for (uint first = 0; first < longest; first += WIDTH)
     move_in_order(start + first + LANE);

@@ -1,8 +1,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// The vector steps and dots of a pass (backend/pass.h). The steps are specialization constants, so the
-// driver compiles each kind of pass into a loop that reads and writes every vector once. A thread owns
-// ITEMS elements of each chunk that its workgroup takes. Bound by memory.
+// The vector steps and dots of a pass (backend/pass.h). The steps are specialization constants, so
+// the driver compiles each kind of pass into a loop that reads and writes every vector once. A
+// thread owns ITEMS elements of each chunk that its workgroup takes. Bound by memory.
 #define ARGUMENTS uint count;
 #include "common.glsl"
 #include "number.glsl"
@@ -44,23 +44,20 @@ struct Elements {
   T of[VECTORS];
 };
 
+// clang-format off
 #define EACH_VECTOR(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
+#define LOAD_ONE(n) v.of[n] = (READ >> n & 1) != 0 ? LOAD(vector##n, i) : T(0);
+#define STORE_ONE(n) if ((WRITTEN >> n & 1) != 0) STORE(vector##n, i, v.of[n]);
 
 Elements load_elements(uint i) {
   Elements v;
-#define X(n) v.of[n] = (READ >> n & 1) != 0 ? LOAD(vector##n, i) : T(0);
-  EACH_VECTOR(X)
-#undef X
+  EACH_VECTOR(LOAD_ONE)
   return v;
 }
 
 void store_elements(uint i, Elements v) {
-#define X(n)                                                                                       \
-  if ((WRITTEN >> n & 1) != 0)                                                                     \
-    STORE(vector##n, i, v.of[n]);
-  EACH_VECTOR(X)
-#undef X
-}
+  EACH_VECTOR(STORE_ONE)
+} // clang-format on
 
 T factor_of(uint step) {
   return step != 0 ? T(scalar_from(BITS_AT(scalars, step >> 16 & 0xff))) : T(0);
