@@ -170,6 +170,19 @@ TEST(spmv_counts_each_entry_once_wherever_a_long_row_ends) {
   }
 }
 
+TEST(spmv_takes_a_row_of_a_million_entries) {
+  enum { LENGTH = 1 << 20 };
+  model A = model_with_row_lengths(SPARGEL_F32, 2, 7, (int64_t[]){LENGTH, 1});
+  A.value = filled(1, A.count);
+  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0});
+  for (int algorithm = 0; algorithm <= LAST_ALGORITHM; algorithm++) {
+    spargel_dense *y = wrap_vector(SPARGEL_F32, filled(NAN, 2), 2);
+    multiply(algorithm, SPARGEL_OP_NONE, spargel_real(1), matrix,
+             wrap_vector(SPARGEL_F32, filled(1, 7), 7), spargel_real(0), y);
+    assert_true(download_dense(y)[0] == LENGTH);
+  }
+}
+
 TEST(spmv_gives_the_same_bits_every_time) {
   for (int trial = 0; trial < 6; trial++) {
     layout how = for_products(random_layout());

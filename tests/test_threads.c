@@ -60,3 +60,52 @@ TEST(contexts_on_several_threads_share_a_matrix) {
   }
   assert_true(relative_residual(&reference, b, decode(SPARGEL_F64, workers[0].x, N)) <= 1e-8);
 }
+
+static void *destroy_all(void *data) {
+  for (spargel_dense **wrapped = data; *wrapped; wrapped++)
+    spargel_dense_destroy(*wrapped);
+  return NULL;
+}
+
+/* As a garbage collector would. On Vulkan, giving up an import waits for the context's work. */
+TEST(objects_may_be_destroyed_on_another_thread_while_their_context_works) {
+  enum { OBJECTS = 40, PAGE = 1 << 14, PRODUCTS = 400 };
+  char *block = host_memory(OBJECTS + 1, PAGE), *page = block + -(uintptr_t)block % PAGE;
+  spargel_dense *objects[OBJECTS + 1] = {NULL};
+  for (int i = 0; i < OBJECTS; i++)
+    OK((device.import_alignment ? spargel_dense_wrap : spargel_dense_create)(
+        context, SIZED(spargel_dense_desc, .rows = 4, .cols = 1, .values = page + i * PAGE),
+        &objects[i]));
+  spargel_matrix **A = new_matrix();
+  spargel_plan **plan = new_plan();
+  OK(spargel_matrix_read(context, "gallery:identity:1",
+                         SIZED(spargel_read_options, .value_type = SPARGEL_F32), A));
+  OK(spargel_spmv_plan(context, *A, NULL, plan));
+  spargel_dense *x = wrap_vector(SPARGEL_F32, (number[]){1}, 1),
+                *y = wrap_vector(SPARGEL_F32, (number[]){0}, 1);
+  pthread_t collector;
+  assert_int_equal(pthread_create(&collector, NULL, destroy_all, (void *)objects), 0);
+  spargel_status status = SPARGEL_OK;
+  for (int i = 0; i < PRODUCTS && status == SPARGEL_OK; i++)
+    status = spargel_spmv_run(*plan, spargel_real(1), x, spargel_real(1), y);
+  pthread_join(collector, NULL);
+  OK(status);
+  assert_true(download_dense(y)[0] == PRODUCTS);
+}
+
+TEST(a_plan_finishes_its_work_before_it_lets_go_of_another_contexts_matrix) {
+  spargel_context *maker;
+  spargel_matrix *A;
+  spargel_plan *plan;
+  OK(spargel_context_create(SIZED(spargel_context_options, .backend = backend), &maker));
+  OK(spargel_matrix_read(maker, "gallery:poisson1d:1",
+                         SIZED(spargel_read_options, .value_type = SPARGEL_F32), &A));
+  OK(spargel_spmv_plan(context, A, NULL, &plan));
+  spargel_dense *x = wrap_vector(SPARGEL_F32, (number[]){3}, 1),
+                *y = wrap_vector(SPARGEL_F32, (number[]){0}, 1);
+  spargel_matrix_destroy(A);
+  spargel_context_destroy(maker);
+  OK(spargel_spmv_run(plan, spargel_real(1), x, spargel_real(0), y));
+  spargel_plan_destroy(plan);
+  assert_true(download_dense(y)[0] == 6);
+}

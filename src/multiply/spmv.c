@@ -13,6 +13,7 @@
 typedef struct {
   spargel_plan base;
   spargel_matrix *matrix;
+  bool lasting;       /* unless it serves one call */
   int64_t rows, cols; /* of op(A) */
   spargel_type x_type, y_type, arithmetic;
   spg_array wide_x, wide_y; /* present where a vector has another type than the arithmetic */
@@ -20,9 +21,14 @@ typedef struct {
   spg_packed_product packed;
 } spmv_plan;
 
-static void finish_plan(spargel_plan *plan) {
-  spg_packed_free(&((spmv_plan *)plan)->packed);
-  spargel_matrix_destroy(((spmv_plan *)plan)->matrix);
+/* A matrix's memory is freed in the order of its own context's work, which may not be the plan's.
+ */
+static void finish_plan(spargel_plan *base) {
+  spmv_plan *plan = (spmv_plan *)base;
+  if (plan->lasting && plan->matrix->context != base->arena.context)
+    spargel_synchronize(base->arena.context);
+  spg_packed_free(&plan->packed);
+  spargel_matrix_destroy(plan->matrix);
 }
 
 static const spg_plan_kind spmv_kind = {"spargel_spmv_plan", sizeof(spmv_plan), finish_plan};
@@ -112,8 +118,7 @@ static spargel_status try_packing(spmv_plan *plan) {
   return status == SPARGEL_OUT_OF_MEMORY ? SPARGEL_OK : status;
 }
 
-static spargel_status choose_product(spmv_plan *plan, const spargel_spmv_options *options,
-                                     bool lasting) {
+static spargel_status choose_product(spmv_plan *plan, const spargel_spmv_options *options) {
   spargel_plan *base = &plan->base;
   if (options->algorithm == SPARGEL_ALGORITHM_PACKED)
     return plan_packed(plan);
@@ -121,10 +126,10 @@ static spargel_status choose_product(spmv_plan *plan, const spargel_spmv_options
     SPG_TRY(try_packing(plan));
   if (base->algorithm == SPARGEL_ALGORITHM_PACKED)
     return SPARGEL_OK;
-  SPG_TRY(spg_in_place_plan(&base->arena, plan->matrix, options, plan->arithmetic, lasting,
+  SPG_TRY(spg_in_place_plan(&base->arena, plan->matrix, options, plan->arithmetic, plan->lasting,
                             &plan->in_place));
   base->algorithm = plan->in_place.schedule.algorithm;
-  if (lasting)
+  if (plan->lasting)
     spg_in_place_describe(&plan->in_place, base->description, sizeof base->description);
   return SPARGEL_OK;
 }
@@ -141,9 +146,7 @@ static spargel_status check_support(const spmv_plan *plan) {
   return SPARGEL_OK;
 }
 
-/* A plan is `lasting` unless it serves one call. */
-static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *options,
-                                bool lasting) {
+static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *options) {
   spg_arena *arena = &plan->base.arena;
   const spargel_matrix *A = plan->matrix;
   SPG_TRY(spg_arithmetic_type(A->values.type, options->x_type, options->y_type, &plan->arithmetic));
@@ -157,12 +160,12 @@ static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *opt
     snprintf(plan->base.description, sizeof plan->base.description, "nothing to compute");
     return SPARGEL_OK;
   }
-  SPG_TRY(choose_product(plan, options, lasting));
+  SPG_TRY(choose_product(plan, options));
   if (plan->x_type != plan->arithmetic)
     SPG_TRY(spg_arena_alloc(arena, plan->arithmetic, plan->cols, &plan->wide_x));
   if (plan->y_type != plan->arithmetic)
     SPG_TRY(spg_arena_alloc(arena, plan->arithmetic, plan->rows, &plan->wide_y));
-  return lasting ? spargel_synchronize(arena->context) : SPARGEL_OK;
+  return plan->lasting ? spargel_synchronize(arena->context) : SPARGEL_OK;
 }
 
 static spargel_status make_plan(spargel_context *context, const spargel_matrix *A,
@@ -171,7 +174,8 @@ static spargel_status make_plan(spargel_context *context, const spargel_matrix *
   spargel_plan *fresh;
   SPG_TRY(spg_plan_create(context, &spmv_kind, &fresh));
   ((spmv_plan *)fresh)->matrix = spg_matrix_retain(A);
-  spargel_status status = fill_plan((spmv_plan *)fresh, options, lasting);
+  ((spmv_plan *)fresh)->lasting = lasting;
+  spargel_status status = fill_plan((spmv_plan *)fresh, options);
   if (status == SPARGEL_OK)
     *plan = fresh;
   else

@@ -39,7 +39,11 @@ static spargel_status open_context(spargel_context *context) {
   spg_vk_state *state = context->state = spg_host_alloc(1, sizeof *state);
   if (!state)
     return SPARGEL_OUT_OF_MEMORY;
-  pthread_mutex_init(&state->pool_lock, NULL);
+  pthread_mutexattr_t recursive;
+  pthread_mutexattr_init(&recursive);
+  pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+  pthread_mutex_init(&state->lock, &recursive);
+  pthread_mutexattr_destroy(&recursive);
   SPG_TRY(spg_vk_open_device(context->info.device, &state->device));
   SPG_TRY(spg_vk_open_queue(state));
   return allocate_workspace(context);
@@ -56,7 +60,7 @@ static void close_context(spargel_context *context) {
       spg_vk_drop_region(state->device, state->staging);
     spg_vk_close_device(state->device);
   }
-  pthread_mutex_destroy(&state->pool_lock);
+  pthread_mutex_destroy(&state->lock);
   free(state);
 }
 

@@ -24,7 +24,7 @@ static size_t slot_bytes_for(const spg_vk_traits *traits, int64_t bytes) {
 }
 
 static bool take_slot(spg_vk_state *state, size_t slot_bytes, spg_array *array) {
-  pthread_mutex_lock(&state->pool_lock);
+  pthread_mutex_lock(&state->lock);
   slab *found = state->slabs;
   while (found && (found->slot_bytes != slot_bytes || !found->free))
     found = found->next;
@@ -34,7 +34,7 @@ static bool take_slot(spg_vk_state *state, size_t slot_bytes, spg_array *array) 
     array->offset = (size_t)__builtin_ctzll(found->free) * slot_bytes;
     found->free &= found->free - 1;
   }
-  pthread_mutex_unlock(&state->pool_lock);
+  pthread_mutex_unlock(&state->lock);
   return found;
 }
 
@@ -51,17 +51,18 @@ static spargel_status add_slab(spg_vk_state *state, size_t slot_bytes) {
   }
   fresh->slot_bytes = slot_bytes;
   fresh->all = fresh->free = UINT64_MAX >> (MOST_SLOTS - slots);
-  pthread_mutex_lock(&state->pool_lock);
+  pthread_mutex_lock(&state->lock);
   fresh->next = state->slabs;
   state->slabs = fresh;
   state->idle_bytes += (int64_t)wanted.bytes;
-  pthread_mutex_unlock(&state->pool_lock);
+  pthread_mutex_unlock(&state->lock);
   return SPARGEL_OK;
 }
 
-/* The device must have finished. */
-static void free_idle_slabs(spg_vk_state *state, int64_t kept_bytes) {
-  pthread_mutex_lock(&state->pool_lock);
+/* The lock is held throughout, so that no work is queued on a slab after the wait. */
+static spargel_status wait_and_trim(spg_vk_state *state, int64_t kept_bytes) {
+  pthread_mutex_lock(&state->lock);
+  spargel_status status = spg_vk_wait(state);
   for (slab **link = &state->slabs, *idle; state->idle_bytes > kept_bytes && (idle = *link);) {
     if (idle->free != idle->all) {
       link = &idle->next;
@@ -72,13 +73,12 @@ static void free_idle_slabs(spg_vk_state *state, int64_t kept_bytes) {
     spg_vk_drop_region(state->device, idle->region);
     free(idle);
   }
-  pthread_mutex_unlock(&state->pool_lock);
+  pthread_mutex_unlock(&state->lock);
+  return status;
 }
 
 spargel_status spg_vk_synchronize(spargel_context *context) {
-  spargel_status status = spg_vk_wait(context->state);
-  free_idle_slabs(context->state, context->info.memory_bytes / KEPT_FRACTION);
-  return status;
+  return wait_and_trim(context->state, context->info.memory_bytes / KEPT_FRACTION);
 }
 
 spargel_status spg_vk_check_array_size(const spargel_context *context, size_t bytes) {
@@ -98,8 +98,7 @@ spargel_status spg_vk_allocate(spargel_context *context, spg_array *array) {
   while (!take_slot(state, slot_bytes, array)) {
     spargel_status status = add_slab(state, slot_bytes);
     if (status == SPARGEL_OUT_OF_MEMORY) { /* idle slabs may be in the way */
-      SPG_TRY(spg_vk_wait(state));
-      free_idle_slabs(state, 0);
+      SPG_TRY(wait_and_trim(state, 0));
       status = add_slab(state, slot_bytes);
     }
     if (status == SPARGEL_OUT_OF_MEMORY)
@@ -112,13 +111,13 @@ spargel_status spg_vk_allocate(spargel_context *context, spg_array *array) {
 
 void spg_vk_release(spargel_context *context, spg_array array) {
   spg_vk_state *state = context->state;
-  pthread_mutex_lock(&state->pool_lock);
+  pthread_mutex_lock(&state->lock);
   slab *owner = state->slabs;
   while (owner->region != array.buffer)
     owner = owner->next;
   owner->free |= UINT64_C(1) << (array.offset / owner->slot_bytes);
   state->idle_bytes += owner->free == owner->all ? (int64_t)owner->region->bytes : 0;
-  pthread_mutex_unlock(&state->pool_lock);
+  pthread_mutex_unlock(&state->lock);
 }
 
 void spg_vk_close_pool(spg_vk_state *state) {

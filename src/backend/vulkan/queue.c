@@ -115,11 +115,17 @@ static spargel_status submit(spg_vk_state *state) {
   return check_or_lose(state, result);
 }
 
+static spargel_status unlock(spg_vk_state *state, spargel_status status) {
+  pthread_mutex_unlock(&state->lock);
+  return status;
+}
+
 spargel_status spg_vk_wait(spg_vk_state *state) {
+  pthread_mutex_lock(&state->lock);
   submit(state);
   for (int i = 0; i < SPG_VK_SUBMISSIONS; i++)
     finish(state, &state->submissions[(state->next_submission + i) % SPG_VK_SUBMISSIONS]);
-  return spg_vk_check(state->device, VK_SUCCESS);
+  return unlock(state, spg_vk_check(state->device, VK_SUCCESS));
 }
 
 static spargel_status start_recording(spg_vk_state *state, VkCommandBuffer commands,
@@ -135,14 +141,17 @@ static spargel_status start_recording(spg_vk_state *state, VkCommandBuffer comma
 
 spargel_status spg_vk_begin_command(spg_vk_state *state, VkPipelineStageFlags stage,
                                     VkCommandBuffer *commands) {
+  pthread_mutex_lock(&state->lock);
   spg_vk_recording *recording = state->batch.commands ? &state->batch : &state->queued;
   spg_vk_submission *submission = &state->submissions[state->next_submission];
   if (!recording->commands)
     finish(state, submission);
-  SPG_TRY(spg_vk_check(state->device, VK_SUCCESS));
-  if (!recording->commands)
-    SPG_TRY(start_recording(state, submission->commands,
-                            VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, recording));
+  spargel_status status = spg_vk_check(state->device, VK_SUCCESS);
+  if (status == SPARGEL_OK && !recording->commands)
+    status = start_recording(state, submission->commands,
+                             VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, recording);
+  if (status != SPARGEL_OK)
+    return unlock(state, status);
   add_barrier(recording, stage);
   *commands = recording->commands;
   return SPARGEL_OK;
@@ -153,12 +162,12 @@ spargel_status spg_vk_end_command(spg_vk_state *state, int64_t bytes) {
   recording->bytes += bytes;
   recording->count++;
   if (recording == &state->batch)
-    return SPARGEL_OK;
+    return unlock(state, SPARGEL_OK);
   int latest = (state->next_submission + SPG_VK_SUBMISSIONS - 1) % SPG_VK_SUBMISSIONS;
   bool full = recording->bytes >= MOST_BYTES || recording->count >= MOST_COMMANDS;
   bool idle =
       recording->bytes >= WORTH_WAKING_BYTES && !is_running(state, &state->submissions[latest]);
-  return full || idle ? submit(state) : SPARGEL_OK;
+  return unlock(state, full || idle ? submit(state) : SPARGEL_OK);
 }
 
 /* ---- A batch is a secondary command buffer ---- */
@@ -170,6 +179,7 @@ static void free_commands(const spg_vk_state *state, VkCommandBuffer commands) {
 spargel_status spg_vk_begin_batch(spargel_context *context) {
   spg_vk_state *state = context->state;
   VkCommandBuffer commands = NULL;
+  pthread_mutex_lock(&state->lock);
   spargel_status status = spg_vk_check(
       state->device, allocate_commands(state, VK_COMMAND_BUFFER_LEVEL_SECONDARY, &commands));
   if (status == SPARGEL_OK)
@@ -177,22 +187,23 @@ spargel_status spg_vk_begin_batch(spargel_context *context) {
                              &state->batch);
   if (status != SPARGEL_OK)
     free_commands(state, commands);
-  return status;
+  return unlock(state, status);
 }
 
 spargel_status spg_vk_end_batch(spargel_context *context, void **batch) {
   spg_vk_state *state = context->state;
+  pthread_mutex_lock(&state->lock);
   spg_vk_recording ended = state->batch;
   state->batch = (spg_vk_recording){0};
   spargel_status status = spg_vk_check(state->device, spg_vk.EndCommandBuffer(ended.commands));
   spg_vk_recording *kept = status == SPARGEL_OK ? spg_host_alloc(1, sizeof *kept) : NULL;
   if (!kept) {
     free_commands(state, ended.commands);
-    return status == SPARGEL_OK ? SPARGEL_OUT_OF_MEMORY : status;
+    return unlock(state, status == SPARGEL_OK ? SPARGEL_OUT_OF_MEMORY : status);
   }
   *kept = ended;
   *batch = kept;
-  return SPARGEL_OK;
+  return unlock(state, SPARGEL_OK);
 }
 
 spargel_status spg_vk_replay_batch(spargel_context *context, void *batch) {
@@ -204,7 +215,10 @@ spargel_status spg_vk_replay_batch(spargel_context *context, void *batch) {
 }
 
 void spg_vk_free_batch(spargel_context *context, void *batch) {
-  spg_vk_wait(context->state);
-  free_commands(context->state, ((spg_vk_recording *)batch)->commands);
+  spg_vk_state *state = context->state;
+  pthread_mutex_lock(&state->lock);
+  spg_vk_wait(state);
+  free_commands(state, ((spg_vk_recording *)batch)->commands);
+  pthread_mutex_unlock(&state->lock);
   free(batch);
 }

@@ -51,9 +51,10 @@ static VkResult allocate_memory(const spg_vk_device *device, spg_vk_region *regi
 static VkResult create_buffer(const spg_vk_device *device, spg_vk_region *region) {
   VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
                                                NULL, HOST_POINTER};
+  /* MoltenVK imports host memory, but some releases refuse a buffer that says so. */
+  bool declared = region->kind == SPG_VK_IMPORTED && !device->traits->on_metal;
   VkBufferCreateInfo info = {
-      VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, region->kind == SPG_VK_IMPORTED ? &external : NULL,
-      .size = region->bytes,
+      VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, declared ? &external : NULL, .size = region->bytes,
       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                VK_BUFFER_USAGE_TRANSFER_DST_BIT};
   VkBuffer buffer;

@@ -22,14 +22,15 @@ typedef struct {
 
 typedef struct {
   spg_vk_device *device;
+  /* Of the commands and the slabs, since objects may be destroyed from any thread. It is recursive.
+   */
+  pthread_mutex_t lock;
 
   VkCommandPool command_pool;
   spg_vk_submission submissions[SPG_VK_SUBMISSIONS]; /* used in turn */
   int next_submission;
   spg_vk_recording queued, batch;
 
-  /* Objects may be destroyed from any thread, so the pool has a lock. */
-  pthread_mutex_t pool_lock;
   struct spg_vk_slab *slabs;
   int64_t idle_bytes;
 
@@ -51,8 +52,8 @@ static inline const spg_vk_traits *spg_vk_traits_for(const spargel_context *cont
 spargel_status spg_vk_open_queue(spg_vk_state *state);
 void spg_vk_close_queue(spg_vk_state *state);
 
-/* One command goes between these two, and runs after all earlier ones. `bytes` is about what it
- * moves. */
+/* One command goes between these two, which hold the lock, and runs after all earlier ones. `bytes`
+ * is about what it moves. */
 spargel_status spg_vk_begin_command(spg_vk_state *state, VkPipelineStageFlags stage,
                                     VkCommandBuffer *commands);
 spargel_status spg_vk_end_command(spg_vk_state *state, int64_t bytes);

@@ -64,6 +64,12 @@ static const char *shortfall(const survey *found) {
       VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
       VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
   const VkPhysicalDeviceLimits *limits = &found->core.properties.limits;
+  enum { APPLE = 0x106b, MOLTENVK_1_4 = 10400 };
+  bool on_metal = found->v12.driverID == VK_DRIVER_ID_MOLTENVK;
+  if (on_metal && found->core.properties.driverVersion < MOLTENVK_1_4)
+    return "MoltenVK 1.4; older releases compile every shader with fast math";
+  if (on_metal && found->core.properties.vendorID != APPLE)
+    return "a known subgroup width, which on Metal only Apple's own GPUs have";
   if (!offers(found, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME))
     return VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
   if (!found->features.features.shaderInt64)
@@ -121,6 +127,7 @@ static spg_vk_traits traits_from(VkPhysicalDevice physical, const survey *found)
       .doubles = found->features.features.shaderFloat64 &&
                  found->v12.shaderSignedZeroInfNanPreserveFloat64,
       .emulated = core->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
+      .on_metal = found->v12.driverID == VK_DRIVER_ID_MOLTENVK,
       .portability_subset = offers(found, SPG_VK_PORTABILITY_SUBSET),
       .full_subgroups = found->size_control.computeFullSubgroups,
       .width = found->v11.subgroupSize,
@@ -140,7 +147,7 @@ static spg_vk_traits traits_from(VkPhysicalDevice physical, const survey *found)
       traits.unified ? (int64_t)found->import.minImportedHostPointerAlignment : 0;
   /* Metal lowers a pipeline's limit as its shader takes more registers, and Vulkan cannot say so.
    */
-  if (found->v12.driverID == VK_DRIVER_ID_MOLTENVK)
+  if (traits.on_metal)
     traits.most_threads = SPG_VK_THREADS;
   return traits;
 }

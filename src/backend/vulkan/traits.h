@@ -20,7 +20,7 @@ typedef struct {
   VkPhysicalDeviceMemoryProperties memory;
   char name[VK_MAX_PHYSICAL_DEVICE_NAME_SIZE];
 
-  bool doubles, unified, emulated;
+  bool doubles, unified, emulated, on_metal;
   bool portability_subset, full_subgroups; /* extensions to enable */
   uint32_t width;                          /* of a subgroup */
   uint32_t most_threads, shared_bytes;     /* of a workgroup */

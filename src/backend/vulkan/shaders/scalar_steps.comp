@@ -40,10 +40,12 @@ void main() {
   if (THREAD < SCALARS)
     values[THREAD] = BITS_AT(scalars, THREAD);
   Scalar sums[] = {Scalar(0), Scalar(0), Scalar(0)};
-  for (uint share = THREAD; share < given.share_count; share += THREADS) [[unroll]]
-    for (uint dot = 0; dot < DOTS; dot++)
+  for (uint share = THREAD; share < given.share_count; share += THREADS) {
+    [[unroll]] for (uint dot = 0; dot < DOTS; dot++) {
       if (dot < given.dot_count)
         sums[dot] += scalar_from(BITS_AT(shares, dot * given.share_count + share));
+    }
+  }
   [[unroll]] for (uint dot = 0; dot < DOTS; dot++) {
     Scalar sum = dot < given.dot_count ? subgroupAdd(sums[dot]) : Scalar(0);
     if (LANE == 0)
