@@ -493,10 +493,20 @@ typedef struct spargel_solve_options {
   /* A plan of A for the iterations: on this context, for SPARGEL_OP_NONE and b's type. By default
    * the solver makes its own, and packs it once it expects enough iterations to repay that. */
   spargel_plan *plan;
+
+  double progress_interval; /* the least seconds before each call of `progress` */
+
+  /* A host array. Element 0 gets the first residual, and element k the recurrence's estimate after
+   * k iterations, as far as there is room. */
+  double *history;
+  int64_t history_capacity;
 } spargel_solve_options;
 
 typedef enum spargel_solve_flag {
-  SPARGEL_INITIAL_GUESS = 1 /* start from x; otherwise x is never read */
+  SPARGEL_INITIAL_GUESS = 1, /* start from x; otherwise x is never read */
+  /* Call `progress` after every iteration on a GPU too, with the iterate in x, which it may read.
+   * This is slow. x may not overlap b, and has changed even if the solve then fails. */
+  SPARGEL_SHOW_ITERATES = 2
 } spargel_solve_flag;
 
 /* Solves A x = b for a square A in any format. b and x are both f32, f64, cf32 or cf64, and A has
@@ -528,6 +538,12 @@ SPARGEL_API spargel_status spargel_matrix_read(spargel_context *context, const c
 SPARGEL_API spargel_status spargel_dense_read(spargel_context *context, const char *path,
                                               const spargel_read_options *options,
                                               spargel_dense **dense);
+
+/* Reads what the file holds: a dense object from an array file or a plain list, and otherwise a
+ * matrix. The other handle is set to NULL. */
+SPARGEL_API spargel_status spargel_read(spargel_context *context, const char *path,
+                                        const spargel_read_options *options,
+                                        spargel_matrix **matrix, spargel_dense **dense);
 
 /* Write Matrix Market that reads back bit for bit, gzipped if the path ends in ".gz". An old file
  * is replaced only when the new one is complete. Errors: SPARGEL_IO_ERROR. */

@@ -271,6 +271,18 @@ TEST(reading_honours_the_types_asked_for) {
   assert_int_equal(download_matrix(*wide).column[0], 4999999998);
 }
 
+TEST(a_file_can_be_read_as_whatever_it_holds) {
+  static const char *const texts[] = {
+      GENERAL "2 1 1\n2 1 7\n", "%%MatrixMarket matrix array real general\n2 1\n0\n7\n", "0 7\n"};
+  for (int i = 0; i < COUNT(texts); i++) {
+    spargel_matrix **matrix = new_matrix();
+    spargel_dense **dense = new_dense();
+    OK(spargel_read(context, file_of(texts[i]), NULL, matrix, dense));
+    assert_true(i == 0 ? !*dense && download_matrix(*matrix).value[0] == 7
+                       : !*matrix && download_dense(*dense)[1] == 7);
+  }
+}
+
 TEST(a_file_of_many_blocks_keeps_its_order_and_line_numbers) {
   enum { ENTRIES = 60000 };
   char *text = host_memory(ENTRIES, 40),

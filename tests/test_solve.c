@@ -272,8 +272,9 @@ TEST(single_precision_solves_take_large_and_small_matrices) {
 TEST(an_ill_conditioned_system_is_solved_or_said_to_be_beyond_single_precision) {
   enum { N = 8 };
   model hilbert = new_model(N, N, N * N);
-  for (int k = 0; k < N * N; k++)
-    add_entry(&hilbert, k / N, k % N, 1.0L / (long double)(k / N + k % N + 1));
+  for (int i = 0; i < N; i++)
+    for (int j = 0; j < N; j++)
+      add_entry(&hilbert, i, j, 1.0L / (i + j + 1));
   solution found =
       solve(&hilbert, random_values(SPARGEL_F64, N), SIZED(spargel_solve_options, .rtol = 1e-5));
   if (offers(SPARGEL_FEATURE_DOUBLE)) {
@@ -364,6 +365,49 @@ TEST(the_progress_callback_can_cancel) {
     assert_int_equal(found.result.iterations, latest);
     assert_in_range(latest, 40, 100);
     assert_truthful(&found);
+  }
+}
+
+typedef struct {
+  const model *A;
+  const number *b;
+  const spargel_dense *x;
+  int64_t calls;
+  double residuals[64]; /* relative, of each iterate shown */
+} watcher;
+
+static int watch_iterate(void *data, const spargel_solve_result *so_far) {
+  watcher *self = data;
+  assert_int_equal(so_far->iterations, ++self->calls);
+  self->residuals[self->calls] = relative_residual(self->A, self->b, download_dense(self->x));
+  return 0;
+}
+
+TEST(the_history_has_the_residual_of_every_iterate_that_can_be_shown) {
+  enum { N = 300, STEPS = 45, ROOM = 40 };
+  model A = laplacian(N, 1e3);
+  const number *b = random_values(SPARGEL_F64, N);
+  spargel_matrix *matrix = wrap_model(&A, plain);
+  spargel_dense *b_vector = wrap_vector(SPARGEL_F64, b, N), *x = wrap_vector(SPARGEL_F64, b, N);
+  for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_BICGSTAB; method++) {
+    watcher seen = {&A, b, x};
+    double history[ROOM + 1] = {[ROOM] = -1};
+    spargel_solve_options *options =
+        SIZED(spargel_solve_options, .method = method, .max_iterations = STEPS,
+              .flags = SPARGEL_SHOW_ITERATES, .progress = watch_iterate, .progress_data = &seen);
+    FAILS(spargel_solve(context, matrix, x, x, options, NULL), SPARGEL_INVALID_ARGUMENT, "overlap");
+    FAILS(spargel_solve(context, matrix, b_vector, x, options, NULL), SPARGEL_ITERATION_LIMIT,
+          NULL);
+    options->flags = 0;
+    options->progress_interval = 1e6;
+    options->history = history;
+    options->history_capacity = ROOM;
+    FAILS(spargel_solve(context, matrix, b_vector, x, options, NULL), SPARGEL_ITERATION_LIMIT,
+          NULL);
+    assert_int_equal(seen.calls, STEPS);
+    assert_true(history[ROOM] == -1);
+    for (int k = 1; k < ROOM; k++)
+      assert_true(fabs(history[k] / history[0] / seen.residuals[k] - 1) < 1e-2);
   }
 }
 

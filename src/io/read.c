@@ -56,18 +56,6 @@ static spargel_status assemble(spargel_context *context, spg_triplets *triplets,
   return status;
 }
 
-spargel_status spargel_matrix_read(spargel_context *context, const char *path,
-                                   const spargel_read_options *options, spargel_matrix **matrix) {
-  SPG_NOT_NULL(matrix);
-  spargel_read_options ours;
-  spg_triplets triplets = {0};
-  spargel_status status = read_triplets(context, path, options, false, &ours, &triplets);
-  if (status == SPARGEL_OK)
-    status = assemble(context, &triplets, ours.index_type, matrix);
-  spg_triplets_free(&triplets);
-  return status;
-}
-
 static spargel_status list_all_elements(const char *path, spg_triplets *triplets) {
   int64_t count;
   bool overflows = __builtin_mul_overflow(triplets->rows, triplets->cols, &count);
@@ -89,22 +77,54 @@ static spargel_status list_all_elements(const char *path, spg_triplets *triplets
   return SPARGEL_OK;
 }
 
+static spargel_status make_dense(spargel_context *context, const char *path, spg_triplets *triplets,
+                                 spargel_dense **dense) {
+  if (!triplets->listed)
+    SPG_TRY(list_all_elements(path, triplets));
+  spargel_dense_desc desc = {.size = sizeof desc,
+                             .type = triplets->value_type,
+                             .rows = triplets->rows,
+                             .cols = triplets->cols,
+                             .values = triplets->values};
+  return spargel_dense_create(context, &desc, dense);
+}
+
+/* Makes whichever has a place; of both, the one that the file holds. */
+static spargel_status read_into(spargel_context *context, const char *path,
+                                const spargel_read_options *options, spargel_matrix **matrix,
+                                spargel_dense **dense) {
+  spargel_read_options ours;
+  spg_triplets triplets = {0};
+  spargel_status status = read_triplets(context, path, options, dense != NULL, &ours, &triplets);
+  if (status == SPARGEL_OK)
+    status = dense && (!matrix || triplets.listed)
+                 ? make_dense(context, path, &triplets, dense)
+                 : assemble(context, &triplets, ours.index_type, matrix);
+  spg_triplets_free(&triplets);
+  return status;
+}
+
+spargel_status spargel_matrix_read(spargel_context *context, const char *path,
+                                   const spargel_read_options *options, spargel_matrix **matrix) {
+  SPG_NOT_NULL(matrix);
+  return read_into(context, path, options, matrix, NULL);
+}
+
 spargel_status spargel_dense_read(spargel_context *context, const char *path,
                                   const spargel_read_options *options, spargel_dense **dense) {
   SPG_NOT_NULL(dense);
-  spargel_read_options ours;
-  spg_triplets triplets = {0};
-  spargel_status status = read_triplets(context, path, options, true, &ours, &triplets);
-  if (status == SPARGEL_OK && !triplets.listed)
-    status = list_all_elements(path, &triplets);
-  if (status == SPARGEL_OK) {
-    spargel_dense_desc desc = {.size = sizeof desc,
-                               .type = triplets.value_type,
-                               .rows = triplets.rows,
-                               .cols = triplets.cols,
-                               .values = triplets.values};
-    status = spargel_dense_create(context, &desc, dense);
-  }
-  spg_triplets_free(&triplets);
-  return status;
+  return read_into(context, path, options, NULL, dense);
+}
+
+spargel_status spargel_read(spargel_context *context, const char *path,
+                            const spargel_read_options *options, spargel_matrix **matrix,
+                            spargel_dense **dense) {
+  SPG_NOT_NULL(matrix);
+  SPG_NOT_NULL(dense);
+  spargel_matrix *sparse_result = NULL;
+  spargel_dense *dense_result = NULL;
+  SPG_TRY(read_into(context, path, options, &sparse_result, &dense_result));
+  *matrix = sparse_result;
+  *dense = dense_result;
+  return SPARGEL_OK;
 }

@@ -6,9 +6,9 @@
 #include <math.h>
 
 #include "multiply/spmv.h"
-#include "solve/solver.h"
+#include "solve/progress.h"
 
-enum { LONGEST_BATCH = 32, FRUITLESS_CYCLES = 3, ITERATIONS_TO_JUDGE = 16 };
+enum { FRUITLESS_CYCLES = 3, ITERATIONS_TO_JUDGE = 16 };
 
 /* A residual that has grown by this much leaves no correct digit in the iterate. */
 static const double DIVERGED = 1e15;
@@ -37,15 +37,27 @@ static spargel_status allocate_vectors(spg_solver *solver) {
 
 /* A batch should take a millisecond or two: long beside the wait that follows it, and short enough
  * that the products run after the method has stopped cost little. */
+static int batch_length_for(const spg_solver *solver) {
+  const spargel_context *context = solver->krylov.context;
+  if (!context->backend->begin_batch || solver->options.flags & SPARGEL_SHOW_ITERATES)
+    return 1;
+  int64_t work = solver->sides.inner_A->entries + 10 * solver->x.count;
+  return (int)spg_min(spg_max((spg_planned_processors(context) << 22) / work, 1),
+                      SPG_LONGEST_BATCH);
+}
+
+static spargel_status queue_batch(const spg_solver *solver) {
+  for (int place = 0; place < solver->batch_length; place++) {
+    SPG_TRY(solver->method->iterate(&solver->krylov));
+    SPG_TRY(spg_log_iteration(solver, place));
+  }
+  return SPARGEL_OK;
+}
+
 static spargel_status record_batch(spg_solver *solver) {
   spargel_context *context = solver->krylov.context;
-  int64_t work = solver->sides.inner_A->entries + 10 * solver->x.count;
-  int64_t share = spg_planned_processors(context) << 22;
-  int64_t iterations = spg_min(spg_max(share / work, 1), LONGEST_BATCH);
   SPG_TRY(context->backend->begin_batch(context));
-  spargel_status status = SPARGEL_OK;
-  for (int i = 0; i < iterations && status == SPARGEL_OK; i++)
-    status = solver->method->iterate(&solver->krylov);
+  spargel_status status = queue_batch(solver);
   spargel_status ended = context->backend->end_batch(context, &solver->batch);
   return status == SPARGEL_OK ? ended : status;
 }
@@ -84,7 +96,7 @@ static spargel_status consider_packing(spg_solver *solver, double residual) {
 static spargel_status run_batch(spg_solver *solver) {
   spargel_context *context = solver->krylov.context;
   if (!context->backend->begin_batch)
-    return solver->method->iterate(&solver->krylov);
+    return queue_batch(solver);
   if (!solver->batch)
     SPG_TRY(record_batch(solver));
   return context->backend->replay_batch(context, solver->batch);
@@ -110,15 +122,6 @@ static spargel_status start_cycle(spg_solver *solver, int attempt, cycle *now) {
   return solver->method->start(k, attempt);
 }
 
-static bool caller_cancels(const spg_solver *solver, double residual) {
-  if (!solver->options.progress)
-    return false;
-  spargel_solve_result so_far = solver->result;
-  so_far.residual = residual;
-  so_far.relative_residual = residual / solver->b_norm;
-  return solver->options.progress(solver->options.progress_data, &so_far) != 0;
-}
-
 static spargel_status review_batch(spg_solver *solver, cycle *now) {
   spg_krylov *k = &solver->krylov;
   spg_complex scalars[SPG_SCALAR_COUNT];
@@ -128,7 +131,9 @@ static spargel_status review_batch(spg_solver *solver, cycle *now) {
   solver->result.iterations = (int64_t)scalars[SPG_ITERATIONS].re;
   if (now->stop == SPG_RUNNING && !(norm < DIVERGED * now->first_norm))
     now->stop = SPG_STOP_BREAKDOWN;
-  if (caller_cancels(solver, norm * now->scale))
+  bool cancelled;
+  SPG_TRY(spg_report_progress(solver, now->scale, norm * now->scale, &cancelled));
+  if (cancelled)
     now->stop = SPG_STOP_CANCELLED;
   if (solver->method->monotone || now->stop != SPG_RUNNING || norm > now->checkpoint_norm / 2)
     return SPARGEL_OK;
@@ -241,6 +246,7 @@ spargel_status spg_refine(spg_solver *solver, const spg_method *method) {
   solver->result.method = method->id;
   if (solver->result.residual <= solver->result.tolerance)
     return SPARGEL_OK;
+  solver->batch_length = batch_length_for(solver);
   SPG_TRY(allocate_vectors(solver));
   spargel_status status = run_cycles(solver);
   drop_batch(solver);

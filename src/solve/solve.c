@@ -6,7 +6,7 @@
 #include "matrix/inspect.h"
 #include "multiply/spmv.h"
 #include "solve/jacobi.h"
-#include "solve/solver.h"
+#include "solve/progress.h"
 
 static spargel_status check_types(spargel_type matrix, spargel_type vectors) {
   spargel_type arithmetic;
@@ -33,8 +33,12 @@ static spargel_status read_options(const spargel_context *context, const spargel
               "options->atol is %g, but must be finite and not negative", ours->atol);
   SPG_REQUIRE(ours->max_iterations >= 0,
               "options->max_iterations is %" PRId64 ", which is negative", ours->max_iterations);
-  SPG_REQUIRE(!(ours->flags & ~(uint64_t)SPARGEL_INITIAL_GUESS),
+  SPG_REQUIRE(!(ours->flags & ~(uint64_t)(SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES)),
               "options->flags has an unknown flag");
+  SPG_REQUIRE(ours->progress_interval >= 0,
+              "options->progress_interval is %g, but must be 0 or more", ours->progress_interval);
+  SPG_TRY(spg_check_size("options->history_capacity", ours->history_capacity));
+  SPG_REQUIRE(ours->history || ours->history_capacity == 0, "options->history is NULL");
   if (ours->rtol == 0 && ours->atol == 0)
     ours->rtol = spg_is_double(type) ? 1e-8 : 1e-5;
   if (ours->max_iterations == 0)
@@ -150,6 +154,8 @@ static spargel_status take_first_iterate(spg_solver *solver, spg_array guess) {
     SPG_TRY(spg_update_residual(&solver->residual, solver->x));
     result->residual = solver->residual.norm;
   }
+  if (solver->options.history_capacity > 0)
+    solver->options.history[0] = result->residual;
   SPG_TRY(check_finite_matrix(solver->arena.context, solver->sorted));
   if (isfinite(result->residual) && isfinite(solver->b_norm))
     return SPARGEL_OK;
@@ -170,6 +176,7 @@ static spargel_status solve(spg_solver *solver, const spargel_matrix *A, spg_arr
   SPG_TRY(choose_method(solver, diagonal));
   SPG_TRY(take_first_iterate(solver, x));
   SPG_TRY(choose_precond(solver, diagonal));
+  SPG_TRY(spg_start_progress(solver, x));
   spargel_matrix_destroy(solver->sorted);
   solver->sorted = NULL;
 
@@ -211,6 +218,9 @@ spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
   spg_solver solver = {.arena.context = context,
                        .result = {.size = sizeof solver.result, .precond = SPARGEL_PRECOND_NONE}};
   SPG_TRY(read_options(context, A, type, options, &solver.options));
+  SPG_REQUIRE(!(solver.options.flags & SPARGEL_SHOW_ITERATES) ||
+                  !spg_arrays_overlap(context, b_values, x_values),
+              "x and b overlap, which SPARGEL_SHOW_ITERATES does not allow");
 
   spargel_status status = solve(&solver, A, b_values, x_values);
   if (status == SPARGEL_OK || status >= SPARGEL_ITERATION_LIMIT) {

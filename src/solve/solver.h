@@ -22,8 +22,13 @@ typedef struct {
       x; /* the outer side's best solution so far; `residual` and result.residual are its own */
 
   const spg_method *method;
-  void *batch;          /* recorded iterations of the method, where the back end records */
+  void *batch; /* recorded iterations of the method, where the back end records */
+  int batch_length;
   spg_array checkpoint; /* a non-monotone method's iterate at its lowest residual */
+
+  /* For progress.c. The arrays are absent unless the options call for them. */
+  double next_report;
+  spg_array log, callers_x, shown_x;
 } spg_solver;
 
 /* Improves solver->x with `method` until it meets the tolerance, or says why not. */
