@@ -103,6 +103,14 @@ TABLES = {
     "vulkan": Table("h100-vulkan", "vulkan", VULKAN),
     "vulkan-cg": Table("h100-vulkan-cg", "iteration", {**CASE, **VULKAN_CG}),
     "refined": Table("h100-refined", "solve", {"matrix": "Matrix", **SOLVE}),
+    "python-calls": Table(
+        "h100-python", "call", {"arrays": "Arrays", "us": "Spargel", "own_us": "Its own"}
+    ),
+    "python-cg": Table(
+        "h100-python",
+        "cg",
+        {"unknowns": "Unknowns", "ms": "Spargel", "cupy_ms": "CuPy", "vs_cupy": "Ratio"},
+    ),
     "files": Table("h100-files", "files", {"matrix": "Matrix", **FILES}),
     "cpu": Table(
         "cpu-packed",

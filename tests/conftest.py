@@ -3,13 +3,25 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SPARGEL_BUILD", ROOT / "build")).resolve()
 MATRICES = os.environ.get("SPARGEL_MATRICES") and Path(os.environ["SPARGEL_MATRICES"]).resolve()
+
+sys.path.insert(0, str(BUILD / "python"))
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
 
 
 def run(*words, status=0, **options):

@@ -65,6 +65,13 @@ def test_the_readme_shows_the_first_example_as_it_is():
     assert (ROOT / "examples/first_solve.c").read_text() in (ROOT / "README.md").read_text()
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_in_the_docs_run(page):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    run(sys.executable, "-c", "".join(blocks), env={**os.environ, "PYTHONPATH": BUILD / "python"})
+
+
 def test_the_performance_page_matches_its_results():
     run(sys.executable, ROOT / "scripts/performance_page.py", "--check")
 
@@ -82,3 +89,16 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     run(*bench, "iteration", "gallery:poisson1d:1000", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
     assert [row["precond"] for row in results] == ["none", "jacobi"]
+
+
+def test_a_wheel_gives_the_package_and_the_command_outside_the_checkout(tmp_path):
+    quick = ["-Ccmake.define.SPARGEL_CUDA=OFF", "-Ccmake.build-type=None"]  # the rest is the same
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", *quick, ROOT)
+    (wheel,) = tmp_path.glob("spargel-*-py3-none-*.whl")
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "site", wheel)
+    installed = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    assert (tmp_path / "site/spargel/py.typed").exists()
+    assert "solved" in run("site/bin/spargel", "solve", "gallery:poisson2d:9", env=installed).stdout
+    assert "info 0" in run(sys.executable, ROOT / "examples/poisson.py", env=installed).stdout
+    imports = "import spargel, sys; print(sorted({'scipy', 'torch', 'cupy'} & set(sys.modules)))"
+    assert run(sys.executable, "-c", imports, env=installed).stdout == "[]\n"

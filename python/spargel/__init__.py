@@ -1,0 +1,44 @@
+"""Sparse linear algebra for GPUs and CPUs, with SciPy's interface.
+
+>>> A = spargel.csr_array(scipy_matrix, device="cuda")
+>>> x, info = spargel.linalg.cg(A, b)
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+from . import linalg
+from ._c import IndexOutOfRangeError
+from ._c import lib as _lib
+from ._device import DeviceInfo, devices
+from ._io import mmread, mmwrite
+from ._matrix import _unpickle as _unpickle
+from ._matrix import bsr_array, coo_array, csc_array, csr_array, sparray
+
+__version__: str = _lib.spargel_version().decode()
+
+__all__ = [
+    "DeviceInfo",
+    "IndexOutOfRangeError",
+    "bsr_array",
+    "coo_array",
+    "csc_array",
+    "csr_array",
+    "devices",
+    "issparse",
+    "linalg",
+    "mmread",
+    "mmwrite",
+    "sparray",
+]
+
+
+def issparse(x: object) -> bool:
+    """Whether x is one of Spargel's matrices."""
+    return isinstance(x, sparray)
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "torch":  # on first use, since it imports PyTorch
+        return import_module("spargel.torch")
+    raise AttributeError(f"module 'spargel' has no attribute {name!r}")

@@ -1,0 +1,225 @@
+"""The C library: spargel.h and spargel_cuda.h as ctypes sees them, and statuses as exceptions."""
+
+import ctypes
+import sys
+from ctypes import POINTER, c_char, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from enum import IntEnum, IntFlag
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+NATIVE = Path(__file__).parent / "_native"
+LIBRARY = "libspargel.0.dylib" if sys.platform == "darwin" else "libspargel.so.0"
+
+
+class Status(IntEnum):
+    OK = 0
+    ITERATION_LIMIT = 100
+    STAGNATION = 101
+    BREAKDOWN = 102
+    NOT_POSITIVE_DEFINITE = 103
+    NOT_FINITE = 104
+    CANCELLED = 105
+
+
+class Feature(IntFlag):
+    DOUBLE = 1
+    WIDE_INDICES = 2
+    HOST_MEMORY = 8
+    EMULATED = 16
+
+
+class Op(IntEnum):
+    NONE = 0
+    TRANSPOSE = 1
+    CONJUGATE_TRANSPOSE = 2
+    CONJUGATE = 3
+
+
+BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2, "vulkan": 3}
+FORMATS = {"csr": 1, "coo": 2, "csc": 3, "bsr": 4, "blocked-ell": 6}
+METHODS = {"auto": 0, "cg": 1, "bicgstab": 2}
+PRECONDS = {"auto": 0, "none": 1, "jacobi": 2}
+TYPES: dict[np.dtype[Any], int] = {
+    np.dtype(np.float32): 1,
+    np.dtype(np.float64): 2,
+    np.dtype(np.complex64): 3,
+    np.dtype(np.complex128): 4,
+    np.dtype(np.int32): 5,
+    np.dtype(np.int64): 6,
+    np.dtype(np.float16): 7,
+}
+DTYPES = {code: dtype for dtype, code in TYPES.items()}
+UNCHECKED, SORTED = 1, 2
+ROW_MAJOR = 1
+PACKED = 4
+INITIAL_GUESS, SHOW_ITERATES = 1, 2
+LARGEST_SIZE = 2**56
+
+
+class Sized(ctypes.Structure):
+    """A struct that begins with its size."""
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(ctypes.sizeof(self), **fields)
+
+
+def _fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
+    return [("size", c_size_t)] + [(name, kind) for kind, names in groups for name in names.split()]
+
+
+class Scalar(ctypes.Structure):
+    _fields_ = (("re", c_double), ("im", c_double), ("stored", c_void_p))
+
+
+class DeviceInfo(Sized):
+    _fields_ = _fields(
+        (c_int, "backend device"),
+        (c_int64, "memory_bytes processors"),
+        (c_char * 128, "name"),
+        (c_uint64, "features"),
+        (c_int64, "largest_array_bytes import_alignment"),
+    )
+
+
+class ContextOptions(Sized):
+    _fields_ = _fields(
+        (c_int, "backend device"),
+        (c_int64, "threads"),
+        (c_void_p, "allocate release allocator_data"),
+    )
+
+
+class DenseDesc(Sized):
+    _fields_ = _fields((c_int, "type order"), (c_int64, "rows cols leading"), (c_void_p, "values"))
+
+
+class MatrixDesc(Sized):
+    _fields_ = _fields(
+        (c_int, "format value_type index_type index_base"),
+        (c_int64, "rows cols entries"),
+        (c_void_p, "offsets row_indices column_indices values"),
+        (c_uint64, "flags"),
+        (c_int64, "block_size slice_height"),
+    )
+
+
+class ConvertOptions(Sized):
+    _fields_ = _fields(
+        (c_int, "format value_type index_type op"),
+        (c_int64, "block_size slice_height"),
+        (c_uint64, "flags"),
+    )
+
+
+class SpmvOptions(Sized):
+    _fields_ = _fields((c_int, "op algorithm x_type y_type"), (c_int64, "expected_products"))
+
+
+class PlanInfo(Sized):
+    _fields_ = _fields((c_int64, "bytes"), (c_char_p, "description"), (c_int, "algorithm op"))
+
+
+class SolveResult(Sized):
+    _fields_ = _fields(
+        (c_int, "method precond"),
+        (c_int64, "iterations restarts"),
+        (c_double, "residual relative_residual tolerance"),
+        (c_int, "iteration_type"),
+    )
+
+
+Progress = ctypes.CFUNCTYPE(c_int, ctypes.py_object, POINTER(SolveResult))
+
+
+class SolveOptions(Sized):
+    _fields_ = _fields(
+        (c_int, "method precond"),
+        (c_double, "rtol atol"),
+        (c_int64, "max_iterations"),
+        (c_uint64, "flags"),
+        (Progress, "progress"),
+        (ctypes.py_object, "progress_data"),
+        (c_void_p, "plan"),
+        (c_double, "progress_interval"),
+        (c_void_p, "history"),
+        (c_int64, "history_capacity"),
+    )
+
+
+class ReadOptions(Sized):
+    _fields_ = _fields((c_int, "value_type index_type"))
+
+
+class IndexOutOfRangeError(IndexError, ValueError):
+    """An index lies outside the matrix. SciPy's constructors raise ValueError for this."""
+
+
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    1: ValueError,
+    2: IndexOutOfRangeError,
+    3: TypeError,
+    4: OverflowError,
+    5: MemoryError,
+    6: NotImplementedError,
+    9: OSError,
+    10: ValueError,
+    11: np.linalg.LinAlgError,
+    Status.NOT_FINITE: ValueError,
+}
+
+# A CDLL releases the GIL for the length of each call.
+lib = ctypes.CDLL(str(NATIVE / LIBRARY))
+
+
+def last_error() -> str:
+    return str(lib.spargel_last_error().decode(errors="replace"))
+
+
+def check(status: int) -> None:
+    if status:
+        raise _EXCEPTIONS.get(status, RuntimeError)(last_error())
+
+
+def _declare() -> None:
+    any_ = c_void_p  # a handle or an address
+    out = POINTER(c_void_p)
+    arguments: dict[str, list[Any]] = {
+        "device_describe": [c_int, c_int, POINTER(DeviceInfo)],
+        "context_create": [POINTER(ContextOptions), out],
+        "context_describe": [any_, POINTER(DeviceInfo)],
+        "synchronize": [any_],
+        "cuda_set_stream": [any_, any_],
+        "dense_create": [any_, POINTER(DenseDesc), out],
+        "dense_wrap": [any_, POINTER(DenseDesc), out],
+        "dense_describe": [any_, POINTER(DenseDesc)],
+        "dense_download": [any_, any_, any_],
+        "matrix_create": [any_, POINTER(MatrixDesc), out],
+        "matrix_describe": [any_, POINTER(MatrixDesc)],
+        "matrix_upload_values": [any_, any_, any_],
+        "matrix_download": [any_] * 6,
+        "matrix_diagonal": [any_] * 3,
+        "convert": [any_, any_, POINTER(ConvertOptions), out, out],
+        "from_dense": [any_, any_, POINTER(ConvertOptions), out],
+        "to_dense": [any_] * 3,
+        "spmv": [any_, c_int, Scalar, any_, any_, Scalar, any_],
+        "spmv_plan": [any_, any_, POINTER(SpmvOptions), out],
+        "spmv_run": [any_, Scalar, any_, Scalar, any_],
+        "plan_update_values": [any_],
+        "plan_describe": [any_, POINTER(PlanInfo)],
+        "solve": [any_] * 4 + [POINTER(SolveOptions), POINTER(SolveResult)],
+        "read": [any_, c_char_p, POINTER(ReadOptions), out, out],
+        "matrix_write": [any_, any_, c_char_p],
+        "dense_write": [any_, any_, c_char_p],
+    }
+    for name, kinds in arguments.items():
+        getattr(lib, f"spargel_{name}").argtypes = kinds
+    for kind in ("context", "dense", "matrix", "plan"):
+        destroy = getattr(lib, f"spargel_{kind}_destroy")
+        destroy.argtypes, destroy.restype = [any_], None
+    for name in ("version", "last_error"):
+        getattr(lib, f"spargel_{name}").restype = c_char_p
+
+
+_declare()

@@ -1,0 +1,180 @@
+"""Devices, their contexts, and the lifetime of the C library's objects."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from ctypes import c_void_p
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from . import _c
+from ._c import check, lib
+
+_BACKEND_NAMES = {code: name for name, code in _c.BACKENDS.items()}
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """A device. Pass it, or its `id`, wherever a device is asked for."""
+
+    id: str
+    backend: str
+    index: int
+    name: str
+    memory_bytes: int
+    double_precision: bool
+    emulated: bool
+
+    def __str__(self) -> str:
+        return self.id
+
+
+def _info_from(found: _c.DeviceInfo) -> DeviceInfo:
+    backend = _BACKEND_NAMES[found.backend]
+    return DeviceInfo(
+        id=f"{backend}:{found.device}" if found.device else backend,
+        backend=backend,
+        index=found.device,
+        name=found.name.decode(errors="replace"),
+        memory_bytes=found.memory_bytes,
+        double_precision=bool(found.features & _c.Feature.DOUBLE),
+        emulated=bool(found.features & _c.Feature.EMULATED),
+    )
+
+
+def devices() -> list[DeviceInfo]:
+    """Every device present, the CPU first."""
+    found = []
+    for backend in list(_c.BACKENDS.values())[1:]:
+        for index in count():
+            info = _c.DeviceInfo()
+            if lib.spargel_device_describe(backend, index, info):
+                break
+            found.append(_info_from(info))
+    return found
+
+
+class Context:
+    """A queue of work on a device. Hold `lock` around every call on it."""
+
+    def __init__(self, backend: int, index: int, threads: int) -> None:
+        self.lock = threading.RLock()
+        self.handle = c_void_p()
+        self._stream: tuple[int | None, Any] = (None, None)
+        self.vectors: dict[object, Handle] = {}  # for _dense.vector_at
+        self._garbage: list[tuple[Callable[[int], None], int]] = []
+        options = _c.ContextOptions(backend=backend, device=index, threads=threads)
+        check(lib.spargel_context_create(options, self.handle))
+
+    def call(self, function: Callable[..., int], *arguments: Any) -> None:
+        with self.lock:
+            self._collect()
+            check(function(self.handle, *arguments))
+
+    def make(self, kind: str, function: Callable[..., int], *arguments: Any) -> "Handle":
+        """Calls a function whose last argument receives a new dense object, matrix or plan."""
+        made = c_void_p()
+        self.call(function, *arguments, made)
+        return Handle(self, kind, made)
+
+    def follow(self, stream: tuple[int, Any]) -> None:
+        """Moves to a CUDA stream, given as its address and an object that keeps it alive."""
+        if stream[0] != self._stream[0]:
+            self.call(lib.spargel_cuda_set_stream, stream[0])
+        self._stream = stream
+
+    def discard(self, destroy: Callable[[int], None], address: int) -> None:
+        """Never waits for the lock: a finalizer may run while its thread holds another."""
+        self._garbage.append((destroy, address))
+        if self.lock.acquire(blocking=False):
+            try:
+                self._collect()
+            finally:
+                self.lock.release()
+
+    def _collect(self) -> None:
+        while self._garbage:
+            destroy, address = self._garbage.pop()
+            destroy(address)
+
+
+class Handle:
+    """Owns one of the C library's objects, and stands for it in calls."""
+
+    __slots__ = ("_as_parameter_", "_destroy", "_process", "context")
+
+    def __init__(self, context: Context, kind: str, pointer: c_void_p) -> None:
+        self.context = context
+        self._as_parameter_ = pointer
+        self._destroy = getattr(lib, f"spargel_{kind}_destroy")
+        self._process = os.getpid()
+
+    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
+        if self._as_parameter_.value and self._process == getpid():  # drivers do not survive a fork
+            self.context.discard(self._destroy, self._as_parameter_.value)
+
+
+class Device:
+    """An open device. One context does all its quick work, so that work is always in order."""
+
+    def __init__(self, info: DeviceInfo, threads: int = 0) -> None:
+        self.info = info
+        self.cuda_index = info.index if info.backend == "cuda" else None
+        self.is_host = info.backend == "cpu"
+        self.reopen(threads)
+
+    def reopen(self, threads: int) -> None:
+        self._arguments = (_c.BACKENDS[self.info.backend], self.info.index, threads)
+        self.context = Context(*self._arguments)
+        self._spare_contexts: list[Context] = []
+
+    @contextmanager
+    def spare_context(self) -> Iterator[Context]:
+        """For a long job that waits for its own work, so that it does not hold up other threads."""
+        try:
+            context = self._spare_contexts.pop()
+        except IndexError:
+            context = Context(*self._arguments)
+        try:
+            yield context
+        finally:
+            self._spare_contexts.append(context)
+
+
+_open_devices: dict[str, Device] = {}
+_opening = threading.RLock()
+
+
+def _describe(name: str) -> DeviceInfo:
+    match = re.fullmatch(r"(cpu|cuda|vulkan|auto)(?::([0-9]{1,4}))?", name)
+    if not match:
+        raise ValueError(
+            f"device is {name!r}, but must be 'cpu', 'cuda', 'vulkan' or 'auto', or like 'cuda:1'"
+        )
+    info = _c.DeviceInfo()
+    check(lib.spargel_device_describe(_c.BACKENDS[match[1]], int(match[2] or 0), info))
+    return _info_from(info)
+
+
+def open_device(device: object) -> Device:
+    """Takes anything whose text names a device, such as a torch.device."""
+    name = str(device)
+    if name not in _open_devices:
+        with _opening:
+            info = _describe(name)
+            if info.id not in _open_devices:
+                _open_devices[info.id] = Device(info)
+            _open_devices[name] = _open_devices[info.id]
+    return _open_devices[name]
+
+
+def _after_fork() -> None:
+    """OpenMP's threads are gone in a child, and it would wait for them for ever."""
+    if "cpu" in _open_devices:
+        _open_devices["cpu"].reopen(threads=1)
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,57 @@
+"""How NumPy's types are stored: booleans and integers as float64, which is exact up to 2**53."""
+
+from typing import Any
+
+import numpy as np
+
+from ._arrays import DType, Kind
+
+FLOAT64 = np.dtype(np.float64)
+LARGEST_EXACT = 2**53
+
+
+def checked(dtype: Any) -> DType:
+    """The native form of a type that a matrix can have."""
+    found: DType = np.dtype(dtype).newbyteorder("=")
+    if found.kind not in "biufc" or found.char in "gG":
+        raise TypeError(
+            f"Spargel has no type for {found}; use a boolean, an integer, float16, float32, "
+            "float64, complex64 or complex128"
+        )
+    return found
+
+
+def is_whole(dtype: DType) -> bool:
+    return dtype.kind in "biu"
+
+
+def stored(dtype: DType) -> DType:
+    return FLOAT64 if is_whole(dtype) else dtype
+
+
+def largest_size(x: Any) -> int:
+    """Of an array of whole numbers, of any kind."""
+    return max(int(x.max()), -int(x.min())) if all(x.shape) else 0
+
+
+def check_exact(size: int, what: str) -> None:
+    if size > LARGEST_EXACT:
+        raise OverflowError(
+            f"{what} may exceed 2**53, past which Spargel's integers are not exact; "
+            "convert to a floating type"
+        )
+
+
+def to_stored(x: Any, kind: Kind, dtype: DType) -> Any:
+    """The packed array that stores x as values of `dtype`."""
+    x = kind.packed(x, dtype)
+    if is_whole(dtype) and dtype.itemsize == 8:
+        check_exact(largest_size(x), "a value")
+    return kind.packed(x, stored(dtype))
+
+
+def from_stored(x: Any, kind: Kind, dtype: DType) -> Any:
+    """Integers wrap around, as NumPy's do."""
+    if dtype.kind in "iu":
+        x = kind.packed(x, np.dtype(np.int64))
+    return kind.packed(x, dtype)

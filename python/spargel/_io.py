@@ -1,0 +1,101 @@
+"""Matrix Market files."""
+
+import os
+import shutil
+import tempfile
+from ctypes import c_void_p
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _build, _c, _dense, _dtypes
+from ._arrays import NUMPY, as_array, is_sparse
+from ._c import lib
+from ._device import Context, Handle, open_device
+from ._matrix import coo_array, from_storage, sparray
+from ._storage import Storage
+
+PathOrFile = str | bytes | os.PathLike[Any] | IO[Any]
+
+
+def _c_path(path: Any) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError("the path has a null character")
+    return encoded
+
+
+def _download(context: Context, dense: Handle) -> NDArray[Any]:
+    desc = _c.DenseDesc()
+    _c.check(lib.spargel_dense_describe(dense, desc))
+    array = np.empty((desc.rows, desc.cols), _c.DTYPES[desc.type], order="F")
+    context.call(lib.spargel_dense_download, dense, array.ctypes.data)
+    return array
+
+
+def mmread(
+    source: PathOrFile, *, dtype: Any = None, device: object = "cpu", spmatrix: bool = False
+) -> Any:
+    """Reads a file, gzipped or not, or generates a problem such as "gallery:poisson3d:100".
+
+    A coordinate file gives a csr_array on the device; an array file or a plain list gives a
+    two-dimensional NumPy array. The default type is float64, or complex128 for a complex file.
+    """
+    if not isinstance(source, str | bytes | os.PathLike):
+        with tempfile.NamedTemporaryFile() as copy:
+            while piece := source.read(1 << 20):
+                copy.write(piece.encode() if isinstance(piece, str) else piece)
+            copy.flush()
+            return mmread(copy.name, dtype=dtype, device=device)
+    path = _c_path(source)
+    if not path.startswith(b"gallery:"):
+        os.stat(source)  # for the exact kind of OSError
+    dtype = None if dtype is None else _dtypes.checked(dtype)
+    options = _c.ReadOptions(value_type=0 if dtype is None else _c.TYPES[_dtypes.stored(dtype)])
+    target = open_device(device)
+    context, matrix, dense = target.context, c_void_p(), c_void_p()
+    context.call(lib.spargel_read, path, options, matrix, dense)
+    result: Any = (
+        _download(context, Handle(context, "dense", dense))
+        if dense
+        else from_storage(Storage(target, Handle(context, "matrix", matrix)))
+    )
+    return result if dtype is None else result.astype(dtype, copy=False)
+
+
+def _write(path: bytes, a: Any) -> None:
+    if is_sparse(a):
+        matrix = a if isinstance(a, sparray) else coo_array(a)
+        storage = matrix._converted("csr") if matrix._transposed else matrix._storage
+        with storage.device.context.lock:
+            storage.refresh()
+            storage.device.context.call(lib.spargel_matrix_write, storage.handle, path)
+        return
+    array, kind = as_array(a, "a")
+    if array.ndim not in (1, 2):
+        raise ValueError(f"a must be a vector or a matrix, but has shape {tuple(array.shape)}")
+    array = _dtypes.to_stored(kind.to_numpy(array), NUMPY, _dtypes.checked(kind.dtype(array)))
+    host = _build.home_of(array, NUMPY)
+    host.context.call(
+        lib.spargel_dense_write, _dense.Operand(host.context, host, array, NUMPY), path
+    )
+
+
+def mmwrite(target: PathOrFile, a: Any) -> None:
+    """Writes a sparse or dense matrix, or a vector, so that it reads back bit for bit.
+
+    A name that ends in .gz is compressed, and one with no extension gets .mtx. An old file is
+    replaced only when the new one is complete.
+    """
+    if isinstance(target, str | bytes | os.PathLike):
+        path = _c_path(target)
+        named = os.path.splitext(path)[1] or (os.path.exists(path) and not os.path.isfile(path))
+        _write(path if named else path + b".mtx", a)
+        return
+    with tempfile.TemporaryDirectory() as directory:
+        copy = Path(directory) / "a.mtx"
+        _write(_c_path(copy), a)
+        with copy.open("r" if hasattr(target, "encoding") else "rb") as written:
+            shutil.copyfileobj(written, target)

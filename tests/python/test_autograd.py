@@ -1,0 +1,95 @@
+"""spargel.torch, against finite differences and dense PyTorch."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import spargel
+from kinds import ours, values
+
+torch = pytest.importorskip("torch")
+
+pytestmark = pytest.mark.usefixtures("double_precision")
+
+REAL, COMPLEX = np.float64, np.complex128
+
+
+def system(format, dtype, cols=4):
+    rng = np.random.default_rng(2)
+    dense = values(rng, (4, cols), dtype) * (rng.random((4, cols)) < 0.5) + 5 * np.eye(4, cols)
+    return (
+        sp.bsr_array(dense, blocksize=(2, 2))
+        if format == "bsr"
+        else sp.csr_array(dense).asformat(format)
+    )
+
+
+def leaf(array, backend):
+    return torch.tensor(
+        np.array(array), requires_grad=True, device="cuda" if backend == "cuda" else "cpu"
+    )
+
+
+def solve(A, b, data=None):
+    return spargel.torch.solve(A, b, data, rtol=1e-13)
+
+
+@pytest.mark.parametrize("function", [spargel.torch.matmul, solve], ids=["matmul", "solve"])
+@pytest.mark.parametrize(
+    ("format", "of_A", "of_x", "width", "transposed"),
+    [
+        ("csr", REAL, REAL, (), False),
+        ("csc", COMPLEX, COMPLEX, (2,), True),
+        ("coo", REAL, COMPLEX, (), True),
+        ("bsr", COMPLEX, REAL, (), False),
+    ],
+)
+def test_gradients_match_finite_differences(
+    device, function, format, of_A, of_x, width, transposed
+):
+    backend, fast = device["backend"], device["emulated"]
+    A = ours(system(format, of_A, 4 if function is solve else 6), backend)
+    A = A.T if transposed else A
+    x = values(np.random.default_rng(3), (A.shape[1], *width), of_x)
+    inputs = leaf(x, backend), leaf(A.data, backend)
+    torch.manual_seed(0)
+    assert torch.autograd.gradcheck(lambda x, data: function(A, x, data), inputs, fast_mode=fast)
+    assert torch.autograd.gradgradcheck(
+        lambda x, data: function(A, x, data), inputs, fast_mode=True
+    )
+
+
+def test_gradients_with_the_default_tolerance(backend):
+    A = ours(system("csr", REAL), backend)
+    inputs = leaf(np.arange(4.0), backend), leaf(A.data, backend)
+    assert torch.autograd.gradcheck(lambda b, data: spargel.torch.solve(A, b, data), inputs)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("format", ["coo", "csr"])
+def test_a_sparse_tensor_gets_the_gradient_at_its_entries(backend, format):
+    matrix = system(format, REAL)
+    b, dense = leaf(np.arange(4.0), backend), leaf(matrix.toarray(), backend)
+    A = ours(matrix, backend).to_torch().requires_grad_()
+    spargel.torch.matmul(A, solve(A, b) ** 2).sum().backward()
+    (dense @ torch.linalg.solve(dense, b.detach()) ** 2).sum().backward()
+    matrix.data[:] = 1
+    assert np.allclose(A.grad.to_dense().cpu(), dense.grad.cpu().numpy() * matrix.toarray())
+
+
+def test_the_operator_keeps_the_gradient_of_x(backend):
+    A = ours(system("csr", COMPLEX, 6), backend)
+    assert torch.autograd.gradcheck(
+        lambda x: (A @ x) @ A, leaf(np.arange(6) * 1j, backend), fast_mode=True
+    )
+
+
+def test_a_wrong_gradient_is_an_error(backend):
+    A, x = ours(system("csr", REAL), backend), leaf(np.ones(4), backend)
+    y = A @ x
+    A *= 2
+    with pytest.raises(RuntimeError, match="changed since"):
+        y.sum().backward()
+    with pytest.raises(np.linalg.LinAlgError, match="iteration limit"):
+        spargel.torch.solve(A, x, maxiter=1)
+    with pytest.raises(ValueError, match="like A"):
+        spargel.torch.matmul(A, x, x)

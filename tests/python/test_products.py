@@ -1,0 +1,187 @@
+"""A @ x and x @ A, against NumPy's dense product."""
+
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.sparse.linalg
+import spargel
+from hypothesis import given
+from hypothesis import strategies as st
+from kinds import (
+    FLOATING,
+    LIBRARIES,
+    WHOLE,
+    assert_close,
+    laplacian,
+    library,
+    matrices,
+    on_host,
+    ours,
+    seeds,
+    values,
+)
+
+widths = st.sampled_from([(), (), (0,), (1,), (3,)])
+
+
+@pytest.mark.usefixtures("double_precision")
+@given(matrices(), st.sampled_from([*FLOATING, *WHOLE, np.float16, ">f8"]), widths, seeds)
+def test_products_promote_as_numpy_does(backend, matrix, dtype, width, rng):
+    found, dense = ours(matrix, backend), matrix.toarray()
+    x, y = (
+        values(rng, (dense.shape[1], *width), dtype),
+        values(rng, (*width, dense.shape[0]), dtype),
+    )
+    assert_close(found @ x, dense @ x, matrix.dtype)
+    assert_close(y @ found, y @ dense, matrix.dtype)
+    assert_close(found.T @ y.T, dense.T @ y.T, matrix.dtype)
+    assert_close(found.rmatvec(y.T), dense.conj().T @ y.T, matrix.dtype)
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+@given(matrices([np.float32, np.complex64]), widths, st.sampled_from([1, 2, -1]), seeds)
+def test_the_result_is_of_xs_kind_whatever_its_strides(backend, name, matrix, width, step, rng):
+    step = abs(step) if "torch" in name else step
+    found, dense = ours(matrix, backend), matrix.toarray()
+    x = library(name)(values(rng, (abs(step) * dense.shape[1], *width), matrix.dtype))[
+        ::step
+    ].conj()
+    transposed = x.T if width else x
+    for result, expected in (
+        (found @ x, dense @ on_host(x)),
+        (transposed @ found.T, on_host(x).T @ dense.T),
+    ):
+        assert type(result) is type(x)
+        assert result.device == x.device
+        assert_close(on_host(result), expected)
+
+
+def test_odd_operands(backend):
+    A = spargel.csr_array(np.array([[1, 2], [0, 3]], np.float16), device=backend)
+    misaligned = np.zeros(9, np.uint8)[1:].view(np.float32)
+    misaligned[:] = 1
+    for x in (misaligned, np.broadcast_to(np.float32(1), 2), np.ones(2, np.float16)):
+        assert_close(A @ x, np.array([3, 3], x.dtype))
+    assert (A.to("cpu") @ [1, 1]).tolist() == [3, 3]
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __array_namespace__(self):
+        return self
+
+    def from_dlpack(self, array):
+        return OnlyDLPack(array)
+
+
+@pytest.mark.parametrize("name", ["numpy", "cupy"])
+def test_any_dlpack_array_passes(backend, name):
+    y = ours(laplacian(3, "f"), backend) @ OnlyDLPack(library(name)(np.ones(3, "f")))
+    assert on_host(y.array).tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["torch-cuda", "cupy"])
+def test_gpu_arrays_are_used_on_their_own_stream(name):
+    array, module = library(name), pytest.importorskip(name.split("-")[0])
+    n = 1 << 22
+    A = spargel.mmread(f"gallery:poisson1d:{n}", device="cuda")
+    x, zero = array(np.zeros(n)), array(np.zeros(n))
+    for turn in range(1, 5):
+        stream = module.cuda.Stream(non_blocking=True) if name == "cupy" else module.cuda.Stream()
+        with stream if name == "cupy" else module.cuda.stream(stream):
+            for _ in range(300):  # so that x is far from ready when the product is queued
+                x *= 1
+            x[:] = zero + turn
+            assert float((A @ x).sum()) == 2 * turn
+
+
+@pytest.mark.parametrize("how", ["assign", "write", "hold", "multiply", "through the transpose"])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_no_plan_is_stale_after_the_values_change(backend, how, dtype):
+    matrix = laplacian(600, np.float32)
+    A, x = ours(matrix, backend), values(np.random.default_rng(1), 600, dtype)
+    A.packing = True
+    held = A.data[:] if how == "hold" else None
+    for factor in (1, 2, 4):
+        assert_close(A @ x, factor * (matrix @ x))
+        assert_close(x @ A, factor * (x @ matrix))
+        if how == "assign":
+            A.data = 2 * factor * matrix.data
+        elif how == "write":
+            A.data[:] *= 2
+        elif how == "hold":
+            held *= 2
+        elif how == "multiply":
+            A *= 2
+        else:
+            A.T.data *= 2
+    assert_close(A.toarray(), 8 * matrix.toarray())
+    assert all("packed" in plan for plan in A.plans)
+
+
+def test_a_matrix_owns_its_arrays(backend):
+    matrix = laplacian(3, "f")
+    A = ours(matrix, backend)
+    other = spargel.csr_array(A)
+    matrix.data[:] = other.data[:] = 0
+    assert (A @ np.ones(3, "f")).tolist() == [1, 0, 1]
+    with pytest.raises(ValueError, match="read-only"):
+        A.indices[0] = 99
+
+
+@pytest.mark.parametrize(("packing", "outcome"), [(None, "packed"), (False, "in place")])
+def test_a_matrix_packs_once_it_is_used_repeatedly(device, packing, outcome):
+    side = 1000 if device["processors"] > 64 else 250
+    A = spargel.mmread(f"gallery:poisson2d:{side}", dtype="f", device=device["backend"])
+    A.packing = packing
+    x = np.ones(side * side, "f")
+    first = A @ x
+    assert "in place" in A.plans[0]
+    for _ in range(60):
+        assert np.array_equal(A @ x, first)
+    assert [plan.startswith(outcome) for plan in A.plans] == [True]
+
+
+def test_a_matrix_is_an_operator_for_scipy(backend, double_precision):
+    matrix = laplacian(30) + 1j * scipy.sparse.eye_array(30, k=2)
+    A, b = ours(matrix.tocsr(), backend), np.ones(30)
+    expected = np.linalg.solve(matrix.toarray(), b)
+    assert np.allclose(scipy.sparse.linalg.gmres(A, b, rtol=1e-10, restart=30)[0], expected)
+    assert np.allclose(scipy.sparse.linalg.lsqr(A, b, atol=0, btol=0, iter_lim=200)[0], expected)
+    largest = scipy.sparse.linalg.eigsh(ours(laplacian(30), backend), 1)[0]
+    assert np.allclose(largest, 2 + 2 * np.cos(np.pi / 31))
+    assert np.allclose(scipy.sparse.linalg.svds(A, 1)[1], np.linalg.norm(matrix.toarray(), 2))
+
+
+def test_threads_share_a_matrix(backend):
+    matrix = laplacian(50, "f")
+    A = ours(matrix, backend)
+
+    def work(seed):
+        for x in values(np.random.default_rng(seed), (20, 50), np.float32):
+            assert_close(A.copy().T @ (A @ x), matrix @ (matrix @ x))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+
+
+def sum_of_product(A):
+    return (A @ np.ones(A.shape[1])).sum()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_use_the_cpu():
+    A = spargel.mmread("gallery:poisson2d:300")
+    assert sum_of_product(A) == 1200
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(sum_of_product, [A]).get(timeout=30) == 1200
