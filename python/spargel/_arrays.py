@@ -126,7 +126,7 @@ class _Torch(Kind):
         return int(x.data_ptr())
 
     def stream(self, index: int) -> Stream:
-        # What Triton calls; the public way takes a fifth of a product's time. The streams never end.
+        # What Triton calls, since the public way is slow. PyTorch never destroys a stream.
         return self.torch._C._cuda_getCurrentRawStream(index), None
 
 
