@@ -43,11 +43,11 @@ test-cross:
 	@scripts/setup build python cross
 	scripts/test-cross $(BUILD)-cross $(JOBS)
 
-# This is also the build without the CUDA toolkit.
+# This is also the build without either GPU back end. More optimization takes minutes with the sanitizers.
 test-sanitized:
 	@scripts/setup build test
-	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_SANITIZE=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo,spargel-tests)
-	$(BUILD)-sanitized/spargel-tests cpu
+	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=ON -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)
+	SPARGEL_MATRICES= $(BUILD)-sanitized/spargel-tests cpu
 
 lint:
 	@scripts/setup build test python lint

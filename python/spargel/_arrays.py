@@ -23,6 +23,9 @@ class Kind:
     def cuda_index(self, x: Any) -> int | None:
         return None
 
+    def is_differentiated(self, x: Any) -> bool:
+        return False
+
     def dtype(self, x: Any) -> DType:
         dtype: DType = x.dtype
         return dtype
@@ -92,13 +95,17 @@ class _CuPy(Kind):
 class _Torch(Kind):
     def __init__(self, torch: Any) -> None:
         self.torch = torch
-        names = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128"
-        self.theirs = {np.dtype(name): getattr(torch, name) for name in names.split()}
+        self.theirs = {
+            np.dtype(code): getattr(torch, np.dtype(code).name) for code in "?bhiqBHIQefdFD"
+        }
         self.ours = {theirs: ours for ours, theirs in self.theirs.items()}
         self.ours[torch.bfloat16] = np.dtype(np.float32)  # which holds every value of it
 
     def cuda_index(self, x: Any) -> int | None:
         return int(x.get_device()) if x.is_cuda else None
+
+    def is_differentiated(self, x: Any) -> bool:
+        return x.requires_grad or self.torch.autograd.forward_ad.unpack_dual(x).tangent is not None
 
     def dtype(self, x: Any) -> DType:
         if x.dtype not in self.ours:

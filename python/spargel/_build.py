@@ -95,8 +95,11 @@ def _read_indices(given: Any, name: str) -> _Indices:
         raise ValueError(f"{name} must be one-dimensional, but has shape {tuple(array.shape)}")
     if len(array) == 0:
         return _Indices(array, kind, 0, -1)
-    if kind.dtype(array).kind not in "iu":
-        raise TypeError(f"{name} must hold integers, but its dtype is {kind.dtype(array)}")
+    letter = kind.dtype(array).kind  # floats come from np.loadtxt, for one
+    if letter not in "iu" and not (
+        letter == "f" and (abs(array) < 2**53).all() and (array % 1 == 0).all()
+    ):
+        raise TypeError(f"{name} must hold integers, but has other {kind.dtype(array)} values")
     return _Indices(array, kind, int(array.min()), int(array.max()))
 
 

@@ -1,5 +1,6 @@
 """Devices, their contexts, and the lifetime of the C library's objects."""
 
+import atexit
 import os
 import re
 import threading
@@ -57,17 +58,22 @@ def devices() -> list[DeviceInfo]:
     return found
 
 
+_contexts: list["Context"] = []  # they last as long as the process
+_events: set[str] = set()  # "fork" in a forked child, and "exit" once the interpreter is ending
+
+
 class Context:
     """A queue of work on a device. Hold `lock` around every call on it."""
 
     def __init__(self, backend: int, index: int, threads: int) -> None:
-        self.lock = threading.RLock()
+        self.lock: Any = threading.RLock()
         self.handle = c_void_p()
         self._stream: tuple[int | None, Any] = (None, None)
         self.vectors: dict[object, Handle] = {}  # for _dense.vector_at
         self._garbage: list[tuple[Callable[[int], None], int]] = []
         options = _c.ContextOptions(backend=backend, device=index, threads=threads)
         check(lib.spargel_context_create(options, self.handle))
+        _contexts.append(self)
 
     def call(self, function: Callable[..., int], *arguments: Any) -> None:
         with self.lock:
@@ -84,7 +90,9 @@ class Context:
         """Moves to a CUDA stream, given as its address and an object that keeps it alive."""
         if stream[0] != self._stream[0]:
             self.call(lib.spargel_cuda_set_stream, stream[0])
-        self._stream = stream
+            self._stream = stream
+        elif stream[1] is not None:
+            self._stream = stream
 
     def discard(self, destroy: Callable[[int], None], address: int) -> None:
         """Never waits for the lock: a finalizer may run while its thread holds another."""
@@ -120,13 +128,14 @@ class Handle:
 class Device:
     """An open device. One context does all its quick work, so that work is always in order."""
 
-    def __init__(self, info: DeviceInfo, threads: int = 0) -> None:
+    def __init__(self, info: DeviceInfo) -> None:
         self.info = info
         self.cuda_index = info.index if info.backend == "cuda" else None
         self.is_host = info.backend == "cpu"
-        self.reopen(threads)
+        self.reopen()
 
-    def reopen(self, threads: int) -> None:
+    def reopen(self) -> None:
+        threads = 1 if "fork" in _events else 0  # OpenMP would wait for the parent's for ever
         self._arguments = (_c.BACKENDS[self.info.backend], self.info.index, threads)
         self.context = Context(*self._arguments)
         self._spare_contexts: list[Context] = []
@@ -134,10 +143,9 @@ class Device:
     @contextmanager
     def spare_context(self) -> Iterator[Context]:
         """For a long job that waits for its own work, so that it does not hold up other threads."""
-        try:
-            context = self._spare_contexts.pop()
-        except IndexError:
-            context = Context(*self._arguments)
+        with self.context.lock:
+            spare = self._spare_contexts
+            context = spare.pop() if spare else Context(*self._arguments)
         try:
             yield context
         finally:
@@ -171,10 +179,38 @@ def open_device(device: object) -> Device:
     return _open_devices[name]
 
 
+class _LeftBehind:
+    """Stands for the lock of a parent's context, whose driver would hang the child."""
+
+    def __enter__(self) -> None:
+        raise RuntimeError(
+            "a forked process cannot use its parent's GPU; use multiprocessing's 'spawn' method"
+        )
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
 def _after_fork() -> None:
-    """OpenMP's threads are gone in a child, and it would wait for them for ever."""
+    _events.add("fork")
+    for context in _contexts:
+        context.lock = _LeftBehind()
+    _contexts.clear()
     if "cpu" in _open_devices:
-        _open_devices["cpu"].reopen(threads=1)
+        _open_devices["cpu"].reopen()
+
+
+def stop_if_exiting() -> None:
+    if "exit" in _events and threading.current_thread().daemon:
+        raise SystemExit
+
+
+def _before_exit() -> None:
+    """Waits for daemon threads to leave the library, and keeps them out while drivers unload."""
+    _events.add("exit")
+    for context in _contexts:
+        context.lock.acquire(timeout=5)
 
 
 os.register_at_fork(after_in_child=_after_fork)
+atexit.register(_before_exit)

@@ -35,9 +35,9 @@ def largest_size(x: Any) -> int:
 
 
 def check_exact(size: int, what: str) -> None:
-    if size > LARGEST_EXACT:
+    if size >= LARGEST_EXACT:
         raise OverflowError(
-            f"{what} may exceed 2**53, past which Spargel's integers are not exact; "
+            f"{what} may reach 2**53, past which Spargel's integers are not exact; "
             "convert to a floating type"
         )
 

@@ -249,10 +249,12 @@ class sparray:
         shifted = Parts("coo", entries.data, (row + down, col + right), (rows + down, cols + right))
         return _export.diagonal(_build.from_parts(shifted, self._storage.device))[abs(k) :]
 
-    def sum(
-        self, axis: int | None = None, dtype: Any = None, out: NDArray[Any] | None = None
-    ) -> Any:
+    def trace(self, offset: int = 0) -> Any:
+        return self.diagonal(offset).sum()
+
+    def sum(self, axis: Any = None, dtype: Any = None, out: NDArray[Any] | None = None) -> Any:
         """A NumPy array, or a scalar if `axis` is None."""
+        axis = None if axis in ((0, 1), (1, 0)) else axis
         if axis is not None and operator.index(axis) not in (-2, -1, 0, 1):
             raise ValueError(f"axis is {axis}, but must be None, 0, 1, -1 or -2")
         down = axis in (0, -2)
@@ -273,7 +275,7 @@ class sparray:
             raise NotImplementedError("Spargel cannot yet multiply two sparse matrices")
         x, kind = as_array(other, "the dense operand")
         flip = from_left and x.ndim == 2
-        if getattr(x, "requires_grad", False):
+        if kind.is_differentiated(x):
             y = import_module("spargel.torch")._multiply(self._storage, op, x.T if flip else x)
         else:
             y = _product.multiply(self._storage, op, x.T if flip else x, kind)
@@ -325,7 +327,8 @@ class sparray:
         divisor = _scalar_in(other)
         if divisor is None:
             return NotImplemented
-        return self.astype(np.result_type(self.dtype, divisor, 1.0))._scale(1 / complex(divisor))
+        precise = np.result_type(divisor, np.float64).type(divisor)
+        return self.astype(np.result_type(self.dtype, divisor, 1.0))._scale(1 / precise)
 
     def __itruediv__(self, other: Any) -> Self:
         divisor = _scalar_in(other)
@@ -345,9 +348,7 @@ class sparray:
 
     @packing.setter
     def packing(self, choice: bool | None) -> None:
-        with self._storage.device.context.lock:
-            self._storage.packing = None if choice is None else bool(choice)
-            self._storage.forget_plans()
+        self._storage.set_packing(None if choice is None else bool(choice))
 
     @property
     def plans(self) -> list[str]:

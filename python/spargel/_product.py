@@ -57,10 +57,16 @@ def _result_types(matrix: DType, vector: DType) -> tuple[DType, DType]:
     return dtype, _dtypes.stored(dtype)
 
 
-def _check_exact(A: Storage, x: Any) -> None:
-    largest = A.derived("largest", lambda: _dtypes.largest_size(A.values()))
-    terms = A.entries if not A.is_sorted else min(A.entries, max(A.shape))
-    _dtypes.check_exact(largest * _dtypes.largest_size(x) * terms, "a sum in this product")
+def _largest_row_sum(A: Storage, op: _c.Op, cols: int) -> int:
+    """Of the absolute values of op(A), whose entries are whole numbers."""
+    sizes = Storage(A.device, A.copy().handle)
+    sizes.set_values(abs(A.values().astype(sizes.dtype)), NUMPY)
+    return int(multiply(sizes, op, np.ones(cols), NUMPY).max(initial=0))
+
+
+def _check_exact(A: Storage, op: _c.Op, x: Any) -> None:
+    largest = A.derived(("row sum", op), lambda: _largest_row_sum(A, op, x.shape[0]))
+    _dtypes.check_exact(largest * _dtypes.largest_size(x), "a sum in this product")
 
 
 def _run(A: Storage, op: _c.Op, x: Any, y: Any, kind: Kind, dtype: DType) -> None:
@@ -96,7 +102,7 @@ def multiply(A: Storage, op: _c.Op, x: Any, kind: Kind) -> Any:
     dtype, computed = _result_types(A.dtype, kind.dtype(x))
     near, near_kind = _dense.reachable(x, kind, A.device)
     if dtype != computed:
-        _check_exact(A, near)
+        _check_exact(A, op, near)
     is_vector = len(shape) == 1
     near = near_kind.packed(near if is_vector else near.T, computed)
     y = near_kind.empty((rows,) if is_vector else (shape[1], rows), computed, near)

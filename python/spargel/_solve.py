@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _c, _dense, _dtypes
+from . import _c, _dense, _device, _dtypes
 from ._arrays import NUMPY, DType, Kind, as_array
 from ._c import Status, lib
 from ._storage import Storage
@@ -66,6 +66,7 @@ def _watch(
     try:
         while True:
             so_far = yield 0
+            _device.stop_if_exiting()
             if show and so_far.contents.iterations > shown:
                 shown = so_far.contents.iterations
                 show()
@@ -174,7 +175,7 @@ def solve(A: Storage, b: Any, x0: Any, settings: Settings) -> SolveResult:
         x,
         near_kind,
         options,
-        (lambda iterate: callback(of_bs_kind(iterate))) if callback else None,
+        (lambda iterate: callback(of_bs_kind(iterate))) if callback is not None else None,
     )
     return SolveResult(
         x=of_bs_kind(x),

@@ -23,6 +23,13 @@ class _Lease:
         self.__array_interface__ = values.__array_interface__
 
 
+def _is_all_of(view: NDArray[Any], whole: NDArray[Any]) -> bool:
+    return view.flags.c_contiguous and (view.ctypes.data, view.dtype) == (
+        whole.ctypes.data,
+        whole.dtype,
+    )
+
+
 class Storage:
     """Hold the context's lock from `refresh` until the work on the values is queued."""
 
@@ -71,17 +78,21 @@ class Storage:
                 self._upload(seen, NUMPY)
                 self._last_seen = seen.view(np.uint8)
             if ended:
-                self._lent = self._lease = None
-                self._last_seen = np.empty(0, np.uint8)
+                self._end_lease()
 
     def set_values(self, values: Any, kind: Kind) -> None:
+        """Values lent before are left behind, unless they are these very ones."""
         with self.device.context.lock:
-            if self._lent is None:
-                self._upload(*_dense.reachable(values, kind, self.device))
+            self._upload(*_dense.reachable(values, kind, self.device))
+            lent = self._lent
+            if lent is not None and kind is NUMPY and _is_all_of(values, lent):
+                self._last_seen = lent.copy().view(np.uint8)
             else:
-                self._lent[...] = kind.to_numpy(values).reshape(-1)
-                self._last_seen = np.empty(0, np.uint8)
-                self.refresh()
+                self._end_lease()
+
+    def _end_lease(self) -> None:
+        self._lent = self._lease = None
+        self._last_seen = np.empty(0, np.uint8)
 
     def _upload(self, values: Any, kind: Kind) -> None:
         context = self.device.context
@@ -113,9 +124,12 @@ class Storage:
                 self._derived[key] = make()
             return self._derived[key]
 
-    def forget_plans(self) -> None:
-        self.plans.clear()
-        self._derived.clear()
+    def set_packing(self, choice: bool | None) -> None:
+        with self.device.context.lock:
+            if choice != self.packing:
+                self.packing = choice
+                self.plans.clear()
+                self._derived.clear()
 
     # ---- Indices ----
 
@@ -178,10 +192,23 @@ class Storage:
         if fits:
             return self
         found: Storage = self.derived(dtype, lambda: self.convert(self.format, dtype=dtype))
-        found.packing = self.packing
+        found.set_packing(self.packing)
         return found
 
     def scale(self, factor: complex) -> None:
+        """In place, and so in lent values too."""
+        with self.device.context.lock:
+            self.refresh()
+            if factor != 0:
+                self._apply_beta(factor)
+            if factor == 0 or self._lent is not None or _dtypes.is_whole(self.dtype):
+                values = np.empty(self.entries, self.dtype) if self._lent is None else self._lent
+                values[...] = self._read_values()  # whole numbers wrap around on the way
+                if factor == 0:  # a beta of 0 would lose the NaNs
+                    values *= self.dtype.type(0)
+                self.set_values(values, NUMPY)
+
+    def _apply_beta(self, beta: complex) -> None:
         """A product with a matrix of no columns applies beta to y, which here is the values."""
         context = self.device.context
         nothing = _c.MatrixDesc(
@@ -191,18 +218,14 @@ class Storage:
             rows=self.entries,
             block_size=1,
         )
-        with context.lock:
-            self.refresh()
-            context.call(
-                lib.spargel_spmv,
-                _c.Op.NONE,
-                _c.Scalar(0),
-                context.make("matrix", lib.spargel_matrix_create, nothing),
-                _dense.wrap(context, 0, self.stored_dtype, 0),
-                _c.Scalar(factor.real, factor.imag),
-                _dense.wrap(context, self.desc.values, self.stored_dtype, self.entries),
-            )
-            context.call(lib.spargel_synchronize)
-            self._note_change()
-            if self._lent is not None or _dtypes.is_whole(self.dtype):
-                self.set_values(self._read_values(), NUMPY)
+        context.call(
+            lib.spargel_spmv,
+            _c.Op.NONE,
+            _c.Scalar(0),
+            context.make("matrix", lib.spargel_matrix_create, nothing),
+            _dense.wrap(context, 0, self.stored_dtype, 0),
+            _c.Scalar(beta.real, beta.imag),
+            _dense.wrap(context, self.desc.values, self.stored_dtype, self.entries),
+        )
+        context.call(lib.spargel_synchronize)
+        self._note_change()

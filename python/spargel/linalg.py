@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _build, _export, _solve
-from ._arrays import as_array, is_sparse, like_original
+from ._arrays import NUMPY, as_array, is_sparse, like_original
 from ._matrix import csr_array, sparray
 from ._solve import Settings, SolveResult
 from ._storage import Storage
@@ -41,7 +41,7 @@ def _settings(rtol: float | None, atol: float, maxiter: int | None, **others: An
     if maxiter is not None and operator.index(maxiter) < 1:
         raise ValueError(f"maxiter is {maxiter}, but must be 1 or more")
     # To the C library, two zeros mean the default.
-    rtol = 0 if rtol is None else rtol or math.ulp(0)
+    rtol = 0 if rtol is None else rtol if rtol or atol else math.ulp(0)
     return Settings(rtol=float(rtol), atol=float(atol), maxiter=int(maxiter or 0), **others)
 
 
@@ -102,12 +102,19 @@ def _like_scipy(
     settings = _settings(
         rtol, atol, limit, method=method, precond=_precond_for(M, system), callback=callback
     )
+    if isinstance(x0, str) and x0 == "Mb":
+        vector, kind = _solve.as_vector(b, "b", system.shape[0])
+        x0 = (
+            vector
+            if settings.precond == "none"
+            else kind.to_numpy(vector) / _export.diagonal(system)
+        )
     result = _solve.solve(system, b, x0, settings)
     if result.status == "not_positive_definite" and result.iterations == 0:
         # SciPy's CG also solves negative definite systems, such as a second difference.
         vector, kind = as_array(b, "b")
         negated = system.convert(system.format, dtype=system.stored_dtype)
-        negated.scale(-1)
+        negated.set_values(-negated.values(), NUMPY)  # the device may have no f64 to do it in
         result = _solve.solve(negated, -kind.packed(vector, kind.dtype(result.x)), x0, settings)
     return like_original(result.x, b), _INFO.get(result.status, max(result.iterations, 1))
 

@@ -4,6 +4,7 @@ A is a Spargel matrix or a sparse tensor. A COO or CSR tensor gets its own gradi
 matrix, pass `values`: a tensor that takes the place of `A.data`. That is faster: A keeps its plans.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,7 @@ def _with_values(A: Storage, values: Tensor | None) -> Storage:
         parts = _build.Parts(A.format, array.reshape(parts.data.shape), parts.indices, A.shape)
         A.cache[key] = _build.from_parts(parts, A.device)
     copy: Storage = A.cache[key]
+    copy.set_packing(A.packing)
     copy.set_values(array, kind)
     return copy
 
@@ -93,7 +95,7 @@ class _Product(torch.autograd.Function):
         with A.device.context.lock:
             y = _product.multiply(_with_values(A, values), op, *as_array(x.detach(), "x"))
             _save(ctx, A, op, values, x)
-        return y
+        return y.detach()  # a view made in here could not be changed in place
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
@@ -108,6 +110,8 @@ class _Product(torch.autograd.Function):
 
 
 def _solve_columns(A: Storage, b: Tensor, settings: Settings) -> Tensor:
+    if b.ndim == 2 and b.shape[1] == 0:
+        return b.clone()
     solutions = []
     for column in b.unbind(1) if b.ndim == 2 else [b]:
         result = _solve.solve(A, column, None, settings)
@@ -133,7 +137,8 @@ class _Solution(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Any) -> Any:
         _check_unchanged(ctx)
         (gradient,), (values, x) = gradients, ctx.saved_tensors
-        adjoint = _apply(_Solution, ctx.A, _ADJOINT[ctx.op], values, gradient, ctx.settings)
+        settings = replace(ctx.settings, atol=0)  # which is in b's units, not the gradient's
+        adjoint = _apply(_Solution, ctx.A, _ADJOINT[ctx.op], values, gradient, settings)
         of_values = None
         if ctx.needs_input_grad[2]:
             of_values = _values_gradient(ctx.A, ctx.op, values, -adjoint, x)

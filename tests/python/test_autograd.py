@@ -93,3 +93,17 @@ def test_a_wrong_gradient_is_an_error(backend):
         spargel.torch.solve(A, x, maxiter=1)
     with pytest.raises(ValueError, match="like A"):
         spargel.torch.matmul(A, x, x)
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        A @ torch.autograd.forward_ad.make_dual(x.detach(), x.detach())
+
+
+def test_a_small_gradient_survives_an_absolute_tolerance(backend):
+    matrix, b = system("csr", REAL), leaf(np.ones(4), backend)
+    (1e-9 * spargel.torch.solve(ours(matrix, backend), b, rtol=0, atol=1e-6).sum()).backward()
+    assert np.allclose(1e9 * b.grad.cpu().numpy(), np.linalg.solve(matrix.toarray().T, np.ones(4)))
+
+
+def test_a_product_can_be_changed_in_place(backend):
+    matrix, x = system("csr", REAL), leaf(np.ones((4, 2)), backend)
+    (ours(matrix, backend) @ x).mul_(3).sum().backward()
+    assert np.allclose(x.grad.cpu(), 3 * matrix.sum(0)[:, None])

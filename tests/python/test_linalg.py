@@ -57,6 +57,7 @@ def test_x_is_of_bs_kind_and_the_inputs_are_intact(backend, name):
     for A, x0 in (
         (ours(matrix, backend), guess),
         (ours(matrix, backend), np.ones(20)),
+        (ours(matrix, backend), "Mb"),
         (matrix, None),
     ):
         x, info = cg(A, b, x0, rtol=1e-10, callback=iterates.append)

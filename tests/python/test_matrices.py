@@ -64,6 +64,7 @@ def test_the_shape_and_type_are_inferred_as_in_scipy(backend):
     ]:
         name = f"{format}_array"
         assert_same(getattr(spargel, name)(arguments, device=backend), getattr(sp, name)(arguments))
+    assert spargel.coo_array(([7], ([1.0], [2.0])), device=backend).toarray()[1, 2] == 7
     assert spargel.bsr_array(np.eye(12), blocksize=(4, 6), device=backend).blocksize == (2, 2)
 
 
@@ -154,6 +155,7 @@ def test_scalar_multiples(backend, matrix, factor):
     assert_close(found.toarray(), dense)
 
 
+@pytest.mark.usefixtures("double_precision")
 def test_whole_numbers_sum_as_in_scipy_or_are_refused(backend):
     for dtype in WHOLE:
         arguments = (np.array([100, 100], dtype), ([0, 0], [0, 0]))
@@ -162,6 +164,8 @@ def test_whole_numbers_sum_as_in_scipy_or_are_refused(backend):
         spargel.csr_array([[2**53 + 1]], device=backend)
     with pytest.raises(OverflowError, match="not exact"):
         spargel.csr_array([[2**30]], device=backend) @ np.array([2**30])
+    wide = spargel.csr_array(10**7 * np.eye(200, dtype=int), device=backend)
+    assert (wide @ np.full(200, 10**7) == 10**14).all()
 
 
 def test_the_repr_says_what_and_where(backend):

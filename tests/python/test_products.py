@@ -1,12 +1,15 @@
 """A @ x and x @ A, against NumPy's dense product."""
 
-import multiprocessing
+import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse.linalg
 import spargel
+from conftest import run
 from hypothesis import given
 from hypothesis import strategies as st
 from kinds import (
@@ -129,6 +132,17 @@ def test_no_plan_is_stale_after_the_values_change(backend, how, dtype):
     assert all("packed" in plan for plan in A.plans)
 
 
+def test_assigning_values_leaves_earlier_ones_alone(backend):
+    A = ours(laplacian(3, "f"), backend)
+    first = A.data
+    for factor in (2, 3, 1):
+        A.data = first * factor
+        assert A.trace() == 6 * factor
+    A.data[0] = np.inf
+    with np.errstate(invalid="ignore"):
+        assert np.isnan((A * 0).toarray()[0, 0])
+
+
 def test_a_matrix_owns_its_arrays(backend):
     matrix = laplacian(3, "f")
     A = ours(matrix, backend)
@@ -179,9 +193,38 @@ def sum_of_product(A):
     return (A @ np.ones(A.shape[1])).sum()
 
 
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_can_use_the_cpu():
-    A = spargel.mmread("gallery:poisson2d:300")
-    assert sum_of_product(A) == 1200
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(sum_of_product, [A]).get(timeout=30) == 1200
+FORKING = """
+import multiprocessing, numpy as np, spargel
+A = spargel.mmread("gallery:poisson2d:300", dtype="f", device=DEVICE)  # reading starts OpenMP
+
+def work(inherited):
+    B = A if inherited else spargel.mmread("gallery:poisson2d:300", dtype="f")
+    try:
+        return (B @ np.ones(B.shape[1], "f")).sum()
+    except RuntimeError as error:
+        return error
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(*pool.map_async(work, [False, True]).get(timeout=30))
+"""
+
+EXITING = """
+import threading, time, numpy as np, spargel
+A = spargel.mmread("gallery:poisson1d:50000", device=DEVICE)
+threading.Thread(target=lambda: spargel.linalg.cg(A, np.ones(50000), rtol=0), daemon=True).start()
+time.sleep(0.5)
+"""
+
+
+def run_script(text, backend):
+    package = {**os.environ, "PYTHONPATH": str(Path(spargel.__file__).parent.parent)}
+    return run(sys.executable, "-c", text.replace("DEVICE", repr(backend)), env=package)
+
+
+def test_a_forked_child_can_use_the_cpu_and_is_refused_its_parents_gpu(backend):
+    second = "1200.0" if backend == "cpu" else "a forked process cannot"
+    assert run_script(FORKING, backend).stdout.startswith(f"1200.0 {second}")
+
+
+def test_the_interpreter_ends_quietly_during_a_solve(backend):
+    assert run_script(EXITING, backend).stderr == ""
