@@ -102,6 +102,16 @@ TABLES = {
     "solve": Table("h100-solve", "solve", {"matrix": "Matrix", **SOLVE}),
     "vulkan": Table("h100-vulkan", "vulkan", VULKAN),
     "vulkan-cg": Table("h100-vulkan-cg", "iteration", {**CASE, **VULKAN_CG}),
+    "vulkan-formats": Table(
+        "h100-vulkan-formats",
+        "formats",
+        {**CASE, "format": "Format", "convert_ms": "From CSR, ms", "us": "SpMV"},
+    ),
+    "vulkan-assembly": Table(
+        "h100-vulkan-formats",
+        "assembly",
+        {"matrix": "Matrix", "ms": "Assembly, ms", "refill_ms": "Refill, ms"},
+    ),
     "refined": Table("h100-refined", "solve", {"matrix": "Matrix", **SOLVE}),
     "python-calls": Table(
         "h100-python", "call", {"arrays": "Arrays", "us": "Spargel", "own_us": "Its own"}
