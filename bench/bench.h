@@ -109,6 +109,7 @@ void bench_assembly(const bench *run, const host_matrix *A);
 void bench_files(const bench *run, const host_matrix *A);
 void bench_vulkan(const bench *run, const host_matrix *host);
 void bench_solve(const bench *run, const char *path);
+void bench_mixed(const bench *run, const char *path);
 void bench_iteration(const bench *run, const char *path);
 
 #endif

@@ -1,5 +1,6 @@
 /* Whole solves of A x = A * 1 to 1e-8 in double precision, set-up included, with the matrix's own
  * values and the automatic method. */
+#include <math.h>
 #include <string.h>
 
 #include "bench.h"
@@ -72,10 +73,32 @@ static void add_row(system_of_equations *s, const char *name, spargel_precond pr
   number_cell("us_per_iteration", 1e6 * seconds / (double)s->result.iterations);
 }
 
+static const char *name_in(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
 void bench_solve(const bench *run, const char *path) {
   system_of_equations s = load_system(run, path, SPARGEL_TYPE_DEFAULT);
-  const char *slash = strrchr(path, '/');
-  add_row(&s, slash ? slash + 1 : path, SPARGEL_PRECOND_NONE);
-  add_row(&s, slash ? slash + 1 : path, SPARGEL_PRECOND_JACOBI);
+  add_row(&s, name_in(path), SPARGEL_PRECOND_NONE);
+  add_row(&s, name_in(path), SPARGEL_PRECOND_JACOBI);
+  free_system(&s);
+}
+
+void bench_mixed(const bench *run, const char *path) {
+  system_of_equations s = load_system(run, path, SPARGEL_TYPE_DEFAULT);
+  s.options.max_iterations = ITERATION_LIMIT;
+  double plain = median_seconds(run, (task){solve, &s});
+  MUST(s.status);
+  begin_row("mixed");
+  text_cell("matrix", name_in(path));
+  number_cell("plain_iterations", (double)s.result.iterations);
+  number_cell("plain_ms", 1e3 * plain);
+  s.options.flags = SPARGEL_MIXED_PRECISION;
+  double seconds = median_seconds(run, (task){solve, &s});
+  text_cell("status", spargel_status_name(s.status));
+  number_cell("iterations", (double)s.result.iterations);
+  number_cell("ms", 1e3 * seconds);
+  number_cell("vs_plain", s.status == SPARGEL_OK ? plain / seconds : NAN);
   free_system(&s);
 }

@@ -26,6 +26,8 @@ void print_usage(FILE *stream) {
         "                                given, R is 1e-8, or 1e-5 in single precision\n"
         "  --maxiter N                   default: 10 times the rows, and at least 10000\n"
         "  --x0 FILE                     the initial guess\n"
+        "  --mixed-precision             iterate in single precision, and refine to double\n"
+        "  --history FILE                each iteration's residual, as CSV; or a plot, for .svg\n"
         "\n"
         "Other options:\n"
         "  --op none|transpose|conjugate-transpose|conjugate    use op(A)\n"
@@ -69,6 +71,8 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"atol", required_argument, NULL, 'a'},
                                         {"maxiter", required_argument, NULL, 'n'},
                                         {"x0", required_argument, NULL, 'x'},
+                                        {"mixed-precision", no_argument, NULL, 'M'},
+                                        {"history", required_argument, NULL, 'H'},
                                         {"op", required_argument, NULL, 'O'},
                                         {"dtype", required_argument, NULL, 'T'},
                                         {"backend", required_argument, NULL, 'B'},
@@ -90,7 +94,7 @@ static const struct {
                 {"info", "sPTBDJj", 1, 1},
                 {"convert", "oOdtFTBDJj", 1, 1},
                 {"multiply", "oOFTBDJj", 2, 2},
-                {"solve", "ompranxFTBDJj", 1, 2}};
+                {"solve", "ompranxMHFTBDJj", 1, 2}};
 
 static bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -200,6 +204,9 @@ static bool parse_option(int letter, arguments *parsed) {
   case 's':
     parsed->output = optarg;
     return *optarg || complain("--%s needs a file name", name_of(letter));
+  case 'H':
+    parsed->history = optarg;
+    return (*optarg && strcmp(optarg, "-") != 0) || complain("--history needs a file name");
   case 'm':
     return parse_choice(letter, methods, (int *)&parsed->solve.method);
   case 'p':
@@ -231,6 +238,7 @@ static bool parse_option(int letter, arguments *parsed) {
     parsed->guess = optarg;
     return true;
   default:
+    parsed->solve.flags |= letter == 'M' ? SPARGEL_MIXED_PRECISION : 0;
     parsed->json |= letter == 'j';
     parsed->plan |= letter == 'P';
     parsed->help |= letter == 'h';
@@ -263,6 +271,8 @@ static bool take_command(char **words, int count, const char *used, arguments *p
 static bool check_combination(const char *used, const arguments *parsed) {
   if (strpbrk(used, "ra") && parsed->solve.rtol == 0 && parsed->solve.atol == 0)
     return complain("--rtol or --atol must be above 0");
+  if (parsed->history && parsed->output && strcmp(parsed->history, parsed->output) == 0)
+    return complain("--history and -o name the same file");
   if ((strcmp(parsed->command, "multiply") == 0 || strcmp(parsed->command, "convert") == 0) &&
       !parsed->output)
     return complain("%s needs -o FILE, or -o - for standard output", parsed->command);

@@ -22,7 +22,7 @@ typedef struct {
   bool plan, drop, dense;         /* --plan, --drop, --to array */
   double drop_tolerance;
   spargel_solve_options solve;
-  const char *guess;
+  const char *guess, *history;
 } arguments;
 
 /* Prints what is wrong and returns false if the command line is not valid. */
@@ -39,7 +39,7 @@ typedef struct {
   spargel_matrix_desc shape; /* of A */
   spargel_dense *b, *x;
   spargel_plan *plan;
-  void *host[3]; /* from host_array */
+  void *host[4]; /* from host_array */
 } job;
 
 /* Each returns the exit status. */
@@ -83,6 +83,10 @@ int load_operand(const arguments *given, const char *path, job *work);
 
 /* Zeroed memory that lasts as long as the job. */
 int host_array(const arguments *given, job *work, int64_t count, size_t size, void **array);
+
+/* Writes a file with `print`; "-" is standard output. */
+int write_text(const arguments *given, const char *path, void (*print)(FILE *, const void *),
+               const void *data);
 
 bool is_complex(spargel_type type);
 bool is_double(spargel_type type);

@@ -47,8 +47,7 @@ static bool is_same_file(const char *path, const struct stat *file) {
 }
 
 /* Before the work, so that a long solve is not lost to a mistyped path. */
-static int check_output(const arguments *given) {
-  const char *path = output_path(given);
+static int check_output(const arguments *given, const char *path) {
   char directory[PATH_MAX];
   snprintf(directory, sizeof directory, "%s", path);
   struct stat old;
@@ -60,10 +59,23 @@ static int check_output(const arguments *given) {
   if (errno)
     return fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", path, strerror(errno));
   if (exists && S_ISREG(old.st_mode) &&
-      (is_same_file(given->inputs[0], &old) || is_same_file(given->inputs[1], &old)))
+      (is_same_file(given->inputs[0], &old) || is_same_file(given->inputs[1], &old) ||
+       (path == given->history && is_same_file(given->guess, &old))))
     return fail(given, SPARGEL_INVALID_ARGUMENT,
                 "%s is an input; choose another name for the output", path);
   return 0;
+}
+
+int write_text(const arguments *given, const char *path, void (*print)(FILE *, const void *),
+               const void *data) {
+  FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "w");
+  bool written = file != NULL;
+  if (file) {
+    print(file, data);
+    written = !ferror(file);
+    written = (file == stdout || fclose(file) == 0) && written;
+  }
+  return written ? 0 : fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", path, strerror(errno));
 }
 
 /* What the command will ask of the device. A solve needs no double precision there. */
@@ -88,7 +100,9 @@ static int open_device(const arguments *given, job *work) {
 
 int load_matrix(const arguments *given, job *work) {
   if (given->output)
-    STEP(check_output(given));
+    STEP(check_output(given, output_path(given)));
+  if (given->history)
+    STEP(check_output(given, given->history));
   spargel_read_options options = {.size = sizeof options, .value_type = given->type};
   STEP(open_device(given, work));
   CHECK(given,

@@ -1,5 +1,4 @@
 /* spargel info */
-#include <errno.h>
 #include <string.h>
 
 #include "report.h"
@@ -77,19 +76,6 @@ static void print_json(const arguments *given, const job *work, const facts *fou
   json_close(&object);
 }
 
-static int write_svg(const arguments *given, const pattern *A) {
-  FILE *file = writes_to_stdout(given) ? stdout : fopen(given->output, "w");
-  bool written = file != NULL;
-  if (file) {
-    print_spy_svg(file, A, given->inputs[0]);
-    written = !ferror(file);
-    written = (file == stdout || fclose(file) == 0) && written;
-  }
-  return written
-             ? 0
-             : fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", given->output, strerror(errno));
-}
-
 int run_info(const arguments *given, job *work) {
   STEP(load_matrix(given, work));
   pattern A = {work->shape.rows, work->shape.cols, work->shape.index_type};
@@ -107,7 +93,8 @@ int run_info(const arguments *given, job *work) {
     CHECK(given, spargel_plan_describe(work->plan, &found.plan));
   }
   if (given->output)
-    STEP(write_svg(given, &A));
+    STEP(write_text(given, writes_to_stdout(given) ? "-" : given->output, print_spy_svg,
+                    &(spy_plot){&A, given->inputs[0]}));
   if (given->json)
     print_json(given, work, &found);
   else

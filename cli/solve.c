@@ -1,8 +1,13 @@
 /* spargel solve */
 #include <signal.h>
+#include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
+#include "history.h"
 #include "report.h"
+
+enum { LONGEST_HISTORY = 10000000 }; /* untouched pages take no memory */
 
 typedef struct {
   spargel_status status;
@@ -10,6 +15,7 @@ typedef struct {
   spargel_solve_result result;
   double read_seconds, solve_seconds, write_seconds;
   bool written;
+  double *history;
 } outcome;
 
 typedef struct {
@@ -115,7 +121,9 @@ static int load_system(const arguments *given, job *work) {
 static void solve_with_progress(const arguments *given, job *work, outcome *done) {
   progress_line line = {.on_terminal = isatty(STDERR_FILENO)};
   spargel_solve_options options = given->solve;
-  options.flags = given->guess ? SPARGEL_INITIAL_GUESS : 0;
+  options.flags |= given->guess ? SPARGEL_INITIAL_GUESS : 0;
+  options.history = done->history;
+  options.history_capacity = done->history ? LONGEST_HISTORY + 1 : 0;
   options.progress = show_progress;
   options.progress_data = &line;
   struct sigaction cancel = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND}, before;
@@ -141,8 +149,9 @@ static void print_text(const arguments *given, const job *work, const outcome *d
   fprintf(stream, "method      %s, preconditioner %s\n", method_name(result->method),
           precond_name(result->precond));
   if (result->iteration_type != vector_type(work))
-    fprintf(stream, "precision   %s iterations on the device, refined in %s on the host\n",
-            spargel_type_name(result->iteration_type), spargel_type_name(vector_type(work)));
+    fprintf(stream, "precision   %s iterations on the device, refined in %s%s\n",
+            spargel_type_name(result->iteration_type), spargel_type_name(vector_type(work)),
+            work->device.features & SPARGEL_FEATURE_DOUBLE ? "" : " on the host");
   fprintf(stream, "iterations  %" PRId64, result->iterations);
   if (result->restarts)
     fprintf(stream, " (%" PRId64 " restart%s)", result->restarts, result->restarts > 1 ? "s" : "");
@@ -183,10 +192,23 @@ static void print_json(const arguments *given, const job *work, const outcome *d
   json_close(&object);
 }
 
+static int write_history(const arguments *given, const outcome *done) {
+  const spargel_solve_result *result = &done->result;
+  const char *extension = strrchr(given->history, '.');
+  history run = {done->history,
+                 (result->iterations < LONGEST_HISTORY ? result->iterations : LONGEST_HISTORY) + 1,
+                 result->b_norm, result->tolerance, given->inputs[0]};
+  bool plot = extension && strcasecmp(extension, ".svg") == 0;
+  return write_text(given, given->history, plot ? print_history_svg : print_history_csv, &run);
+}
+
 int run_solve(const arguments *given, job *work) {
   outcome done = {.result.size = sizeof done.result};
   double start = seconds_now();
   STEP(load_system(given, work));
+  if (given->history)
+    STEP(
+        host_array(given, work, LONGEST_HISTORY + 1, sizeof *done.history, (void **)&done.history));
   done.read_seconds = seconds_now() - start;
 
   solve_with_progress(given, work, &done);
@@ -203,6 +225,8 @@ int run_solve(const arguments *given, job *work) {
     CHECK(given, spargel_dense_write(work->context, work->x, output_path(given)));
     done.write_seconds = seconds_now() - start;
   }
+  if (given->history && done.status != SPARGEL_CANCELLED)
+    STEP(write_history(given, &done));
   (given->json ? print_json : print_text)(given, work, &done);
   return done.status == SPARGEL_OK ? 0 : EXIT_NOT_CONVERGED;
 }

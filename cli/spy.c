@@ -68,15 +68,16 @@ void print_spy(FILE *stream, const pattern *A) {
   print_border(stream, drawn->width);
 }
 
-void print_spy_svg(FILE *stream, const pattern *A, const char *title) {
-  const picture *drawn = draw(A, SVG_CELLS, SVG_CELLS);
+void print_spy_svg(FILE *stream, const void *data) {
+  const spy_plot *plot = data;
+  const picture *drawn = draw(plot->A, SVG_CELLS, SVG_CELLS);
   int width = drawn->width ? drawn->width : 1, height = drawn->height ? drawn->height : 1;
   int cell = SVG_PIXELS / (width > height ? width : height);
   fprintf(stream,
           "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
           "viewBox=\"0 0 %d %d\" shape-rendering=\"crispEdges\" fill=\"#14532d\">\n<title>",
           width * cell, height * cell, width, height);
-  print_escaped(stream, FOR_XML, title);
+  print_escaped(stream, FOR_XML, plot->title);
   fprintf(stream, "</title>\n<rect width=\"%d\" height=\"%d\" fill=\"white\"/>\n", width, height);
   for (int y = 0; y < drawn->height; y++)
     for (int x = 0; x < drawn->width; x++)

@@ -17,6 +17,13 @@ static inline int64_t index_at(const pattern *A, const void *indices, int64_t i)
 }
 
 void print_spy(FILE *stream, const pattern *A);
-void print_spy_svg(FILE *stream, const pattern *A, const char *title);
+
+typedef struct {
+  const pattern *A;
+  const char *title;
+} spy_plot;
+
+/* Takes a spy_plot, as write_text asks. */
+void print_spy_svg(FILE *stream, const void *data);
 
 #endif

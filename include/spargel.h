@@ -469,9 +469,10 @@ typedef struct spargel_solve_result {
   double relative_residual; /* residual / |b|, or 0 if b is 0 */
   double tolerance;         /* what `residual` had to meet */
 
-  /* b's type, or single precision if the device has no SPARGEL_FEATURE_DOUBLE. The iterations then
-   * give corrections, and the host keeps x and recomputes the residual. */
+  /* b's type; or single precision with SPARGEL_MIXED_PRECISION, or on a device that has no
+   * SPARGEL_FEATURE_DOUBLE. On such a device the host keeps x and recomputes the residual. */
   spargel_type iteration_type;
+  double b_norm;
 } spargel_solve_result;
 
 typedef struct spargel_solve_options {
@@ -506,7 +507,11 @@ typedef enum spargel_solve_flag {
   SPARGEL_INITIAL_GUESS = 1, /* start from x; otherwise x is never read */
   /* Call `progress` after every iteration on a GPU too, with the iterate in x, which it may read.
    * This is slow. x may not overlap b, and has changed even if the solve then fails. */
-  SPARGEL_SHOW_ITERATES = 2
+  SPARGEL_SHOW_ITERATES = 2,
+  /* Iterate in single precision, and refine to b's. This moves fewer bytes, but takes more
+   * iterations and a copy of A's values, and fails if A is too ill-conditioned. It does not go with
+   * `plan`. */
+  SPARGEL_MIXED_PRECISION = 4
 } spargel_solve_flag;
 
 /* Solves A x = b for a square A in any format. b and x are both f32, f64, cf32 or cf64, and A has

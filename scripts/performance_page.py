@@ -100,6 +100,18 @@ TABLES = {
     "formats": Table("h100-formats", "formats", {**CASE, **FORMATS}),
     "assembly": Table("h100-in-place", "assembly", {"matrix": "Matrix", **ASSEMBLY}),
     "solve": Table("h100-solve", "solve", {"matrix": "Matrix", **SOLVE}),
+    "mixed": Table(
+        "h100-mixed",
+        "mixed",
+        {
+            "matrix": "Matrix",
+            "plain_iterations": "Iterations in f64",
+            "plain_ms": "ms",
+            "iterations": "Iterations, mixed",
+            "ms": "ms",
+            "vs_plain": "Ratio",
+        },
+    ),
     "vulkan": Table("h100-vulkan", "vulkan", VULKAN),
     "vulkan-cg": Table("h100-vulkan-cg", "iteration", {**CASE, **VULKAN_CG}),
     "vulkan-formats": Table(

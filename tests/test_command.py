@@ -54,6 +54,35 @@ def test_solve_without_b_finds_ones_and_says_so(backend, dtype):
         assert words in done.stderr
 
 
+def test_mixed_precision_is_reported(backend):
+    words = ("solve", "gallery:poisson2d:9", "--mixed-precision", "--rtol", 1e-13, "-o", "x.mtx")
+    result = report(*words, "--backend", backend)
+    assert (result["refined"], result["iteration_dtype"]) == (True, "f32")
+    assert np.allclose(mmread("x.mtx"), 1, rtol=1e-11, atol=0)
+
+
+def test_the_history_has_scipys_residuals(backend):
+    matrix = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(80, 80))
+    b, guess = matrix @ np.ones(80), np.linspace(0, 3, 80)
+    mmwrite("x0.mtx", guess[:, None])
+    expected = [relative_residual(matrix, b, guess)]
+
+    def note(x):
+        expected.append(relative_residual(matrix, b, x))
+
+    sp.linalg.cg(matrix, b, guess, maxiter=35, callback=note)
+    words = ("solve", "gallery:poisson1d:80", "--x0", "x0.mtx", "--backend", backend)
+    spargel(*words, "--maxiter", 35, "--history", "h.csv", status=1)
+    table = np.genfromtxt("h.csv", delimiter=",", names=True)
+    assert table["iteration"].tolist() == list(range(36))
+    assert np.allclose(table["relative_residual"], expected, rtol=1e-3, atol=0)
+
+    spargel(*words, "--maxiter", 35, "--history", "h.SVG", status=1)
+    points = ElementTree.parse("h.SVG").find("{*}polyline").get("points").split()
+    heights = [float(point.split(",")[1]) for point in points]
+    assert np.corrcoef(heights, np.log(expected))[0, 1] < -0.999
+
+
 def test_solve_takes_a_plain_list_from_a_pipe():
     spargel("solve", "gallery:identity:3", "-", "-o", "x.mtx", input="1 2 3\n")
     assert mmread("x.mtx").ravel().tolist() == [1, 2, 3]
@@ -179,7 +208,8 @@ def test_file_names_stay_text():
     Path(name).write_text(IDENTITY)
     assert report("info", name, "--svg", "spy.svg")["matrix"] == name.replace("\udcff", "?")
     assert ElementTree.parse("spy.svg").find("{*}title").text.startswith('a"<b>&')
-    assert "\x1b" not in spargel("solve", name).stdout
+    assert "\x1b" not in spargel("solve", name, "--history", "plot.svg").stdout
+    assert 'a"<b>&' in ElementTree.parse("plot.svg").find("{*}text").text
 
 
 def test_devices():
@@ -210,6 +240,9 @@ def test_devices():
         ("solve swap.mtx --precond jacobi", "row 0"),
         ("solve A.mtx -o absent/x.mtx", "cannot write"),
         ("solve A.mtx -o ./A.mtx", "is an input"),
+        ("solve A.mtx --history A.mtx", "is an input"),
+        ("solve A.mtx --history x -o x", "same file"),
+        ("solve A.mtx --history absent/h.csv", "cannot write"),
         ("info A.mtx --rtol 1", "does not apply"),
         ("info nan.txt", "nan.txt, line 1"),
         ("multiply A.mtx A.mtx", "-o"),

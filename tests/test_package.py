@@ -82,7 +82,7 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     results = json.loads(Path("out.json").read_text())["results"]
     assert len({row["matrix"] for row in results}) == 7
     assert all(row["us"] > 0 and row["matrix"] in table for row in results)
-    others = {"packed", "formats", "assembly", "files", "vulkan", "solve"}
+    others = {"packed", "formats", "assembly", "files", "vulkan", "solve", "mixed"}
     run(*bench, ",".join(others), "gallery:poisson2d:20", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
     assert {row["benchmark"] for row in results} == others

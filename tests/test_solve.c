@@ -142,6 +142,9 @@ TEST(a_stale_packed_plan_cannot_pass_a_wrong_solution) {
   assert_true(relative_residual(&changed, b, download_dense(x)) <= 1e-5);
   FAILS(spargel_solve(context, wrap_model(&A, single), b_vector, x, options, NULL),
         SPARGEL_INVALID_ARGUMENT, "a plan of A itself");
+  options->flags = SPARGEL_MIXED_PRECISION;
+  FAILS(spargel_solve(context, matrix, b_vector, x, options, NULL), SPARGEL_INVALID_ARGUMENT,
+        "does not go with");
 }
 
 TEST(cg_on_an_unsymmetric_matrix_says_so_and_returns_nothing_worse_than_the_start) {
@@ -275,16 +278,33 @@ TEST(an_ill_conditioned_system_is_solved_or_said_to_be_beyond_single_precision) 
   for (int i = 0; i < N; i++)
     for (int j = 0; j < N; j++)
       add_entry(&hilbert, i, j, 1.0L / (i + j + 1));
+  const number *b = random_values(SPARGEL_F64, N);
   solution found =
-      solve(&hilbert, random_values(SPARGEL_F64, N), SIZED(spargel_solve_options, .rtol = 1e-5));
-  if (offers(SPARGEL_FEATURE_DOUBLE)) {
-    OK(found.status);
-    assert_true(found.residual < 1.1e-5);
-    return;
-  }
+      solve(&hilbert, b,
+            SIZED(spargel_solve_options, .rtol = 1e-5, .max_iterations = 1000,
+                  .flags = offers(SPARGEL_FEATURE_DOUBLE) ? SPARGEL_MIXED_PRECISION : 0));
   assert_true(found.status >= SPARGEL_ITERATION_LIMIT);
   assert_non_null(strstr(spargel_last_error(), "too ill-conditioned for iterations in f32"));
   assert_truthful(&found);
+  if (offers(SPARGEL_FEATURE_DOUBLE))
+    assert_true(solve(&hilbert, b, SIZED(spargel_solve_options, .rtol = 1e-5)).residual < 1.1e-5);
+}
+
+TEST(mixed_precision_reaches_double_accuracy_by_single_iterations) {
+  for (int trial = 0; trial < 8; trial++) {
+    layout how = any_layout();
+    how.value_type = trial % 2 ? SPARGEL_CF64 : SPARGEL_F64;
+    model A = dominant(how.value_type, 200, trial / 2 % 2);
+    for (int64_t k = 0; k < A.count && trial >= 4; k++) /* far outside single precision's range */
+      A.value[k] *= 0x1p400L;
+    solution found =
+        solve_from(&A, how, random_values(how.value_type, 200), NULL,
+                   SIZED(spargel_solve_options, .rtol = 1e-13, .flags = SPARGEL_MIXED_PRECISION));
+    OK(found.status);
+    assert_true(found.residual <= 1.01e-13 && found.result.restarts > 0);
+    assert_int_equal(found.result.iteration_type, trial % 2 ? SPARGEL_CF32 : SPARGEL_F32);
+    release_all();
+  }
 }
 
 TEST(a_well_conditioned_system_reaches_the_limit_of_double_precision) {

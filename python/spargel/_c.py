@@ -54,7 +54,7 @@ DTYPES = {code: dtype for dtype, code in TYPES.items()}
 UNCHECKED, SORTED = 1, 2
 ROW_MAJOR = 1
 PACKED = 4
-INITIAL_GUESS, SHOW_ITERATES = 1, 2
+INITIAL_GUESS, SHOW_ITERATES, MIXED_PRECISION = 1, 2, 4
 LARGEST_SIZE = 2**56
 
 
@@ -127,6 +127,7 @@ class SolveResult(Sized):
         (c_int64, "iterations restarts"),
         (c_double, "residual relative_residual tolerance"),
         (c_int, "iteration_type"),
+        (c_double, "b_norm"),
     )
 
 

@@ -33,7 +33,7 @@ class SolveResult:
     relative_residual: float
     method: str
     precond: str
-    iteration_dtype: DType  # narrower than x's on a device without double precision
+    iteration_dtype: DType  # narrower than x's in mixed precision
     history: NDArray[np.float64] = field(
         repr=False
     )  # |b - A x| at first, then an estimate an iteration
@@ -50,6 +50,7 @@ class Settings:
     rtol: float = 0  # with atol, 0 is the C library's default
     atol: float = 0
     maxiter: int = 0
+    mixed_precision: bool = False
     callback: Callable[[Any], object] | None = None
     keep_history: bool = False
 
@@ -92,7 +93,9 @@ def _options(settings: Settings, *, has_guess: bool) -> _c.SolveOptions:
         rtol=settings.rtol,
         atol=settings.atol,
         max_iterations=min(settings.maxiter, _c.LARGEST_SIZE),
-        flags=_c.INITIAL_GUESS * has_guess | _c.SHOW_ITERATES * shows,
+        flags=_c.INITIAL_GUESS * has_guess
+        | _c.SHOW_ITERATES * shows
+        | _c.MIXED_PRECISION * bool(settings.mixed_precision),
         progress=_resume,
         progress_interval=0 if shows else _SECONDS_BETWEEN_SIGNAL_CHECKS,
     )

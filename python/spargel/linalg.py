@@ -55,16 +55,25 @@ def solve(
     rtol: float | None = None,
     atol: float = 0.0,
     maxiter: int | None = None,
+    mixed_precision: bool = False,
     callback: Callable[[Any], object] | None = None,
 ) -> SolveResult:
     """Solves A x = b until the true residual is at most max(rtol * |b|, atol).
 
     `method` is "cg", "bicgstab" or "auto", and `precond` is "none", "jacobi" or "auto". If neither
     tolerance is given, rtol is 1e-8, or 1e-5 in single precision. A solve that does not converge
-    raises nothing: look at the result's `converged` and `message`.
+    raises nothing: look at the result's `converged` and `message`. `mixed_precision` iterates in
+    single precision and refines to double, as a device without double precision always does.
     """
     settings = _settings(
-        rtol, atol, maxiter, method=method, precond=precond, callback=callback, keep_history=True
+        rtol,
+        atol,
+        maxiter,
+        method=method,
+        precond=precond,
+        mixed_precision=mixed_precision,
+        callback=callback,
+        keep_history=True,
     )
     result = _solve.solve(_system(A, b), b, x0, settings)
     return replace(result, x=like_original(result.x, b))

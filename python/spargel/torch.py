@@ -193,6 +193,7 @@ def solve(
     rtol: float | None = None,
     atol: float = 0.0,
     maxiter: int | None = None,
+    mixed_precision: bool = False,
 ) -> Tensor:
     """x with A x = b, for a vector or each column of a matrix b. The options are linalg.solve's.
 
@@ -200,5 +201,7 @@ def solve(
     numpy.linalg.LinAlgError.
     """
     storage, op, values = _operands(A, b, values)
-    settings = linalg._settings(rtol, atol, maxiter, method=method, precond=precond)
+    settings = linalg._settings(
+        rtol, atol, maxiter, method=method, precond=precond, mixed_precision=mixed_precision
+    )
     return _apply(_Solution, storage, op, values, b, settings)

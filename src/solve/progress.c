@@ -67,7 +67,7 @@ spargel_status spg_report_progress(spg_solver *solver, double scale, double resi
     SPG_TRY(show_iterate(solver, scale));
   spargel_solve_result so_far = solver->result;
   so_far.residual = residual;
-  so_far.relative_residual = residual / solver->b_norm;
+  so_far.relative_residual = residual / solver->result.b_norm;
   *cancelled = options->progress(options->progress_data, &so_far) != 0;
   solver->next_report = seconds_now() + options->progress_interval;
   return SPARGEL_OK;

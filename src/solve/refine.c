@@ -76,7 +76,7 @@ static spargel_status consider_packing(spg_solver *solver, double residual) {
   const spargel_solve_result *result = &solver->result;
   if (!solver->may_pack || result->iterations < ITERATIONS_TO_JUDGE)
     return SPARGEL_OK;
-  double done = (double)result->iterations, rate = log(solver->b_norm / residual) / done;
+  double done = (double)result->iterations, rate = log(solver->result.b_norm / residual) / done;
   double to_come = rate > 0 ? log(residual / result->tolerance) / rate : INFINITY;
   /* Convergence mostly slows down, so at least as many again are likely. */
   to_come = fmin(fmax(to_come, done), (double)solver->options.max_iterations - done);
@@ -197,11 +197,12 @@ static void blame_narrow_iterations(const spg_solver *solver, spg_stop stop) {
   if (solver->sides.inner_type == solver->x.type || stop == SPG_STOP_CANCELLED ||
       is_at_double_limit(solver))
     return;
-  spg_set_message(
-      "%s; A %s too ill-conditioned for iterations in %s, and this device has no double "
-      "precision; the cpu back end has",
-      spargel_last_error(), stop == SPG_STOP_AT_TARGET ? "is" : "may be",
-      spargel_type_name(solver->sides.inner_type));
+  spg_set_message("%s; A %s too ill-conditioned for iterations in %s%s", spargel_last_error(),
+                  stop == SPG_STOP_AT_TARGET ? "is" : "may be",
+                  spargel_type_name(solver->sides.inner_type),
+                  spg_refines_on_host(&solver->sides)
+                      ? ", and this device has no double precision; the cpu back end has"
+                      : "; solve without mixed precision");
 }
 
 static spargel_status give_up(const spg_solver *solver, spg_stop stop) {
@@ -219,7 +220,8 @@ static spargel_status give_up(const spg_solver *solver, spg_stop stop) {
   const spargel_solve_result *result = &solver->result;
   spg_set_message("%s %s: after %" PRId64 " iterations the relative residual is %.2e, not %.2e",
                   solver->method->name, outcomes[stop].what, result->iterations,
-                  result->residual / solver->b_norm, result->tolerance / solver->b_norm);
+                  result->residual / solver->result.b_norm,
+                  result->tolerance / solver->result.b_norm);
   blame_narrow_iterations(solver, stop);
   return outcomes[stop].status;
 }

@@ -10,7 +10,7 @@ enum { SAFE_EXPONENT = 20 };
 spargel_status spg_outer_view(spg_sides *sides, spg_array array, spg_array *view) {
   const spargel_context *device = sides->device;
   *view = array;
-  if (!spg_has_two_sides(sides) || array.count == 0)
+  if (!spg_refines_on_host(sides) || array.count == 0)
     return SPARGEL_OK;
   if (device->device_ops->is_mapped(array)) {
     *view = (spg_array){spg_array_address(device, array), 0, array.count, array.type};
@@ -21,7 +21,7 @@ spargel_status spg_outer_view(spg_sides *sides, spg_array array, spg_array *view
 }
 
 spargel_status spg_send_in(const spg_sides *sides, spg_array outer, spg_array inner) {
-  if (!spg_has_two_sides(sides))
+  if (!spg_refines_on_host(sides))
     return spg_cast(sides->device, outer, inner);
   if (outer.type == inner.type)
     return spg_upload(sides->device, inner, outer.buffer);
@@ -30,9 +30,11 @@ spargel_status spg_send_in(const spg_sides *sides, spg_array outer, spg_array in
 }
 
 spargel_status spg_bring_out(const spg_sides *sides, spg_array inner, spg_array *outer) {
-  *outer = spg_has_two_sides(sides) ? sides->correction : inner;
-  if (!spg_has_two_sides(sides))
+  *outer = spg_array_present(sides->correction) ? sides->correction : inner;
+  if (!spg_array_present(sides->correction))
     return SPARGEL_OK;
+  if (!spg_refines_on_host(sides))
+    return spg_cast(sides->device, inner, *outer);
   SPG_TRY(spg_download(sides->device, inner, sides->carrier.buffer));
   return spg_cast(sides->outer.context, sides->carrier, *outer);
 }
@@ -46,44 +48,36 @@ static spargel_status view_matrix(spg_sides *sides, const spargel_matrix *A) {
   return spg_outer_view(sides, A->values, &view->values);
 }
 
-/* The host scales the values, since only it can multiply them before they are rounded. */
+/* The values are scaled before they are rounded, so the outer side does it. */
 static spargel_status narrow_matrix(spg_sides *sides, const spargel_matrix *A,
                                     const spargel_matrix *sorted) {
-  spg_arena *host = &sides->outer;
-  spg_array values = sides->outer_A->values, scalars, scaled, narrow;
+  spg_arena *outer = &sides->outer;
+  spg_array values = sides->outer_A->values, scalars, scaled;
+  SPG_TRY(spg_matrix_alias(sides->device, sorted, &sides->inner_A));
+  spg_array *inner = &sides->inner_A->values;
+  SPG_TRY(spg_arena_alloc(&sides->inner_A->arena, sides->inner_type, inner->count, inner));
   if (sorted != A)
     SPG_TRY(spg_outer_view(sides, sorted->values, &values));
-  SPG_TRY(spg_arena_alloc(host, SPARGEL_CF64, SPG_SCALAR_COUNT, &scalars));
-  SPG_TRY(spg_arena_alloc(host, spg_double_type(values.type), values.count, &scaled));
-  SPG_TRY(spg_arena_alloc(host, sides->inner_type, values.count, &narrow));
-  SPG_TRY(spg_cast(host->context, values, scaled));
-  SPG_TRY(spg_combine(host->context, scalars, scaled, (spg_array){0}, sides->scale, scaled));
-  SPG_TRY(spg_cast(host->context, scaled, narrow));
-  spg_arena_drop(host, scaled);
+  SPG_TRY(spg_arena_alloc(outer, SPARGEL_CF64, SPG_SCALAR_COUNT, &scalars));
+  SPG_TRY(spg_arena_alloc(outer, spg_double_type(values.type), values.count, &scaled));
+  SPG_TRY(spg_cast(outer->context, values, scaled));
   if (sorted != A)
-    spg_arena_drop(host, values);
-  SPG_TRY(spg_matrix_alias(sides->device, sorted, &sides->inner_A));
-  spargel_matrix *inner = sides->inner_A;
-  SPG_TRY(spg_arena_alloc(&inner->arena, narrow.type, narrow.count, &inner->values));
-  SPG_TRY(spg_upload(sides->device, inner->values, narrow.buffer));
-  spg_arena_drop(host, narrow);
+    spg_arena_drop(outer, values);
+  SPG_TRY(spg_combine(outer->context, scalars, scaled, (spg_array){0}, sides->scale, scaled));
+  spg_sides sending = {.device = sides->device, .outer.context = outer->context};
+  if (spg_refines_on_host(sides))
+    SPG_TRY(spg_arena_alloc(outer, inner->type, inner->count, &sending.carrier));
+  SPG_TRY(spg_send_in(&sending, scaled, *inner));
+  spg_arena_drop(outer, sending.carrier);
+  spg_arena_drop(outer, scaled);
   return SPARGEL_OK;
 }
 
-static spargel_status open_two_sides(spg_sides *sides, const spargel_matrix *A,
-                                     const spargel_matrix *sorted, spargel_type type,
-                                     bool may_rescale) {
-  spargel_context_options options = {
-      .size = sizeof options, .backend = SPARGEL_BACKEND_CPU, .threads = sides->device->threads};
+static spargel_status open_narrow_side(spg_sides *sides, const spargel_matrix *A,
+                                       const spargel_matrix *sorted, bool may_rescale) {
   spg_summary sizes;
-  sides->inner_type = spg_is_complex(type) ? SPARGEL_CF32 : SPARGEL_F32;
-  SPG_TRY(spargel_context_create(&options, &sides->outer.context));
   SPG_TRY(spg_summarize(sides->device, ex_magnitude(sorted->values, ex_index()),
                         sorted->values.count, &sizes));
-  SPG_TRY(spargel_synchronize(sides->device));
-  SPG_TRY(view_matrix(sides, A));
-  SPG_TRY(spg_arena_alloc(&sides->outer, sides->inner_type, A->rows, &sides->carrier));
-  SPG_TRY(spg_arena_alloc(&sides->outer, type, A->rows, &sides->correction));
   int exponent =
       sizes.max > 0 && sizes.max < SPG_IMAGE_INFINITY ? spg_image_exponent(sizes.max) : 0;
   sides->largest = ldexp(1, exponent);
@@ -96,16 +90,34 @@ static spargel_status open_two_sides(spg_sides *sides, const spargel_matrix *A,
   return narrow_matrix(sides, A, sorted);
 }
 
+static spargel_status open_host_side(spg_sides *sides, const spargel_matrix *A) {
+  spargel_context_options options = {
+      .size = sizeof options, .backend = SPARGEL_BACKEND_CPU, .threads = sides->device->threads};
+  SPG_TRY(spargel_context_create(&options, &sides->outer.context));
+  SPG_TRY(spargel_synchronize(sides->device));
+  SPG_TRY(view_matrix(sides, A));
+  return spg_arena_alloc(&sides->outer, sides->inner_type, A->rows, &sides->carrier);
+}
+
 spargel_status spg_open_sides(spargel_context *context, const spargel_matrix *A,
-                              const spargel_matrix *sorted, spargel_type type, bool may_rescale,
-                              spg_sides *sides) {
-  *sides = (spg_sides){.device = context, .scale = 1, .inner_type = type};
-  if (!spg_has_feature(context, SPARGEL_FEATURE_DOUBLE))
-    return open_two_sides(sides, A, sorted, type, may_rescale);
-  sides->outer.context = spg_context_retain(context);
-  sides->outer_A = spg_matrix_retain(A);
-  sides->inner_A = spg_matrix_retain(A);
-  return SPARGEL_OK;
+                              const spargel_matrix *sorted, spargel_type type,
+                              const spargel_solve_options *options, spg_sides *sides) {
+  bool on_host = !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE);
+  bool narrow = on_host || (options->flags & SPARGEL_MIXED_PRECISION && spg_is_double(type));
+  spargel_type single = spg_is_complex(type) ? SPARGEL_CF32 : SPARGEL_F32;
+  *sides = (spg_sides){.device = context, .scale = 1, .inner_type = narrow ? single : type};
+  if (on_host) {
+    SPG_TRY(open_host_side(sides, A));
+  } else {
+    sides->outer.context = spg_context_retain(context);
+    sides->outer_A = spg_matrix_retain(A);
+  }
+  if (!narrow) {
+    sides->inner_A = spg_matrix_retain(A);
+    return SPARGEL_OK;
+  }
+  SPG_TRY(spg_arena_alloc(&sides->outer, type, A->rows, &sides->correction));
+  return open_narrow_side(sides, A, sorted, !options->plan);
 }
 
 void spg_close_sides(spg_sides *sides) {

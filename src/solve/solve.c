@@ -33,8 +33,11 @@ static spargel_status read_options(const spargel_context *context, const spargel
               "options->atol is %g, but must be finite and not negative", ours->atol);
   SPG_REQUIRE(ours->max_iterations >= 0,
               "options->max_iterations is %" PRId64 ", which is negative", ours->max_iterations);
-  SPG_REQUIRE(!(ours->flags & ~(uint64_t)(SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES)),
+  SPG_REQUIRE(!(ours->flags & ~(uint64_t)(SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES |
+                                          SPARGEL_MIXED_PRECISION)),
               "options->flags has an unknown flag");
+  SPG_REQUIRE(!ours->plan || !(ours->flags & SPARGEL_MIXED_PRECISION),
+              "options->plan does not go with SPARGEL_MIXED_PRECISION");
   SPG_REQUIRE(ours->progress_interval >= 0,
               "options->progress_interval is %g, but must be 0 or more", ours->progress_interval);
   SPG_TRY(spg_check_size("options->history_capacity", ours->history_capacity));
@@ -83,8 +86,7 @@ static spargel_status prepare_inner_side(spg_solver *solver, int64_t rows) {
 static spargel_status prepare(spg_solver *solver, const spargel_matrix *A, spg_array b) {
   spargel_context *context = solver->arena.context;
   SPG_TRY(spg_sorted_csr(context, A, &solver->sorted));
-  SPG_TRY(
-      spg_open_sides(context, A, solver->sorted, b.type, !solver->options.plan, &solver->sides));
+  SPG_TRY(spg_open_sides(context, A, solver->sorted, b.type, &solver->options, &solver->sides));
   SPG_TRY(prepare_outer_side(solver, b));
   return prepare_inner_side(solver, b.count);
 }
@@ -145,9 +147,9 @@ static spargel_status take_first_iterate(spg_solver *solver, spg_array guess) {
   spargel_solve_result *result = &solver->result;
   SPG_TRY(spg_zero(context, solver->x));
   SPG_TRY(spg_update_residual(&solver->residual, (spg_array){0}));
-  result->residual = solver->b_norm = solver->residual.norm;
-  result->tolerance = fmax(solver->options.rtol * solver->b_norm, solver->options.atol);
-  if (solver->options.flags & SPARGEL_INITIAL_GUESS && solver->b_norm != 0) {
+  result->residual = result->b_norm = solver->residual.norm;
+  result->tolerance = fmax(solver->options.rtol * solver->result.b_norm, solver->options.atol);
+  if (solver->options.flags & SPARGEL_INITIAL_GUESS && solver->result.b_norm != 0) {
     SPG_TRY(spg_outer_view(&solver->sides, guess, &guess));
     SPG_TRY(check_finite_vector(context, "the initial guess", guess));
     SPG_TRY(spg_copy(context, guess, solver->x));
@@ -157,7 +159,7 @@ static spargel_status take_first_iterate(spg_solver *solver, spg_array guess) {
   if (solver->options.history_capacity > 0)
     solver->options.history[0] = result->residual;
   SPG_TRY(check_finite_matrix(solver->arena.context, solver->sorted));
-  if (isfinite(result->residual) && isfinite(solver->b_norm))
+  if (isfinite(result->residual) && isfinite(solver->result.b_norm))
     return SPARGEL_OK;
   SPG_TRY(check_finite_vector(context, "b", solver->residual.b));
   return SPG_FAIL(SPARGEL_NOT_FINITE, "the norm of b or of the first residual overflows");
@@ -193,7 +195,7 @@ static spargel_status solve(spg_solver *solver, const spargel_matrix *A, spg_arr
 
 static spargel_status publish(spg_solver *solver, spg_array x, spargel_solve_result *result) {
   spargel_solve_result *ours = &solver->result;
-  ours->relative_residual = solver->b_norm != 0 ? ours->residual / solver->b_norm : 0;
+  ours->relative_residual = solver->result.b_norm != 0 ? ours->residual / solver->result.b_norm : 0;
   SPG_TRY(spg_send_in(&solver->sides, solver->x, x));
   SPG_TRY(spargel_synchronize(solver->arena.context));
   return result ? spg_sized_write("result", result, ours, sizeof *ours) : SPARGEL_OK;

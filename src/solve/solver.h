@@ -17,7 +17,6 @@ typedef struct {
 
   spg_krylov krylov;
   spg_residual residual;
-  double b_norm;
   spg_array
       x; /* the outer side's best solution so far; `residual` and result.residual are its own */
 

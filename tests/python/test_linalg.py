@@ -109,6 +109,13 @@ def test_solve_reports_how_it_went(backend):
     assert result.history[37] == pytest.approx(short.residual, rel=1e-3)
 
 
+def test_mixed_precision(backend):
+    matrix, b = laplacian(30), np.cos(np.arange(30))
+    result = solve(ours(matrix, backend), b, rtol=1e-12, mixed_precision=True)
+    assert (result.iteration_dtype, result.x.dtype) == (np.float32, np.float64)
+    assert residual(matrix, b, result.x) <= 1.01e-12
+
+
 def test_an_exception_in_the_callback_ends_the_solve(backend):
     A = ours(laplacian(50), backend)
     with pytest.raises(ZeroDivisionError):
@@ -116,24 +123,31 @@ def test_an_exception_in_the_callback_ends_the_solve(backend):
     assert cg(A, np.ones(50))[1] == 0
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts background jobs with SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 def test_other_threads_run_during_a_solve_and_ctrl_c_stops_it(device):
-    n = (
-        20_000 if device["emulated"] else 2_000_000
-    )  # far more iterations than the test has time for
+    n = 20_000 if device["emulated"] else 2_000_000  # so that the solve would take seconds
     A, small = (
         spargel.mmread(f"gallery:poisson1d:{size}", device=device["backend"]) for size in (n, 3)
     )
     products = []
 
     def interrupt():
-        time.sleep(0.3)
+        time.sleep(0.2)
         products.append(small.astype("f") @ np.ones(3, "f"))
         os.kill(os.getpid(), signal.SIGINT)
 
     thread = threading.Thread(target=interrupt)
     thread.start()
     with pytest.raises(KeyboardInterrupt):
-        cg(A, np.ones(n), rtol=0)
+        cg(A, np.ones(n), rtol=0, maxiter=30_000)
     thread.join()
     assert products[0].tolist() == [1, 0, 1]
 
