@@ -37,6 +37,7 @@ typedef struct spargel_context spargel_context; /* a device and a queue of work 
 typedef struct spargel_matrix spargel_matrix;   /* a sparse matrix */
 typedef struct spargel_dense spargel_dense;     /* a dense vector or matrix */
 typedef struct spargel_plan spargel_plan;       /* an operation analysed once, to run often */
+typedef struct spargel_solver spargel_solver;   /* a system set up once, to solve often */
 
 /* ---- Status -------------------------------------------------------------------------------- */
 
@@ -52,13 +53,14 @@ typedef enum spargel_status {
   SPARGEL_DEVICE_ERROR = 8,       /* the driver reported a failure */
   SPARGEL_IO_ERROR = 9,           /* a file could not be opened, read or written */
   SPARGEL_BAD_FILE = 10,          /* a file's contents are wrong */
-  SPARGEL_ZERO_PIVOT = 11,        /* a preconditioner would divide by zero */
+  SPARGEL_ZERO_PIVOT = 11,        /* a preconditioner or triangular solve would divide by zero */
+  SPARGEL_CALLBACK_FAILED = 12,   /* the caller's operator or preconditioner returned a failure */
 
   /* Why a solve ended short of its tolerance. x then holds a usable iterate. */
   SPARGEL_ITERATION_LIMIT = 100,
-  SPARGEL_STAGNATION = 101,            /* rounding keeps the true residual above the tolerance */
+  SPARGEL_STAGNATION = 101,            /* the true residual has stopped falling */
   SPARGEL_BREAKDOWN = 102,             /* the recurrence failed or diverged, and restarts did too */
-  SPARGEL_NOT_POSITIVE_DEFINITE = 103, /* CG met a direction of non-positive curvature */
+  SPARGEL_NOT_POSITIVE_DEFINITE = 103, /* A for CG, or the preconditioner for CG or MINRES */
   SPARGEL_NOT_FINITE = 104,            /* A, b or the initial guess holds a NaN or an infinity */
   SPARGEL_CANCELLED = 105              /* the progress callback asked to stop */
 } spargel_status;
@@ -434,8 +436,9 @@ SPARGEL_API spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar a
                                             const spargel_dense *x, spargel_scalar beta,
                                             spargel_dense *y);
 
-/* Brings a packed plan's copy up to date with its matrix's values; an in-place plan needs nothing.
- * Does not wait or allocate. */
+/* Brings a packed or triangular plan's copy up to date with its matrix's values; an in-place plan
+ * needs nothing. Does not allocate. Only for a triangular plan does it wait, to look for a
+ * SPARGEL_ZERO_PIVOT. */
 SPARGEL_API spargel_status spargel_plan_update_values(spargel_plan *plan);
 
 /* Does not wait. */
@@ -443,21 +446,82 @@ SPARGEL_API spargel_status spargel_plan_describe(const spargel_plan *plan, sparg
 
 SPARGEL_API void spargel_plan_destroy(spargel_plan *plan);
 
-/* ---- Solvers ------------------------------------------------------------------------------- */
+/* ---- Triangular solves --------------------------------------------------------------------- */
+
+typedef enum spargel_trisolve_flag {
+  SPARGEL_UPPER = 1,        /* use A's upper triangle, and not its lower one */
+  SPARGEL_UNIT_DIAGONAL = 2 /* take the diagonal to be ones, whatever A stores there */
+} spargel_trisolve_flag;
+
+typedef struct spargel_trisolve_options {
+  size_t size;
+  spargel_op op;     /* applied to the triangle */
+  spargel_type type; /* of b and x, as for spargel_solve; default: the narrowest that serves */
+  uint64_t flags;    /* a sum of spargel_trisolve_flag */
+  /* The right-hand sides that are solved side by side, at a vector of workspace each. A run may
+   * have any number. Default: 1. */
+  int64_t columns;
+} spargel_trisolve_options;
+
+/* Solves op(T) x = b for each column of b. T is one triangle of a square A in any format, and A's
+ * other entries are ignored. b and x have the same shape, and any order and leading dimension; they
+ * may be the same object, but may not overlap otherwise. Errors: SPARGEL_TYPE_MISMATCH,
+ * SPARGEL_ZERO_PIVOT; SPARGEL_UNSUPPORTED for 2^31 - 2^16 rows or more. */
+SPARGEL_API spargel_status spargel_trisolve(spargel_context *context, const spargel_matrix *A,
+                                            const spargel_dense *b, spargel_dense *x,
+                                            const spargel_trisolve_options *options);
+
+/* Analyses the triangle and copies it, so call spargel_plan_update_values after changing A's
+ * values. Errors: as spargel_trisolve. */
+SPARGEL_API spargel_status spargel_trisolve_plan(spargel_context *context, const spargel_matrix *A,
+                                                 const spargel_trisolve_options *options,
+                                                 spargel_plan **plan);
+
+/* spargel_trisolve on the plan's context. Does not wait or allocate, and can be captured in a CUDA
+ * graph. Errors: SPARGEL_TYPE_MISMATCH; SPARGEL_ZERO_PIVOT if the latest update found one. */
+SPARGEL_API spargel_status spargel_trisolve_run(spargel_plan *plan, const spargel_dense *b,
+                                                spargel_dense *x);
+
+/* ---- Iterative solvers --------------------------------------------------------------------- */
 
 typedef enum spargel_method {
-  /* The library's choice: CG for a Hermitian matrix with a positive diagonal; BiCGSTAB for any
-   * other, and when CG finds the matrix indefinite. */
+  /* The library's choice: LSMR if A is not square or there is damping; GMRES with the caller's
+   * preconditioner; CG for a Hermitian matrix with a positive diagonal; MINRES for another
+   * Hermitian one, and when CG finds A indefinite; BiCGSTAB for the rest, and in place of MINRES if
+   * the preconditioner may be indefinite. */
   SPARGEL_METHOD_AUTO = 0,
-  SPARGEL_METHOD_CG = 1,
-  SPARGEL_METHOD_BICGSTAB = 2
+  SPARGEL_METHOD_CG = 1,       /* for a Hermitian positive definite A */
+  SPARGEL_METHOD_BICGSTAB = 2, /* for any square A */
+  SPARGEL_METHOD_GMRES = 3,    /* the same; restarted, and the preconditioner may vary */
+  SPARGEL_METHOD_MINRES = 4,   /* for a Hermitian A and a positive definite preconditioner */
+  SPARGEL_METHOD_LSMR = 5      /* least squares, for any shape; it takes no preconditioner */
 } spargel_method;
 
 typedef enum spargel_precond {
-  SPARGEL_PRECOND_AUTO = 0, /* the library's choice: Jacobi, unless the diagonal has a zero */
+  /* The library's choice: the caller's own if there is one; or Jacobi, where it can be used. */
+  SPARGEL_PRECOND_AUTO = 0,
   SPARGEL_PRECOND_NONE = 1,
-  SPARGEL_PRECOND_JACOBI = 2
+  SPARGEL_PRECOND_JACOBI = 2,       /* for MINRES, by the diagonal's absolute values */
+  SPARGEL_PRECOND_BLOCK_JACOBI = 3, /* the inverses of the blocks on the diagonal */
+  SPARGEL_PRECOND_ILU0 = 4,         /* incomplete LU, on A's pattern and the diagonal */
+  SPARGEL_PRECOND_IC0 = 5,          /* incomplete Cholesky, for a Hermitian A; see `shift` */
+  SPARGEL_PRECOND_CHEBYSHEV = 6,    /* a polynomial in A, scaled by its diagonal if it has one */
+  SPARGEL_PRECOND_CALLBACK = 7      /* the options' `precondition` */
 } spargel_precond;
+
+/* A request for y = op(M) x. Work on x may still be queued on the context, and the work on y must
+ * be queued there too, or be finished. The two vectors last only for the call. */
+typedef struct spargel_request {
+  size_t size;
+  spargel_op op;
+  spargel_context *context;
+  const spargel_dense *x;
+  spargel_dense *y;
+} spargel_request;
+
+/* The caller's own linear map. It runs on the calling thread, and returns 0. Anything else ends the
+ * solve with SPARGEL_CALLBACK_FAILED. */
+typedef int (*spargel_apply)(void *data, const spargel_request *request);
 
 typedef struct spargel_solve_result {
   size_t size;
@@ -472,7 +536,17 @@ typedef struct spargel_solve_result {
   /* b's type; or single precision with SPARGEL_MIXED_PRECISION, or on a device that has no
    * SPARGEL_FEATURE_DOUBLE. On such a device the host keeps x and recomputes the residual. */
   spargel_type iteration_type;
+  spargel_status status; /* of this column; SPARGEL_OK while it is being solved */
   double b_norm;
+
+  int64_t column; /* of b */
+  double shift;   /* IC(0) factored A + shift * diag(A), since a smaller shift left a bad pivot */
+
+  /* For LSMR. With damping, A stands for A above damping * I here and in `residual`, and b for b
+   * above zeros. */
+  double normal_residual; /* |A^H (b - A x)|, recomputed */
+  double a_norm;          /* an estimate of A's 2-norm, from below */
+  double condition;       /* an estimate of its condition number, from below */
 } spargel_solve_result;
 
 typedef struct spargel_solve_options {
@@ -483,7 +557,7 @@ typedef struct spargel_solve_options {
   /* Solved means |b - A x| <= max(rtol * |b|, atol). If both are 0, rtol is 1e-8 in double
    * precision and 1e-5 in single. */
   double rtol, atol;
-  int64_t max_iterations; /* default: 10 * rows, and at least 10000 */
+  int64_t max_iterations; /* default: 10 * min(rows, cols), and at least 10000 */
   uint64_t flags;         /* a sum of spargel_solve_flag */
 
   /* Called on the calling thread after every iteration on a CPU, and every few on a GPU. The
@@ -501,6 +575,20 @@ typedef struct spargel_solve_options {
    * k iterations, as far as there is room. */
   double *history;
   int64_t history_capacity;
+
+  int64_t restart;    /* GMRES's iterations between restarts, at most 1000; default: 30 */
+  int64_t block_size; /* of block Jacobi, at most 32; default: A's own if that fits, or else 4 */
+  int64_t degree;     /* of Chebyshev, at most 100 and rounded up to even; default: 4 */
+
+  /* It gets SPARGEL_OP_NONE and vectors of the result's iteration_type, and sets y to about A^-1 x.
+   * Only for GMRES may it differ from call to call. */
+  spargel_apply precondition;
+  void *precondition_data;
+
+  /* LSMR minimizes |b - A x|^2 + damping^2 |x|^2. For it, solved also means that normal_residual
+   * <= normal_rtol * a_norm * residual. The default is rtol, or rtol's default if that is 0. */
+  double damping, normal_rtol;
+  double condition_limit; /* LSMR ends in SPARGEL_STAGNATION at this estimate; default: none */
 } spargel_solve_options;
 
 typedef enum spargel_solve_flag {
@@ -511,18 +599,68 @@ typedef enum spargel_solve_flag {
   /* Iterate in single precision, and refine to b's. This moves fewer bytes, but takes more
    * iterations and a copy of A's values, and fails if A is too ill-conditioned. It does not go with
    * `plan`. */
-  SPARGEL_MIXED_PRECISION = 4
+  SPARGEL_MIXED_PRECISION = 4,
+  /* ILU(0) and IC(0) take the rows colour by colour, where rows of one colour are not coupled. An
+   * iteration is then much quicker on a GPU, but more are needed. */
+  SPARGEL_MULTICOLOR = 8
 } spargel_solve_flag;
 
-/* Solves A x = b for a square A in any format. b and x are both f32, f64, cf32 or cf64, and A has
- * that type or a narrower one of the same kind. SPARGEL_OK means that the true residual meets the
- * tolerance. With that or a status from SPARGEL_ITERATION_LIMIT on, x and `result` (which may be
- * NULL) are set; with any other, they are untouched. Errors: SPARGEL_TYPE_MISMATCH,
- * SPARGEL_ZERO_PIVOT. */
+/* Solves A x = b, for A in any format. b and x are both f32, f64, cf32 or cf64, and A has that type
+ * or a narrower one of the same kind. SPARGEL_OK means that the true residual meets the tolerance.
+ * With that or a status from SPARGEL_ITERATION_LIMIT on, x and `result` (which may be NULL) are
+ * set; with any other, they are untouched. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT,
+ * SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
                                          const spargel_dense *b, spargel_dense *x,
                                          const spargel_solve_options *options,
                                          spargel_solve_result *result);
+
+/* Does all of spargel_solve that does not depend on b, for vectors of `type` (default: the
+ * narrowest that serves). The method and the kind of preconditioner are chosen here, once. What the
+ * options point to must outlive the solver. Errors: as spargel_solve, and SPARGEL_NOT_FINITE. */
+SPARGEL_API spargel_status spargel_solver_create(spargel_context *context, const spargel_matrix *A,
+                                                 spargel_type type,
+                                                 const spargel_solve_options *options,
+                                                 spargel_solver **solver);
+
+/* A matrix that is known only by its products. */
+typedef struct spargel_operator {
+  size_t size;
+  int64_t rows, cols;
+  spargel_type type;   /* of its vectors: f32, f64 (the default), cf32 or cf64 */
+  int symmetry;        /* a sum of spargel_symmetry, for the choice of method */
+  spargel_apply apply; /* only LSMR asks it for SPARGEL_OP_CONJUGATE_TRANSPOSE as well */
+  void *data;
+} spargel_operator;
+
+/* spargel_solver_create for an operator. The preconditioner is none, Chebyshev or the caller's, and
+ * the true residual is as precise as the operator. Errors: SPARGEL_CALLBACK_FAILED. */
+SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context,
+                                                        const spargel_operator *A,
+                                                        const spargel_solve_options *options,
+                                                        spargel_solver **solver);
+
+/* Solves for each column of b in turn. b and x have any order and leading dimension; they may be
+ * the same object, but may not overlap otherwise. `results` is NULL or has an element for each
+ * column, of which the first must have its size set. An error or SPARGEL_CANCELLED ends
+ * the run. Otherwise every column is tried, and the status is that of the first that was not
+ * solved.
+ *
+ * `options` may be NULL. Otherwise it replaces, for this run, the tolerances, the limits,
+ * SPARGEL_INITIAL_GUESS, SPARGEL_SHOW_ITERATES, the progress callback and the history (which ends
+ * as the last column's); its other fields are ignored. A run allocates no device memory, but for
+ * one vector at the first use of SPARGEL_SHOW_ITERATES. Errors: as spargel_solve. */
+SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b,
+                                              spargel_dense *x,
+                                              const spargel_solve_options *options,
+                                              spargel_solve_result *results);
+
+/* Must follow each change of A's values, or of the operator. It rebuilds the preconditioner with no
+ * new analysis or device memory. After a failure, runs are refused until an update succeeds.
+ * Errors: SPARGEL_ZERO_PIVOT, SPARGEL_NOT_FINITE, SPARGEL_CALLBACK_FAILED. */
+SPARGEL_API spargel_status spargel_solver_update_values(spargel_solver *solver);
+
+SPARGEL_API void spargel_solver_destroy(spargel_solver *solver);
 
 /* ---- Files --------------------------------------------------------------------------------- */
 

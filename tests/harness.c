@@ -21,6 +21,7 @@ typedef struct owned {
   spargel_matrix *matrix;
   spargel_dense *dense;
   spargel_plan *plan;
+  spargel_solver *solver;
   spargel_context *context;
   size_t guarded_first, guarded_end, guarded_total; /* bytes of `dense`, if it has guards */
 } owned;
@@ -52,6 +53,10 @@ spargel_dense **new_dense(void) {
 
 spargel_plan **new_plan(void) {
   return &own()->plan;
+}
+
+spargel_solver **new_solver(void) {
+  return &own()->solver;
 }
 
 spargel_context **new_context(void) {
@@ -91,6 +96,7 @@ void release_all(void) {
     owned *item = all_owned;
     all_owned = item->next;
     intact = (item->guarded_total == 0 || guards_are_intact(item)) && intact;
+    spargel_solver_destroy(item->solver);
     spargel_plan_destroy(item->plan);
     spargel_matrix_destroy(item->matrix);
     spargel_dense_destroy(item->dense);

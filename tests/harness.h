@@ -79,6 +79,7 @@ void *host_memory(int64_t count, size_t size); /* zeroed */
 spargel_matrix **new_matrix(void);             /* a place for a handle */
 spargel_dense **new_dense(void);
 spargel_plan **new_plan(void);
+spargel_solver **new_solver(void);
 spargel_context **new_context(void);
 
 /* A copy of `bytes` bytes in device memory, aligned to `alignment` and no better. The bytes on both

@@ -1,34 +1,53 @@
 /* CUDA interop: streams, graphs and pointers. Other back ends must refuse it. */
 #include <spargel_cuda.h>
 
-#include "harness.h"
+#include "systems.h"
 
 #ifdef TESTS_WITH_CUDA
 #include <cuda_runtime_api.h>
 
 #define CUDA(call) assert_int_equal(call, cudaSuccess)
 
-static void check_capture(spargel_context *own, cudaStream_t stream, spargel_algorithm algorithm) {
-  model A = random_model(SPARGEL_F64, 20, 50, 30000);
-  const number *x = random_values(SPARGEL_F64, 50), *start = host_memory(20, sizeof(number));
-  spargel_dense *x_vector = wrap_vector(SPARGEL_F64, x, 50),
-                *y = wrap_vector(SPARGEL_F64, start, 20);
-  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0});
-  spargel_plan *plan;
+static void capture_and_launch(cudaStream_t stream, spargel_plan *plan, bool triangular,
+                               const spargel_dense *in, spargel_dense *out) {
   cudaGraph_t graph;
   cudaGraphExec_t executable;
-  OK(spargel_spmv_plan(own, matrix, SIZED(spargel_spmv_options, .algorithm = algorithm), &plan));
   CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  OK(spargel_spmv_run(plan, spargel_real(1), x_vector, spargel_real(1), y));
+  OK(triangular ? spargel_trisolve_run(plan, in, out)
+                : spargel_spmv_run(plan, spargel_real(1), in, spargel_real(1), out));
   CUDA(cudaStreamEndCapture(stream, &graph));
   CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
   for (int launch = 0; launch < 3; launch++)
     CUDA(cudaGraphLaunch(executable, stream));
   CUDA(cudaStreamSynchronize(stream));
-  assert_product(&A, SPARGEL_F64, 3, x, 0, start, download_dense(y));
   CUDA(cudaGraphExecDestroy(executable));
   CUDA(cudaGraphDestroy(graph));
   spargel_plan_destroy(plan);
+}
+
+static void check_product(spargel_context *own, cudaStream_t stream, spargel_algorithm algorithm) {
+  model A = random_model(SPARGEL_F64, 20, 50, 30000);
+  const number *x = random_values(SPARGEL_F64, 50), *start = host_memory(20, sizeof(number));
+  spargel_dense *y = wrap_vector(SPARGEL_F64, start, 20);
+  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0});
+  spargel_plan *plan;
+  OK(spargel_spmv_plan(own, matrix, SIZED(spargel_spmv_options, .algorithm = algorithm), &plan));
+  capture_and_launch(stream, plan, false, wrap_vector(SPARGEL_F64, x, 50), y);
+  assert_product(&A, SPARGEL_F64, 3, x, 0, start, download_dense(y));
+}
+
+static void check_triangle(spargel_context *own, cudaStream_t stream, int64_t n) {
+  model L = new_model(n, n, 2 * n);
+  for (int64_t i = 0; i < n; i++) {
+    add_entry(&L, i, i, 2);
+    add_entry(&L, i, i / 2, 1);
+  }
+  const number *b = random_values(SPARGEL_F64, n);
+  spargel_dense *x = wrap_vector(SPARGEL_F64, b, n);
+  spargel_plan *plan;
+  OK(spargel_trisolve_plan(own, wrap_model(&L, plain), NULL, &plan));
+  capture_and_launch(stream, plan, true, wrap_vector(SPARGEL_F64, b, n), x);
+  assert_true(relative_residual(&L, b, download_dense(x)) < 1e-14);
 }
 
 static void check_streams_and_graphs(void) {
@@ -40,7 +59,9 @@ static void check_streams_and_graphs(void) {
   OK(spargel_cuda_stream(*own, &current));
   assert_ptr_equal(current, stream);
   for (int algorithm = 0; algorithm <= SPARGEL_ALGORITHM_PACKED; algorithm++)
-    check_capture(*own, stream, algorithm);
+    check_product(*own, stream, algorithm);
+  check_triangle(*own, stream, 100);
+  check_triangle(*own, stream, 40000);
 
   /* A solve records graphs of its own, though the default stream cannot be captured. */
   spargel_matrix **A = new_matrix();
@@ -49,7 +70,8 @@ static void check_streams_and_graphs(void) {
   OK(spargel_cuda_set_stream(*own, NULL));
   CUDA(cudaStreamDestroy(stream));
   OK(spargel_matrix_read(*own, "gallery:poisson2d:3", NULL, A));
-  OK(spargel_solve(*own, *A, wrap_vector(SPARGEL_F64, b, 9), x, NULL, NULL));
+  OK(spargel_solve(*own, *A, wrap_vector(SPARGEL_F64, b, 9), x,
+                   SIZED(spargel_solve_options, .precond = SPARGEL_PRECOND_IC0), NULL));
   model reference = download_matrix(*A);
   assert_true(relative_residual(&reference, b, download_dense(x)) <= 1e-8);
 }

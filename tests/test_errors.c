@@ -201,8 +201,9 @@ TEST(solves_refuse_bad_systems_and_options) {
   spargel_matrix **A = new_matrix();
   spargel_dense *b = zeros(SPARGEL_F64, 2), *x = zeros(SPARGEL_F64, 2);
   OK(spargel_matrix_read(context, "gallery:identity:2", NULL, A));
-  FAILS(spargel_solve(context, good_matrix(), b, x, NULL, NULL), SPARGEL_INVALID_ARGUMENT,
-        "square");
+  FAILS(spargel_solve(context, good_matrix(), b, zeros(SPARGEL_F64, 3),
+                      SIZED(spargel_solve_options, .method = SPARGEL_METHOD_CG), NULL),
+        SPARGEL_INVALID_ARGUMENT, "square");
   FAILS(spargel_solve(context, *A, zeros(SPARGEL_F64, 3), x, NULL, NULL), SPARGEL_INVALID_ARGUMENT,
         "b is 3 x 1");
   FAILS(spargel_solve(context, *A, b, zeros(SPARGEL_F32, 2), NULL, NULL), SPARGEL_TYPE_MISMATCH,
@@ -227,6 +228,13 @@ TEST(null_arguments_are_refused_and_destroyers_accept_them) {
   REFUSES_NULL(spargel_context_describe(context, NULL));
   REFUSES_NULL(spargel_device_describe(SPARGEL_BACKEND_CPU, 0, NULL));
   REFUSES_NULL(spargel_synchronize(NULL));
+  REFUSES_NULL(spargel_trisolve(context, A, NULL, x, NULL));
+  REFUSES_NULL(spargel_trisolve_plan(context, A, NULL, NULL));
+  REFUSES_NULL(spargel_trisolve_run(NULL, x, x));
+  REFUSES_NULL(spargel_solver_create(context, NULL, 0, NULL, new_solver()));
+  REFUSES_NULL(spargel_solver_from_operator(context, SIZED(spargel_operator), NULL, new_solver()));
+  REFUSES_NULL(spargel_solver_run(NULL, x, x, NULL, NULL));
+  REFUSES_NULL(spargel_solver_update_values(NULL));
   REFUSES_NULL(spargel_dense_create(context, NULL, new_dense()));
   REFUSES_NULL(spargel_vector_create(NULL, SPARGEL_F32, 1, NULL, new_dense()));
   REFUSES_NULL(spargel_dense_upload(context, x, NULL));

@@ -1,5 +1,5 @@
 /* Running out of memory, on the device and on the host. */
-#include "harness.h"
+#include "systems.h"
 
 static int64_t until_failure = -1; /* allocations left before one fails; -1 for never */
 static int64_t live_blocks, allocations;
@@ -83,7 +83,15 @@ typedef struct {
   const char *path;
 } operands;
 
-enum { OPERATIONS = 14 };
+enum { OPERATIONS = 18 };
+
+static spargel_status make_solver(const operands *given, const spargel_solve_options *options) {
+  spargel_solver *solver = NULL;
+  spargel_status status = spargel_solver_create(given->context, given->A, 0, options, &solver);
+  assert_true(!solver == (status != SPARGEL_OK));
+  spargel_solver_destroy(solver);
+  return status;
+}
 
 static spargel_status call(int which, const operands *given, spargel_matrix **matrix,
                            spargel_dense **dense, spargel_plan **plan) {
@@ -123,6 +131,19 @@ static spargel_status call(int which, const operands *given, spargel_matrix **ma
     return spargel_matrix_read(owner, given->path, NULL, matrix);
   case 12:
     return spargel_dense_read(owner, given->path, NULL, dense);
+  case 13:
+    return spargel_trisolve(owner, A, given->b, given->x, NULL);
+  case 14:
+    return spargel_solve(owner, A, given->b, given->x,
+                         SIZED(spargel_solve_options, .method = SPARGEL_METHOD_GMRES,
+                               .precond = SPARGEL_PRECOND_ILU0, .flags = SPARGEL_MULTICOLOR),
+                         NULL);
+  case 15:
+    return make_solver(given, SIZED(spargel_solve_options, .method = SPARGEL_METHOD_LSMR));
+  case 16:
+    return spargel_solve(owner, A, given->b, given->x,
+                         SIZED(spargel_solve_options, .precond = SPARGEL_PRECOND_BLOCK_JACOBI),
+                         NULL);
   default:
     return spargel_dense_write(owner, given->b, given->path);
   }
@@ -183,13 +204,16 @@ TEST(running_a_plan_allocates_nothing) {
                  **csr = new_matrix();
   const number *x = random_values(SPARGEL_F32, 30);
   spargel_dense *x_vector = wrap_vector(SPARGEL_F32, x, 30), *y = wrap_vector(SPARGEL_F32, x, 30);
-  spargel_plan **product = new_plan(), **refill = new_plan();
+  spargel_plan **product = new_plan(), **refill = new_plan(), **triangle = new_plan();
+  OK(spargel_trisolve_plan(counted, matrix, NULL, triangle));
   OK(spargel_spmv_plan(counted, matrix,
                        SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_PACKED),
                        product));
   OK(spargel_convert(counted, matrix, NULL, csr, refill));
   allocations = 0;
   until_failure = 1000;
+  OK(spargel_plan_update_values(*triangle));
+  OK(spargel_trisolve_run(*triangle, x_vector, y));
   OK(spargel_plan_update_values(*product));
   OK(spargel_spmv_run(*product, spargel_real(1), x_vector, spargel_real(0), y));
   OK(spargel_refill(*refill, matrix, *csr));
@@ -197,6 +221,39 @@ TEST(running_a_plan_allocates_nothing) {
   assert_int_equal(allocations, 0);
   OK(spargel_synchronize(counted));
   assert_product(&A, SPARGEL_F32, 1, x, 0, x, download_dense(y));
+}
+
+/* The first matrix is indefinite, so its solver goes on from CG to MINRES. */
+TEST(running_and_updating_a_solver_allocates_nothing) {
+  enum { N = 40 };
+  static const struct {
+    spargel_method method;
+    spargel_precond precond;
+  } cases[] = {{SPARGEL_METHOD_AUTO, SPARGEL_PRECOND_AUTO},
+               {SPARGEL_METHOD_CG, SPARGEL_PRECOND_IC0},
+               {SPARGEL_METHOD_BICGSTAB, SPARGEL_PRECOND_BLOCK_JACOBI},
+               {SPARGEL_METHOD_GMRES, SPARGEL_PRECOND_CHEBYSHEV},
+               {SPARGEL_METHOD_LSMR, SPARGEL_PRECOND_NONE}};
+  for (int i = 0; i < COUNT(cases); i++) {
+    spargel_context *counted = context_with_allocator();
+    model A = i ? dominant(SPARGEL_F64, N, true) : laplacian(N, 1);
+    A.value[0] = i ? A.value[0] : 0.125;
+    spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0});
+    const number *b = random_values(SPARGEL_F64, 2 * N);
+    spargel_dense *both = wrap_columns(SPARGEL_F64, b, N, 2, SPARGEL_ROW_MAJOR, 1);
+    spargel_solver *solver;
+    OK(spargel_solver_create(
+        counted, matrix, 0,
+        SIZED(spargel_solve_options, .method = cases[i].method, .precond = cases[i].precond),
+        &solver));
+    allocations = 0;
+    OK(spargel_solver_update_values(solver));
+    OK(spargel_solver_run(solver, both, both, NULL, NULL));
+    assert_int_equal(allocations, 0);
+    spargel_solver_destroy(solver);
+    assert_true(relative_residual(&A, b + N, download_columns(both) + N) <= 1e-8);
+    release_all();
+  }
 }
 
 TEST(a_request_beyond_the_device_is_a_status_and_the_context_lives_on) {

@@ -1,75 +1,5 @@
-/* The Krylov solvers. The solver's own account of the residual is never trusted. */
-#include "harness.h"
-
-typedef struct {
-  spargel_status status;
-  spargel_solve_result result;
-  number *x;
-  double residual; /* relative, by the reference */
-  double
-      epsilon; /* the solver rounds each sum of repeated entries to this; the reference does not */
-} solution;
-
-static solution solve_from(const model *A, layout how, const number *b, const number *guess,
-                           const spargel_solve_options *options) {
-  spargel_type type = how.value_type;
-  number *start = host_memory(A->rows, sizeof *start);
-  for (int64_t i = 0; i < A->rows; i++)
-    start[i] = guess ? guess[i] : NAN;
-  spargel_matrix *matrix = wrap_model(A, how);
-  spargel_dense *b_vector = wrap_vector(type, b, A->rows), *x = wrap_vector(type, start, A->rows);
-  solution found = {.result.size = sizeof found.result, .epsilon = epsilon_of(type)};
-  model rounded = download_matrix(matrix);
-  const number *rounded_b = download_dense(b_vector);
-  found.status = spargel_solve(context, matrix, b_vector, x, options, &found.result);
-  found.x = download_dense(x);
-  found.residual = relative_residual(&rounded, rounded_b, found.x);
-  return found;
-}
-
-static const layout plain = {SPARGEL_CSR, SPARGEL_F64, SPARGEL_I32, 0};
-
-static solution solve(const model *A, const number *b, const spargel_solve_options *options) {
-  return solve_from(A, plain, b, NULL, options);
-}
-
-static void assert_truthful(const solution *found) {
-  assert_true(isfinite(found->residual));
-  assert_true(fabs(found->result.relative_residual - found->residual) <=
-              0.01 * found->residual + found->epsilon + 1e-14);
-}
-
-/* Diagonally dominant, with rows scaled unevenly so that Jacobi matters. */
-static model dominant(spargel_type type, int64_t n, bool hermitian) {
-  model A = new_model(n, n, 13 * n);
-  for (int64_t k = 0; k < 3 * n; k++) {
-    int64_t i = random_below(n), j = random_below(n);
-    number value = random_value(type);
-    add_entry(&A, i, j, value);
-    add_entry(&A, j, i, hermitian ? conjl(value) : value / 2);
-    add_entry(&A, i, i, 1.5);
-    add_entry(&A, j, j, 1.5);
-  }
-  for (int64_t i = 0; i < n; i++)
-    add_entry(&A, i, i, 1 + i % 7 * 10);
-  return A;
-}
-
-static model laplacian(int64_t n, long double scale) {
-  model A = new_model(n, n, 3 * n);
-  for (int64_t i = 0; i < n; i++)
-    for (int64_t j = i > 0 ? i - 1 : 0; j <= i + 1 && j < n; j++)
-      add_entry(&A, i, j, scale * (i == j ? 2 : -1));
-  return A;
-}
-
-static model small(int64_t n, const double *elements) {
-  model A = new_model(n, n, n * n);
-  for (int64_t k = 0; k < n * n; k++)
-    if (elements[k] != 0)
-      add_entry(&A, k / n, k % n, elements[k]);
-  return A;
-}
+/* What all Krylov solvers promise, shown with CG and BiCGSTAB. */
+#include "systems.h"
 
 TEST(solvers_reach_the_true_residual_in_every_type) {
   for (int trial = 0; trial < 32; trial++) {
@@ -148,9 +78,7 @@ TEST(a_stale_packed_plan_cannot_pass_a_wrong_solution) {
 }
 
 TEST(cg_on_an_unsymmetric_matrix_says_so_and_returns_nothing_worse_than_the_start) {
-  spargel_matrix **read = new_matrix();
-  OK(spargel_matrix_read(context, "gallery:convection2d:30", NULL, read));
-  model A = download_matrix(*read);
+  model A = from_gallery("gallery:convection2d:30");
   solution found =
       solve(&A, random_values(SPARGEL_F64, A.rows),
             SIZED(spargel_solve_options, .method = SPARGEL_METHOD_CG, .max_iterations = 300));
@@ -196,7 +124,7 @@ TEST(auto_chooses_from_symmetry_and_the_diagonal) {
   assert_int_equal(solve(&rounded, b, NULL).result.method, SPARGEL_METHOD_CG);
   assert_int_equal(solve(&general, b, NULL).result.method, SPARGEL_METHOD_BICGSTAB);
   found = solve(&negative, b, NULL);
-  assert_true(found.result.method == SPARGEL_METHOD_BICGSTAB && found.residual <= 1e-8);
+  assert_true(found.result.method == SPARGEL_METHOD_MINRES && found.residual <= 1e-8);
 }
 
 TEST(an_indefinite_matrix_stops_cg_and_auto_moves_on) {
@@ -207,12 +135,13 @@ TEST(an_indefinite_matrix_stops_cg_and_auto_moves_on) {
   assert_truthful(&found);
   found = solve(&A, b, NULL);
   OK(found.status);
-  assert_true(found.result.method == SPARGEL_METHOD_BICGSTAB && found.residual <= 1e-8);
+  assert_true(found.result.method == SPARGEL_METHOD_MINRES && found.residual <= 1e-8);
 }
 
 TEST(bicgstab_restarts_after_a_breakdown) {
   model swap = small(2, (double[]){0, 1, 1, 0}); /* b is orthogonal to A b */
-  solution found = solve(&swap, (number[]){1, 0}, NULL);
+  solution found = solve(&swap, (number[]){1, 0},
+                         SIZED(spargel_solve_options, .method = SPARGEL_METHOD_BICGSTAB));
   OK(found.status);
   assert_true(found.residual <= 1e-8 && found.result.restarts > 0);
   assert_int_equal(found.result.precond, SPARGEL_PRECOND_NONE);
@@ -220,13 +149,12 @@ TEST(bicgstab_restarts_after_a_breakdown) {
 
 TEST(a_system_without_a_solution_is_never_solved) {
   model singular = small(3, (double[]){1, 1, 0, 1, 1, 0, 0, 0, 1}), zero = new_model(3, 3, 0);
-  for (int method = 0; method <= SPARGEL_METHOD_BICGSTAB; method++)
+  for (int method = 0; method <= SPARGEL_METHOD_MINRES; method++)
     for (int i = 0; i < 2; i++) {
       solution found = solve(i ? &zero : &singular, (number[]){1, 2, 3},
                              SIZED(spargel_solve_options, .method = method));
-      assert_true(found.status == SPARGEL_BREAKDOWN ||
-                  found.status == SPARGEL_NOT_POSITIVE_DEFINITE ||
-                  found.status == SPARGEL_STAGNATION);
+      if (found.status != SPARGEL_NOT_POSITIVE_DEFINITE && found.status != SPARGEL_STAGNATION)
+        FAILS(found.status, SPARGEL_BREAKDOWN, NULL);
       assert_true(found.residual <= 1);
       assert_truthful(&found);
     }
@@ -247,12 +175,12 @@ TEST(a_tolerance_beyond_the_precision_is_stagnation) {
 TEST(solvers_work_at_both_ends_of_the_exponent_range) {
   static const long double scales[][2] = {
       {1, 1e-200L}, {1, 1e200L}, {1e150L, 1e150L}, {1e-150L, 1e-250L}};
-  for (int trial = 0; trial < 2 * COUNT(scales); trial++) {
-    model A = laplacian(30, scales[trial / 2][0]);
+  for (int trial = 0; trial < 5 * COUNT(scales); trial++) {
+    model A = laplacian(30, scales[trial / 5][0]);
     number *b = random_values(SPARGEL_F64, 30);
     for (int i = 0; i < 30; i++)
-      b[i] *= scales[trial / 2][1];
-    solution found = solve(&A, b, SIZED(spargel_solve_options, .method = 1 + trial % 2));
+      b[i] *= scales[trial / 5][1];
+    solution found = solve(&A, b, SIZED(spargel_solve_options, .method = 1 + trial % 5));
     OK(found.status);
     assert_true(found.residual <= 1e-8);
   }
@@ -376,7 +304,7 @@ static int cancel_after_forty(void *data, const spargel_solve_result *so_far) {
 
 TEST(the_progress_callback_can_cancel) {
   model A = laplacian(2000, 1);
-  for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_BICGSTAB; method++) {
+  for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_LSMR; method++) {
     int64_t latest = 0;
     solution found = solve(&A, random_values(SPARGEL_F64, 2000),
                            SIZED(spargel_solve_options, .method = method,
@@ -409,7 +337,7 @@ TEST(the_history_has_the_residual_of_every_iterate_that_can_be_shown) {
   const number *b = random_values(SPARGEL_F64, N);
   spargel_matrix *matrix = wrap_model(&A, plain);
   spargel_dense *b_vector = wrap_vector(SPARGEL_F64, b, N), *x = wrap_vector(SPARGEL_F64, b, N);
-  for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_BICGSTAB; method++) {
+  for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_LSMR; method++) {
     watcher seen = {&A, b, x};
     double history[ROOM + 1] = {[ROOM] = -1};
     spargel_solve_options *options =
@@ -439,17 +367,6 @@ TEST(solvers_give_the_same_bits_every_time) {
     for (int64_t i = 0; i < A.rows; i++)
       assert_true(first.x[i] == second.x[i]);
   }
-}
-
-static solution solve_real_system(const char *name, const spargel_solve_options *options) {
-  spargel_matrix **read = new_matrix();
-  OK(spargel_matrix_read(context, real_matrix_path(name), NULL, read));
-  model A = download_matrix(*read);
-  number *ones = host_memory(A.cols, sizeof *ones);
-  for (int64_t i = 0; i < A.cols; i++)
-    ones[i] = 1;
-  return solve_from(&A, (layout){SPARGEL_CSR, describe(*read).value_type, SPARGEL_I32, 0},
-                    model_times(&A, ones), NULL, options);
 }
 
 /* The counts are SciPy 1.18's for b = A * 1 and rtol 1e-8; 0 where it needs over 20000. */

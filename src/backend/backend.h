@@ -4,8 +4,10 @@
 #ifndef SPG_BACKEND_H
 #define SPG_BACKEND_H
 
+#include "backend/elimination.h"
 #include "backend/expr.h"
 #include "backend/packed.h"
+#include "backend/resident.h"
 #include "core/arena.h"
 #include "core/context.h"
 #include "spargel_vulkan.h"
@@ -29,42 +31,118 @@ typedef struct {
   bool conjugate;
 } spg_value_map;
 
+/* ---- Structure ---- */
+
+/* out[i] = expr(i), for an index array. `expr` may read out[i], but no other part of `out`. */
+typedef spargel_status spg_evaluate_fn(spargel_context *context, const spg_expr *expr,
+                                       spg_array out);
+/* Of expr(i) for i below `count`. Waits. */
+typedef spargel_status spg_summarize_fn(spargel_context *context, const spg_expr *expr,
+                                        int64_t count, spg_summary *summary);
+/* to[expr(i)] = from[i] for i below `count`, where expr(i) is not negative. The targets are
+ * distinct and the types equal. If `from` is absent, i itself is stored in an index array. */
+typedef spargel_status spg_scatter_fn(spargel_context *context, spg_array from,
+                                      const spg_expr *expr, int64_t count, spg_array to);
+/* Gather and segmented sum, in an order fixed by the map. */
+typedef spargel_status spg_gather_fn(spargel_context *context, spg_array from,
+                                     const spg_value_map *map, spg_array to);
+/* Replaces each element of an index array with the sum of those before it. */
+typedef spargel_status spg_scan_fn(spargel_context *context, spg_array array);
+/* A stable sort by the low `bits` of the keys, the others being zero. */
+typedef spargel_status spg_sort_fn(spargel_context *context, spg_sort_arrays *arrays, int bits);
+
+/* ---- Vectors ---- */
+
+typedef spargel_status spg_run_pass_fn(spargel_context *context, const spg_pass *pass);
+
+/* ---- Products ---- */
+
+/* Settles schedule->algorithm if it is AUTO, and puts what the product needs into `arena`. */
+typedef spargel_status spg_schedule_csr_fn(spg_arena *arena, const spg_csr *A,
+                                           spargel_type vector_type, spg_csr_schedule *schedule);
+typedef spargel_status spg_multiply_csr_fn(spargel_context *context, const spg_csr *A,
+                                           const spg_csr_schedule *schedule,
+                                           const spg_spmv_operands *operands);
+typedef spargel_status spg_multiply_blocks_fn(spargel_context *context, const spg_blocks *A,
+                                              const spg_spmv_operands *operands);
+typedef spargel_status spg_multiply_slices_fn(spargel_context *context, const spg_slices *A,
+                                              const spg_spmv_operands *operands);
+
+/* ---- Packed products: see packed.h ---- */
+
+typedef spg_packing_limits spg_packing_limits_fn(const spargel_context *context,
+                                                 spargel_type vector_type);
+typedef spargel_status spg_multiply_tiles_fn(spargel_context *context, const spg_tiles *A,
+                                             const spg_spmv_operands *operands);
+/* Its beta is always 1. */
+typedef spargel_status spg_multiply_panels_fn(spargel_context *context, const spg_panels *A,
+                                              const spg_spmv_operands *operands);
+/* Sets the values of every part that has any. */
+typedef spargel_status spg_fill_packed_fn(spargel_context *context, const spg_packed *packed,
+                                          const spg_value_source *source);
+
+/* ---- Elimination: see elimination.h ---- */
+
+/* Gives each row, in an i32 array, a number that none of the rows that it waits for has. */
+typedef spargel_status spg_rank_rows_fn(spargel_context *context, const spg_dependencies *rows,
+                                        spg_ranking ranking, spg_array ranks);
+/* x = T^-1 b for as many columns as T->solved has room for, or fewer. x may be b. */
+typedef spargel_status spg_solve_triangle_fn(spargel_context *context, const spg_triangle *T,
+                                             spg_columns b, spg_columns x, int64_t columns);
+/* ILU(0) in place. A zero pivot leaves infinities or NaNs. */
+typedef spargel_status spg_factor_fn(spargel_context *context, const spg_incomplete_lu *lu);
+/* Inverts in place the row-major blocks on the diagonal of a matrix with `rows` rows. The last may
+ * be cut off by that. A singular block leaves infinities or NaNs. */
+typedef spargel_status spg_invert_blocks_fn(spargel_context *context, spg_array values, int size,
+                                            int64_t rows);
+
+/* ---- Resident iterations: see resident.h ---- */
+
+/* The length of the i64 workspace that a run needs, or 0 if the system does not fit on chip. */
+typedef int64_t spg_mailbox_words_fn(const spargel_context *context,
+                                     const spg_resident_system *system);
+/* Runs that many iterations, or until the method stops. `log` may be absent. */
+typedef spargel_status spg_run_resident_fn(spargel_context *context,
+                                           const spg_resident_system *system, int iterations,
+                                           spg_array mailbox, spg_array log);
+
 typedef struct spg_backend {
   const spg_device_ops *device_ops;
 
-  /* ---- Structure ---- */
+  spg_evaluate_fn *evaluate;
+  spg_summarize_fn *summarize;
+  spg_scatter_fn *scatter;
+  spg_gather_fn *gather;
+  spg_scan_fn *scan;
+  spg_sort_fn *sort;
+  spg_run_pass_fn *run_pass;
 
-  /* out[i] = expr(i), for an index array. `expr` may read out[i], but no other part of `out`. */
-  spargel_status (*evaluate)(spargel_context *context, const spg_expr *expr, spg_array out);
-  /* Of expr(i) for i below `count`. Waits. */
-  spargel_status (*summarize)(spargel_context *context, const spg_expr *expr, int64_t count,
-                              spg_summary *summary);
-  /* to[expr(i)] = from[i] for i below `count`, where expr(i) is not negative. The targets are
-   * distinct and the types equal. If `from` is absent, i itself is stored in an index array. */
-  spargel_status (*scatter)(spargel_context *context, spg_array from, const spg_expr *expr,
-                            int64_t count, spg_array to);
-  /* Gather and segmented sum, in an order fixed by the map. */
-  spargel_status (*gather)(spargel_context *context, spg_array from, const spg_value_map *map,
-                           spg_array to);
-  /* Replaces each element of an index array with the sum of those before it. */
-  spargel_status (*scan)(spargel_context *context, spg_array array);
-  /* A stable sort by the low `bits` of the keys, the others being zero. */
-  spargel_status (*sort)(spargel_context *context, spg_sort_arrays *arrays, int bits);
+  spg_schedule_csr_fn *schedule_csr;
+  spg_multiply_csr_fn *multiply_csr;
+  spg_multiply_blocks_fn *multiply_blocks;
+  spg_multiply_slices_fn *multiply_slices;
+  spg_packing_limits_fn *packing_limits;
+  spg_multiply_tiles_fn *multiply_tiles;
+  spg_multiply_panels_fn *multiply_panels;
+  spg_fill_packed_fn *fill_packed;
 
-  /* ---- Vectors ---- */
+  spg_rank_rows_fn *rank_rows;
+  spg_solve_triangle_fn *solve_triangle;
+  spg_factor_fn *factor;
+  spg_invert_blocks_fn *invert_blocks;
 
-  spargel_status (*run_pass)(spargel_context *context, const spg_pass *pass);
+  /* Both NULL unless the back end can keep a whole system on chip. */
+  spg_mailbox_words_fn *mailbox_words;
+  spg_run_resident_fn *run_resident;
 
-  /* ---- Batches: all NULL if calls cost too little to be worth recording ---- */
-
-  /* Calls between these two are recorded and not run. They may not allocate or wait. */
+  /* Batches: all NULL if calls cost too little to be worth recording. Calls between the first two
+   * are recorded and not run. They may not allocate or wait. */
   spargel_status (*begin_batch)(spargel_context *context);
   spargel_status (*end_batch)(spargel_context *context, void **batch);
   spargel_status (*replay_batch)(spargel_context *context, void *batch);
   void (*free_batch)(spargel_context *context, void *batch);
 
-  /* ---- Interop: spargel_cuda.h and spargel_vulkan.h. NULL on the other back ends. ---- */
-
+  /* Interop: spargel_cuda.h and spargel_vulkan.h. NULL on the other back ends. */
   void *(*stream)(const spargel_context *context);
   spargel_status (*set_stream)(spargel_context *context, void *stream);
   void (*vulkan_handles)(const spargel_context *context, spargel_vulkan_handles *handles);
@@ -73,31 +151,6 @@ typedef struct spg_backend {
   spargel_status (*attach)(spargel_context *context, uint64_t buffer, uint64_t bytes,
                            void **address);
   spargel_status (*detach)(spargel_context *context, void *address);
-
-  /* ---- Products ---- */
-
-  /* Settles schedule->algorithm if it is AUTO, and puts what the product needs into `arena`. */
-  spargel_status (*schedule_csr)(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
-                                 spg_csr_schedule *schedule);
-  spargel_status (*multiply_csr)(spargel_context *context, const spg_csr *A,
-                                 const spg_csr_schedule *schedule,
-                                 const spg_spmv_operands *operands);
-  spargel_status (*multiply_blocks)(spargel_context *context, const spg_blocks *A,
-                                    const spg_spmv_operands *operands);
-  spargel_status (*multiply_slices)(spargel_context *context, const spg_slices *A,
-                                    const spg_spmv_operands *operands);
-
-  /* ---- Packed products: see packed.h ---- */
-
-  spg_packing_limits (*packing_limits)(const spargel_context *context, spargel_type vector_type);
-  spargel_status (*multiply_tiles)(spargel_context *context, const spg_tiles *A,
-                                   const spg_spmv_operands *operands);
-  /* Its beta is always 1. */
-  spargel_status (*multiply_panels)(spargel_context *context, const spg_panels *A,
-                                    const spg_spmv_operands *operands);
-  /* Sets the values of every part that has any. */
-  spargel_status (*fill_packed)(spargel_context *context, const spg_packed *packed,
-                                const spg_value_source *source);
 } spg_backend;
 
 extern const spg_backend spg_cpu_backend;

@@ -5,10 +5,15 @@
 
 #include "core/array.h"
 
-enum { SPG_PASS_VECTOR_STEPS = 6, SPG_PASS_DOTS = 3, SPG_PASS_SCALAR_STEPS = 16 };
+enum {
+  SPG_PASS_VECTOR_STEPS = 6,
+  SPG_PASS_DOTS = 3,
+  SPG_PASS_SCALAR_STEPS = 48,
+  SPG_PASS_VECTORS = 7 /* distinct ones */
+};
 
 /* Scalars are numbered elements of a cf64 array. While this one is not zero, passes do nothing. */
-enum { SPG_SCALAR_STOP = 0, SPG_SCALAR_COUNT = 24 };
+enum { SPG_SCALAR_STOP = 0, SPG_SCALAR_COUNT = 48 };
 
 typedef struct {
   double re, im;
@@ -19,7 +24,8 @@ typedef enum {
   SPG_VECTOR_SUB_SCALED, /* out = a - scalar * b */
   SPG_VECTOR_SCALE,      /* out = scalar * b */
   SPG_VECTOR_MULTIPLY,   /* out = a * b, element by element */
-  SPG_VECTOR_INVERT      /* out = 1 / b */
+  SPG_VECTOR_INVERT,     /* out = 1 / b */
+  SPG_VECTOR_INVERT_SIZE /* out = 1 / |b| */
 } spg_vector_op;
 
 /* `out` may be the same vector as an operand. */
@@ -36,13 +42,20 @@ typedef struct {
 } spg_dot;
 
 typedef enum {
-  SPG_SCALAR_COPY,              /* out = a */
-  SPG_SCALAR_MULTIPLY,          /* out = a * b */
-  SPG_SCALAR_DIVIDE,            /* out = a / b */
-  SPG_SCALAR_NORM,              /* out = |a|^2 */
-  SPG_SCALAR_INCREMENT,         /* out = a + 1 */
-  SPG_SCALAR_STOP_IF_AT_MOST,   /* if re(a) <= re(b), set the stop scalar to `out`, and end */
-  SPG_SCALAR_STOP_UNLESS_FINITE /* likewise if a is an infinity or a NaN */
+  SPG_SCALAR_COPY,               /* out = a */
+  SPG_SCALAR_INCREMENT,          /* out = a + 1 */
+  SPG_SCALAR_STOP_IF_AT_MOST,    /* if re(a) <= re(b), set the stop scalar to `out`, and end */
+  SPG_SCALAR_STOP_UNLESS_FINITE, /* likewise if a is an infinity or a NaN */
+  SPG_SCALAR_MULTIPLY,           /* out = a * b */
+  SPG_SCALAR_DIVIDE,             /* out = a / b */
+  SPG_SCALAR_DIVIDE_OR_ZERO,     /* the same, but 0 if b is */
+  SPG_SCALAR_ADD,                /* out = a + b */
+  SPG_SCALAR_SUBTRACT,           /* out = a - b */
+  SPG_SCALAR_CONJUGATE,          /* out = conj(a) */
+  SPG_SCALAR_NORM,               /* out = |a|^2 */
+  SPG_SCALAR_ROOT,               /* out = sqrt(re(a)) */
+  SPG_SCALAR_HYPOT,              /* out = hypot(re(a), re(b)) */
+  SPG_SCALAR_MAX                 /* out = max(re(a), re(b)) */
 } spg_scalar_op;
 
 typedef struct {
@@ -61,5 +74,20 @@ typedef struct {
   spg_dot dots[SPG_PASS_DOTS];
   spg_scalar_step scalar_steps[SPG_PASS_SCALAR_STEPS];
 } spg_pass;
+
+/* A pass with its distinct vectors numbered, so that a GPU can fetch and store each just once. */
+typedef struct {
+  uint8_t op, scalar, out, a, b;
+  bool is_final; /* no later step has the same `out` */
+} spg_numbered_step;
+
+typedef struct {
+  int vector_count;
+  uint32_t read, written; /* a bit for each vector */
+  spg_array vectors[SPG_PASS_VECTORS];
+  spg_numbered_step steps[SPG_PASS_VECTOR_STEPS], dots[SPG_PASS_DOTS];
+} spg_numbered_pass;
+
+spargel_status spg_number_pass(const spg_pass *pass, spg_numbered_pass *numbered);
 
 #endif

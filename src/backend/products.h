@@ -48,10 +48,28 @@ typedef struct {
   spg_array stored;
 } spg_coefficient;
 
+/* Two dots that ride in a product's epilogue, and so cost no pass over y: partner . y and y . y.
+ * The product leaves `count` shares of each, from the start of each half of `shares`. One that
+ * cannot leaves `count` at 0. */
+typedef struct {
+  spg_array partner; /* like y */
+  spg_array shares;  /* in the precision of a pass's sums */
+  int64_t count;
+} spg_riding_dots;
+
+/* Takes the dots on, if there are any and they have room for this many shares. */
+static inline bool spg_give_ride(spg_riding_dots *dots, int64_t count) {
+  if (!dots || 2 * count > dots->shares.count)
+    return false;
+  dots->count = count;
+  return true;
+}
+
 /* y = alpha * A * x + beta * y, where x and y have the type of the arithmetic */
 typedef struct {
   spg_coefficient alpha, beta;
   spg_array x, y;
+  spg_riding_dots *dots; /* may be NULL, and is if a coefficient is stored */
 } spg_spmv_operands;
 
 #endif

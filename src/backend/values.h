@@ -126,12 +126,18 @@ SPG_INLINE spg_complex spg_complex_add(spg_complex a, spg_complex b) {
   return spg_make_complex(a.re + b.re, a.im + b.im);
 }
 
+SPG_INLINE spg_complex spg_complex_subtract(spg_complex a, spg_complex b) {
+  return spg_make_complex(a.re - b.re, a.im - b.im);
+}
+
 SPG_INLINE spg_complex spg_complex_multiply(spg_complex a, spg_complex b) {
   return spg_make_complex(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
 /* Smith's method, which does not square the divisor and so keeps its whole range. */
 SPG_INLINE spg_complex spg_complex_divide(spg_complex a, spg_complex b) {
+  if (a.im == 0 && b.im == 0) /* one division and not three, for a GPU's thread to wait on */
+    return spg_make_complex(a.re / b.re, 0);
   if (fabs(b.im) <= fabs(b.re)) {
     double ratio = b.im / b.re, scale = b.re + b.im * ratio;
     return spg_make_complex((a.re + a.im * ratio) / scale, (a.im - a.re * ratio) / scale);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #ifdef _OPENMP
@@ -36,6 +37,12 @@ static void *reported(void *block, int64_t count, size_t size) {
     spg_set_message("out of host memory: could not allocate %.0f bytes",
                     (double)count * (double)size);
   return block;
+}
+
+double spg_seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 void *spg_host_alloc(int64_t count, size_t size) {

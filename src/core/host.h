@@ -10,6 +10,9 @@ int64_t spg_host_memory(void);
 /* OpenMP's thread count, or 1 in a build without it. */
 int spg_host_threads(void);
 
+/* Seconds on a clock that never goes back. */
+double spg_seconds_now(void);
+
 /* Zeroed memory for free(). On failure these set the message and return NULL. */
 void *spg_host_alloc(int64_t count, size_t size);
 

@@ -24,6 +24,13 @@ spargel_status spg_check_plan(const spargel_plan *plan, const spg_plan_kind *kin
   return SPARGEL_OK;
 }
 
+spargel_status spargel_plan_update_values(spargel_plan *plan) {
+  SPG_NOT_NULL(plan);
+  SPG_REQUIRE(plan->kind->update_values, "plan was made by %s, and has no values to update",
+              plan->kind->maker);
+  return plan->kind->update_values(plan);
+}
+
 spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info) {
   SPG_NOT_NULL(plan);
   spargel_plan_info ours = {.bytes = spg_arena_bytes(&plan->arena) + plan->other_bytes,

@@ -8,6 +8,7 @@ typedef struct {
   const char *maker;                  /* the public function that makes this kind, for messages */
   size_t size;                        /* of the whole struct */
   void (*finish)(spargel_plan *plan); /* frees what the arena does not; may be NULL */
+  spargel_status (*update_values)(spargel_plan *plan); /* NULL if it has no matrix */
 } spg_plan_kind;
 
 struct spargel_plan {

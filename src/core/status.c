@@ -37,6 +37,7 @@ const char *spargel_status_name(spargel_status status) {
       [SPARGEL_IO_ERROR] = "io_error",
       [SPARGEL_BAD_FILE] = "bad_file",
       [SPARGEL_ZERO_PIVOT] = "zero_pivot",
+      [SPARGEL_CALLBACK_FAILED] = "callback_failed",
       [SPARGEL_ITERATION_LIMIT] = "iteration_limit",
       [SPARGEL_STAGNATION] = "stagnation",
       [SPARGEL_BREAKDOWN] = "breakdown",

@@ -50,6 +50,10 @@ spargel_type spg_double_type(spargel_type type) {
   return spg_is_complex(type) ? SPARGEL_CF64 : SPARGEL_F64;
 }
 
+spargel_type spg_single_type(spargel_type type) {
+  return spg_is_complex(type) ? SPARGEL_CF32 : SPARGEL_F32;
+}
+
 spargel_type spg_index_type_for(int64_t largest) {
   return largest <= INT32_MAX ? SPARGEL_I32 : SPARGEL_I64;
 }

@@ -32,6 +32,9 @@ spargel_status spg_check_conversion(const char *name, spargel_type from, spargel
 /* f64 or cf64, whichever holds every value of `type`. */
 spargel_type spg_double_type(spargel_type type);
 
+/* f32 or cf32, whichever is of the same kind as `type`. */
+spargel_type spg_single_type(spargel_type type);
+
 /* The narrower index type that holds `largest`. */
 spargel_type spg_index_type_for(int64_t largest);
 

@@ -177,13 +177,53 @@ spargel_status spg_check_dense(const spargel_context *context, const char *name,
   return spg_check_device(context, name, dense->context);
 }
 
-spargel_status spg_vector_of(const spargel_context *context, const char *name,
-                             const spargel_dense *dense, spargel_type type, int64_t length,
-                             spg_array *vector) {
+static spargel_status check_typed(const spargel_context *context, const char *name,
+                                  const spargel_dense *dense, spargel_type type) {
   SPG_TRY(spg_check_dense(context, name, dense));
   if (dense->values.type != type)
     return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s has type %s, but must have type %s", name,
                     spargel_type_name(dense->values.type), spargel_type_name(type));
+  return SPARGEL_OK;
+}
+
+/* A single row of the right length counts as a column. */
+static spargel_status columns_of(const spargel_context *context, const char *name,
+                                 const spargel_dense *dense, spargel_type type, int64_t length,
+                                 spg_columns *columns, int64_t *count) {
+  SPG_TRY(check_typed(context, name, dense, type));
+  bool lying = dense->rows != length;
+  SPG_REQUIRE(!lying || (dense->rows == 1 && dense->cols == length),
+              "%s is %" PRId64 " x %" PRId64 ", but must have %" PRId64 " rows", name, dense->rows,
+              dense->cols, length);
+  bool adjacent = (dense->order == SPARGEL_COLUMN_MAJOR) != lying;
+  *count = lying ? 1 : dense->cols;
+  *columns = (spg_columns){dense->values, adjacent || length <= 1 ? 1 : dense->leading,
+                           *count <= 1 ? 0
+                           : adjacent  ? dense->leading
+                                       : 1};
+  return SPARGEL_OK;
+}
+
+spargel_status spg_read_system(const spargel_context *context, const spargel_dense *b,
+                               const spargel_dense *x, spargel_type type, int64_t rows,
+                               int64_t cols, spg_system_columns *system) {
+  int64_t count;
+  SPG_TRY(columns_of(context, "b", b, type, rows, &system->b, &system->count));
+  SPG_TRY(columns_of(context, "x", x, type, cols, &system->x, &count));
+  SPG_REQUIRE(count == system->count, "x has %" PRId64 " columns, but b has %" PRId64, count,
+              system->count);
+  bool same = spg_array_address(context, b->values) == spg_array_address(context, x->values) &&
+              rows == cols && system->b.row_stride == system->x.row_stride &&
+              system->b.column_stride == system->x.column_stride;
+  SPG_REQUIRE(same || !spg_arrays_overlap(context, b->values, x->values),
+              "x and b overlap, but are not the same elements");
+  return SPARGEL_OK;
+}
+
+spargel_status spg_vector_of(const spargel_context *context, const char *name,
+                             const spargel_dense *dense, spargel_type type, int64_t length,
+                             spg_array *vector) {
+  SPG_TRY(check_typed(context, name, dense, type));
   SPG_REQUIRE((dense->rows == 1 || dense->cols == 1) && dense->rows * dense->cols == length,
               "%s is %" PRId64 " x %" PRId64 ", but must be a vector of length %" PRId64, name,
               dense->rows, dense->cols, length);

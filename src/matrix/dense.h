@@ -2,6 +2,7 @@
 #ifndef SPG_DENSE_H
 #define SPG_DENSE_H
 
+#include "backend/elimination.h"
 #include "core/arena.h"
 
 struct spargel_dense {
@@ -20,6 +21,24 @@ spargel_status spg_check_dense(const spargel_context *context, const char *name,
 spargel_status spg_vector_of(const spargel_context *context, const char *name,
                              const spargel_dense *dense, spargel_type type, int64_t length,
                              spg_array *vector);
+
+/* The right-hand sides of a system, and its solutions. */
+typedef struct {
+  spg_columns b, x;
+  int64_t count;
+} spg_system_columns;
+
+/* Checks b and x for a matrix of this shape. They must be the same elements, or not overlap. */
+spargel_status spg_read_system(const spargel_context *context, const spargel_dense *b,
+                               const spargel_dense *x, spargel_type type, int64_t rows,
+                               int64_t cols, spg_system_columns *system);
+
+/* The columns from `first` on. */
+static inline spg_columns spg_columns_from(spg_columns columns, int64_t first) {
+  int64_t skipped = spg_min(first * columns.column_stride, columns.values.count);
+  columns.values = spg_array_slice(columns.values, skipped, columns.values.count - skipped);
+  return columns;
+}
 
 /* Sets all elements from an array of the same type and order without gaps. */
 spargel_status spg_dense_assign(spargel_context *context, spg_array packed, spargel_dense *dense);

@@ -3,9 +3,8 @@
 #include "matrix/dense.h"
 #include "matrix/entries.h"
 
-/* A new array of the positions of the entries (row(i), column(i)), with -1 for absent ones. */
-static spargel_status locate(spg_arena *arena, const spargel_matrix *A, spg_expr row,
-                             spg_expr column, int64_t count, spg_array *positions) {
+spargel_status spg_locate(spg_arena *arena, const spargel_matrix *A, spg_expr row, spg_expr column,
+                          int64_t count, spg_array *positions) {
   spg_expr key = ex_plus(column, A->base);
   spg_expr first = ex_plus(ex_load(A->offsets, row), -A->base);
   spg_expr end = ex_plus(ex_load(A->offsets, ex_plus(row, 1)), -A->base);
@@ -16,11 +15,12 @@ static spargel_status locate(spg_arena *arena, const spargel_matrix *A, spg_expr
   return spg_evaluate(arena->context, ex_where(found, place, ex_const(-1)), *positions);
 }
 
-spargel_status spg_diagonal(spargel_context *context, const spargel_matrix *A, spg_array diagonal) {
+static spargel_status gather_diagonal(spargel_context *context, const spargel_matrix *A,
+                                      spg_array diagonal) {
   spg_arena scratch = {.context = context};
   spg_value_map map = {0};
   spargel_status status =
-      locate(&scratch, A, ex_index(), ex_index(), diagonal.count, &map.positions);
+      spg_locate(&scratch, A, ex_index(), ex_index(), diagonal.count, &map.positions);
   if (status == SPARGEL_OK)
     status = spg_gather(context, A->values, map, diagonal);
   spg_arena_free(&scratch);
@@ -37,7 +37,7 @@ spargel_status spargel_matrix_diagonal(spargel_context *context, const spargel_m
                         spg_min(matrix->rows, matrix->cols), &vector));
   SPG_TRY(spg_check_conversion("diagonal", matrix->values.type, vector.type));
   SPG_TRY(spg_sorted_csr(context, matrix, &csr));
-  spargel_status status = spg_diagonal(context, csr, vector);
+  spargel_status status = gather_diagonal(context, csr, vector);
   spargel_matrix_destroy(csr);
   return status == SPARGEL_OK ? spargel_synchronize(context) : status;
 }
@@ -49,7 +49,7 @@ static spargel_status locate_mirrors(spg_arena *arena, const spargel_matrix *A,
   spg_array rows;
   SPG_TRY(spg_list_entries(arena, A, &entries));
   SPG_TRY(spg_tabulate(arena, entries.row, A->index_type, A->entries, &rows));
-  return locate(arena, A, entries.column, ex_at(rows), A->entries, mirrors);
+  return spg_locate(arena, A, entries.column, ex_at(rows), A->entries, mirrors);
 }
 
 /* Whether every entry's parts equal its mirror's times these signs, when the low `slack_bits` bits
@@ -72,10 +72,11 @@ static spargel_status mirrors_match(spargel_context *context, const spargel_matr
   return SPARGEL_OK;
 }
 
-spargel_status spg_nearly_hermitian(spargel_context *context, const spargel_matrix *A,
+spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *view,
                                     bool *hermitian) {
+  const spargel_matrix *A = view->csr;
   /* About 1e-12 of a value in double precision, and 16 units in the last place in single. */
-  int slack_bits = spg_is_double(A->values.type) ? 12 : 33;
+  int slack_bits = spg_is_double(view->source->values.type) ? 12 : 33;
   spg_arena scratch = {.context = context};
   spg_array mirrors;
   spargel_status status = locate_mirrors(&scratch, A, &mirrors);

@@ -2,14 +2,15 @@
 #ifndef SPG_INSPECT_H
 #define SPG_INSPECT_H
 
-#include "matrix/matrix.h"
+#include "matrix/sorted.h"
 
-/* Stores the diagonal, with zeros where A has no entry. A need not be square for this one. */
-spargel_status spg_diagonal(spargel_context *context, const spargel_matrix *A, spg_array diagonal);
+/* A new array of the positions of the entries (row(i), column(i)), with -1 for absent ones. */
+spargel_status spg_locate(spg_arena *arena, const spargel_matrix *A, spg_expr row, spg_expr column,
+                          int64_t count, spg_array *positions);
 
 /* Whether A is Hermitian but for rounding, as when its triangles were summed in different orders.
  * Waits. */
-spargel_status spg_nearly_hermitian(spargel_context *context, const spargel_matrix *A,
+spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *view,
                                     bool *hermitian);
 
 #endif

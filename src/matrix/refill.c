@@ -17,7 +17,7 @@ typedef struct {
   spg_value_map map;
 } refill_plan;
 
-static const spg_plan_kind refill_kind = {"spargel_convert", sizeof(refill_plan), NULL};
+static const spg_plan_kind refill_kind = {"spargel_convert", sizeof(refill_plan), NULL, NULL};
 
 static outline outline_of(const spargel_matrix *matrix) {
   return (outline){matrix->format, matrix->values.type, matrix->rows, matrix->cols,

@@ -127,9 +127,12 @@ spargel_status spg_packed_update(spargel_context *context, const spargel_matrix 
 spargel_status spg_packed_apply(spargel_context *context, const spg_packed_product *product,
                                 const spg_spmv_operands *operands) {
   const spg_packed *parts = &product->parts;
-  spg_spmv_operands adding = *operands;
+  spg_spmv_operands first = *operands, adding = *operands;
   adding.beta = (spg_coefficient){.value.re = 1};
-  SPG_TRY(context->backend->multiply_tiles(context, &parts->tiles, operands));
+  adding.dots = NULL;
+  if (parts->panels.count > 0 || parts->rest.rows > 0)
+    first.dots = NULL; /* no one kernel sees the whole of y */
+  SPG_TRY(context->backend->multiply_tiles(context, &parts->tiles, &first));
   if (parts->panels.count > 0)
     SPG_TRY(context->backend->multiply_panels(context, &parts->panels, &adding));
   if (parts->rest.rows > 0)

@@ -31,7 +31,15 @@ static void finish_plan(spargel_plan *base) {
   spargel_matrix_destroy(plan->matrix);
 }
 
-static const spg_plan_kind spmv_kind = {"spargel_spmv_plan", sizeof(spmv_plan), finish_plan};
+static spargel_status update_values(spargel_plan *base) {
+  const spmv_plan *plan = (const spmv_plan *)base;
+  if (base->algorithm != SPARGEL_ALGORITHM_PACKED)
+    return SPARGEL_OK;
+  return spg_packed_update(base->arena.context, plan->matrix, &plan->packed);
+}
+
+static const spg_plan_kind spmv_kind = {"spargel_spmv_plan", sizeof(spmv_plan), finish_plan,
+                                        update_values};
 
 spargel_status spg_arithmetic_type(spargel_type A, spargel_type x, spargel_type y,
                                    spargel_type *type) {
@@ -44,10 +52,19 @@ spargel_status spg_arithmetic_type(spargel_type A, spargel_type x, spargel_type 
     return SPG_FAIL(SPARGEL_TYPE_MISMATCH,
                     "there is no product of A in %s and x in %s into y in %s; convert one of them",
                     spargel_type_name(A), spargel_type_name(x), spargel_type_name(y));
-  *type = y == SPARGEL_I32 ? y
-          : is_double      ? spg_double_type(y)
-          : complex        ? SPARGEL_CF32
-                           : SPARGEL_F32;
+  *type = y == SPARGEL_I32 ? y : is_double ? spg_double_type(y) : spg_single_type(y);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_choose_solve_type(const char *name, spargel_type matrix, spargel_type *type) {
+  spargel_type arithmetic;
+  SPG_TRY(
+      spg_choose_value_type(name, spg_is_double(matrix) ? matrix : spg_single_type(matrix), type));
+  if (spg_is_integer(matrix) ||
+      spg_arithmetic_type(matrix, *type, *type, &arithmetic) != SPARGEL_OK || arithmetic != *type)
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH,
+                    "b has type %s, which is not one that a system with A in %s is solved in",
+                    spargel_type_name(*type), spargel_type_name(matrix));
   return SPARGEL_OK;
 }
 
@@ -134,15 +151,14 @@ static spargel_status choose_product(spmv_plan *plan, const spargel_spmv_options
   return SPARGEL_OK;
 }
 
-static spargel_status check_support(const spmv_plan *plan) {
-  const spargel_context *context = plan->base.arena.context;
-  SPG_TRY(spg_check_value_support(context, "the type of x", plan->x_type));
-  if (spg_is_double(plan->arithmetic) && !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE))
+spargel_status spg_check_arithmetic(const spargel_context *context, const char *what,
+                                    spargel_type type) {
+  if (spg_is_double(type) && !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE))
     return SPG_FAIL(SPARGEL_UNSUPPORTED,
-                    "this product is in %s, but %s device %d has no double precision; use single "
+                    "this %s is in %s, but %s device %d has no double precision; use single "
                     "precision or the cpu back end",
-                    spargel_type_name(plan->arithmetic),
-                    spargel_backend_name(context->info.backend), context->info.device);
+                    what, spargel_type_name(type), spargel_backend_name(context->info.backend),
+                    context->info.device);
   return SPARGEL_OK;
 }
 
@@ -155,7 +171,8 @@ static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *opt
   plan->cols = spg_transposes(options->op) ? A->rows : A->cols;
   plan->x_type = options->x_type;
   plan->y_type = options->y_type;
-  SPG_TRY(check_support(plan));
+  SPG_TRY(spg_check_value_support(arena->context, "the type of x", plan->x_type));
+  SPG_TRY(spg_check_arithmetic(arena->context, "product", plan->arithmetic));
   if (plan->rows == 0) {
     snprintf(plan->base.description, sizeof plan->base.description, "nothing to compute");
     return SPARGEL_OK;
@@ -190,14 +207,6 @@ spargel_status spargel_spmv_plan(spargel_context *context, const spargel_matrix 
   spargel_spmv_options ours;
   SPG_TRY(read_options(A, options, &ours));
   return make_plan(context, A, &ours, true, plan);
-}
-
-spargel_status spargel_plan_update_values(spargel_plan *plan) {
-  SPG_TRY(spg_check_plan(plan, &spmv_kind));
-  const spmv_plan *spmv = (const spmv_plan *)plan;
-  if (plan->algorithm != SPARGEL_ALGORITHM_PACKED)
-    return SPARGEL_OK;
-  return spg_packed_update(plan->arena.context, spmv->matrix, &spmv->packed);
 }
 
 spargel_status spg_check_spmv_plan(const spargel_context *context, const char *name,
@@ -258,7 +267,7 @@ spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar alpha, const 
   SPG_TRY(spg_check_plan(plan, &spmv_kind));
   const spmv_plan *spmv = (const spmv_plan *)plan;
   const spargel_context *context = plan->arena.context;
-  spg_spmv_operands operands;
+  spg_spmv_operands operands = {0};
   SPG_TRY(spg_vector_of(context, "x", x, spmv->x_type, spmv->cols, &operands.x));
   SPG_TRY(spg_vector_of(context, "y", y, spmv->y_type, spmv->rows, &operands.y));
   SPG_REQUIRE(!spg_arrays_overlap(context, operands.x, operands.y), "x and y overlap");

@@ -16,6 +16,14 @@ spargel_status spg_check_spmv_plan(const spargel_context *context, const char *n
 spargel_status spg_arithmetic_type(spargel_type A, spargel_type x, spargel_type y,
                                    spargel_type *type);
 
+/* Checks the type of a system's vectors, an argument called `name`. The default is the narrowest.
+ */
+spargel_status spg_choose_solve_type(const char *name, spargel_type matrix, spargel_type *type);
+
+/* Checks that the device can compute `what` in this type. */
+spargel_status spg_check_arithmetic(const spargel_context *context, const char *what,
+                                    spargel_type type);
+
 /* Whether a plan with these options would try to pack. */
 bool spg_packing_pays(const spargel_context *context, const spargel_matrix *A,
                       const spargel_spmv_options *options);

@@ -1,32 +1,30 @@
 #include "solve/krylov.h"
 
-#include "multiply/spmv.h"
-
-spargel_status spg_apply_operator(const spg_krylov *krylov, spg_array out, spg_array in) {
-  spg_spmv_operands operands = {.alpha.value.re = 1, .x = in, .y = out};
-  return spg_spmv_apply(krylov->product, &operands);
+/* If the dots ride on the product, the pass only adds up their shares. */
+spargel_status spg_multiply_and_dot(const spg_krylov *krylov, spg_pass *pass, spg_array out,
+                                    spg_array in, spg_array partner, int with_partner,
+                                    int with_itself) {
+  spg_riding_dots dots = {partner, krylov->shares};
+  spg_dot first = {with_partner, partner, out}, second = {with_itself, out, out};
+  SPG_TRY(spg_apply(&krylov->A, false, out, in, &dots));
+  if (dots.count > 0) {
+    first.a = second.a = spg_array_slice(krylov->ones, 0, dots.count);
+    first.b = spg_array_slice(dots.shares, 0, dots.count);
+    second.b = spg_array_slice(dots.shares, dots.shares.count / 2, dots.count);
+  }
+  spg_dot_into(pass, first.scalar, first.a, first.b);
+  if (with_itself != SPG_ZERO)
+    spg_dot_into(pass, second.scalar, second.a, second.b);
+  return SPARGEL_OK;
 }
 
-/* Every dot product of every solver is summed here. */
-spargel_status spg_run_pass(spargel_context *context, spg_pass *pass) {
-  spargel_status status = pass->length ? context->backend->run_pass(context, pass) : SPARGEL_OK;
-  pass->vector_step_count = pass->dot_count = pass->scalar_step_count = 0;
-  return status;
-}
-
-spargel_status spg_combine(spargel_context *context, spg_array scalars, spg_array out, spg_array a,
-                           double factor, spg_array b) {
-  enum { FACTOR = SPG_FIRST_OWN_SCALAR };
-  spg_complex values[SPG_SCALAR_COUNT] = {[FACTOR] = {factor, 0}};
-  SPG_TRY(spg_upload(context, scalars, values));
-  spg_pass pass = spg_begin_pass(scalars, out);
-  spg_vector(&pass, spg_array_present(a) ? SPG_VECTOR_ADD_SCALED : SPG_VECTOR_SCALE, out, a, FACTOR,
-             b);
-  spg_dot_into(&pass, SPG_R_SQUARED, out, out);
-  return spg_run_pass(context, &pass);
-}
-
-spargel_status spg_find_not_finite(spargel_context *context, spg_array values, int64_t *position) {
-  return spg_find_first(context, ex_above(ex_magnitude(values, ex_index()), SPG_IMAGE_INFINITY - 1),
-                        values.count, position);
+spargel_status spg_precondition(const spg_krylov *krylov, spg_pass *pass, spg_array out,
+                                spg_array in) {
+  const spg_preconditioner *M = &krylov->M;
+  if (M->kind == &spg_jacobi)
+    spg_times(pass, out, M->values, in);
+  if (!M->kind || !M->kind->apply)
+    return SPARGEL_OK;
+  SPG_TRY(spg_run_pass(krylov->context, pass));
+  return M->kind->apply(M, out, in);
 }

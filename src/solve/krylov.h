@@ -3,129 +3,109 @@
 #ifndef SPG_KRYLOV_H
 #define SPG_KRYLOV_H
 
-#include "backend/primitives.h"
+#include "solve/precond.h"
 
-/* The scalars that every method shares. */
+/* After the scalars of backend/resident.h come these, for least squares. The method keeps the last
+ * three up to date. */
 enum {
-  SPG_ZERO = SPG_SCALAR_STOP + 1,
-  SPG_ITERATIONS,
-  SPG_LIMIT,       /* on iterations */
-  SPG_R_SQUARED,   /* |r|^2, as the recurrence has it */
-  SPG_TARGET,      /* for |r|^2 */
-  SPG_EPS_SQUARED, /* of the vectors' type */
+  SPG_DAMPING = SPG_RESIDENT_SCALARS,
+  SPG_NORMAL_RTOL,
+  SPG_CONDITION_LIMIT,
+  SPG_NORMAL, /* |A^H r| */
+  SPG_A_NORM,
+  SPG_CONDITION,
   SPG_FIRST_OWN_SCALAR
 };
 
-/* What the stop scalar holds. */
-typedef enum {
-  SPG_RUNNING,
-  SPG_STOP_AT_TARGET,
-  SPG_STOP_AT_LIMIT,
-  SPG_STOP_BREAKDOWN,
-  SPG_STOP_INDEFINITE,
-  SPG_STOP_CANCELLED
-} spg_stop;
-
-enum { SPG_KRYLOV_WORK_VECTORS = 6 };
+enum { SPG_KRYLOV_WORK_VECTORS = 7, SPG_LONGEST_RESTART = 1000 };
 
 typedef struct {
   spargel_context *context;
-  const spargel_plan *product;
-  spg_array inverse_diagonal; /* absent without a preconditioner */
+  spg_operator A;
+  spg_preconditioner M;
   spg_array scalars;
   spg_array x, r; /* a method starts with x = 0, and the right-hand side in r */
-  spg_array work[SPG_KRYLOV_WORK_VECTORS];
+  spg_array work[SPG_KRYLOV_WORK_VECTORS]; /* as long as x */
+  spg_array shares, ones;                  /* for dots that ride on a product */
+  spg_array log;                           /* present while each iteration is to leave a note */
+
+  /* A method's own */
+  struct spg_arnoldi *arnoldi; /* host memory, for free() */
+  spg_array image;
+  bool damped;
 } spg_krylov;
 
 typedef struct {
   spargel_method id;
   const char *name;
-  int products; /* in an iteration */
+  int products; /* by A in an iteration */
   int work_vectors, preconditioned_work_vectors;
-  bool monotone; /* on a Hermitian matrix each iterate is better, whatever its residual */
+  bool monotone;     /* on a matrix that suits it, each iterate is better than the last */
+  bool is_hermitian; /* only a Hermitian matrix suits it */
+  bool has_riders;   /* it uses spg_multiply_and_dot */
+
+  /* Allocates anything else that it needs. May be NULL. */
+  spargel_status (*prepare)(spg_krylov *krylov, spg_arena *arena,
+                            const spargel_solve_options *options);
   /* `attempt` counts the starts before this one that made no progress. */
   spargel_status (*start)(const spg_krylov *krylov, int attempt);
+  /* Queues one iteration, the same each time. */
   spargel_status (*iterate)(const spg_krylov *krylov);
+
+  /* Names the vectors that resident iterations need. NULL if it has none. */
+  void (*describe)(const spg_krylov *krylov, spg_resident_system *system);
+
+  /* In place of `iterate`, for a method that the host steers: the first runs at most `iterations`
+   * and writes that many notes, and the second brings x up to date. Both wait. */
+  spargel_status (*advance)(const spg_krylov *krylov, int iterations);
+  spargel_status (*settle)(const spg_krylov *krylov);
 } spg_method;
 
-extern const spg_method spg_cg, spg_bicgstab;
+extern const spg_method spg_cg, spg_bicgstab, spg_gmres, spg_minres, spg_lsmr;
 
-/* out = A * in */
-spargel_status spg_apply_operator(const spg_krylov *krylov, spg_array out, spg_array in);
+/* GMRES's `advance` takes no more than this. */
+enum { SPG_LONGEST_ADVANCE = 10 };
+
+/* out = A * in, and the dots partner . out and (unless its scalar is SPG_ZERO) out . out. It must
+ * begin the pass, and only scalar steps may follow. */
+spargel_status spg_multiply_and_dot(const spg_krylov *krylov, spg_pass *pass, spg_array out,
+                                    spg_array in, spg_array partner, int with_partner,
+                                    int with_itself);
 
 /* Where M^-1 * v is kept: in `spare`, or in v itself without a preconditioner. */
 static inline spg_array spg_preconditioned(const spg_krylov *krylov, spg_array v, spg_array spare) {
-  return spg_array_present(krylov->inverse_diagonal) ? spare : v;
+  return krylov->M.kind ? spare : v;
 }
 
-/* ---- Writing a pass: begin it, add steps in the order they run, then run it ---- */
-
-static inline spg_pass spg_begin_pass(spg_array scalars, spg_array like) {
-  return (spg_pass){.scalars = scalars, .type = like.type, .length = like.count};
-}
-
-/* Leaves the pass empty, for the next one. */
-spargel_status spg_run_pass(spargel_context *context, spg_pass *pass);
-
-static inline void spg_vector(spg_pass *pass, spg_vector_op op, spg_array out, spg_array a,
-                              int scalar, spg_array b) {
-  pass->vector_steps[pass->vector_step_count++] = (spg_vector_step){op, scalar, out, a, b};
-}
-
-static inline void spg_add_scaled(spg_pass *pass, spg_array out, spg_array a, int scalar,
-                                  spg_array b) {
-  spg_vector(pass, SPG_VECTOR_ADD_SCALED, out, a, scalar, b);
-}
-
-static inline void spg_sub_scaled(spg_pass *pass, spg_array out, spg_array a, int scalar,
-                                  spg_array b) {
-  spg_vector(pass, SPG_VECTOR_SUB_SCALED, out, a, scalar, b);
-}
-
-/* out = M^-1 * in, where `out` comes from spg_preconditioned. */
-static inline void spg_precondition(const spg_krylov *krylov, spg_pass *pass, spg_array out,
-                                    spg_array in) {
-  if (spg_array_present(krylov->inverse_diagonal))
-    spg_vector(pass, SPG_VECTOR_MULTIPLY, out, krylov->inverse_diagonal, SPG_ZERO, in);
-}
-
-static inline void spg_dot_into(spg_pass *pass, int scalar, spg_array a, spg_array b) {
-  pass->dots[pass->dot_count++] = (spg_dot){scalar, a, b};
-}
-
-static inline void spg_scalar(spg_pass *pass, spg_scalar_op op, int out, int a, int b) {
-  pass->scalar_steps[pass->scalar_step_count++] =
-      (spg_scalar_step){op, (uint8_t)out, (uint8_t)a, (uint8_t)b};
-}
+/* out = M^-1 * in, where `out` comes from spg_preconditioned. It joins the pass if it can, and
+ * otherwise runs the pass first. So the pass may have only vector steps so far. */
+spargel_status spg_precondition(const spg_krylov *krylov, spg_pass *pass, spg_array out,
+                                spg_array in);
 
 static inline void spg_stop_if_at_most(spg_pass *pass, int a, int b, spg_stop reason) {
   spg_scalar(pass, SPG_SCALAR_STOP_IF_AT_MOST, reason, a, b);
 }
 
-/* out = a / b; a quotient that is not finite is a breakdown. */
-static inline void spg_divide(spg_pass *pass, int out, int a, int b) {
-  spg_scalar(pass, SPG_SCALAR_DIVIDE, out, a, b);
-  spg_scalar(pass, SPG_SCALAR_STOP_UNLESS_FINITE, SPG_STOP_BREAKDOWN, out, out);
+static inline void spg_stop_unless_finite(spg_pass *pass, int a, spg_stop reason) {
+  spg_scalar(pass, SPG_SCALAR_STOP_UNLESS_FINITE, reason, a, a);
 }
 
 static inline void spg_count_iteration(spg_pass *pass) {
   spg_scalar(pass, SPG_SCALAR_INCREMENT, SPG_ITERATIONS, SPG_ITERATIONS, SPG_ZERO);
 }
 
-static inline void spg_stop_at_target(spg_pass *pass) {
+/* For when x, SPG_R_SQUARED and the count are up to date. */
+static inline void spg_stop_if_done(spg_pass *pass) {
   spg_stop_if_at_most(pass, SPG_R_SQUARED, SPG_TARGET, SPG_STOP_AT_TARGET);
-}
-
-static inline void spg_stop_at_limit(spg_pass *pass) {
   spg_stop_if_at_most(pass, SPG_LIMIT, SPG_ITERATIONS, SPG_STOP_AT_LIMIT);
 }
 
-/* out = a + factor * b, or factor * b if `a` is absent, for a factor on the host. Overwrites the
- * scalars, and leaves |out|^2 in SPG_R_SQUARED. */
-spargel_status spg_combine(spargel_context *context, spg_array scalars, spg_array out, spg_array a,
-                           double factor, spg_array b);
-
-/* The position of the first NaN or infinity in `values`, or -1. Waits. */
-spargel_status spg_find_not_finite(spargel_context *context, spg_array values, int64_t *position);
+/* The stop scalar, or else the same tests on the host. */
+static inline spg_stop spg_reason_to_stop(const spg_complex *scalars) {
+  return scalars[SPG_SCALAR_STOP].re != 0 ? (spg_stop)scalars[SPG_SCALAR_STOP].re
+         : scalars[SPG_R_SQUARED].re <= scalars[SPG_TARGET].re ? SPG_STOP_AT_TARGET
+         : scalars[SPG_LIMIT].re <= scalars[SPG_ITERATIONS].re ? SPG_STOP_AT_LIMIT
+                                                               : SPG_RUNNING;
+}
 
 #endif

@@ -2,122 +2,128 @@
 
 #include <math.h>
 
-#include "solve/krylov.h"
+#include "solve/passes.h"
 
 /* Without double precision the dots are in single too, and they hold squares of A's values. */
 enum { SAFE_EXPONENT = 20 };
 
-spargel_status spg_outer_view(spg_sides *sides, spg_array array, spg_array *view) {
-  const spargel_context *device = sides->device;
-  *view = array;
-  if (!spg_refines_on_host(sides) || array.count == 0)
-    return SPARGEL_OK;
-  if (device->device_ops->is_mapped(array)) {
-    *view = (spg_array){spg_array_address(device, array), 0, array.count, array.type};
-    return SPARGEL_OK;
-  }
-  SPG_TRY(spg_arena_alloc(&sides->outer, array.type, array.count, view));
-  return spg_download(sides->device, array, view->buffer);
+static spg_array carrier_for(const spg_sides *sides, spg_array inner) {
+  return (spg_array){sides->carrier.buffer, 0, inner.count, inner.type};
 }
 
 spargel_status spg_send_in(const spg_sides *sides, spg_array outer, spg_array inner) {
   if (!spg_refines_on_host(sides))
     return spg_cast(sides->device, outer, inner);
   if (outer.type == inner.type)
-    return spg_upload(sides->device, inner, outer.buffer);
-  SPG_TRY(spg_cast(sides->outer.context, outer, sides->carrier));
+    return spg_upload(sides->device, inner, spg_array_address(sides->outer.context, outer));
+  SPG_TRY(spg_cast(sides->outer.context, outer, carrier_for(sides, inner)));
   return spg_upload(sides->device, inner, sides->carrier.buffer);
 }
 
-spargel_status spg_bring_out(const spg_sides *sides, spg_array inner, spg_array *outer) {
-  *outer = spg_array_present(sides->correction) ? sides->correction : inner;
-  if (!spg_array_present(sides->correction))
-    return SPARGEL_OK;
+spargel_status spg_bring_out(const spg_sides *sides, spg_array inner, spg_array outer) {
   if (!spg_refines_on_host(sides))
-    return spg_cast(sides->device, inner, *outer);
+    return spg_cast(sides->device, inner, outer);
+  if (outer.type == inner.type)
+    return spg_download(sides->device, inner, spg_array_address(sides->outer.context, outer));
   SPG_TRY(spg_download(sides->device, inner, sides->carrier.buffer));
-  return spg_cast(sides->outer.context, sides->carrier, *outer);
+  return spg_cast(sides->outer.context, carrier_for(sides, inner), outer);
+}
+
+static bool needs_copy(const spg_sides *sides, spg_array array) {
+  return spg_refines_on_host(sides) && array.count > 0 &&
+         !sides->device->device_ops->is_mapped(array);
+}
+
+/* Replaces an array of the device with what the host can read. */
+static spargel_status view_on_host(spg_sides *sides, spg_array *array) {
+  spg_array own = *array;
+  *array = (spg_array){spg_array_address(sides->device, own), 0, own.count, own.type};
+  if (!needs_copy(sides, own))
+    return SPARGEL_OK;
+  SPG_TRY(spg_arena_alloc(&sides->outer, own.type, own.count, array));
+  return spg_bring_out(sides, own, *array);
 }
 
 static spargel_status view_matrix(spg_sides *sides, const spargel_matrix *A) {
+  if (!spg_refines_on_host(sides)) {
+    sides->outer_A = spg_matrix_retain(A);
+    return SPARGEL_OK;
+  }
+  SPG_TRY(spargel_synchronize(sides->device));
   SPG_TRY(spg_matrix_alias(sides->outer.context, A, &sides->outer_A));
   spargel_matrix *view = sides->outer_A;
-  SPG_TRY(spg_outer_view(sides, A->offsets, &view->offsets));
-  SPG_TRY(spg_outer_view(sides, A->row_indices, &view->row_indices));
-  SPG_TRY(spg_outer_view(sides, A->column_indices, &view->column_indices));
-  return spg_outer_view(sides, A->values, &view->values);
+  SPG_TRY(view_on_host(sides, &view->offsets));
+  SPG_TRY(view_on_host(sides, &view->row_indices));
+  SPG_TRY(view_on_host(sides, &view->column_indices));
+  return view_on_host(sides, &view->values);
 }
 
-/* The values are scaled before they are rounded, so the outer side does it. */
-static spargel_status narrow_matrix(spg_sides *sides, const spargel_matrix *A,
-                                    const spargel_matrix *sorted) {
-  spg_arena *outer = &sides->outer;
-  spg_array values = sides->outer_A->values, scalars, scaled;
-  SPG_TRY(spg_matrix_alias(sides->device, sorted, &sides->inner_A));
-  spg_array *inner = &sides->inner_A->values;
-  SPG_TRY(spg_arena_alloc(&sides->inner_A->arena, sides->inner_type, inner->count, inner));
-  if (sorted != A)
-    SPG_TRY(spg_outer_view(sides, sorted->values, &values));
-  SPG_TRY(spg_arena_alloc(outer, SPARGEL_CF64, SPG_SCALAR_COUNT, &scalars));
-  SPG_TRY(spg_arena_alloc(outer, spg_double_type(values.type), values.count, &scaled));
-  SPG_TRY(spg_cast(outer->context, values, scaled));
-  if (sorted != A)
-    spg_arena_drop(outer, values);
-  SPG_TRY(spg_combine(outer->context, scalars, scaled, (spg_array){0}, sides->scale, scaled));
-  spg_sides sending = {.device = sides->device, .outer.context = outer->context};
-  if (spg_refines_on_host(sides))
-    SPG_TRY(spg_arena_alloc(outer, inner->type, inner->count, &sending.carrier));
-  SPG_TRY(spg_send_in(&sending, scaled, *inner));
-  spg_arena_drop(outer, sending.carrier);
-  spg_arena_drop(outer, scaled);
-  return SPARGEL_OK;
-}
-
-static spargel_status open_narrow_side(spg_sides *sides, const spargel_matrix *A,
-                                       const spargel_matrix *sorted, bool may_rescale) {
+static spargel_status find_largest(spg_sides *sides, const spargel_matrix *sorted) {
   spg_summary sizes;
   SPG_TRY(spg_summarize(sides->device, ex_magnitude(sorted->values, ex_index()),
                         sorted->values.count, &sizes));
-  int exponent =
-      sizes.max > 0 && sizes.max < SPG_IMAGE_INFINITY ? spg_image_exponent(sizes.max) : 0;
-  sides->largest = ldexp(1, exponent);
-  if (!spg_is_double(A->values.type) &&
-      (!may_rescale || (exponent >= -SAFE_EXPONENT && exponent <= SAFE_EXPONENT))) {
-    sides->inner_A = spg_matrix_retain(A);
+  sides->largest =
+      sizes.max > 0 && sizes.max < SPG_IMAGE_INFINITY ? ldexp(1, spg_image_exponent(sizes.max)) : 1;
+  return SPARGEL_OK;
+}
+
+/* The values are scaled before they are rounded, so the outer side does it. */
+static spargel_status narrow_values(spg_sides *sides, const spargel_matrix *sorted) {
+  spg_array wide = sides->wide_values;
+  sides->scale = 1 / sides->largest;
+  SPG_TRY(spg_bring_out(sides, sorted->values, wide));
+  SPG_TRY(spg_combine(sides->outer.context, sides->scalars, wide, (spg_array){0}, sides->scale,
+                      wide, NULL));
+  return spg_send_in(sides, wide, sides->inner_A->values);
+}
+
+static spargel_status open_inner_matrix(spg_sides *sides, const spg_sorted_view *A, bool narrow,
+                                        bool may_rescale) {
+  if (narrow)
+    SPG_TRY(find_largest(sides, A->csr));
+  bool safe = !narrow || !may_rescale || fabs(log2(sides->largest)) <= SAFE_EXPONENT;
+  if (safe && !(narrow && spg_is_double(A->source->values.type))) {
+    sides->inner_A = spg_matrix_retain(A->source);
     return SPARGEL_OK;
   }
-  sides->scale = ldexp(1, -exponent);
-  return narrow_matrix(sides, A, sorted);
+  SPG_TRY(spg_matrix_alias(sides->device, A->csr, &sides->inner_A));
+  spg_array *values = &sides->inner_A->values;
+  SPG_TRY(spg_arena_alloc(&sides->inner_A->arena, sides->inner_type, values->count, values));
+  SPG_TRY(spg_arena_alloc(&sides->outer, spg_double_type(values->type), values->count,
+                          &sides->wide_values));
+  return narrow_values(sides, A->csr);
 }
 
-static spargel_status open_host_side(spg_sides *sides, const spargel_matrix *A) {
-  spargel_context_options options = {
-      .size = sizeof options, .backend = SPARGEL_BACKEND_CPU, .threads = sides->device->threads};
-  SPG_TRY(spargel_context_create(&options, &sides->outer.context));
-  SPG_TRY(spargel_synchronize(sides->device));
-  SPG_TRY(view_matrix(sides, A));
-  return spg_arena_alloc(&sides->outer, sides->inner_type, A->rows, &sides->carrier);
-}
-
-spargel_status spg_open_sides(spargel_context *context, const spargel_matrix *A,
-                              const spargel_matrix *sorted, spargel_type type,
-                              const spargel_solve_options *options, spg_sides *sides) {
+spargel_status spg_open_sides(spargel_context *context, const spg_sorted_view *A, spargel_type type,
+                              int64_t length, const spargel_solve_options *options,
+                              spg_sides *sides) {
   bool on_host = !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE);
   bool narrow = on_host || (options->flags & SPARGEL_MIXED_PRECISION && spg_is_double(type));
-  spargel_type single = spg_is_complex(type) ? SPARGEL_CF32 : SPARGEL_F32;
-  *sides = (spg_sides){.device = context, .scale = 1, .inner_type = narrow ? single : type};
+  *sides = (spg_sides){
+      .device = context, .scale = 1, .inner_type = narrow ? spg_single_type(type) : type};
   if (on_host) {
-    SPG_TRY(open_host_side(sides, A));
+    spargel_context_options host = {
+        .size = sizeof host, .backend = SPARGEL_BACKEND_CPU, .threads = context->threads};
+    SPG_TRY(spargel_context_create(&host, &sides->outer.context));
+    SPG_TRY(spg_arena_alloc(&sides->outer, sides->inner_type,
+                            spg_max(length, A->csr ? A->csr->entries : 0), &sides->carrier));
   } else {
     sides->outer.context = spg_context_retain(context);
-    sides->outer_A = spg_matrix_retain(A);
   }
-  if (!narrow) {
-    sides->inner_A = spg_matrix_retain(A);
+  SPG_TRY(spg_arena_alloc(&sides->outer, SPARGEL_CF64, SPG_SCALAR_COUNT, &sides->scalars));
+  if (!A->source)
     return SPARGEL_OK;
-  }
-  SPG_TRY(spg_arena_alloc(&sides->outer, type, A->rows, &sides->correction));
-  return open_narrow_side(sides, A, sorted, !options->plan);
+  SPG_TRY(view_matrix(sides, A->source));
+  return open_inner_matrix(sides, A, narrow, !options->plan);
+}
+
+spargel_status spg_update_sides(spg_sides *sides, const spg_sorted_view *A) {
+  if (needs_copy(sides, A->source->values))
+    SPG_TRY(spg_bring_out(sides, A->source->values, sides->outer_A->values));
+  if (sides->inner_A == A->source)
+    return SPARGEL_OK;
+  SPG_TRY(find_largest(sides, A->csr));
+  return narrow_values(sides, A->csr);
 }
 
 void spg_close_sides(spg_sides *sides) {

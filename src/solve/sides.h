@@ -5,38 +5,40 @@
 #ifndef SPG_SIDES_H
 #define SPG_SIDES_H
 
-#include "matrix/matrix.h"
+#include "matrix/sorted.h"
 
 typedef struct {
   spargel_context *device;
-  spg_arena outer;         /* its context is the outer side's */
+  spg_arena outer; /* its context is the outer side's */
+  spargel_type inner_type;
+  spg_array scalars; /* the outer side's */
+  spg_array carrier; /* on the host: room for any array of the inner type that crosses */
+
+  /* The rest is for a matrix, and not an operator. */
   spargel_matrix *outer_A; /* A itself, or as the host sees it */
   spargel_matrix *inner_A; /* A itself, or scale * A as sorted CSR in single precision */
-  double scale,
-      largest; /* a power of two; and, if the inner side is narrow, about the largest value of A */
-  spargel_type inner_type;
-  spg_array carrier, correction; /* outer vectors of the inner type and of b's, where needed */
+  spg_array wide_values;   /* present in that case, until it will not be needed again */
+  double scale;            /* a power of two */
+  double largest;          /* if the inner side is narrow, about the largest value of A */
 } spg_sides;
 
 static inline bool spg_refines_on_host(const spg_sides *sides) {
   return sides->outer.context != sides->device;
 }
 
-/* `sorted` is A as sorted CSR, and `type` is b's. */
-spargel_status spg_open_sides(spargel_context *context, const spargel_matrix *A,
-                              const spargel_matrix *sorted, spargel_type type,
-                              const spargel_solve_options *options, spg_sides *sides);
+/* `type` is b's, and no vector is longer than `length`. A is empty for an operator. `sides` starts
+ * zeroed, and needs spg_close_sides whatever this returns. */
+spargel_status spg_open_sides(spargel_context *context, const spg_sorted_view *A, spargel_type type,
+                              int64_t length, const spargel_solve_options *options,
+                              spg_sides *sides);
 void spg_close_sides(spg_sides *sides);
 
-/* An array of the device as the outer side can read it. The device must have finished writing it.
- */
-spargel_status spg_outer_view(spg_sides *sides, spg_array array, spg_array *view);
+/* Follows a change of A's values. */
+spargel_status spg_update_sides(spg_sides *sides, const spg_sorted_view *A);
 
-/* Copies a vector of the outer side into one of the device, of the same type or the inner one. */
+/* These copy an array from one side to the other. The device's has the outer one's type, or one no
+ * wider than the inner type. */
 spargel_status spg_send_in(const spg_sides *sides, spg_array outer, spg_array inner);
-
-/* Gives the values of an inner vector in b's type, in an array that the outer side may overwrite.
- */
-spargel_status spg_bring_out(const spg_sides *sides, spg_array inner, spg_array *outer);
+spargel_status spg_bring_out(const spg_sides *sides, spg_array inner, spg_array outer);
 
 #endif

@@ -41,17 +41,33 @@ static inline spg_cpu_state *spg_cpu_state_of(const spargel_context *context) {
   return context->state;
 }
 
-static inline const spg_cpu_product_kernels *
-spg_cpu_kernels_for(const spargel_context *context, spg_array values,
-                    const spg_spmv_operands *operands) {
-  return spg_cpu_state_of(context)->kernels->products_for(values.type, operands->y.type);
+static inline void *spg_cpu_workspace(const spargel_context *context, int part) {
+  return spg_cpu_state_of(context)->workspaces + (size_t)part * SPG_CPU_WORKSPACE_BYTES;
 }
 
-static inline spg_cpu_product spg_cpu_product_of(const spg_spmv_operands *operands) {
-  return (spg_cpu_product){spg_data(operands->x), spg_data(operands->y),
-                           spg_coefficient_value(&operands->alpha),
-                           spg_coefficient_value(&operands->beta)};
+/* A product whose lines are the rows, block rows or tiles of the one matrix that is not NULL. */
+typedef struct {
+  const spargel_context *context;
+  const spg_spmv_operands *operands;
+  const spg_cpu_product_kernels *kernels;
+  spg_cpu_product product;
+  const spg_csr *csr;
+  const spg_blocks *blocks;
+  const spg_tiles *tiles;
+} spg_cpu_lines;
+
+/* All but the matrix, of which these are the values. */
+static inline spg_cpu_lines spg_cpu_lines_for(const spargel_context *context, spg_array values,
+                                              const spg_spmv_operands *operands) {
+  return (spg_cpu_lines){
+      context,
+      operands,
+      spg_cpu_state_of(context)->kernels->products_for(values.type, operands->y.type),
+      {spg_data(operands->x), spg_data(operands->y), spg_coefficient_value(&operands->alpha),
+       spg_coefficient_value(&operands->beta)}};
 }
+
+void spg_cpu_multiply_lines(const spg_cpu_lines *job, int part, int64_t first, int64_t end);
 
 /* Where a part begins among `lines` rows, slices or the like. Parts have equal shares of what the
  * offsets count, or of the lines if there are no offsets. */
@@ -68,31 +84,24 @@ enum { SPG_CPU_CHUNK = 256 };
 void spg_cpu_run_expr(const spg_expr *expr, int64_t first, int count,
                       int64_t stack[SPG_EXPR_DEPTH][SPG_CPU_CHUNK]);
 
-spargel_status spg_cpu_evaluate(spargel_context *context, const spg_expr *expr, spg_array out);
-spargel_status spg_cpu_summarize(spargel_context *context, const spg_expr *expr, int64_t count,
-                                 spg_summary *summary);
-spargel_status spg_cpu_scatter(spargel_context *context, spg_array from, const spg_expr *expr,
-                               int64_t count, spg_array to);
-spargel_status spg_cpu_gather(spargel_context *context, spg_array from, const spg_value_map *map,
-                              spg_array to);
-spargel_status spg_cpu_scan(spargel_context *context, spg_array array);
-spargel_status spg_cpu_sort(spargel_context *context, spg_sort_arrays *arrays, int bits);
-spargel_status spg_cpu_run_pass(spargel_context *context, const spg_pass *pass);
-spargel_status spg_cpu_schedule_csr(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
-                                    spg_csr_schedule *schedule);
-spargel_status spg_cpu_multiply_csr(spargel_context *context, const spg_csr *A,
-                                    const spg_csr_schedule *schedule,
-                                    const spg_spmv_operands *operands);
-spargel_status spg_cpu_multiply_blocks(spargel_context *context, const spg_blocks *A,
-                                       const spg_spmv_operands *operands);
-spargel_status spg_cpu_multiply_slices(spargel_context *context, const spg_slices *A,
-                                       const spg_spmv_operands *operands);
-spg_packing_limits spg_cpu_packing_limits(const spargel_context *context, spargel_type vector_type);
-spargel_status spg_cpu_multiply_tiles(spargel_context *context, const spg_tiles *A,
-                                      const spg_spmv_operands *operands);
-spargel_status spg_cpu_multiply_panels(spargel_context *context, const spg_panels *A,
-                                       const spg_spmv_operands *operands);
-spargel_status spg_cpu_fill_packed(spargel_context *context, const spg_packed *packed,
-                                   const spg_value_source *source);
+spg_evaluate_fn spg_cpu_evaluate;
+spg_summarize_fn spg_cpu_summarize;
+spg_scatter_fn spg_cpu_scatter;
+spg_gather_fn spg_cpu_gather;
+spg_scan_fn spg_cpu_scan;
+spg_sort_fn spg_cpu_sort;
+spg_run_pass_fn spg_cpu_run_pass;
+spg_schedule_csr_fn spg_cpu_schedule_csr;
+spg_multiply_csr_fn spg_cpu_multiply_csr;
+spg_multiply_blocks_fn spg_cpu_multiply_blocks;
+spg_multiply_slices_fn spg_cpu_multiply_slices;
+spg_packing_limits_fn spg_cpu_packing_limits;
+spg_multiply_tiles_fn spg_cpu_multiply_tiles;
+spg_multiply_panels_fn spg_cpu_multiply_panels;
+spg_fill_packed_fn spg_cpu_fill_packed;
+spg_rank_rows_fn spg_cpu_rank_rows;
+spg_solve_triangle_fn spg_cpu_solve_triangle;
+spg_factor_fn spg_cpu_factor;
+spg_invert_blocks_fn spg_cpu_invert_blocks;
 
 #endif

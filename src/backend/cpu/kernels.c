@@ -2,6 +2,7 @@
  * SSE2 and AVX2 code; the build compiles this file once for each instruction set.
  */
 #include "backend/cpu/kernels.h"
+#include "backend/element.h"
 #include "backend/packed_slots.h"
 
 enum { LANES = 4, BLOCK_BAND = 8 /* rows of a block whose sums are held at once */ };

@@ -2,12 +2,16 @@
 #ifndef SPG_CPU_KERNELS_H
 #define SPG_CPU_KERNELS_H
 
+#include "backend/elimination.h"
 #include "backend/packed.h"
 
-/* Both work on `count` elements from `first`. */
 typedef struct {
+  /* These two work on `count` elements from `first`. */
   void (*step)(const spg_vector_step *step, spg_complex scalar, int64_t first, int count);
   spg_complex (*dot)(const spg_dot *dot, int64_t first, int count);
+  /* Solves one column for a range of the triangle's places. */
+  void (*substitute)(const spg_triangle *T, spg_columns b, spg_columns x, int64_t column,
+                     int64_t first, int64_t end);
 } spg_cpu_vector_kernels;
 
 /* A thread's own memory for packed products: enough for a panel's sums, or a tile's part of x. */

@@ -14,32 +14,28 @@ spg_packing_limits spg_cpu_packing_limits(const spargel_context *context,
                               .panels_at_once = context->threads};
 }
 
-static void *workspace_of(const spargel_context *context, int part) {
-  return spg_cpu_state_of(context)->workspaces + (size_t)part * SPG_CPU_WORKSPACE_BYTES;
-}
-
 spargel_status spg_cpu_multiply_tiles(spargel_context *context, const spg_tiles *A,
                                       const spg_spmv_operands *operands) {
-  const spg_cpu_product_kernels *kernels = spg_cpu_kernels_for(context, A->values, operands);
-  spg_cpu_product product = spg_cpu_product_of(operands);
+  spg_cpu_lines job = spg_cpu_lines_for(context, A->values, operands);
+  job.tiles = A;
   int parts = spg_cpu_parts(context, A->values.count + A->rows);
+  spg_give_ride(operands->dots, parts);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++)
-    kernels->tiles(A, &product, spg_cpu_first_line(A->value_starts, 0, A->runs.count, parts, part),
-                   spg_cpu_first_line(A->value_starts, 0, A->runs.count, parts, part + 1),
-                   workspace_of(context, part));
+    spg_cpu_multiply_lines(&job, part,
+                           spg_cpu_first_line(A->value_starts, 0, A->runs.count, parts, part),
+                           spg_cpu_first_line(A->value_starts, 0, A->runs.count, parts, part + 1));
   return SPARGEL_OK;
 }
 
 spargel_status spg_cpu_multiply_panels(spargel_context *context, const spg_panels *A,
                                        const spg_spmv_operands *operands) {
-  const spg_cpu_product_kernels *kernels = spg_cpu_kernels_for(context, A->values, operands);
-  spg_cpu_product product = spg_cpu_product_of(operands);
+  spg_cpu_lines job = spg_cpu_lines_for(context, A->values, operands);
   int parts = spg_part_count(context->threads, A->count, 1);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++)
     for (int64_t panel = part; panel < A->count; panel += parts)
-      kernels->panel(A, &product, panel, workspace_of(context, part));
+      job.kernels->panel(A, &job.product, panel, spg_cpu_workspace(context, part));
   return SPARGEL_OK;
 }
 

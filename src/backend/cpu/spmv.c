@@ -28,9 +28,9 @@ static int64_t row_start(const spg_csr *A, int64_t row) {
   return spg_index_at(spg_data(A->offsets), A->offsets.type, row) - A->base;
 }
 
-static void run_part(const spg_cpu_product_kernels *kernels, const spg_csr *A,
-                     const spg_cpu_product *product, bool split, int parts, int part,
+static void run_part(const spg_cpu_lines *job, bool split, int parts, int part,
                      spg_cpu_partial *partial) {
+  const spg_csr *A = job->csr;
   int64_t first_step = spg_part_start(A->entries + A->rows, parts, part);
   int64_t end_step = spg_part_start(A->entries + A->rows, parts, part + 1);
   int64_t row = spg_row_after_steps(A->offsets, A->base, first_step);
@@ -39,24 +39,23 @@ static void run_part(const spg_cpu_product_kernels *kernels, const spg_csr *A,
   if (split) {
     int64_t first_entry = first_step - row;
     if (row < last_row) {
-      partial->rows.head = kernels->sum(A, product, first_entry, row_start(A, row + 1));
+      partial->rows.head = job->kernels->sum(A, &job->product, first_entry, row_start(A, row + 1));
       first_entry = row_start(A, last_row);
       row++;
     }
-    partial->rows.tail = kernels->sum(A, product, first_entry, end_step - last_row);
+    partial->rows.tail = job->kernels->sum(A, &job->product, first_entry, end_step - last_row);
   }
-  kernels->rows(A, product, row, last_row);
+  spg_cpu_multiply_lines(job, part, row, last_row);
 }
 
 /* Each part's first row may have begun in the parts before it. */
-static void finish_split_rows(const spg_cpu_product_kernels *kernels, const spg_csr *A,
-                              const spg_cpu_product *product, const spg_cpu_partial *partials,
+static void finish_split_rows(const spg_cpu_lines *job, const spg_cpu_partial *partials,
                               int parts) {
   spg_complex carry = {0, 0};
   for (const spg_cpu_partial *partial = partials; partial < partials + parts; partial++) {
     if (partial->rows.first_row < partial->rows.last_row) {
-      kernels->store(A, product, partial->rows.first_row,
-                     spg_complex_add(carry, partial->rows.head));
+      job->kernels->store(job->csr, &job->product, partial->rows.first_row,
+                          spg_complex_add(carry, partial->rows.head));
       carry = (spg_complex){0, 0};
     }
     carry = spg_complex_add(carry, partial->rows.tail);
@@ -67,41 +66,44 @@ spargel_status spg_cpu_multiply_csr(spargel_context *context, const spg_csr *A,
                                     const spg_csr_schedule *schedule,
                                     const spg_spmv_operands *operands) {
   spg_cpu_state *state = spg_cpu_state_of(context);
-  const spg_cpu_product_kernels *kernels = spg_cpu_kernels_for(context, A->values, operands);
-  spg_cpu_product product = spg_cpu_product_of(operands);
-  product.lanes = schedule->algorithm != SPARGEL_ALGORITHM_THREAD_PER_ROW;
+  spg_cpu_lines job = spg_cpu_lines_for(context, A->values, operands);
+  job.csr = A;
+  job.product.lanes = schedule->algorithm != SPARGEL_ALGORITHM_THREAD_PER_ROW;
   bool split = schedule->algorithm == SPARGEL_ALGORITHM_BALANCED;
   int parts = spg_cpu_parts(context, A->entries + A->rows);
+  if (!split)
+    spg_give_ride(operands->dots, parts);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++)
-    run_part(kernels, A, &product, split, parts, part, &state->partials[part]);
+    run_part(&job, split, parts, part, &state->partials[part]);
   if (split)
-    finish_split_rows(kernels, A, &product, state->partials, parts);
+    finish_split_rows(&job, state->partials, parts);
   return SPARGEL_OK;
 }
 
 spargel_status spg_cpu_multiply_blocks(spargel_context *context, const spg_blocks *A,
                                        const spg_spmv_operands *operands) {
-  const spg_cpu_product_kernels *kernels = spg_cpu_kernels_for(context, A->values, operands);
-  spg_cpu_product product = spg_cpu_product_of(operands);
+  spg_cpu_lines job = spg_cpu_lines_for(context, A->values, operands);
+  job.blocks = A;
   int64_t lines = spg_divide_up(A->rows, A->size);
   int parts = spg_cpu_parts(context, A->values.count + A->rows);
+  spg_give_ride(operands->dots, parts);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++)
-    kernels->blocks(A, &product, spg_cpu_first_line(A->offsets, A->base, lines, parts, part),
-                    spg_cpu_first_line(A->offsets, A->base, lines, parts, part + 1));
+    spg_cpu_multiply_lines(&job, part, spg_cpu_first_line(A->offsets, A->base, lines, parts, part),
+                           spg_cpu_first_line(A->offsets, A->base, lines, parts, part + 1));
   return SPARGEL_OK;
 }
 
 spargel_status spg_cpu_multiply_slices(spargel_context *context, const spg_slices *A,
                                        const spg_spmv_operands *operands) {
-  const spg_cpu_product_kernels *kernels = spg_cpu_kernels_for(context, A->values, operands);
-  spg_cpu_product product = spg_cpu_product_of(operands);
+  spg_cpu_lines job = spg_cpu_lines_for(context, A->values, operands);
   int64_t lines = A->offsets.count - 1;
   int parts = spg_cpu_parts(context, A->values.count + A->rows);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++)
-    kernels->slices(A, &product, spg_cpu_first_line(A->offsets, A->base, lines, parts, part),
-                    spg_cpu_first_line(A->offsets, A->base, lines, parts, part + 1));
+    job.kernels->slices(A, &job.product,
+                        spg_cpu_first_line(A->offsets, A->base, lines, parts, part),
+                        spg_cpu_first_line(A->offsets, A->base, lines, parts, part + 1));
   return SPARGEL_OK;
 }

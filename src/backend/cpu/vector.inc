@@ -1,4 +1,4 @@
-/* The steps and dot products of a pass, for one type. */
+/* The loops in which everything has one type: the steps and dots of a pass, and substitution. */
 
 SPG_INLINE REAL *NAME(from)(spg_array vector, int64_t first) {
   return vector.buffer ? (REAL *)spg_data(vector) + PARTS * first : NULL;
@@ -28,9 +28,10 @@ static void NAME(step)(const spg_vector_step *step, spg_complex scalar, int64_t 
       NAME(set)(out, i, NAME(times)(NAME(get)(a, i), NAME(get)(b, i)));
     break;
   case SPG_VECTOR_INVERT:
+  case SPG_VECTOR_INVERT_SIZE:
     for (int i = 0; i < count; i++) {
       spg_complex divisor = {NAME(get)(b, i).re, NAME(get)(b, i).im};
-      NAME(set)(out, i, NAME(narrow)(spg_complex_divide((spg_complex){1, 0}, divisor)));
+      NAME(set)(out, i, NAME(narrow)(spg_inverse(step->op, divisor)));
     }
   }
 }
@@ -59,4 +60,25 @@ static spg_complex NAME(dot)(const spg_dot *dot, int64_t first, int count) {
   return sum;
 }
 
-static const spg_cpu_vector_kernels NAME(vectors) = {NAME(step), NAME(dot)};
+static void NAME(substitute)(const spg_triangle *T, spg_columns b, spg_columns x, int64_t column,
+                             int64_t first, int64_t end) {
+  const REAL *given = NAME(from)(b.values, column * b.column_stride);
+  const REAL *values = spg_data(T->values), *inverse_diagonal = spg_data(T->inverse_diagonal);
+  const int32_t *order = spg_data(T->levels.order), *columns = spg_data(T->columns);
+  REAL *found = NAME(from)(x.values, column * x.column_stride);
+  REAL *solved = NAME(from)(T->solved, column * T->rows);
+  const void *offsets = spg_data(T->offsets);
+  for (int64_t place = first; place < end; place++) {
+    NAME(number) sum = {0, 0}, value = NAME(get)(given, order[place] * b.row_stride);
+    int64_t next = spg_index_at(offsets, T->offsets.type, place + 1);
+    for (int64_t k = spg_index_at(offsets, T->offsets.type, place); k < next; k++)
+      sum = NAME(add_product)(sum, NAME(get)(values, k), NAME(get)(solved, columns[k]));
+    value = (NAME(number)){value.re - sum.re, value.im - sum.im};
+    if (inverse_diagonal)
+      value = NAME(times)(value, NAME(get)(inverse_diagonal, place));
+    NAME(set)(solved, place, value);
+    NAME(set)(found, order[place] * x.row_stride, value);
+  }
+}
+
+static const spg_cpu_vector_kernels NAME(vectors) = {NAME(step), NAME(dot), NAME(substitute)};

@@ -1,51 +1,56 @@
 // Chooses and launches the kernels for block and sliced formats.
-#include <type_traits>
-
 #include "backend/cuda/blocks_kernels.cuh"
 
 namespace {
 
 constexpr int THREADS = 128;
 
-template <class Kernel, class T>
-spargel_status launch_blocks(spargel_context *context, Kernel kernel, const spg_blocks *A,
-                             const Operands<T> &operands) {
+// `kernel_for` gives the kernel for a kind of riders.
+template <class Value, class T, class Kernels>
+spargel_status launch_blocks(spargel_context *context, const spg_blocks *A,
+                             const spg_spmv_operands *given, Kernels kernel_for) {
   int lane_bits = spg_block_lane_bits(A, SPG_CUDA_LANE_BITS);
-  return launch(context, kernel, {spg_divide_up(A->rows << lane_bits, THREADS), THREADS}, *A,
-                operands, lane_bits);
+  Grid grid = {spg_divide_up(A->rows << lane_bits, THREADS), THREADS};
+  return with_riders<Value, T>(given->dots, grid, [&](auto riders) {
+    return launch(context, kernel_for(riders), grid, *A, Operands<T>(*given, 0), riders, lane_bits);
+  });
 }
 
 template <int SIZE, class T>
 spargel_status multiply_sized(spargel_context *context, const spg_blocks *A,
-                              const Operands<T> &operands) {
+                              const spg_spmv_operands *operands) {
   constexpr int UNROLL = SIZE * sizeof(T) < 16 ? 3 : SIZE * sizeof(T) <= 32 ? 2 : 1;
-  auto addresses =
-      reinterpret_cast<uintptr_t>(operands.x) | reinterpret_cast<uintptr_t>(spg_data(A->values));
-  if (A->column_stride == 1 && addresses % alignof(Run<T, SIZE>) == 0)
-    return launch_blocks(context, multiply_blocks<THREADS, SIZE, UNROLL, true, T>, A, operands);
-  return launch_blocks(context, multiply_blocks<THREADS, SIZE, UNROLL, false, T>, A, operands);
+  auto addresses = reinterpret_cast<uintptr_t>(spg_data(operands->x)) |
+                   reinterpret_cast<uintptr_t>(spg_data(A->values));
+  bool aligned = A->column_stride == 1 && addresses % alignof(Run<T, SIZE>) == 0;
+  return launch_blocks<T, T>(context, A, operands, [=](auto riders) {
+    return aligned ? multiply_blocks<THREADS, SIZE, UNROLL, true, T, decltype(riders)>
+                   : multiply_blocks<THREADS, SIZE, UNROLL, false, T, decltype(riders)>;
+  });
 }
 
 template <class Value, class T>
 spargel_status multiply(spargel_context *context, const spg_blocks *A,
-                        const Operands<T> &operands) {
+                        const spg_spmv_operands *operands) {
   if constexpr (std::is_same_v<Value, T> && !std::is_integral_v<T>) {
     bool plain = A->columns.type == SPARGEL_I32 && A->cols > 0 && A->cols % A->size == 0 &&
                  A->width <= INT32_MAX;
     switch (plain ? A->size : 0) {
     case 2:
-      return multiply_sized<2>(context, A, operands);
+      return multiply_sized<2, T>(context, A, operands);
     case 3:
-      return multiply_sized<3>(context, A, operands);
+      return multiply_sized<3, T>(context, A, operands);
     case 4:
-      return multiply_sized<4>(context, A, operands);
+      return multiply_sized<4, T>(context, A, operands);
     case 6:
-      return multiply_sized<6>(context, A, operands);
+      return multiply_sized<6, T>(context, A, operands);
     case 8:
-      return multiply_sized<8>(context, A, operands);
+      return multiply_sized<8, T>(context, A, operands);
     }
   }
-  return launch_blocks(context, multiply_any_blocks<THREADS, Value, T>, A, operands);
+  return launch_blocks<Value, T>(context, A, operands, [](auto riders) {
+    return multiply_any_blocks<THREADS, Value, T, decltype(riders)>;
+  });
 }
 
 } // namespace
@@ -53,7 +58,7 @@ spargel_status multiply(spargel_context *context, const spg_blocks *A,
 spargel_status spg_cuda_multiply_blocks(spargel_context *context, const spg_blocks *A,
                                         const spg_spmv_operands *operands) {
   return with_product_types(A->values.type, operands->y.type, [&](auto value, auto element) {
-    return multiply<decltype(value)>(context, A, Operands<decltype(element)>(*operands, 0));
+    return multiply<decltype(value), decltype(element)>(context, A, operands);
   });
 }
 

@@ -45,13 +45,14 @@ template <class Value> struct BlockRow {
 // 2^lane_bits lanes own one row of the matrix, and take its blocks in turn. The rows of a block row
 // are in neighbouring lanes, so together they read whole blocks. Any size, and ragged edges. Bound
 // by the first-level cache, as each load takes one element.
-template <int THREADS, class Value, class T>
+template <int THREADS, class Value, class T, class Dots>
 __global__ __launch_bounds__(THREADS) void multiply_any_blocks(spg_blocks A, Operands<T> operands,
-                                                               int lane_bits) {
+                                                               Dots dots, int lane_bits) {
   int lanes = 1 << lane_bits, lane = threadIdx.x & (lanes - 1);
   int64_t row = ((int64_t)blockIdx.x * THREADS + threadIdx.x) >> lane_bits;
   T sum = {};
   if (row < A.rows) {
+    dots.expect(row);
     BlockRow<Value> mine(A, row, A.size);
     for (int64_t k = mine.first + lane; k < mine.end; k += lanes) {
       int64_t column = (spg_index_at(spg_data(A.columns), A.columns.type, k) - A.base) * A.size;
@@ -65,19 +66,21 @@ __global__ __launch_bounds__(THREADS) void multiply_any_blocks(spg_blocks A, Ope
   }
   sum = sum_lanes(sum, lanes);
   if (lane == 0 && row < A.rows)
-    operands.update(row, sum);
+    dots.add(row, operands.update(row, sum));
+  dots.template finish<THREADS>();
 }
 
 // The same for a known size, 32-bit indices and whole columns of blocks. A lane has UNROLL blocks
 // in flight, and with ALIGNED it loads a block's row, and its part of x, 16 bytes at a time. Bound
 // by memory.
-template <int THREADS, int SIZE, int UNROLL, bool ALIGNED, class T>
+template <int THREADS, int SIZE, int UNROLL, bool ALIGNED, class T, class Dots>
 __global__ __launch_bounds__(THREADS) void multiply_blocks(spg_blocks A, Operands<T> operands,
-                                                           int lane_bits) {
+                                                           Dots dots, int lane_bits) {
   int lanes = 1 << lane_bits, lane = threadIdx.x & (lanes - 1);
   int64_t row = ((int64_t)blockIdx.x * THREADS + threadIdx.x) >> lane_bits;
   T sum = {};
   if (row < A.rows) {
+    dots.expect(row);
     BlockRow<T> mine(A, row, SIZE);
     const int32_t *columns = static_cast<const int32_t *>(spg_data(A.columns)) + mine.first + lane;
     const T *values = mine.values + (mine.first + lane) * A.block_stride;
@@ -107,7 +110,8 @@ __global__ __launch_bounds__(THREADS) void multiply_blocks(spg_blocks A, Operand
   }
   sum = sum_lanes(sum, lanes);
   if (lane == 0 && row < A.rows)
-    operands.update(row, sum);
+    dots.add(row, operands.update(row, sum));
+  dots.template finish<THREADS>();
 }
 
 // A thread owns a row, so a slice's threads read adjacent memory. Bound by memory.

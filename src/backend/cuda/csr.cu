@@ -7,7 +7,8 @@ constexpr int THREADS = 128;
 
 template <class Matrix, class T>
 spargel_status multiply_balanced(spargel_context *context, const spg_csr *A,
-                                 const spg_csr_schedule *schedule, const Operands<T> &operands) {
+                                 const spg_csr_schedule *schedule, const Operands<T> &operands,
+                                 spg_riding_dots *dots) {
   // The fewest registers that hold a thread's loads without spilling.
   constexpr bool narrow =
       sizeof(T) == 4 && Matrix::ENTRY_BYTES <= 8 && sizeof(typename Matrix::Index) == 4;
@@ -16,10 +17,16 @@ spargel_status multiply_balanced(spargel_context *context, const spg_csr *A,
   const auto *cuts = data_of<const Cut<typename Matrix::Index>>(schedule->cuts);
   auto *shares = data_of<Shares<T>>(schedule->shares);
   int64_t parts = spg_csr_parts(A);
-  SPG_TRY(launch(context, multiply_parts<threads, registers, Matrix, T>, {parts, threads},
-                 Matrix(*A), operands, cuts, shares, data_of<const int32_t>(schedule->order)));
-  if (!spg_may_split_rows(A))
-    return SPARGEL_OK;
+  Grid grid = {parts, threads};
+  bool splits = spg_may_split_rows(A);
+  spargel_status status = with_riders<typename Matrix::Value, T, Matrix::USUAL>(
+      splits ? nullptr : dots, grid, [&](auto riders) {
+        return launch(context, multiply_parts<threads, registers, Matrix, T, decltype(riders)>,
+                      grid, Matrix(*A), operands, riders, cuts, shares,
+                      data_of<const int32_t>(schedule->order));
+      });
+  if (status != SPARGEL_OK || !splits)
+    return status;
   return launch(context, finish_split_rows<Matrix, T>, {spg_divide_up(parts, THREADS), THREADS},
                 Matrix(*A), operands, parts, cuts, shares);
 }
@@ -29,10 +36,12 @@ spargel_status multiply(spargel_context *context, const spg_csr *A,
                         const spg_csr_schedule *schedule, const spg_spmv_operands *given) {
   Operands<T> operands(*given, A->base);
   if (schedule->algorithm == SPARGEL_ALGORITHM_BALANCED)
-    return multiply_balanced<Matrix>(context, A, schedule, operands);
-  return launch(context, multiply_rows<THREADS, SPG_LANE_ENTRIES, Matrix, T>,
-                {spg_divide_up(A->rows << schedule->lane_bits, THREADS), THREADS}, Matrix(*A),
-                operands, schedule->lane_bits);
+    return multiply_balanced<Matrix>(context, A, schedule, operands, given->dots);
+  Grid grid = {spg_divide_up(A->rows << schedule->lane_bits, THREADS), THREADS};
+  return with_riders<typename Matrix::Value, T, Matrix::USUAL>(given->dots, grid, [&](auto riders) {
+    return launch(context, multiply_rows<THREADS, SPG_LANE_ENTRIES, Matrix, T, decltype(riders)>,
+                  grid, Matrix(*A), operands, riders, schedule->lane_bits);
+  });
 }
 
 spargel_status cut(spargel_context *context, const spg_csr *A, spg_array cuts) {

@@ -5,8 +5,10 @@
 #include "backend/cuda/product.cuh"
 
 // With INDIRECT, entry k has values[positions[k]].
-template <class Value, class IndexType, bool INDIRECT> struct Csr {
+template <class ValueType, class IndexType, bool INDIRECT> struct Csr {
+  using Value = ValueType;
   using Index = IndexType;
+  static constexpr bool USUAL = sizeof(Index) == 4 && !INDIRECT;
   static constexpr int ENTRY_BYTES = sizeof(Value) + (INDIRECT ? 2 : 1) * sizeof(Index);
   const Index *offsets, *columns, *positions, *targets;
   const Value *values;
@@ -64,14 +66,15 @@ template <class Value, class IndexType, bool INDIRECT> struct Csr {
 // 2^lane_bits neighbouring lanes own a row and stride through it, UNROLL entries each at a time. A
 // warp's rows are adjacent in memory, so what one load leaves of a cache line the next one uses.
 // Bound by memory when the rows have like lengths; otherwise by each warp's longest row.
-template <int THREADS, int UNROLL, class Matrix, class T>
-__global__ __launch_bounds__(THREADS) void multiply_rows(Matrix A, Operands<T> operands,
+template <int THREADS, int UNROLL, class Matrix, class T, class Dots>
+__global__ __launch_bounds__(THREADS) void multiply_rows(Matrix A, Operands<T> operands, Dots dots,
                                                          int lane_bits) {
   using Index = typename Matrix::Index;
   int lanes = 1 << lane_bits, lane = threadIdx.x & (lanes - 1);
   int64_t row = ((int64_t)blockIdx.x * THREADS + threadIdx.x) >> lane_bits;
   T sum = {};
   if (row < A.rows) {
+    dots.expect(row);
     Index start = A.start(row), end = A.start(row + 1);
     for (Index remaining = end - start - lane; remaining > 0; remaining -= UNROLL * lanes) {
       T products[UNROLL];
@@ -83,7 +86,8 @@ __global__ __launch_bounds__(THREADS) void multiply_rows(Matrix A, Operands<T> o
   }
   sum = sum_lanes(sum, lanes);
   if (lane == 0 && row < A.rows)
-    operands.update(A.target(row), sum);
+    dots.add(row, operands.update(A.target(row), sum));
+  dots.template finish<THREADS>();
 }
 
 // ---- Balanced by entries ----
@@ -125,10 +129,10 @@ struct Piece {
 // sum the rows; a row too long for its group gets the whole warp. Bound by memory, or by the
 // scattered reads of x when those miss the first-level cache. Both need many blocks in flight,
 // hence the cap on registers.
-template <int THREADS, int REGISTERS, class Matrix, class T>
+template <int THREADS, int REGISTERS, class Matrix, class T, class Dots>
 __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_parts(
-    Matrix A, Operands<T> operands, const Cut<typename Matrix::Index> *cuts, Shares<T> *shares,
-    const int32_t *order) {
+    Matrix A, Operands<T> operands, Dots dots, const Cut<typename Matrix::Index> *cuts,
+    Shares<T> *shares, const int32_t *order) {
   using Index = typename Matrix::Index;
   constexpr int ITEMS = SPG_PART_CAPACITY / THREADS, LONG_FOR_A_LANE = 24;
   __shared__ T products[padded(SPG_PART_CAPACITY)];
@@ -157,6 +161,8 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void 
 
   int row = threadIdx.x >> lane_bits, lane = threadIdx.x & (lanes - 1);
   Piece piece = piece_of(row);
+  if (row < ended_rows)
+    dots.expect(first_row + row);
   T mine[ITEMS];
   A.template multiply<true>(operands.x, (int64_t)first_entry + threadIdx.x, THREADS,
                             entries - (int)threadIdx.x, mine);
@@ -171,12 +177,13 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void 
     T sum = sum_lanes(sum_of(piece.first + lane, is_long ? 0 : piece.end, lanes), lanes);
     sum = sum_long_ranges(is_long && lane == 0, piece.first, piece.end, sum, sum_of);
     if (lane == 0 && row < ended_rows && !piece.began_earlier)
-      operands.update(A.target(first_row + row), sum);
+      dots.add(first_row + row, operands.update(A.target(first_row + row), sum));
     else if (lane == 0 && row < rows && (piece.began_earlier || piece.first < piece.end))
       (row < ended_rows ? shares[part].ending : shares[part].going_on) = sum;
     row += THREADS >> lane_bits;
     piece = next;
   }
+  dots.template finish<THREADS>();
 }
 
 // A thread owns a part, and finishes the split row that ends in it. This is a launch of its own

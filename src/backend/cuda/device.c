@@ -69,6 +69,7 @@ static cudaError_t create_resources(const spargel_device_info *info, spg_cuda_st
   if (!error)
     error = cudaDeviceGetAttribute(&state->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
                                    info->device);
+  state->shared_bytes -= SPG_CUDA_STATIC_SHARED_BYTES;
   if (!error)
     error = cudaMemPoolCreate(&state->pool, &pool);
   if (!error)

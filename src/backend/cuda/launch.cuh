@@ -20,6 +20,7 @@ struct Grid {
   int64_t blocks;
   int threads;
   size_t shared_bytes = 0;
+  bool together = false; // all blocks run at once, so they may wait for each other
 };
 
 template <class... Parameters, class... Arguments>
@@ -32,10 +33,14 @@ spargel_status launch(const spargel_context *context, void (*kernel)(Parameters.
   config.blockDim = dim3(grid.threads);
   config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = spg_cuda_state_of(context)->stream;
+  cudaLaunchAttribute cooperative = {cudaLaunchAttributeCooperative};
+  cooperative.val.cooperative = 1;
+  config.attrs = &cooperative;
+  config.numAttrs = grid.together && grid.blocks > 1;
   int previous = spg_cuda_enter(context);
   cudaError_t error = cudaSuccess;
-  if (grid.shared_bytes >
-      SHARED_BYTES_UNASKED) // always the same limit, so that threads cannot race
+  // Always the same limit, so that threads cannot race.
+  if (grid.shared_bytes + SPG_CUDA_STATIC_SHARED_BYTES > SHARED_BYTES_UNASKED)
     error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  spg_cuda_state_of(context)->shared_bytes);
   return spg_cuda_leave(context, previous,

@@ -92,6 +92,11 @@ template <class T> SPG_DEVICE spg_complex to_scalar(T value) {
     return {value, 0};
 }
 
+// A term of a dot, in the precision of its sum.
+template <class T, class Sum = typename Traits<T>::Double> SPG_DEVICE Sum dot_term(T a, T b) {
+  return conjugate_if(true, convert<Sum>(a)) * convert<Sum>(b);
+}
+
 // Applies a function of one real number, such as a load or a shuffle, to each part.
 template <class T, class Function> SPG_DEVICE T by_parts(const T &value, Function function) {
   if constexpr (Traits<T>::complex)
@@ -115,11 +120,27 @@ template <class T> SPG_DEVICE T load_fresh(const T *address) {
   return by_parts(*address, [](const auto &part) { return __ldcg(&part); });
 }
 
+template <class T> SPG_DEVICE T shuffle_xor(T value, int distance) {
+  return by_parts(value, [=](auto part) { return __shfl_xor_sync(ALL_LANES, part, distance); });
+}
+
 // The sum over each aligned group of `lanes` lanes, a power of two. All 32 lanes must call it.
 template <class T> SPG_DEVICE T sum_lanes(T value, int lanes = WARP) {
   for (int distance = lanes / 2; distance > 0; distance /= 2)
-    value = value +
-            by_parts(value, [=](auto part) { return __shfl_xor_sync(ALL_LANES, part, distance); });
+    value = value + shuffle_xor(value, distance);
+  return value;
+}
+
+// Two sums for the price of one. After the first of these, even lanes have terms of the first sum
+// and odd lanes of the second; the other adds them up. All 32 lanes must call them.
+template <class T> SPG_DEVICE T deal_to_alternate_lanes(T first, T second) {
+  bool odd = threadIdx.x % 2;
+  return (odd ? second : first) + shuffle_xor(odd ? first : second, 1);
+}
+
+template <class T> SPG_DEVICE T sum_alternate_lanes(T value) {
+  for (int distance = 2; distance < WARP; distance *= 2)
+    value = value + shuffle_xor(value, distance);
   return value;
 }
 

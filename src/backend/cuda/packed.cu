@@ -70,11 +70,16 @@ spargel_status spg_cuda_multiply_tiles(spargel_context *context, const spg_tiles
     constexpr bool wide = sizeof(T) > 8;
     bool small =
         spg_array_bytes(A->values) + spg_array_bytes(A->indices) < SMALL_TILE_BYTES * A->runs.count;
-    auto kernel = small ? multiply_packed_tiles < THREADS / 2, 5, wide ? 64 : 32, Value,
-         T > : multiply_packed_tiles < THREADS, wide ? 5 : 9, wide ? 64 : 48, Value, T > ;
     Grid grid = {A->runs.count, small ? THREADS / 2 : THREADS,
                  A->most_staged ? (SPG_TILE_ROWS + A->most_staged) * sizeof(T) : 0};
-    return launch(context, kernel, grid, *A, Operands<T>(*operands, 0));
+    return with_riders<Value, T>(operands->dots, grid, [&](auto riders) {
+      using Dots = decltype(riders);
+      auto for_small = multiply_packed_tiles<THREADS / 2, 5, (wide ? 64 : 32), Value, T, Dots>;
+      auto for_large =
+          multiply_packed_tiles<THREADS, (wide ? 5 : 9), (wide ? 64 : 48), Value, T, Dots>;
+      return launch(context, small ? for_small : for_large, grid, *A, Operands<T>(*operands, 0),
+                    riders);
+    });
   });
 }
 

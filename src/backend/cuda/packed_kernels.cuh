@@ -136,10 +136,10 @@ SPG_DEVICE void sum_slices(const spg_tiles &A, const spg_tile &tile, const T *x,
 // by side. For the slices a warp owns some and a lane one row of each; their sums return to the
 // rows' order through shared memory. Bound by memory, if enough tiles are in flight to cover the
 // chain of loads that each begins with; so small tiles get small blocks.
-template <int THREADS, int UNROLL, int REGISTERS, class Value, class T>
+template <int THREADS, int UNROLL, int REGISTERS, class Value, class T, class Dots>
 __global__
 __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_packed_tiles(
-    const __grid_constant__ spg_tiles A, Operands<T> operands) {
+    const __grid_constant__ spg_tiles A, Operands<T> operands, Dots dots) {
   extern __shared__ uint4 shared[];
   T *sums = reinterpret_cast<T *>(shared), *staged = sums + SPG_TILE_ROWS;
   bool sliced = false;
@@ -159,11 +159,14 @@ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_pa
   spg_tile tile = A.diagonals.count > 0 ? spg_tile_at(&A, blockIdx.x) : spg_tile{};
 #pragma unroll 1
   for (int lane = threadIdx.x; lane < SPG_TILE_ROWS; lane += THREADS) {
-    T sum = sum_diagonals<UNROLL, Value>(A, tile, operands.x, lane);
     int64_t row = (int64_t)blockIdx.x * SPG_TILE_ROWS + lane;
     if (row < A.rows)
-      operands.update(row, sliced ? sum + sums[lane] : sum);
+      dots.expect(row);
+    T sum = sum_diagonals<UNROLL, Value>(A, tile, operands.x, lane);
+    if (row < A.rows)
+      dots.add(row, operands.update(row, sliced ? sum + sums[lane] : sum));
   }
+  dots.template finish<THREADS>();
 }
 
 // ---- Panels ----

@@ -1,26 +1,22 @@
-// A fused vector pass. A thread owns ITEMS elements of each chunk that its block takes, and runs
-// all the steps on them, so a step finds what an earlier one touched in cache. Each block leaves
-// its share of the dots; the last to finish adds the shares in order and runs the scalar steps.
-// Bound by memory for long vectors, and by the launch for short ones.
+// A fused vector pass. A thread owns ITEMS elements of each chunk that its block takes. It first
+// fetches them from every vector into shared memory, so a chunk waits for memory once whatever the
+// number of steps. Each block leaves its share of the dots; the last to finish adds the shares in
+// order and runs the scalar steps. Bound by memory for long vectors, and by the launch for short
+// ones.
+//
+// Passes go backward and products forward, so each begins with what the other left in the cache.
+#include <cuda_pipeline_primitives.h>
+
 #include "backend/cuda/launch.cuh"
 
 namespace {
 
-constexpr int THREADS = 256, ITEMS = 4, CHUNK = THREADS * ITEMS;
+constexpr int THREADS = 256, MOST_BLOCKS_A_PROCESSOR = 4;
 
-// One thread's elements of a vector. Those past its end are zeros.
-template <class T> struct Items {
-  T at[ITEMS];
+template <class T> constexpr int ITEMS = 32 / sizeof(T);
+template <class T> constexpr int CHUNK = THREADS * ITEMS<T>;
 
-  SPG_DEVICE Items(spg_array vector, int64_t first) {
-    const T *data = static_cast<const T *>(spg_data(vector));
-#pragma unroll
-    for (int i = 0; i < ITEMS; i++)
-      at[i] = first + i * THREADS < vector.count ? data[first + i * THREADS] : T{};
-  }
-};
-
-template <class T> SPG_DEVICE T apply(spg_vector_op op, T a, T scalar, T b) {
+template <class T> SPG_DEVICE T apply(int op, T a, T scalar, T b) {
   switch (op) {
   case SPG_VECTOR_ADD_SCALED:
     return a + scalar * b;
@@ -31,27 +27,65 @@ template <class T> SPG_DEVICE T apply(spg_vector_op op, T a, T scalar, T b) {
   case SPG_VECTOR_MULTIPLY:
     return a * b;
   default:
-    return from_scalar<T>(spg_complex_divide({1, 0}, to_scalar(b)));
+    return from_scalar<T>(spg_inverse(op, to_scalar(b)));
   }
 }
 
-template <class T>
-SPG_DEVICE void run_step(const spg_vector_step &step, const spg_complex *scalars, int64_t first) {
-  Items<T> a(step.a, first), b(step.b, first);
-  T scalar = from_scalar<T>(scalars[step.scalar]), *out = static_cast<T *>(spg_data(step.out));
-#pragma unroll
-  for (int i = 0; i < ITEMS; i++)
-    if (first + i * THREADS < step.out.count)
-      out[first + i * THREADS] = apply(step.op, a.at[i], scalar, b.at[i]);
-}
+// One thread's elements of a chunk.
+template <class T> struct Items {
+  using Real = typename Traits<T>::Real;
+  T *staged; // item i of vector v is at v * CHUNK + i * THREADS
+  int64_t first;
+  int count;
 
-template <class T, class Sum> SPG_DEVICE Sum add_dot(Sum sum, const spg_dot &dot, int64_t first) {
-  Items<T> a(dot.a, first), b(dot.b, first);
+  SPG_DEVICE T &at(int vector, int i) const {
+    return staged[vector * CHUNK<T> + i * THREADS];
+  }
+
+  SPG_DEVICE T *in(spg_array vector) const {
+    return static_cast<T *>(spg_data(vector)) + first;
+  }
+
+  // A complex value is aligned only like its parts.
+  SPG_DEVICE void start_fetching(const spg_numbered_pass &pass, int64_t length, int64_t chunk) {
+    first = chunk * CHUNK<T> + threadIdx.x;
+    count = (int)min((length - first + THREADS - 1) / THREADS, (int64_t)ITEMS<T>);
+    for (unsigned left = pass.read; left; left &= left - 1) {
+      int v = __ffs(left) - 1;
+      const T *from = in(pass.vectors[v]);
 #pragma unroll
-  for (int i = 0; i < ITEMS; i++)
-    sum = sum + conjugate_if(true, convert<Sum>(a.at[i])) * convert<Sum>(b.at[i]);
-  return sum;
-}
+      for (int i = 0; i < ITEMS<T>; i++)
+#pragma unroll
+        for (int part = 0; part < sizeof(T) / sizeof(Real); part++)
+          if (i < count)
+            __pipeline_memcpy_async(reinterpret_cast<Real *>(&at(v, i)) + part,
+                                    reinterpret_cast<const Real *>(from + i * THREADS) + part,
+                                    sizeof(Real));
+    }
+    __pipeline_commit();
+  }
+
+  SPG_DEVICE void run_step(const spg_numbered_pass &pass, spg_numbered_step step, T scalar) const {
+    T results[ITEMS<T>], *out = in(pass.vectors[step.out]);
+#pragma unroll
+    for (int i = 0; i < ITEMS<T>; i++)
+      results[i] = apply(step.op, at(step.a, i), scalar, at(step.b, i));
+#pragma unroll
+    for (int i = 0; i < ITEMS<T>; i++) {
+      at(step.out, i) = results[i];
+      if (step.is_final && i < count)
+        out[i * THREADS] = results[i];
+    }
+  }
+
+  template <class Sum> SPG_DEVICE Sum add_dot(Sum sum, spg_numbered_step dot) const {
+#pragma unroll
+    for (int i = 0; i < ITEMS<T>; i++)
+      if (i < count)
+        sum = sum + dot_term(at(dot.a, i), at(dot.b, i));
+    return sum;
+  }
+};
 
 // Thread 0 gets the totals.
 template <class Sum> SPG_DEVICE void sum_over_block(Sum (&sums)[SPG_PASS_DOTS], int count) {
@@ -74,6 +108,7 @@ template <class Sum> SPG_DEVICE void sum_over_block(Sum (&sums)[SPG_PASS_DOTS], 
 template <class Sum>
 SPG_DEVICE bool sum_over_grid(Sum (&sums)[SPG_PASS_DOTS], int count,
                               spg_cuda_workspace *workspace) {
+  constexpr int SHARES = 4; // that a thread has in flight
   sum_over_block(sums, count);
   if (gridDim.x == 1)
     return true;
@@ -84,35 +119,50 @@ SPG_DEVICE bool sum_over_grid(Sum (&sums)[SPG_PASS_DOTS], int count,
   if (!__syncthreads_or(threadIdx.x == 0 && arrives_last(&workspace->arrivals, gridDim.x)))
     return false;
 #pragma unroll
-  for (int d = 0; d < SPG_PASS_DOTS; d++) {
+  for (int d = 0; d < SPG_PASS_DOTS; d++)
     sums[d] = Sum{};
-    for (unsigned block = threadIdx.x; d < count && block < gridDim.x; block += THREADS)
-      sums[d] = sums[d] + load_fresh(reinterpret_cast<Sum *>(workspace->sums[d]) + block);
-  }
+  for (unsigned first = threadIdx.x; first < gridDim.x; first += SHARES * THREADS)
+#pragma unroll
+    for (int d = 0; d < SPG_PASS_DOTS; d++)
+#pragma unroll
+      for (unsigned i = 0, block = first; i < SHARES; i++, block += THREADS)
+        sums[d] = sums[d] + (d < count && block < gridDim.x
+                                 ? load_fresh(reinterpret_cast<Sum *>(workspace->sums[d]) + block)
+                                 : Sum{});
   sum_over_block(sums, count);
   return true;
 }
 
 template <class T>
-__global__ __launch_bounds__(THREADS) void run_pass(const __grid_constant__ spg_pass pass,
-                                                    spg_cuda_workspace *workspace) {
+__global__ __launch_bounds__(THREADS, MOST_BLOCKS_A_PROCESSOR) void run_pass(
+    const __grid_constant__ spg_pass pass, const __grid_constant__ spg_numbered_pass numbered,
+    spg_cuda_workspace *workspace) {
+  extern __shared__ uint4 shared[];
   __shared__ spg_complex scalars[SPG_SCALAR_COUNT];
   auto *stored_scalars = static_cast<spg_complex *>(spg_data(pass.scalars));
+  int64_t chunk = (pass.length - 1) / CHUNK<T> - blockIdx.x;
+  Items<T> items = {reinterpret_cast<T *>(shared) + threadIdx.x};
+  items.start_fetching(numbered, pass.length, chunk);
   if (threadIdx.x < SPG_SCALAR_COUNT)
     scalars[threadIdx.x] = stored_scalars[threadIdx.x];
   __syncthreads();
+  __pipeline_wait_prior(0);
   if (scalars[SPG_SCALAR_STOP].re != 0)
     return;
 
   typename Traits<T>::Double sums[SPG_PASS_DOTS] = {};
-  for (int64_t first = (int64_t)blockIdx.x * CHUNK + threadIdx.x; first < pass.length;
-       first += (int64_t)gridDim.x * CHUNK) {
+  while (true) {
     for (int s = 0; s < pass.vector_step_count; s++)
-      run_step<T>(pass.vector_steps[s], scalars, first);
+      items.run_step(numbered, numbered.steps[s],
+                     from_scalar<T>(scalars[numbered.steps[s].scalar]));
 #pragma unroll
     for (int d = 0; d < SPG_PASS_DOTS; d++)
       if (d < pass.dot_count)
-        sums[d] = add_dot<T>(sums[d], pass.dots[d], first);
+        sums[d] = items.add_dot(sums[d], numbered.dots[d]);
+    if ((chunk -= gridDim.x) < 0)
+      break;
+    items.start_fetching(numbered, pass.length, chunk);
+    __pipeline_wait_prior(0);
   }
   if (pass.dot_count + pass.scalar_step_count == 0 ||
       !sum_over_grid(sums, pass.dot_count, workspace))
@@ -133,9 +183,15 @@ __global__ __launch_bounds__(THREADS) void run_pass(const __grid_constant__ spg_
 } // namespace
 
 spargel_status spg_cuda_run_pass(spargel_context *context, const spg_pass *pass) {
-  Grid grid = {reducing_blocks(context, spg_divide_up(pass->length, CHUNK), 4), THREADS};
+  spg_numbered_pass numbered;
+  SPG_TRY(spg_number_pass(pass, &numbered));
   return with_vector_type(pass->type, [&](auto zero) {
-    return launch(context, run_pass<decltype(zero)>, grid, *pass,
+    using T = decltype(zero);
+    int bytes = numbered.vector_count * CHUNK<T> * (int)sizeof(T);
+    int fitting = spg_cuda_state_of(context)->shared_bytes / (bytes + SPG_CUDA_STATIC_SHARED_BYTES);
+    int64_t blocks = reducing_blocks(context, spg_divide_up(pass->length, CHUNK<T>),
+                                     (int)spg_min(spg_max(fitting, 1), MOST_BLOCKS_A_PROCESSOR));
+    return launch(context, run_pass<T>, {blocks, THREADS, (size_t)bytes}, *pass, numbered,
                   spg_cuda_state_of(context)->workspace);
   });
 }

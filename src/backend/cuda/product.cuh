@@ -2,6 +2,8 @@
 #ifndef SPG_CUDA_PRODUCT_CUH
 #define SPG_CUDA_PRODUCT_CUH
 
+#include <type_traits>
+
 #include "backend/cuda/launch.cuh"
 
 template <class T> struct Coefficient {
@@ -25,10 +27,64 @@ template <class T> struct Operands {
       : x(data_of<const T>(given.x) - base), y(data_of<T>(given.y)), alpha(given.alpha),
         beta(given.beta) {}
 
-  SPG_DEVICE void update(int64_t row, T sum) const {
+  SPG_DEVICE T update(int64_t row, T sum) const {
     T result = alpha.get() * sum, factor = beta.get();
-    y[row] = is_zero(factor) ? result : result + factor * y[row];
+    return y[row] = is_zero(factor) ? result : result + factor * y[row];
   }
 };
+
+// The dots of spg_riding_dots. A kernel has one of these in each thread, shows it every element of
+// y that it stores, and ends with `finish`, which leaves the block's shares.
+template <class T> struct Riders {
+  using Sum = typename Traits<T>::Double;
+  const T *partner;
+  Sum *shares;
+  int64_t half;
+  Sum sums[2] = {};
+
+  explicit Riders(const spg_riding_dots &dots)
+      : partner(data_of<const T>(dots.partner)), shares(data_of<Sum>(dots.shares)),
+        half(dots.shares.count / 2) {}
+
+  // Early, so that the epilogue does not wait for memory.
+  SPG_DEVICE void expect(int64_t row) const {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(partner + row));
+  }
+
+  SPG_DEVICE void add(int64_t row, T y) {
+    sums[0] = sums[0] + dot_term(load(partner + row), y);
+    sums[1] = sums[1] + dot_term(y, y);
+  }
+
+  template <int THREADS> SPG_DEVICE void finish() const {
+    __shared__ Sum warps[2][THREADS / WARP];
+    bool odd = threadIdx.x % 2;
+    Sum sum = sum_alternate_lanes(deal_to_alternate_lanes(sums[0], sums[1]));
+    if (threadIdx.x % WARP < 2)
+      warps[odd][threadIdx.x / WARP] = sum;
+    __syncthreads();
+    if (threadIdx.x >= 2)
+      return;
+    for (int warp = 1; warp < THREADS / WARP; warp++)
+      sum = sum + warps[odd][warp];
+    shares[odd * half + blockIdx.x] = sum;
+  }
+};
+
+struct NoRiders {
+  SPG_DEVICE void expect(int64_t) const {}
+  template <class T> SPG_DEVICE void add(int64_t, T) {}
+  template <int THREADS> SPG_DEVICE void finish() const {}
+};
+
+// Calls `function` with Riders if `dots` can ride on this grid, or else with NoRiders. Only
+// the usual types have both kernels.
+template <class Value, class T, bool USUAL = true, class Function>
+spargel_status with_riders(spg_riding_dots *dots, Grid grid, Function function) {
+  if constexpr (USUAL && std::is_same_v<Value, T> && !std::is_integral_v<T>)
+    if (spg_give_ride(dots, grid.blocks))
+      return function(Riders<T>(*dots));
+  return function(NoRiders{});
+}
 
 #endif

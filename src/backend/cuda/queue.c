@@ -97,4 +97,10 @@ const spg_backend spg_cuda_backend = {
     .multiply_tiles = spg_cuda_multiply_tiles,
     .multiply_panels = spg_cuda_multiply_panels,
     .fill_packed = spg_cuda_fill_packed,
+    .rank_rows = spg_cuda_rank_rows,
+    .solve_triangle = spg_cuda_solve_triangle,
+    .factor = spg_cuda_factor,
+    .invert_blocks = spg_cuda_invert_blocks,
+    .mailbox_words = spg_cuda_mailbox_words,
+    .run_resident = spg_cuda_run_resident,
 };

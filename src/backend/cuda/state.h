@@ -10,7 +10,11 @@ extern "C" {
 
 #include "backend/gpu_schedule.h"
 
-enum { SPG_CUDA_REDUCING_BLOCKS = 2048, SPG_CUDA_LANE_BITS = 5 };
+enum {
+  SPG_CUDA_REDUCING_BLOCKS = 2048,
+  SPG_CUDA_LANE_BITS = 5,
+  SPG_CUDA_STATIC_SHARED_BYTES = 2048 /* at most, in a kernel that has dynamic shared memory too */
+};
 
 /* Device memory for reductions, of which a context runs one at a time. */
 typedef struct {
@@ -26,7 +30,7 @@ typedef struct {
   cudaEvent_t handover;
   cudaMemPool_t pool;
   spg_cuda_workspace *workspace;
-  int shared_bytes; /* the most shared memory that a block can have */
+  int shared_bytes; /* the most dynamic shared memory that a block can have */
 } spg_cuda_state;
 
 static inline spg_cuda_state *spg_cuda_state_of(const spargel_context *context) {
@@ -51,33 +55,27 @@ extern const spg_device_ops spg_cuda_device_ops;
 /* Fails unless the build has code that the current device can run. */
 cudaError_t spg_cuda_check_kernels(void);
 
-spargel_status spg_cuda_evaluate(spargel_context *context, const spg_expr *expr, spg_array out);
-spargel_status spg_cuda_summarize(spargel_context *context, const spg_expr *expr, int64_t count,
-                                  spg_summary *summary);
-spargel_status spg_cuda_scatter(spargel_context *context, spg_array from, const spg_expr *expr,
-                                int64_t count, spg_array to);
-spargel_status spg_cuda_gather(spargel_context *context, spg_array from, const spg_value_map *map,
-                               spg_array to);
-spargel_status spg_cuda_scan(spargel_context *context, spg_array array);
-spargel_status spg_cuda_sort(spargel_context *context, spg_sort_arrays *arrays, int bits);
-spargel_status spg_cuda_run_pass(spargel_context *context, const spg_pass *pass);
-spargel_status spg_cuda_schedule_csr(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
-                                     spg_csr_schedule *schedule);
-spargel_status spg_cuda_multiply_csr(spargel_context *context, const spg_csr *A,
-                                     const spg_csr_schedule *schedule,
-                                     const spg_spmv_operands *operands);
-spargel_status spg_cuda_multiply_blocks(spargel_context *context, const spg_blocks *A,
-                                        const spg_spmv_operands *operands);
-spargel_status spg_cuda_multiply_slices(spargel_context *context, const spg_slices *A,
-                                        const spg_spmv_operands *operands);
-spg_packing_limits spg_cuda_packing_limits(const spargel_context *context,
-                                           spargel_type vector_type);
-spargel_status spg_cuda_multiply_tiles(spargel_context *context, const spg_tiles *A,
-                                       const spg_spmv_operands *operands);
-spargel_status spg_cuda_multiply_panels(spargel_context *context, const spg_panels *A,
-                                        const spg_spmv_operands *operands);
-spargel_status spg_cuda_fill_packed(spargel_context *context, const spg_packed *packed,
-                                    const spg_value_source *source);
+spg_evaluate_fn spg_cuda_evaluate;
+spg_summarize_fn spg_cuda_summarize;
+spg_scatter_fn spg_cuda_scatter;
+spg_gather_fn spg_cuda_gather;
+spg_scan_fn spg_cuda_scan;
+spg_sort_fn spg_cuda_sort;
+spg_run_pass_fn spg_cuda_run_pass;
+spg_schedule_csr_fn spg_cuda_schedule_csr;
+spg_multiply_csr_fn spg_cuda_multiply_csr;
+spg_multiply_blocks_fn spg_cuda_multiply_blocks;
+spg_multiply_slices_fn spg_cuda_multiply_slices;
+spg_packing_limits_fn spg_cuda_packing_limits;
+spg_multiply_tiles_fn spg_cuda_multiply_tiles;
+spg_multiply_panels_fn spg_cuda_multiply_panels;
+spg_fill_packed_fn spg_cuda_fill_packed;
+spg_rank_rows_fn spg_cuda_rank_rows;
+spg_solve_triangle_fn spg_cuda_solve_triangle;
+spg_factor_fn spg_cuda_factor;
+spg_invert_blocks_fn spg_cuda_invert_blocks;
+spg_mailbox_words_fn spg_cuda_mailbox_words;
+spg_run_resident_fn spg_cuda_run_resident;
 
 #ifdef __cplusplus
 }

@@ -119,4 +119,8 @@ const spg_backend spg_vulkan_backend = {
     .multiply_tiles = spg_vk_multiply_tiles,
     .multiply_panels = spg_vk_multiply_panels,
     .fill_packed = spg_vk_fill_packed,
+    .rank_rows = spg_vk_rank_rows,
+    .solve_triangle = spg_vk_solve_triangle,
+    .factor = spg_vk_factor,
+    .invert_blocks = spg_vk_invert_blocks,
 };

@@ -43,13 +43,17 @@ spargel_status spg_vk_multiply_csr(spargel_context *context, const spg_csr *A,
                                      schedule->cuts,
                                      schedule->shares,
                                      schedule->order}};
-  if (schedule->algorithm != SPARGEL_ALGORITHM_BALANCED)
-    return spg_vk_run_product(context, launch, A->values, operands, flags);
-  launch.shader = spg_shader_csr_parts;
-  launch.groups = parts;
-  launch.threads = SPG_PART_CAPACITY / (operands->y.type == SPARGEL_F32 ? 8 : 4); /* its ITEMS */
+  bool balanced = schedule->algorithm == SPARGEL_ALGORITHM_BALANCED;
+  bool splits = balanced && spg_may_split_rows(A);
+  if (balanced) {
+    launch.shader = spg_shader_csr_parts;
+    launch.groups = parts;
+    launch.threads = SPG_PART_CAPACITY / (operands->y.type == SPARGEL_F32 ? 8 : 4); /* its ITEMS */
+  }
+  if (!splits)
+    spg_vk_offer_ride(context, &launch, operands);
   SPG_TRY(spg_vk_run_product(context, launch, A->values, operands, flags));
-  if (!spg_may_split_rows(A))
+  if (!splits)
     return SPARGEL_OK;
   launch.shader = spg_shader_csr_split_rows;
   launch.groups = spg_divide_up(parts, launch.threads);
@@ -70,6 +74,7 @@ spargel_status spg_vk_multiply_blocks(spargel_context *context, const spg_blocks
                                         A->block_stride, A->block_row_skip, A->row_stride,
                                         A->column_stride},
                           .arrays = {[SPG_VK_OWN_ARRAYS] = A->offsets, A->columns}};
+  spg_vk_offer_ride(context, &launch, operands);
   return spg_vk_run_product(context, launch, A->values, operands,
                             (A->conjugate ? SPG_VK_CONJUGATE : 0) |
                                 (spg_array_present(A->offsets) ? SPG_VK_HAS_OFFSETS : 0));

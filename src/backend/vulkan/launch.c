@@ -74,10 +74,19 @@ static void put_coefficient(spg_complex value, spargel_type type, uint32_t *word
   memcpy(words, spg_is_double(type) ? (const void *)&value : narrow, sizeof value);
 }
 
+/* A shader for single precision has no doubles to sum in. */
+void spg_vk_offer_ride(const spargel_context *context, const spg_vk_launch *launch,
+                       const spg_spmv_operands *operands) {
+  if (operands->dots && operands->dots->shares.type == operands->y.type)
+    spg_give_ride(operands->dots,
+                  launch->groups * (launch->threads / spg_vk_traits_for(context)->width));
+}
+
 spargel_status spg_vk_run_product(spargel_context *context, spg_vk_launch launch, spg_array values,
                                   const spg_spmv_operands *operands, uint32_t flags) {
   enum { AS_ARITHMETIC, AS_F32, AS_F16, AS_BF16 };
-  enum { ALPHA = 0, BETA = 4, FLAGS = 8, OWN_ARGUMENTS };
+  enum { HAS_RIDERS = 13 - SPG_VK_SHARED_CONSTANTS, PARTNER = 5 };
+  enum { ALPHA = 0, BETA = 4, FLAGS = 8, SECOND_SHARES, OWN_ARGUMENTS };
   spargel_type type = operands->y.type;
   launch.shader += spg_vk_build_for(type);
   memmove(launch.constants + 1, launch.constants, sizeof launch.constants - sizeof(uint32_t));
@@ -99,5 +108,12 @@ spargel_status spg_vk_run_product(spargel_context *context, spg_vk_launch launch
                                                operands->alpha.stored,
                                                operands->beta.stored};
   memcpy(launch.arrays, shared, sizeof shared);
+  const spg_riding_dots *dots = operands->dots;
+  if (dots && dots->count > 0) {
+    launch.constants[HAS_RIDERS] = true;
+    launch.arguments[SECOND_SHARES] = (uint32_t)(dots->shares.count / 2);
+    launch.arrays[PARTNER] = dots->partner;
+    launch.arrays[PARTNER + 1] = dots->shares;
+  }
   return spg_vk_run(context, &launch);
 }

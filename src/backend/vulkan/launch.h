@@ -39,6 +39,10 @@ enum {
   SPG_VK_OWN_ARRAYS = 7 /* the first slot that is a product's own */
 };
 
+/* Takes the operands' dots on, for a shader that ends with finish_dots and sees the whole of y. */
+void spg_vk_offer_ride(const spargel_context *context, const spg_vk_launch *launch,
+                       const spg_spmv_operands *operands);
+
 /* Runs a product. `launch` has the shader's first build, and only its own constants, arguments and
  * arrays. */
 spargel_status spg_vk_run_product(spargel_context *context, spg_vk_launch launch, spg_array values,

@@ -1,6 +1,5 @@
 /* Records a context's commands, and submits them in short runs. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "backend/vulkan/state.h"
 #include "core/host.h"
@@ -51,12 +50,6 @@ static spargel_status check_or_lose(spg_vk_state *state, VkResult result) {
   return spg_vk_check(state->device, result < 0 ? VK_ERROR_DEVICE_LOST : VK_SUCCESS);
 }
 
-static int64_t nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 static bool is_running(const spg_vk_state *state, const spg_vk_submission *submission) {
   return submission->in_flight &&
          spg_vk.GetFenceStatus(state->device->handle, submission->fence) == VK_NOT_READY;
@@ -66,8 +59,8 @@ static bool is_running(const spg_vk_state *state, const spg_vk_submission *submi
 static void finish(spg_vk_state *state, spg_vk_submission *submission) {
   if (!submission->in_flight)
     return;
-  int64_t until = state->device->traits->emulated ? 0 : nanoseconds() + SPIN_NANOSECONDS;
-  while (nanoseconds() < until && is_running(state, submission))
+  double until = state->device->traits->emulated ? 0 : spg_seconds_now() + 1e-9 * SPIN_NANOSECONDS;
+  while (spg_seconds_now() < until && is_running(state, submission))
     continue;
   VkDevice device = state->device->handle;
   VkResult result = spg_vk.WaitForFences(device, 1, &submission->fence, VK_TRUE, UINT64_MAX);

@@ -93,32 +93,25 @@ spargel_status spg_vk_zero(spargel_context *context, spg_array array);
 
 /* ---- The launches ---- */
 
-spargel_status spg_vk_evaluate(spargel_context *context, const spg_expr *expr, spg_array out);
-spargel_status spg_vk_summarize(spargel_context *context, const spg_expr *expr, int64_t count,
-                                spg_summary *summary);
-spargel_status spg_vk_scatter(spargel_context *context, spg_array from, const spg_expr *expr,
-                              int64_t count, spg_array to);
-spargel_status spg_vk_gather(spargel_context *context, spg_array from, const spg_value_map *map,
-                             spg_array to);
-spargel_status spg_vk_scan(spargel_context *context, spg_array array);
-spargel_status spg_vk_sort(spargel_context *context, spg_sort_arrays *arrays, int bits);
-spargel_status spg_vk_run_pass(spargel_context *context, const spg_pass *pass);
-spargel_status spg_vk_schedule_csr(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
-                                   spg_csr_schedule *schedule);
-spargel_status spg_vk_multiply_csr(spargel_context *context, const spg_csr *A,
-                                   const spg_csr_schedule *schedule,
-                                   const spg_spmv_operands *operands);
-spargel_status spg_vk_multiply_blocks(spargel_context *context, const spg_blocks *A,
-                                      const spg_spmv_operands *operands);
-spargel_status spg_vk_multiply_slices(spargel_context *context, const spg_slices *A,
-                                      const spg_spmv_operands *operands);
-spg_packing_limits spg_vk_packing_limits(const spargel_context *context, spargel_type vector_type);
-spargel_status spg_vk_multiply_tiles(spargel_context *context, const spg_tiles *A,
-                                     const spg_spmv_operands *operands);
-spargel_status spg_vk_multiply_panels(spargel_context *context, const spg_panels *A,
-                                      const spg_spmv_operands *operands);
-spargel_status spg_vk_fill_packed(spargel_context *context, const spg_packed *packed,
-                                  const spg_value_source *source);
+spg_evaluate_fn spg_vk_evaluate;
+spg_summarize_fn spg_vk_summarize;
+spg_scatter_fn spg_vk_scatter;
+spg_gather_fn spg_vk_gather;
+spg_scan_fn spg_vk_scan;
+spg_sort_fn spg_vk_sort;
+spg_run_pass_fn spg_vk_run_pass;
+spg_schedule_csr_fn spg_vk_schedule_csr;
+spg_multiply_csr_fn spg_vk_multiply_csr;
+spg_multiply_blocks_fn spg_vk_multiply_blocks;
+spg_multiply_slices_fn spg_vk_multiply_slices;
+spg_packing_limits_fn spg_vk_packing_limits;
+spg_multiply_tiles_fn spg_vk_multiply_tiles;
+spg_multiply_panels_fn spg_vk_multiply_panels;
+spg_fill_packed_fn spg_vk_fill_packed;
+spg_rank_rows_fn spg_vk_rank_rows;
+spg_solve_triangle_fn spg_vk_solve_triangle;
+spg_factor_fn spg_vk_factor;
+spg_invert_blocks_fn spg_vk_invert_blocks;
 
 /* As a step of an expression reaches its shader. */
 typedef struct {

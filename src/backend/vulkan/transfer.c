@@ -91,7 +91,8 @@ static spargel_status with_region(spargel_context *context, spg_array ours, spg_
                                   char *address, bool upload) {
   spg_array theirs = {region, (size_t)(address - region->address), ours.count, SPARGEL_I8};
   if (region->mapped) {
-    SPG_TRY(spg_vk_synchronize(context));
+    if (!spg_vk_region_of(ours)->mapped) /* staging reads the caller's array before it waits */
+      SPG_TRY(spg_vk_synchronize(context));
     return with_host(context, ours, address, upload);
   }
   SPG_REQUIRE(theirs.offset + (size_t)theirs.count <= region->bytes,

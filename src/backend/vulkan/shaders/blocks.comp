@@ -48,4 +48,5 @@ void main() {
   T sum = sum_lanes(row < given.rows ? lane_sum(int(row), lane, lanes) : T(0), lanes);
   if (lane == 0 && row < given.rows)
     update(row, sum);
+  finish_dots();
 }

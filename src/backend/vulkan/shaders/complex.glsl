@@ -8,6 +8,12 @@ pair conjugate(pair a) {
   return pair(a.x, -a.y);
 }
 
+// Without squaring either part, for the same reason as below.
+real size_of(pair a) {
+  real larger = max(abs(a.x), abs(a.y)), ratio = min(abs(a.x), abs(a.y)) / larger;
+  return a.x == 0 || a.y == 0 ? abs(a.x + a.y) : larger * sqrt(1 + ratio * ratio);
+}
+
 // Smith's method, which does not square the divisor and so keeps its whole range.
 pair quotient(pair a, pair b) {
   if (abs(b.y) > abs(b.x)) {

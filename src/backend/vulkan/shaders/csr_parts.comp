@@ -63,4 +63,5 @@ void main() {
     row += stride;
     range = next;
   }
+  finish_dots();
 }

@@ -21,4 +21,5 @@ void main() {
   sum = sum_lanes(sum, lanes);
   if (lane == 0 && row < given.rows)
     update(target_of(int(row)), sum);
+  finish_dots();
 }

@@ -33,4 +33,16 @@ T quotient(T a, T b) {
 T conjugate(T a) {
   return a;
 }
+
+real size_of(T a) {
+  return abs(a);
+}
 #endif
+
+// Each aligned run of `lanes` lanes gets its total. The whole subgroup must call it.
+T sum_lanes(T sum, uint lanes) {
+  [[unroll]] for (uint distance = WIDTH / 2; distance > 0; distance /= 2)
+    if (distance < lanes)
+      sum += subgroupShuffleXor(sum, distance);
+  return sum;
+}

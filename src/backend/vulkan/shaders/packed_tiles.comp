@@ -124,4 +124,5 @@ void main() {
     sum += sum_diagonals(tile, row);
   if (row < given.rows)
     update(row, sum);
+  finish_dots();
 }

@@ -2,13 +2,14 @@
 // y. A shader defines PRODUCT_ARGUMENTS and includes this in place of common.glsl. Its own arrays
 // are numbered from 7, and its own specialization constants from 4.
 #define ARGUMENTS                                                                                  \
-  uint alpha[4], beta[4], flags;                                                                   \
+  uint alpha[4], beta[4], flags, second_shares;                                                    \
   PRODUCT_ARGUMENTS
 #include "common.glsl"
 #include "number.glsl"
 
 const uint AS_ARITHMETIC = 0, AS_F32 = 1, AS_F16 = 2, AS_BF16 = 3;
 layout(constant_id = 3) const uint STORED = AS_ARITHMETIC;
+layout(constant_id = 13) const bool HAS_RIDERS = false;
 
 // The first three are the same array, as each width.
 ARRAY(0, INPUT, real, REAL_BYTES, values);
@@ -18,6 +19,10 @@ ARRAY(3, INPUT, real, REAL_BYTES, x);
 ARRAY(4, IN_AND_OUT, real, REAL_BYTES, y);
 ARRAY(5, INPUT, real, REAL_BYTES, stored_alpha);
 ARRAY(6, INPUT, real, REAL_BYTES, stored_beta);
+
+// For spg_riding_dots, which never come with stored coefficients.
+ARRAY(5, INPUT, real, REAL_BYTES, partner);
+ARRAY(6, OUTPUT, real, REAL_BYTES, dot_shares);
 
 const uint ALPHA_IS_STORED = 1, BETA_IS_STORED = 2, CONJUGATE = 4, HAS_OFFSETS = 8,
            HAS_TARGETS = 16, HAS_ORDER = 32;
@@ -56,18 +61,29 @@ T alpha() {
   return has(ALPHA_IS_STORED) ? LOAD(stored_alpha, 0) : coefficient(given.alpha);
 }
 
+T partner_dot = T(0), own_dot = T(0);
+
 void update(uint row, T sum) {
   T result = times(alpha(), sum);
   T beta = has(BETA_IS_STORED) ? LOAD(stored_beta, 0) : coefficient(given.beta);
   if (beta != T(0))
     result += times(beta, LOAD(y, row));
   STORE(y, row, result);
+  if (HAS_RIDERS) {
+    partner_dot += times(conjugate(LOAD(partner, row)), result);
+    own_dot += times(conjugate(result), result);
+  }
 }
 
-// Each aligned run of `lanes` lanes gets its total. The whole subgroup must call it.
-T sum_lanes(T sum, uint lanes) {
-  [[unroll]] for (uint distance = WIDTH / 2; distance > 0; distance /= 2)
-    if (distance < lanes)
-      sum += subgroupShuffleXor(sum, distance);
-  return sum;
+// Each subgroup leaves shares of its own, since shared memory is what limits these shaders. The
+// whole of it must come here.
+void finish_dots() {
+  if (!HAS_RIDERS)
+    return;
+  T first = subgroupAdd(partner_dot), second = subgroupAdd(own_dot);
+  uint share = GROUP * (THREADS / WIDTH) + gl_SubgroupID;
+  if (LANE == 0 && GROUP < given.groups) {
+    STORE(dot_shares, share, first);
+    STORE(dot_shares, given.second_shares + share, second);
+  }
 }

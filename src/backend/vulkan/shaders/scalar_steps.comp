@@ -11,8 +11,10 @@
 #include "complex.glsl"
 
 // As spg_scalar_op.
-const uint COPY = 0, MULTIPLY = 1, DIVIDE = 2, NORM = 3, INCREMENT = 4, STOP_IF_AT_MOST = 5;
-const uint SCALARS = 24;
+const uint COPY = 0, INCREMENT = 1, STOP_IF_AT_MOST = 2, STOP_UNLESS_FINITE = 3, MULTIPLY = 4,
+           DIVIDE = 5, DIVIDE_OR_ZERO = 6, ADD = 7, SUBTRACT = 8, CONJUGATE = 9, NORM = 10,
+           ROOT = 11, HYPOT = 12;
+const uint SCALARS = 48;
 
 shared u64vec2 values[SCALARS];
 
@@ -20,18 +22,38 @@ bool is_at_most(uint64_t a, uint64_t b) {
   return max(a & ~SIGN, b & ~SIGN) <= INFINITE && image_of(a) <= image_of(b);
 }
 
+Scalar arithmetic(uint op, Scalar a, Scalar b) {
+  switch (op) {
+  case MULTIPLY:
+    return times(a, b);
+  case DIVIDE:
+  case DIVIDE_OR_ZERO:
+    return op == DIVIDE_OR_ZERO && b == Scalar(0) ? b : quotient(a, b);
+  case ADD:
+    return a + b;
+  case SUBTRACT:
+    return a - b;
+  case CONJUGATE:
+    return conjugate(a);
+  case NORM:
+    return Scalar(a.x * a.x + a.y * a.y, 0);
+  case ROOT:
+    return Scalar(sqrt(a.x), 0);
+  case HYPOT:
+    return Scalar(size_of(Scalar(a.x, b.x)), 0);
+  }
+  return Scalar(a.x < b.x ? b.x : a.x, 0);
+}
+
 void run_step(uint step) {
   uint op = step & 0xff, out_scalar = step >> 8 & 0xff;
   u64vec2 a = values[step >> 16 & 0xff], b = values[step >> 24];
-  Scalar p = scalar_from(a), q = scalar_from(b);
   if (op == COPY)
     values[out_scalar] = a;
   else if (op == INCREMENT)
     values[out_scalar] = u64vec2(sum_of(a.x, ONE), 0);
-  else if (op < INCREMENT)
-    values[out_scalar] = bits_of(op == MULTIPLY ? times(p, q)
-                                 : op == DIVIDE ? quotient(p, q)
-                                                : Scalar(p.x * p.x + p.y * p.y, 0));
+  else if (op > STOP_UNLESS_FINITE)
+    values[out_scalar] = bits_of(arithmetic(op, scalar_from(a), scalar_from(b)));
   else if (op == STOP_IF_AT_MOST ? is_at_most(a.x, b.x) : max(a.x & ~SIGN, a.y & ~SIGN) >= INFINITE)
     values[STOP].x = from_integer(int(out_scalar));
 }

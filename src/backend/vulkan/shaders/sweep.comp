@@ -21,7 +21,7 @@ layout(constant_id = 11) const uint DOT0 = 0;
 layout(constant_id = 12) const uint DOT1 = 0;
 layout(constant_id = 13) const uint DOT2 = 0;
 
-const uint ADD_SCALED = 0, SUB_SCALED = 1, SCALE = 2, MULTIPLY = 3; // as spg_vector_op
+const uint ADD_SCALED = 0, SUB_SCALED = 1, SCALE = 2, MULTIPLY = 3, INVERT = 4; // as spg_vector_op
 const uint VECTORS = 8, ITEMS = COMPLEX + DOUBLE == 2 ? 2 : 4;
 
 ARRAY(2, IN_AND_OUT, real, REAL_BYTES, vector0);
@@ -71,7 +71,8 @@ void run_step(uint step, T factor, inout Elements v) {
                           : op == SUB_SCALED ? a - times(factor, b)
                           : op == SCALE      ? times(factor, b)
                           : op == MULTIPLY   ? times(a, b)
-                                             : quotient(T(pair(1, 0)), b);
+                          : op == INVERT     ? quotient(T(pair(1, 0)), b)
+                                             : T(pair(1 / size_of(b), 0));
 }
 
 Sum dot_term(uint dot, Elements v) {

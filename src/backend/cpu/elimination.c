@@ -1,0 +1,95 @@
+/* Triangular solves and incomplete factorizations. Threads share a level that is wide enough to
+ * repay waking them, and one thread takes each run of the others. No result depends on that. */
+#include "backend/cpu/cpu.h"
+#include "backend/elimination_steps.h"
+
+spargel_status spg_cpu_rank_rows(spargel_context *context, const spg_dependencies *rows,
+                                 spg_ranking ranking, spg_array ranks) {
+  int32_t *data = spg_data(ranks);
+  for (int64_t turn = 0; turn < rows->rows; turn++) {
+    spg_rank_walk walk = spg_begin_rank_walk(rows, turn);
+    data[walk.row] = spg_continue_rank_walk(rows, ranking, data, &walk);
+  }
+  return SPARGEL_OK;
+}
+
+typedef void places_task(const void *job, int64_t first, int64_t end);
+
+static void for_each_level(const spargel_context *context, const spg_levels *levels,
+                           int64_t work_per_row, places_task *task, const void *job) {
+  const int32_t *starts = levels->host_starts;
+  int64_t done = 0;
+  for (int64_t level = 0; level < levels->count; level++) {
+    int64_t first = starts[level], width = starts[level + 1] - first;
+    int parts = spg_cpu_parts(context, width * work_per_row);
+    if (parts == 1)
+      continue;
+    task(job, done, first);
+    SPG_FOR_EACH_PART
+    for (int part = 0; part < parts; part++)
+      task(job, first + spg_part_start(width, parts, part),
+           first + spg_part_start(width, parts, part + 1));
+    done = first + width;
+  }
+  task(job, done, starts[levels->count]);
+}
+
+typedef struct {
+  const spg_cpu_vector_kernels *kernels;
+  const spg_triangle *T;
+  spg_columns b, x;
+  int64_t column;
+} substitution;
+
+static void substitute(const void *data, int64_t first, int64_t end) {
+  const substitution *job = data;
+  job->kernels->substitute(job->T, job->b, job->x, job->column, first, end);
+}
+
+/* With enough columns, each thread takes whole ones and never waits. */
+spargel_status spg_cpu_solve_triangle(spargel_context *context, const spg_triangle *T,
+                                      spg_columns b, spg_columns x, int64_t columns) {
+  substitution job = {spg_cpu_state_of(context)->kernels->vectors_for(x.values.type), T, b, x};
+  int parts = (int)spg_min(spg_cpu_parts(context, columns * (T->rows + T->columns.count)), columns);
+  if (2 * columns <= context->threads || columns == 1) {
+    for (; job.column < columns; job.column++)
+      for_each_level(context, &T->levels, 4 + T->columns.count / T->rows, substitute, &job);
+    return SPARGEL_OK;
+  }
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    for (int64_t column = part; column < columns; column += parts)
+      job.kernels->substitute(T, b, x, column, 0, T->rows);
+  return SPARGEL_OK;
+}
+
+static void factor_rows(const void *job, int64_t first, int64_t end) {
+  const spg_incomplete_lu lu = *(const spg_incomplete_lu *)job; /* no store can change a copy */
+  for (int64_t place = first; place < end; place++) {
+    int64_t row = spg_index_in(lu.levels.order, place), diagonal = spg_index_in(lu.diagonals, row);
+    spg_shift_diagonal(&lu, row);
+    for (int64_t k = spg_index_in(lu.pattern.offsets, row); k < diagonal; k++) {
+      spg_complex multiplier = spg_multiplier(&lu, k);
+      spg_eliminate(&lu, k, spg_index_in(lu.pattern.offsets, row + 1), multiplier, 0, 1);
+      spg_put_value(lu.values, k, multiplier);
+    }
+  }
+}
+
+spargel_status spg_cpu_factor(spargel_context *context, const spg_incomplete_lu *lu) {
+  int64_t mean = lu->values.count / lu->pattern.rows;
+  for_each_level(context, &lu->levels, spg_min(mean * mean + 16, SPG_CPU_GRAIN), factor_rows, lu);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_cpu_invert_blocks(spargel_context *context, spg_array values, int size,
+                                     int64_t rows) {
+  int64_t blocks = spg_divide_up(rows, size);
+  int parts = spg_cpu_parts(context, values.count * size);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    for (int64_t block = spg_part_start(blocks, parts, part);
+         block < spg_part_start(blocks, parts, part + 1); block++)
+      spg_invert_block(values, size, rows, block);
+  return SPARGEL_OK;
+}

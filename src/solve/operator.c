@@ -1,0 +1,28 @@
+#include "solve/operator.h"
+
+#include "matrix/dense.h"
+#include "multiply/spmv.h"
+
+static spargel_dense as_dense(spargel_context *context, spg_array vector) {
+  return (spargel_dense){.context = context,
+                         .rows = vector.count,
+                         .cols = 1,
+                         .leading = vector.count,
+                         .values = vector};
+}
+
+spargel_status spg_apply(const spg_operator *A, bool adjoint, spg_array out, spg_array in,
+                         spg_riding_dots *dots) {
+  if (!A->callback)
+    return spg_spmv_apply(
+        adjoint ? A->adjoint : A->product,
+        &(spg_spmv_operands){.alpha.value.re = 1, .x = in, .y = out, .dots = dots});
+  spargel_dense x = as_dense(A->context, in), y = as_dense(A->context, out);
+  spargel_request request = {sizeof request,
+                             adjoint ? SPARGEL_OP_CONJUGATE_TRANSPOSE : SPARGEL_OP_NONE, A->context,
+                             &x, &y};
+  int code = A->callback(A->data, &request);
+  if (code != 0)
+    return SPG_FAIL(SPARGEL_CALLBACK_FAILED, "the callback of %s returned %d", A->name, code);
+  return SPARGEL_OK;
+}

@@ -1,0 +1,129 @@
+/* Checks a solver's options, and fills in their defaults. */
+#include <math.h>
+
+#include "core/sized.h"
+#include "multiply/spmv.h"
+#include "solve/solver.h"
+
+static const uint64_t RUN_FLAGS = SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES;
+
+static spargel_status check_amount(const char *name, double amount) {
+  SPG_REQUIRE(amount >= 0 && isfinite(amount),
+              "options->%s is %g, but must be finite and not negative", name, amount);
+  return SPARGEL_OK;
+}
+
+static spargel_status choose_count(const char *name, int64_t fallback, int64_t most,
+                                   int64_t *count) {
+  SPG_REQUIRE(*count >= 0 && *count <= most,
+              "options->%s is %" PRId64 ", but must be from 1 to %" PRId64 ", or 0 for the default",
+              name, *count, most);
+  *count = *count ? *count : fallback;
+  return SPARGEL_OK;
+}
+
+/* The fields that a run may replace. */
+static spargel_status read_run_fields(const spargel_solver *solver, spargel_solve_options *ours) {
+  SPG_REQUIRE(!(ours->flags & ~(RUN_FLAGS | SPARGEL_MIXED_PRECISION | SPARGEL_MULTICOLOR)),
+              "options->flags has an unknown flag");
+  SPG_TRY(check_amount("rtol", ours->rtol));
+  SPG_TRY(check_amount("atol", ours->atol));
+  SPG_TRY(check_amount("normal_rtol", ours->normal_rtol));
+  SPG_REQUIRE(ours->condition_limit >= 0, "options->condition_limit is %g, but must be 0 or more",
+              ours->condition_limit);
+  SPG_REQUIRE(ours->max_iterations >= 0,
+              "options->max_iterations is %" PRId64 ", which is negative", ours->max_iterations);
+  SPG_REQUIRE(ours->progress_interval >= 0,
+              "options->progress_interval is %g, but must be 0 or more", ours->progress_interval);
+  SPG_TRY(spg_check_size("options->history_capacity", ours->history_capacity));
+  SPG_REQUIRE(ours->history || ours->history_capacity == 0, "options->history is NULL");
+  double usual = spg_is_double(solver->type) ? 1e-8 : 1e-5;
+  if (ours->rtol == 0 && ours->atol == 0)
+    ours->rtol = usual;
+  if (ours->normal_rtol == 0)
+    ours->normal_rtol = ours->rtol > 0 ? ours->rtol : usual;
+  if (ours->condition_limit == 0)
+    ours->condition_limit = INFINITY;
+  if (ours->max_iterations == 0)
+    ours->max_iterations = spg_max(10 * spg_min(solver->rows, solver->cols), 10000);
+  return SPARGEL_OK;
+}
+
+static spargel_status read_method(const spargel_solver *solver, spargel_solve_options *ours) {
+  SPG_REQUIRE((unsigned)ours->method <= SPARGEL_METHOD_LSMR,
+              "options->method is %d, which names no method", (int)ours->method);
+  SPG_TRY(choose_count("restart", 30, SPG_LONGEST_RESTART, &ours->restart));
+  SPG_TRY(check_amount("damping", ours->damping));
+  bool square = solver->rows == solver->cols;
+  if (ours->method == SPARGEL_METHOD_AUTO && (!square || ours->damping > 0))
+    ours->method = SPARGEL_METHOD_LSMR;
+  SPG_REQUIRE(square || ours->method == SPARGEL_METHOD_LSMR,
+              "A is %" PRId64 " x %" PRId64 ", but every method except LSMR needs a square matrix",
+              solver->rows, solver->cols);
+  SPG_REQUIRE(ours->damping == 0 || ours->method == SPARGEL_METHOD_LSMR,
+              "options->damping is %g, but only LSMR takes damping", ours->damping);
+  return SPARGEL_OK;
+}
+
+static spargel_status read_precond(const spargel_matrix *A, spargel_solve_options *ours) {
+  SPG_REQUIRE((unsigned)ours->precond <= SPARGEL_PRECOND_CALLBACK,
+              "options->precond is %d, which names no preconditioner", (int)ours->precond);
+  if (ours->precond == SPARGEL_PRECOND_AUTO && ours->precondition)
+    ours->precond = SPARGEL_PRECOND_CALLBACK;
+  if (ours->precond == SPARGEL_PRECOND_AUTO && (!A || ours->method == SPARGEL_METHOD_LSMR))
+    ours->precond = SPARGEL_PRECOND_NONE;
+  SPG_REQUIRE(
+      !ours->precondition == (ours->precond != SPARGEL_PRECOND_CALLBACK),
+      "options->precondition is needed for SPARGEL_PRECOND_CALLBACK, and goes with no other");
+  const spg_precond_kind *kind = spg_precond_kind_of(ours->precond);
+  SPG_REQUIRE(!kind || ours->method != SPARGEL_METHOD_LSMR,
+              "LSMR takes no preconditioner, but was given %s", kind->name);
+  SPG_REQUIRE(A || !kind || !kind->needs_matrix, "%s needs a matrix, and not an operator",
+              kind->name);
+  SPG_REQUIRE(!(ours->flags & SPARGEL_MULTICOLOR) || kind == &spg_ilu0 || kind == &spg_ic0,
+              "multicolour order is only for the preconditioners ILU(0) and IC(0)");
+  bool own_blocks = A && spg_has_blocks(A) && A->block <= SPG_LARGEST_INVERTED_BLOCK;
+  SPG_TRY(choose_count("block_size", own_blocks ? A->block : 4, SPG_LARGEST_INVERTED_BLOCK,
+                       &ours->block_size));
+  SPG_TRY(choose_count("degree", 4, SPG_LARGEST_DEGREE, &ours->degree));
+  ours->degree += ours->degree % 2;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matrix *A,
+                                      const spargel_solve_options *options) {
+  spargel_solve_options *ours = &solver->made_with;
+  SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
+  SPG_TRY(read_run_fields(solver, ours));
+  SPG_TRY(read_method(solver, ours));
+  SPG_TRY(read_precond(A, ours));
+  bool mixed = ours->flags & SPARGEL_MIXED_PRECISION;
+  SPG_REQUIRE(!ours->plan || !mixed, "options->plan does not go with SPARGEL_MIXED_PRECISION");
+  SPG_REQUIRE(A || !(mixed || ours->plan),
+              "mixed precision and options->plan need a matrix, and not an operator");
+  solver->options = *ours;
+  return ours->plan ? spg_check_spmv_plan(solver->arena.context, "options->plan", ours->plan, A,
+                                          solver->type)
+                    : SPARGEL_OK;
+}
+
+spargel_status spg_read_run_options(spargel_solver *solver, const spargel_solve_options *options) {
+  spargel_solve_options given, *ours = &solver->options;
+  *ours = solver->made_with;
+  if (!options)
+    return SPARGEL_OK;
+  SPG_TRY(spg_sized_read("options", options, &given, sizeof given));
+  SPG_TRY(read_run_fields(solver, &given));
+  ours->flags = (ours->flags & ~RUN_FLAGS) | (given.flags & RUN_FLAGS);
+  ours->rtol = given.rtol;
+  ours->atol = given.atol;
+  ours->normal_rtol = given.normal_rtol;
+  ours->condition_limit = given.condition_limit;
+  ours->max_iterations = given.max_iterations;
+  ours->progress = given.progress;
+  ours->progress_data = given.progress_data;
+  ours->progress_interval = given.progress_interval;
+  ours->history = given.history;
+  ours->history_capacity = given.history_capacity;
+  return SPARGEL_OK;
+}

@@ -1,0 +1,54 @@
+#include "solve/passes.h"
+
+#include <math.h>
+
+/* Every dot product of every solver is summed here. */
+spargel_status spg_run_pass(spargel_context *context, spg_pass *pass) {
+  bool has_work =
+      pass->length && pass->vector_step_count + pass->dot_count + pass->scalar_step_count;
+  spargel_status status = has_work ? context->backend->run_pass(context, pass) : SPARGEL_OK;
+  *pass = spg_begin_pass(pass->scalars);
+  return status;
+}
+
+spargel_status spg_combine(spargel_context *context, spg_array scalars, spg_array out, spg_array a,
+                           double factor, spg_array b, double *norm) {
+  enum { FACTOR = SPG_SCALAR_STOP + 1, SQUARED, USED };
+  spg_complex values[USED] = {[FACTOR] = {factor, 0}};
+  SPG_TRY(spg_upload(context, spg_array_slice(scalars, 0, USED), values));
+  spg_pass pass = spg_begin_pass(scalars);
+  spg_vector(&pass, spg_array_present(a) ? SPG_VECTOR_ADD_SCALED : SPG_VECTOR_SCALE, out, a, FACTOR,
+             b);
+  spg_dot_into(&pass, SQUARED, out, out);
+  SPG_TRY(spg_run_pass(context, &pass));
+  if (!norm)
+    return SPARGEL_OK;
+  SPG_TRY(spg_download(context, spg_array_slice(scalars, 0, USED), values));
+  *norm = sqrt(values[SQUARED].re);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_invert(spargel_context *context, spg_array scalars, spg_vector_op op,
+                          spg_array vector) {
+  SPG_TRY(spg_zero(context, scalars));
+  spg_pass pass = spg_begin_pass(scalars);
+  spg_vector(&pass, op, vector, (spg_array){0}, SPG_SCALAR_STOP, vector);
+  return spg_run_pass(context, &pass);
+}
+
+spargel_status spg_find_not_finite(spargel_context *context, spg_array values, int64_t *position) {
+  return spg_find_first(context, ex_not_finite(values, ex_index()), values.count, position);
+}
+
+spargel_status spg_fill_with(spargel_context *context, spg_expr numbers, spg_array spare,
+                             spg_array out) {
+  spare.type = SPARGEL_I32;
+  spare.count = out.count;
+  SPG_TRY(spg_evaluate(context, numbers, spare));
+  return spg_cast(context, spare, out);
+}
+
+spg_expr spg_scattered_numbers(int seed) {
+  spg_expr once = ex_times(ex_plus(ex_index(), seed * INT64_C(1000003)), 0x5851f42d4c957f2d);
+  return ex_shr(ex_times(ex_xor(ex_shr(once, 29), once), 0x2545f4914f6cdd1d), 52);
+}

@@ -1,0 +1,328 @@
+/* Sets a solver up: chooses a method and a preconditioner, allocates, and takes in new values. */
+#include <stdlib.h>
+
+#include "core/host.h"
+#include "core/sized.h"
+#include "matrix/inspect.h"
+#include "multiply/spmv.h"
+#include "solve/solver.h"
+
+enum { MANY_PRODUCTS = 1000000 };
+
+const spargel_matrix *spg_inner_csr(const spargel_solver *solver) {
+  const spargel_matrix *inner = solver->sides.inner_A;
+  return inner == solver->A.source ? solver->A.csr : inner;
+}
+
+spargel_status spg_check_finite_matrix(const spargel_solver *solver) {
+  spargel_context *context = solver->arena.context;
+  const spargel_matrix *A = solver->A.csr;
+  int64_t entry, column;
+  spg_summary row;
+  SPG_TRY(spg_find_not_finite(context, A->values, &entry));
+  if (entry < 0)
+    return SPARGEL_OK;
+  SPG_TRY(spg_summarize(context, ex_segment(A->offsets, ex_const(entry + A->base)), 1, &row));
+  SPG_TRY(spg_download_index(context, A->column_indices, entry, &column));
+  return SPG_FAIL(SPARGEL_NOT_FINITE,
+                  "A has a NaN or an infinity in row %" PRId64 ", column %" PRId64
+                  " (counting from 0)",
+                  row.min, column - A->base);
+}
+
+/* ---- Choices ---- */
+
+static spargel_status has_positive_diagonal(const spargel_solver *solver, bool *positive) {
+  const spargel_matrix *A = solver->A.csr;
+  spg_arena scratch = {.context = solver->arena.context};
+  spg_array positions;
+  spg_summary real_parts = {0};
+  spargel_status status = spg_locate(&scratch, A, ex_index(), ex_index(), A->rows, &positions);
+  if (status == SPARGEL_OK)
+    status =
+        spg_summarize(scratch.context, ex_real(A->values, ex_at(positions)), A->rows, &real_parts);
+  spg_arena_free(&scratch);
+  *positive = real_parts.min > 0;
+  return status;
+}
+
+static spargel_status choose_for_hermitian(spargel_solver *solver) {
+  spargel_precond precond = solver->options.precond;
+  bool positive = true,
+       definite_precond = precond <= SPARGEL_PRECOND_JACOBI || precond == SPARGEL_PRECOND_IC0;
+  const spg_method *for_indefinite = definite_precond ? &spg_minres : &spg_bicgstab;
+  if (solver->A.csr)
+    SPG_TRY(has_positive_diagonal(solver, &positive));
+  solver->first_method = positive ? &spg_cg : for_indefinite;
+  solver->if_indefinite = positive ? for_indefinite : NULL;
+  return SPARGEL_OK;
+}
+
+static spargel_status choose_methods(spargel_solver *solver) {
+  static const spg_method *const methods[] = {
+      [SPARGEL_METHOD_AUTO] = &spg_bicgstab,     [SPARGEL_METHOD_CG] = &spg_cg,
+      [SPARGEL_METHOD_BICGSTAB] = &spg_bicgstab, [SPARGEL_METHOD_GMRES] = &spg_gmres,
+      [SPARGEL_METHOD_MINRES] = &spg_minres,     [SPARGEL_METHOD_LSMR] = &spg_lsmr};
+  const spargel_solve_options *options = &solver->options;
+  bool automatic = options->method == SPARGEL_METHOD_AUTO;
+  bool cholesky = options->precond == SPARGEL_PRECOND_IC0;
+  solver->first_method = methods[options->method];
+  if (solver->A.csr && (automatic || cholesky || solver->first_method->is_hermitian))
+    SPG_TRY(spg_nearly_hermitian(solver->arena.context, &solver->A, &solver->hermitian));
+  SPG_REQUIRE(solver->hermitian || !cholesky || solver->state != SPARGEL_OK,
+              "IC(0) needs a Hermitian matrix, and A is not one; ILU(0) takes any square matrix");
+  if (automatic && options->precond == SPARGEL_PRECOND_CALLBACK)
+    solver->first_method = &spg_gmres;
+  else if (automatic && solver->hermitian)
+    return choose_for_hermitian(solver);
+  return SPARGEL_OK;
+}
+
+static spargel_status build_preconditioner(spargel_solver *solver) {
+  spg_preconditioner *M = &solver->krylov.M;
+  bool optional = solver->options.precond == SPARGEL_PRECOND_AUTO;
+  solver->precond = optional ? SPARGEL_PRECOND_JACOBI : solver->options.precond;
+  *M = (spg_preconditioner){.kind = spg_precond_kind_of(solver->precond),
+                            .arena.context = solver->arena.context,
+                            .A = &solver->krylov.A,
+                            .type = solver->sides.inner_type,
+                            .rows = solver->rows,
+                            .definite = solver->first_method == &spg_minres};
+  if (!M->kind)
+    return SPARGEL_OK;
+  SPG_TRY(M->kind->analyse(M, spg_inner_csr(solver), &solver->options));
+  spargel_status status = M->kind->load(M, spg_inner_csr(solver));
+  if (status != SPARGEL_ZERO_PIVOT || !optional)
+    return status;
+  spg_free_preconditioner(M);
+  solver->precond = SPARGEL_PRECOND_NONE;
+  return SPARGEL_OK;
+}
+
+/* ---- Memory and plans ---- */
+
+spargel_status spg_plan_inner_products(spargel_solver *solver, int64_t expected_products) {
+  spg_operator *A = &solver->krylov.A;
+  spargel_spmv_options options = {.size = sizeof options,
+                                  .x_type = solver->sides.inner_type,
+                                  .expected_products = expected_products};
+  solver->may_pack = solver->may_pack && expected_products == 0;
+  for (int adjoint = 0; adjoint <= (solver->first_method == &spg_lsmr); adjoint++) {
+    spargel_plan **own = adjoint ? &solver->adjoint : &solver->product, *fresh;
+    if (!adjoint && solver->options.plan)
+      continue;
+    options.op = adjoint ? SPARGEL_OP_CONJUGATE_TRANSPOSE : SPARGEL_OP_NONE;
+    SPG_TRY(spargel_spmv_plan(A->context, solver->sides.inner_A, &options, &fresh));
+    spargel_plan_destroy(*own);
+    *(adjoint ? &A->adjoint : &A->product) = *own = fresh;
+  }
+  return SPARGEL_OK;
+}
+
+/* In double precision, the residual's plans serve the iterations too. */
+static spargel_status open_inner_matrix(spargel_solver *solver) {
+  spg_operator *A = &solver->krylov.A;
+  A->product = solver->options.plan ? solver->options.plan : solver->residual.product;
+  A->adjoint = solver->residual.adjoint;
+  solver->may_pack = !solver->options.plan;
+  return spg_is_double(solver->sides.inner_type) ? SPARGEL_OK : spg_plan_inner_products(solver, 0);
+}
+
+/* Enough shares for any product whose blocks have several rows each. */
+static spargel_status allocate_shares(spargel_solver *solver) {
+  spg_krylov *k = &solver->krylov;
+  spargel_type type = spg_refines_on_host(&solver->sides) ? k->x.type : spg_double_type(k->x.type);
+  int64_t count = (solver->rows / 1024 + 16) * 128;
+  SPG_TRY(spg_arena_alloc(&solver->arena, type, 2 * count, &k->shares));
+  SPG_TRY(spg_arena_alloc(&solver->arena, type, count, &k->ones));
+  return spg_fill_with(k->context, ex_const(1), k->shares, k->ones);
+}
+
+spargel_status spg_prepare_method(spargel_solver *solver, const spg_method *method) {
+  spg_krylov *k = &solver->krylov;
+  int count = k->M.kind ? method->preconditioned_work_vectors : method->work_vectors;
+  for (int i = 0; i < count; i++)
+    if (!spg_array_present(k->work[i]))
+      SPG_TRY(spg_arena_alloc(&solver->arena, k->x.type, k->x.count, &k->work[i]));
+  if (!method->monotone && !spg_array_present(solver->checkpoint))
+    SPG_TRY(spg_arena_alloc(&solver->arena, k->x.type, k->x.count, &solver->checkpoint));
+  if (method->prepare)
+    SPG_TRY(method->prepare(k, &solver->arena, &solver->options));
+  SPG_TRY(spg_try_residence(solver, method));
+  bool may_ride = method->has_riders && solver->A.csr && !solver->batch.resident;
+  return may_ride && !spg_array_present(k->shares) ? allocate_shares(solver) : SPARGEL_OK;
+}
+
+static spargel_status allocate_vectors(spargel_solver *solver) {
+  spg_arena *arena = &solver->arena, *outer = &solver->sides.outer;
+  spg_krylov *k = &solver->krylov;
+  spargel_type inner = solver->sides.inner_type;
+  bool on_host = spg_refines_on_host(&solver->sides);
+  SPG_TRY(spg_arena_alloc(outer, solver->type, solver->cols, &solver->x));
+  if (on_host || inner != solver->type)
+    SPG_TRY(spg_arena_alloc(outer, solver->type, solver->cols, &solver->correction));
+  if (on_host)
+    SPG_TRY(spg_arena_alloc(outer, solver->type, solver->rows, &solver->b));
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_CF64, SPG_SCALAR_COUNT, &k->scalars));
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_CF64, SPG_NOTE_SCALARS * SPG_LONGEST_BATCH, &solver->log));
+  SPG_TRY(spg_arena_alloc(arena, inner, solver->cols, &k->x));
+  return spg_arena_alloc(arena, inner, solver->residual.r.scaled.count, &k->r);
+}
+
+/* Does now what a run would otherwise do when it found the need. */
+static spargel_status prepare_for_runs(spargel_solver *solver) {
+  spargel_context *context = solver->arena.context;
+  int64_t longer = spg_max(solver->rows, solver->cols);
+  bool wide = spg_has_feature(context, SPARGEL_FEATURE_WIDE_INDICES);
+  SPG_TRY(spg_arena_alloc(&solver->arena, solver->type, longer, &solver->staged));
+  SPG_TRY(
+      spg_arena_alloc(&solver->arena, wide ? SPARGEL_I64 : SPARGEL_I32, longer, &solver->strided));
+  if (solver->if_indefinite)
+    SPG_TRY(spg_prepare_method(solver, solver->if_indefinite));
+  SPG_TRY(spg_prepare_method(solver, solver->first_method));
+  spargel_spmv_options hint = {.x_type = solver->sides.inner_type,
+                               .expected_products = MANY_PRODUCTS};
+  if (solver->may_pack && !solver->batch.resident &&
+      spg_packing_pays(context, solver->sides.inner_A, &hint))
+    SPG_TRY(spg_plan_inner_products(solver, MANY_PRODUCTS));
+  solver->may_pack = false;
+  return spargel_synchronize(context);
+}
+
+static spargel_status set_up(spargel_solver *solver) {
+  spargel_context *context = solver->arena.context;
+  spg_sides *sides = &solver->sides;
+  solver->krylov.context = solver->krylov.A.context = context;
+  SPG_TRY(choose_methods(solver));
+  SPG_TRY(spg_open_sides(context, &solver->A, solver->type, solver->rows + solver->cols,
+                         &solver->options, sides));
+  if (!solver->lasting)
+    spg_arena_drop(&sides->outer, sides->wide_values);
+  solver->residual = (spg_residual){.sides = sides,
+                                    .rows = solver->rows,
+                                    .cols = solver->cols,
+                                    .damping = solver->options.damping,
+                                    .callback = solver->A.csr ? NULL : &solver->krylov.A};
+  SPG_TRY(spg_open_residual(&solver->residual, &solver->arena, &sides->outer, solver->type,
+                            solver->first_method == &spg_lsmr));
+  SPG_TRY(allocate_vectors(solver));
+  if (solver->state != SPARGEL_OK)
+    return SPARGEL_OK;
+  if (solver->A.csr)
+    SPG_TRY(open_inner_matrix(solver));
+  SPG_TRY(build_preconditioner(solver));
+  return solver->lasting ? prepare_for_runs(solver) : SPARGEL_OK;
+}
+
+/* ---- The interface ---- */
+
+static spargel_status new_solver(spargel_context *context, spargel_type type, int64_t rows,
+                                 int64_t cols, spargel_solver **solver) {
+  spargel_solver *fresh = *solver = spg_host_alloc(1, sizeof *fresh);
+  if (!fresh)
+    return SPARGEL_OUT_OF_MEMORY;
+  fresh->arena.context = spg_context_retain(context);
+  fresh->lasting = true;
+  fresh->type = type;
+  fresh->rows = rows;
+  fresh->cols = cols;
+  fresh->precond = SPARGEL_PRECOND_NONE;
+  return SPARGEL_OK;
+}
+
+static spargel_status publish(spargel_solver *fresh, spargel_status status,
+                              spargel_solver **solver) {
+  if (status == SPARGEL_OK)
+    *solver = fresh;
+  else
+    spargel_solver_destroy(fresh);
+  return status;
+}
+
+static spargel_status set_up_matrix(spargel_solver *solver, const spargel_matrix *A,
+                                    const spargel_solve_options *options) {
+  SPG_TRY(spg_read_solve_options(solver, A, options));
+  SPG_TRY(spg_open_sorted(solver->arena.context, A, solver->type, solver->lasting, &solver->A));
+  solver->state = spg_check_finite_matrix(solver);
+  if (solver->lasting || solver->state != SPARGEL_NOT_FINITE)
+    SPG_TRY(solver->state);
+  return set_up(solver);
+}
+
+spargel_status spg_make_solver(spargel_context *context, const spargel_matrix *A, spargel_type type,
+                               const spargel_solve_options *options, bool lasting,
+                               spargel_solver **solver) {
+  spargel_solver *fresh;
+  SPG_TRY(new_solver(context, type, A->rows, A->cols, &fresh));
+  fresh->lasting = lasting;
+  return publish(fresh, set_up_matrix(fresh, A, options), solver);
+}
+
+spargel_status spargel_solver_create(spargel_context *context, const spargel_matrix *A,
+                                     spargel_type type, const spargel_solve_options *options,
+                                     spargel_solver **solver) {
+  SPG_TRY(spg_check_matrix(context, "A", A));
+  SPG_NOT_NULL(solver);
+  SPG_TRY(spg_choose_solve_type("type", A->values.type, &type));
+  return spg_make_solver(context, A, type, options, true, solver);
+}
+
+spargel_status spargel_solver_from_operator(spargel_context *context, const spargel_operator *A,
+                                            const spargel_solve_options *options,
+                                            spargel_solver **solver) {
+  SPG_NOT_NULL(context);
+  SPG_NOT_NULL(A);
+  SPG_NOT_NULL(solver);
+  spargel_operator ours;
+  spargel_solver *fresh;
+  SPG_TRY(spg_sized_read("A", A, &ours, sizeof ours));
+  SPG_REQUIRE(ours.apply, "A->apply is NULL");
+  SPG_TRY(spg_check_size("A->rows", ours.rows));
+  SPG_TRY(spg_check_size("A->cols", ours.cols));
+  SPG_TRY(spg_choose_value_type("A->type", SPARGEL_F64, &ours.type));
+  SPG_TRY(spg_choose_solve_type("A->type", ours.type, &ours.type));
+  SPG_TRY(spg_check_arithmetic(context, "operator", ours.type));
+  SPG_TRY(new_solver(context, ours.type, ours.rows, ours.cols, &fresh));
+  fresh->krylov.A =
+      (spg_operator){.callback = ours.apply, .data = ours.data, .name = "the operator"};
+  fresh->hermitian =
+      ours.symmetry & (SPARGEL_HERMITIAN | (spg_is_complex(ours.type) ? 0 : SPARGEL_SYMMETRIC));
+  spargel_status status = spg_read_solve_options(fresh, NULL, options);
+  return publish(fresh, status == SPARGEL_OK ? set_up(fresh) : status, solver);
+}
+
+static spargel_status update_matrix(spargel_solver *solver) {
+  spargel_plan *const plans[] = {solver->made_with.plan, solver->product, solver->adjoint};
+  SPG_TRY(spg_update_sorted(&solver->A));
+  SPG_TRY(spg_check_finite_matrix(solver));
+  SPG_TRY(spg_update_sides(&solver->sides, &solver->A));
+  for (size_t i = 0; i < sizeof plans / sizeof(spargel_plan *); i++)
+    if (plans[i])
+      SPG_TRY(spargel_plan_update_values(plans[i]));
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_solver_update_values(spargel_solver *solver) {
+  SPG_TRY(spg_check_idle(solver));
+  spg_preconditioner *M = &solver->krylov.M;
+  solver->state = solver->A.csr ? update_matrix(solver) : SPARGEL_OK;
+  if (solver->state == SPARGEL_OK && M->kind)
+    solver->state = M->kind->load(M, spg_inner_csr(solver));
+  return solver->state == SPARGEL_OK ? spargel_synchronize(solver->arena.context) : solver->state;
+}
+
+void spargel_solver_destroy(spargel_solver *solver) {
+  if (!solver)
+    return;
+  spg_drop_recording(solver);
+  spargel_plan_destroy(solver->product);
+  spargel_plan_destroy(solver->adjoint);
+  spg_close_residual(&solver->residual);
+  spg_free_preconditioner(&solver->krylov.M);
+  free(solver->krylov.arnoldi);
+  spg_arena_free(&solver->arena);
+  spg_close_sides(&solver->sides);
+  spg_close_sorted(&solver->A);
+  spargel_context_destroy(solver->arena.context);
+  free(solver);
+}
