@@ -20,8 +20,16 @@ void print_usage(FILE *stream) {
         "uses b = A*1. -o - writes to standard output.\n"
         "\n"
         "Solver options:\n"
-        "  --method auto|cg|bicgstab     auto: CG if A is Hermitian with a positive diagonal\n"
-        "  --precond auto|none|jacobi    auto: Jacobi unless the diagonal has a zero\n"
+        "  --method auto|cg|minres|bicgstab|gmres|lsmr\n"
+        "                                auto: LSMR (least squares) if A is not square, CG or\n"
+        "                                MINRES if it is Hermitian, and otherwise BiCGSTAB\n"
+        "  --precond auto|none|jacobi|block-jacobi|ilu0|ic0|chebyshev\n"
+        "                                auto: Jacobi unless the diagonal has a zero\n"
+        "  --restart N                   GMRES's iterations between restarts; default: 30\n"
+        "  --damping D                   LSMR minimizes |b - Ax|^2 + D^2 |x|^2\n"
+        "  --block-size N                of block-jacobi; default: 4, or that of --format\n"
+        "  --degree N                    of chebyshev; default: 4\n"
+        "  --multicolor                  order ilu0 or ic0 by colours: quicker on a GPU\n"
         "  --rtol R, --atol A            stop at |b - Ax| <= max(R |b|, A); if neither is\n"
         "                                given, R is 1e-8, or 1e-5 in single precision\n"
         "  --maxiter N                   default: 10 times the rows, and at least 10000\n"
@@ -49,8 +57,9 @@ void print_usage(FILE *stream) {
         stream);
 }
 
-static const char *const methods[] = {"auto", "cg", "bicgstab", NULL};
-static const char *const preconds[] = {"auto", "none", "jacobi", NULL};
+static const char *const methods[] = {"auto", "cg", "bicgstab", "gmres", "minres", "lsmr", NULL};
+static const char *const preconds[] = {"auto", "none", "jacobi",    "block-jacobi",
+                                       "ilu0", "ic0",  "chebyshev", NULL};
 static const char *const ops[] = {"none", "transpose", "conjugate-transpose", "conjugate", NULL};
 static const char *const file_layouts[] = {"coordinate", "array", NULL};
 
@@ -63,29 +72,21 @@ const char *precond_name(spargel_precond precond) {
 }
 
 /* The letters stand for the options in `commands` below. */
-static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                        {"svg", required_argument, NULL, 's'},
-                                        {"method", required_argument, NULL, 'm'},
-                                        {"precond", required_argument, NULL, 'p'},
-                                        {"rtol", required_argument, NULL, 'r'},
-                                        {"atol", required_argument, NULL, 'a'},
-                                        {"maxiter", required_argument, NULL, 'n'},
-                                        {"x0", required_argument, NULL, 'x'},
-                                        {"mixed-precision", no_argument, NULL, 'M'},
-                                        {"history", required_argument, NULL, 'H'},
-                                        {"op", required_argument, NULL, 'O'},
-                                        {"dtype", required_argument, NULL, 'T'},
-                                        {"backend", required_argument, NULL, 'B'},
-                                        {"device", required_argument, NULL, 'D'},
-                                        {"threads", required_argument, NULL, 'J'},
-                                        {"json", no_argument, NULL, 'j'},
-                                        {"plan", no_argument, NULL, 'P'},
-                                        {"format", required_argument, NULL, 'F'},
-                                        {"drop", required_argument, NULL, 'd'},
-                                        {"to", required_argument, NULL, 't'},
-                                        {"help", no_argument, NULL, 'h'},
-                                        {"version", no_argument, NULL, 'V'},
-                                        {NULL, 0, NULL, 0}};
+static const struct option options[] = {
+    {"output", required_argument, NULL, 'o'},  {"svg", required_argument, NULL, 's'},
+    {"method", required_argument, NULL, 'm'},  {"precond", required_argument, NULL, 'p'},
+    {"rtol", required_argument, NULL, 'r'},    {"atol", required_argument, NULL, 'a'},
+    {"maxiter", required_argument, NULL, 'n'}, {"restart", required_argument, NULL, 'R'},
+    {"damping", required_argument, NULL, 'L'}, {"block-size", required_argument, NULL, 'b'},
+    {"degree", required_argument, NULL, 'g'},  {"multicolor", no_argument, NULL, 'C'},
+    {"x0", required_argument, NULL, 'x'},      {"mixed-precision", no_argument, NULL, 'M'},
+    {"history", required_argument, NULL, 'H'}, {"op", required_argument, NULL, 'O'},
+    {"dtype", required_argument, NULL, 'T'},   {"backend", required_argument, NULL, 'B'},
+    {"device", required_argument, NULL, 'D'},  {"threads", required_argument, NULL, 'J'},
+    {"json", no_argument, NULL, 'j'},          {"plan", no_argument, NULL, 'P'},
+    {"format", required_argument, NULL, 'F'},  {"drop", required_argument, NULL, 'd'},
+    {"to", required_argument, NULL, 't'},      {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},       {NULL, 0, NULL, 0}};
 
 static const struct {
   const char *name, *options;
@@ -94,7 +95,7 @@ static const struct {
                 {"info", "sPTBDJj", 1, 1},
                 {"convert", "oOdtFTBDJj", 1, 1},
                 {"multiply", "oOFTBDJj", 2, 2},
-                {"solve", "ompranxMHFTBDJj", 1, 2}};
+                {"solve", "ompranRLbgCxMHFTBDJj", 1, 2}};
 
 static bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -219,6 +220,14 @@ static bool parse_option(int letter, arguments *parsed) {
     return parse_tolerance(letter, &parsed->solve.atol);
   case 'n':
     return parse_count(letter, 1, 1e15, &parsed->solve.max_iterations);
+  case 'R':
+    return parse_count(letter, 1, 1000, &parsed->solve.restart);
+  case 'L':
+    return parse_tolerance(letter, &parsed->solve.damping);
+  case 'b':
+    return parse_count(letter, 1, 32, &parsed->solve.block_size);
+  case 'g':
+    return parse_count(letter, 1, 100, &parsed->solve.degree);
   case 'J':
     return parse_count(letter, 1, 1024, &parsed->context.threads);
   case 'D':
@@ -239,6 +248,7 @@ static bool parse_option(int letter, arguments *parsed) {
     return true;
   default:
     parsed->solve.flags |= letter == 'M' ? SPARGEL_MIXED_PRECISION : 0;
+    parsed->solve.flags |= letter == 'C' ? SPARGEL_MULTICOLOR : 0;
     parsed->json |= letter == 'j';
     parsed->plan |= letter == 'P';
     parsed->help |= letter == 'h';
@@ -265,6 +275,26 @@ static bool take_command(char **words, int count, const char *used, arguments *p
                     parsed->command);
   for (int input = 0; input < count - 1; input++)
     parsed->inputs[input] = words[input + 1];
+  return true;
+}
+
+/* An option that would do nothing is more likely a mistake than meant. */
+static bool check_solver_options(const char *used, const spargel_solve_options *solve) {
+  const struct {
+    int letter;
+    bool applies;
+    const char *needs;
+  } rules[] = {{'R', solve->method == SPARGEL_METHOD_GMRES, "--method gmres"},
+               {'L', solve->method == SPARGEL_METHOD_LSMR || solve->method == SPARGEL_METHOD_AUTO,
+                "--method lsmr"},
+               {'b', solve->precond == SPARGEL_PRECOND_BLOCK_JACOBI, "--precond block-jacobi"},
+               {'g', solve->precond == SPARGEL_PRECOND_CHEBYSHEV, "--precond chebyshev"},
+               {'C',
+                solve->precond == SPARGEL_PRECOND_ILU0 || solve->precond == SPARGEL_PRECOND_IC0,
+                "--precond ilu0 or ic0"}};
+  for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
+    if (strchr(used, rules[i].letter) && !rules[i].applies)
+      return complain("--%s needs %s", name_of(rules[i].letter), rules[i].needs);
   return true;
 }
 
@@ -299,5 +329,5 @@ bool parse_arguments(int count, char **words, arguments *parsed) {
     return false;
   }
   return take_command(words + optind, count - optind, used, parsed) &&
-         check_combination(used, parsed);
+         check_solver_options(used, &parsed->solve) && check_combination(used, parsed);
 }

@@ -60,7 +60,7 @@ static int sum_rows_on_host(const arguments *given, job *work) {
 /* b = A * 1 */
 static int make_right_hand_side(const arguments *given, job *work) {
   spargel_type type = vector_type(work);
-  int64_t n = work->shape.rows, parts = is_complex(type) ? 2 : 1;
+  int64_t n = work->shape.cols, parts = is_complex(type) ? 2 : 1;
   void *ones;
   if (is_double(type) && !(work->device.features & SPARGEL_FEATURE_DOUBLE))
     return sum_rows_on_host(given, work);
@@ -71,7 +71,7 @@ static int make_right_hand_side(const arguments *given, job *work) {
     else
       ((double *)ones)[i * parts] = 1;
   CHECK(given, spargel_vector_create(work->context, type, n, ones, &work->x));
-  CHECK(given, spargel_vector_create(work->context, type, n, NULL, &work->b));
+  CHECK(given, spargel_vector_create(work->context, type, work->shape.rows, NULL, &work->b));
   CHECK(given, spargel_spmv(work->context, SPARGEL_OP_NONE, spargel_real(1), work->A, work->x,
                             spargel_real(0), work->b));
   spargel_dense_destroy(work->x);
@@ -79,29 +79,25 @@ static int make_right_hand_side(const arguments *given, job *work) {
   return 0;
 }
 
-static int check_length(const arguments *given, const job *work, const char *path,
-                        const spargel_dense *vector) {
+static int check_length(const arguments *given, const char *path, const spargel_dense *vector,
+                        int64_t length, const char *lines) {
   spargel_dense_desc desc = {.size = sizeof desc};
   CHECK(given, spargel_dense_describe(vector, &desc));
-  if ((desc.rows == 1 || desc.cols == 1) && desc.rows * desc.cols == work->shape.rows)
+  if ((desc.rows == 1 || desc.cols == 1) && desc.rows * desc.cols == length)
     return 0;
   return fail(given, SPARGEL_INVALID_ARGUMENT,
               "%s is %" PRId64 " x %" PRId64 ", but must be a vector with a value for each of the "
-              "%" PRId64 " rows of %s",
-              path, desc.rows, desc.cols, work->shape.rows, given->inputs[0]);
+              "%" PRId64 " %s of %s",
+              path, desc.rows, desc.cols, length, lines, given->inputs[0]);
 }
 
 static int load_system(const arguments *given, job *work) {
   STEP(load_matrix(given, work));
-  if (work->shape.rows != work->shape.cols)
-    return fail(given, SPARGEL_INVALID_ARGUMENT,
-                "%s is %" PRId64 " x %" PRId64 ", but CG and BiCGSTAB need a square matrix",
-                given->inputs[0], work->shape.rows, work->shape.cols);
   if (vector_type(work) == SPARGEL_I32)
     return fail(given, SPARGEL_TYPE_MISMATCH, "solve needs a floating --dtype");
   if (given->inputs[1]) {
     STEP(load_operand(given, given->inputs[1], work));
-    STEP(check_length(given, work, given->inputs[1], work->b));
+    STEP(check_length(given, given->inputs[1], work->b, work->shape.rows, "rows"));
   } else {
     STEP(make_right_hand_side(given, work));
   }
@@ -109,12 +105,12 @@ static int load_system(const arguments *given, job *work) {
     STEP(convert_matrix(given, work, given->format));
   spargel_read_options options = {.size = sizeof options, .value_type = vector_type(work)};
   if (!given->guess) {
-    CHECK(given, spargel_vector_create(work->context, options.value_type, work->shape.rows, NULL,
+    CHECK(given, spargel_vector_create(work->context, options.value_type, work->shape.cols, NULL,
                                        &work->x));
     return 0;
   }
   CHECK(given, spargel_dense_read(work->context, input_path(given->guess), &options, &work->x));
-  return check_length(given, work, given->guess, work->x);
+  return check_length(given, given->guess, work->x, work->shape.cols, "columns");
 }
 
 /* The first Ctrl-C ends the solve with a report; a second one ends the program. */
@@ -143,11 +139,17 @@ static void print_text(const arguments *given, const job *work, const outcome *d
   fputs("b           ", stream);
   print_escaped(stream, FOR_TERMINAL,
                 given->inputs[1] ? given->inputs[1]
-                                 : "none given, so b = A*1 and x should be all ones");
+                : result->method == SPARGEL_METHOD_LSMR
+                    ? "none given, so b = A*1"
+                    : "none given, so b = A*1 and x should be all ones");
   fputc('\n', stream);
   print_device_line(stream, work);
-  fprintf(stream, "method      %s, preconditioner %s\n", method_name(result->method),
-          precond_name(result->precond));
+  fprintf(stream, "method      %s, preconditioner %s%s", method_name(result->method),
+          precond_name(result->precond),
+          given->solve.flags & SPARGEL_MULTICOLOR ? " in multicolour order" : "");
+  if (result->shift > 0)
+    fprintf(stream, " of A + %g diag(A)", result->shift);
+  fputc('\n', stream);
   if (result->iteration_type != vector_type(work))
     fprintf(stream, "precision   %s iterations on the device, refined in %s%s\n",
             spargel_type_name(result->iteration_type), spargel_type_name(vector_type(work)),
@@ -157,6 +159,9 @@ static void print_text(const arguments *given, const job *work, const outcome *d
     fprintf(stream, " (%" PRId64 " restart%s)", result->restarts, result->restarts > 1 ? "s" : "");
   fprintf(stream, "\nresidual    %.2e relative, %.2e absolute (true, recomputed)\n",
           result->relative_residual, result->residual);
+  if (result->method == SPARGEL_METHOD_LSMR)
+    fprintf(stream, "            %.2e in the normal equations; |A| >= %.2e, condition >= %.2e\n",
+            result->normal_residual, result->a_norm, result->condition);
   fprintf(stream, "time        %.3f s to read, %.3f s to solve", done->read_seconds,
           done->solve_seconds);
   if (done->written) {
@@ -185,6 +190,12 @@ static void print_json(const arguments *given, const job *work, const outcome *d
   json_real(&object, "residual", result->residual);
   json_real(&object, "relative_residual", result->relative_residual);
   json_real(&object, "tolerance", result->tolerance);
+  json_real(&object, "shift", result->shift);
+  if (result->method == SPARGEL_METHOD_LSMR) {
+    json_real(&object, "normal_residual", result->normal_residual);
+    json_real(&object, "a_norm", result->a_norm);
+    json_real(&object, "condition", result->condition);
+  }
   json_real(&object, "read_seconds", done->read_seconds);
   json_real(&object, "solve_seconds", done->solve_seconds);
   json_real(&object, "write_seconds", done->write_seconds);
@@ -216,7 +227,7 @@ int run_solve(const arguments *given, job *work) {
   bool iterated = done.status == SPARGEL_OK || done.status >= SPARGEL_ITERATION_LIMIT;
   if (!iterated || done.status == SPARGEL_NOT_FINITE)
     return fail(given, done.status, "%s%s", done.message,
-                done.status == SPARGEL_ZERO_PIVOT ? "; try --precond none" : "");
+                done.status == SPARGEL_ZERO_PIVOT ? "; try another --precond" : "");
 
   /* Whoever interrupts a run does not expect it to replace a file. */
   done.written = given->output && done.status != SPARGEL_CANCELLED;

@@ -54,6 +54,37 @@ def test_solve_without_b_finds_ones_and_says_so(backend, dtype):
         assert words in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("method", "precond", "options"),
+    [
+        ("gmres", "ilu0", "--restart 4 --multicolor"),
+        ("minres", "block-jacobi", "--block-size 3"),
+        ("cg", "ic0", ""),
+        ("bicgstab", "chebyshev", "--degree 2"),
+        ("lsmr", "none", ""),
+    ],
+)
+def test_solve_takes_each_method_and_preconditioner(backend, method, precond, options):
+    words = f"solve gallery:poisson2d:6 -o x.mtx --method {method} --precond {precond} {options}"
+    result = report(*words.split(), "--backend", backend)
+    assert (result["method"], result["precond"]) == (method, precond)
+    assert result["restarts"] > 0 or method != "gmres"
+    assert np.allclose(mmread("x.mtx"), 1, atol=1e-6)
+
+
+@pytest.mark.parametrize(("shape", "damping"), [((30, 8), 0), ((8, 30), 0), ((12, 12), 0.5)])
+def test_solve_finds_least_squares_solutions(backend, shape, damping):
+    matrix, b = random_matrix(*shape) + sp.eye_array(*shape), np.cos(np.arange(shape[0]))
+    mmwrite("A.mtx", matrix)
+    mmwrite("b.mtx", b[:, None])
+    words = ("solve", "A.mtx", "b.mtx", "-o", "x.mtx", "--damping", damping, "--backend", backend)
+    assert "normal equations" in spargel(*words).stdout
+    stacked = np.vstack([matrix.toarray(), damping * np.eye(shape[1])])
+    expected = np.linalg.lstsq(stacked, np.pad(b, (0, shape[1])))[0]
+    assert np.allclose(mmread("x.mtx").ravel(), expected, atol=1e-6)
+    assert report("solve", "A.mtx", "--damping", damping)["method"] == "lsmr"
+
+
 def test_mixed_precision_is_reported(backend):
     words = ("solve", "gallery:poisson2d:9", "--mixed-precision", "--rtol", 1e-13, "-o", "x.mtx")
     result = report(*words, "--backend", backend)
@@ -235,7 +266,12 @@ def test_devices():
         ("solve A.mtx --backend cpu --device 5", "no cpu device 5"),
         ("solve absent.mtx", "absent.mtx: No such file"),
         ("solve A.mtx gallery:ones:3", "gallery:ones:3 is 3 x 1"),
-        ("solve gallery:ones:3", "square"),
+        ("solve gallery:ones:3 --method cg", "square"),
+        ("solve gallery:ones:3 --precond jacobi", "LSMR takes no preconditioner"),
+        ("solve A.mtx --restart 5", "--restart needs --method gmres"),
+        ("solve A.mtx --precond block-jacobi --block-size 33", "from 1 to 32"),
+        ("solve A.mtx --multicolor", "ilu0 or ic0"),
+        ("solve swap.mtx --precond ilu0", "zero pivot in row 0"),
         ("solve A.mtx nan.txt", "NaN"),
         ("solve swap.mtx --precond jacobi", "row 0"),
         ("solve A.mtx -o absent/x.mtx", "cannot write"),

@@ -25,8 +25,6 @@ class Status(IntEnum):
 
 class Feature(IntFlag):
     DOUBLE = 1
-    WIDE_INDICES = 2
-    HOST_MEMORY = 8
     EMULATED = 16
 
 
@@ -39,8 +37,16 @@ class Op(IntEnum):
 
 BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2, "vulkan": 3}
 FORMATS = {"csr": 1, "coo": 2, "csc": 3, "bsr": 4, "blocked-ell": 6}
-METHODS = {"auto": 0, "cg": 1, "bicgstab": 2}
-PRECONDS = {"auto": 0, "none": 1, "jacobi": 2}
+METHODS = {"auto": 0, "cg": 1, "bicgstab": 2, "gmres": 3, "minres": 4, "lsmr": 5}
+PRECONDS = {
+    "auto": 0,
+    "none": 1,
+    "jacobi": 2,
+    "block-jacobi": 3,
+    "ilu0": 4,
+    "ic0": 5,
+    "chebyshev": 6,
+}
 TYPES: dict[np.dtype[Any], int] = {
     np.dtype(np.float32): 1,
     np.dtype(np.float64): 2,
@@ -51,10 +57,12 @@ TYPES: dict[np.dtype[Any], int] = {
     np.dtype(np.float16): 7,
 }
 DTYPES = {code: dtype for dtype, code in TYPES.items()}
-UNCHECKED, SORTED = 1, 2
+SORTED = 2
 ROW_MAJOR = 1
 PACKED = 4
-INITIAL_GUESS, SHOW_ITERATES, MIXED_PRECISION = 1, 2, 4
+INITIAL_GUESS, SHOW_ITERATES, MIXED_PRECISION, MULTICOLOR = 1, 2, 4, 8
+UPPER, UNIT_DIAGONAL = 1, 2
+LONGEST_RESTART = 1000
 LARGEST_SIZE = 2**56
 
 
@@ -126,12 +134,19 @@ class SolveResult(Sized):
         (c_int, "method precond"),
         (c_int64, "iterations restarts"),
         (c_double, "residual relative_residual tolerance"),
-        (c_int, "iteration_type"),
+        (c_int, "iteration_type status"),
         (c_double, "b_norm"),
+        (c_int64, "column"),
+        (c_double, "shift normal_residual a_norm condition"),
     )
 
 
+class Request(Sized):
+    _fields_ = _fields((c_int, "op"), (c_void_p, "context x y"))
+
+
 Progress = ctypes.CFUNCTYPE(c_int, ctypes.py_object, POINTER(SolveResult))
+Apply = ctypes.CFUNCTYPE(c_int, ctypes.py_object, POINTER(Request))
 
 
 class SolveOptions(Sized):
@@ -145,8 +160,24 @@ class SolveOptions(Sized):
         (c_void_p, "plan"),
         (c_double, "progress_interval"),
         (c_void_p, "history"),
-        (c_int64, "history_capacity"),
+        (c_int64, "history_capacity restart block_size degree"),
+        (Apply, "precondition"),
+        (ctypes.py_object, "precondition_data"),
+        (c_double, "damping normal_rtol condition_limit"),
     )
+
+
+class Operator(Sized):
+    _fields_ = _fields(
+        (c_int64, "rows cols"),
+        (c_int, "type symmetry"),
+        (Apply, "apply"),
+        (ctypes.py_object, "data"),
+    )
+
+
+class TrisolveOptions(Sized):
+    _fields_ = _fields((c_int, "op type"), (c_uint64, "flags"), (c_int64, "columns"))
 
 
 class ReadOptions(Sized):
@@ -189,12 +220,12 @@ def _declare() -> None:
     arguments: dict[str, list[Any]] = {
         "device_describe": [c_int, c_int, POINTER(DeviceInfo)],
         "context_create": [POINTER(ContextOptions), out],
-        "context_describe": [any_, POINTER(DeviceInfo)],
         "synchronize": [any_],
         "cuda_set_stream": [any_, any_],
         "dense_create": [any_, POINTER(DenseDesc), out],
         "dense_wrap": [any_, POINTER(DenseDesc), out],
         "dense_describe": [any_, POINTER(DenseDesc)],
+        "dense_upload": [any_, any_, any_],
         "dense_download": [any_, any_, any_],
         "matrix_create": [any_, POINTER(MatrixDesc), out],
         "matrix_describe": [any_, POINTER(MatrixDesc)],
@@ -210,13 +241,19 @@ def _declare() -> None:
         "plan_update_values": [any_],
         "plan_describe": [any_, POINTER(PlanInfo)],
         "solve": [any_] * 4 + [POINTER(SolveOptions), POINTER(SolveResult)],
+        "solver_create": [any_, any_, c_int, POINTER(SolveOptions), out],
+        "solver_from_operator": [any_, POINTER(Operator), POINTER(SolveOptions), out],
+        "solver_run": [any_] * 3 + [POINTER(SolveOptions), POINTER(SolveResult)],
+        "solver_update_values": [any_],
+        "trisolve_plan": [any_, any_, POINTER(TrisolveOptions), out],
+        "trisolve_run": [any_] * 3,
         "read": [any_, c_char_p, POINTER(ReadOptions), out, out],
         "matrix_write": [any_, any_, c_char_p],
         "dense_write": [any_, any_, c_char_p],
     }
     for name, kinds in arguments.items():
         getattr(lib, f"spargel_{name}").argtypes = kinds
-    for kind in ("context", "dense", "matrix", "plan"):
+    for kind in ("context", "dense", "matrix", "plan", "solver"):
         destroy = getattr(lib, f"spargel_{kind}_destroy")
         destroy.argtypes, destroy.restype = [any_], None
     for name in ("version", "last_error"):

@@ -81,7 +81,7 @@ class Context:
             check(function(self.handle, *arguments))
 
     def make(self, kind: str, function: Callable[..., int], *arguments: Any) -> "Handle":
-        """Calls a function whose last argument receives a new dense object, matrix or plan."""
+        """Calls a function whose last argument receives a new dense object, plan or the like."""
         made = c_void_p()
         self.call(function, *arguments, made)
         return Handle(self, kind, made)

@@ -1,28 +1,34 @@
-"""One call of the C library's solver."""
+"""Calls of the C library's solvers."""
 
 import ctypes
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from types import GeneratorType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _c, _dense, _device, _dtypes
+from . import _build, _c, _dense, _dtypes
 from ._arrays import NUMPY, DType, Kind, as_array
 from ._c import Status, lib
+from ._callbacks import Callbacks, resume_apply, resume_progress
+from ._device import Context, Device, Handle
+from ._operators import Operator, System
+from ._settings import Observer, Settings, as_options
 from ._storage import Storage
 
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05
-_LONGEST_HISTORY = 10**7
+_LONGEST_HISTORY = 10**7  # untouched pages take no memory
 _METHOD_NAMES = {code: name for name, code in _c.METHODS.items()}
 _PRECOND_NAMES = {code: name for name, code in _c.PRECONDS.items()}
 
 
 @dataclass(frozen=True)
 class SolveResult:
-    """How a solve ended. `x` is a usable iterate even if it did not converge."""
+    """How a solve ended. `x` is a usable iterate even if it did not converge.
+
+    With several right-hand sides, each figure is the largest of any, and `history` is empty.
+    """
 
     x: Any = field(repr=False)
     status: str  # "ok", "iteration_limit", "stagnation", "breakdown" or "not_positive_definite"
@@ -34,162 +40,183 @@ class SolveResult:
     method: str
     precond: str
     iteration_dtype: DType  # narrower than x's in mixed precision
-    history: NDArray[np.float64] = field(
-        repr=False
-    )  # |b - A x| at first, then an estimate an iteration
+    # |b - A x| at first, and then an estimate for each iteration
+    history: NDArray[np.float64] = field(repr=False)
+    shift: float = field(default=0, repr=False)  # "ic0" factored A + shift * diag(A)
+    normal_residual: float = field(default=0, repr=False)  # for LSMR: |A^H (b - A x)|,
+    a_norm: float = field(default=0, repr=False)  # and estimates from below of A's 2-norm
+    condition: float = field(default=0, repr=False)  # and condition number
 
     @property
     def converged(self) -> bool:
         return self.status == "ok"
 
 
-@dataclass(frozen=True)
-class Settings:
-    method: str = "auto"
-    precond: str = "auto"
-    rtol: float = 0  # with atol, 0 is the C library's default
-    atol: float = 0
-    maxiter: int = 0
-    mixed_precision: bool = False
-    callback: Callable[[Any], object] | None = None
-    keep_history: bool = False
+_FIGURES = "iterations restarts residual relative_residual shift normal_residual a_norm condition"
 
 
-# An exception cannot cross the C library, and ctypes would print and drop it. A signal's, such as
-# KeyboardInterrupt, can come before a function's first line. A generator resumes inside its `try`.
-_resume = _c.Progress(GeneratorType.send)
-
-
-def _watch(
-    show: Callable[[], object] | None, raised: list[BaseException]
-) -> Generator[int, Any, None]:
-    shown = 0
-    try:
-        while True:
-            so_far = yield 0
-            _device.stop_if_exiting()
-            if show and so_far.contents.iterations > shown:
-                shown = so_far.contents.iterations
-                show()
-    except GeneratorExit:
-        raise
-    except BaseException as error:
-        raised.append(error)
-    while True:
-        yield 1
-
-
-def _code(names: dict[str, int], what: str, name: str) -> int:
-    if name not in names:
-        raise ValueError(f"{what} is {name!r}, but must be one of {', '.join(names)}")
-    return names[name]
-
-
-def _options(settings: Settings, *, has_guess: bool) -> _c.SolveOptions:
-    shows = settings.callback is not None
-    return _c.SolveOptions(
-        method=_code(_c.METHODS, "method", settings.method),
-        precond=_code(_c.PRECONDS, "precond", settings.precond),
-        rtol=settings.rtol,
-        atol=settings.atol,
-        max_iterations=min(settings.maxiter, _c.LARGEST_SIZE),
-        flags=_c.INITIAL_GUESS * has_guess
-        | _c.SHOW_ITERATES * shows
-        | _c.MIXED_PRECISION * bool(settings.mixed_precision),
-        progress=_resume,
-        progress_interval=0 if shows else _SECONDS_BETWEEN_SIGNAL_CHECKS,
+def _summary(
+    x: Any, status: Status, message: str, columns: Sequence[_c.SolveResult], history: NDArray[Any]
+) -> SolveResult:
+    figures = {name: max(getattr(one, name) for one in columns) for name in _FIGURES.split()}
+    return SolveResult(
+        x=x,
+        status=status.name.lower(),
+        message=message,
+        method=_METHOD_NAMES[columns[-1].method],
+        precond=_PRECOND_NAMES.get(columns[-1].precond, "callback"),
+        iteration_dtype=_c.DTYPES[columns[-1].iteration_type],
+        history=history[: figures["iterations"] + 1].copy(),
+        **figures,
     )
 
 
-def as_vector(given: Any, name: str, length: int) -> tuple[Any, Kind]:
+def as_columns(given: Any, name: str, length: int) -> tuple[Any, Kind]:
+    """A single column becomes a vector."""
     x, kind = as_array(given, name)
-    if tuple(x.shape) not in ((length,), (length, 1)):
-        raise ValueError(f"{name} has shape {tuple(x.shape)}, but the matrix has {length} rows")
-    return x.reshape(length), kind
+    if x.ndim not in (1, 2) or x.shape[0] != length:
+        raise ValueError(f"{name} has shape {tuple(x.shape)}, but must have {length} rows")
+    return x.reshape(length) if x.ndim == 2 and x.shape[1] == 1 else x, kind
 
 
-def _first_iterate(A: Storage, x0: Any, b: Any, kind: Kind, dtype: DType) -> Any:
+def solve_dtype(*dtypes: Any) -> DType:
+    widest = _dtypes.checked(np.result_type(*dtypes))
+    return np.result_type(_dtypes.stored(widest), np.float32)
+
+
+def _first_iterate(
+    x0: Any, shape: tuple[int, ...], device: Device, b: Any, kind: Kind, dtype: DType
+) -> Any:
     """Of b's kind, and never x0's own memory."""
-    x = kind.empty((A.shape[0],), dtype, b)
+    x = kind.empty(shape, dtype, b)
     if x0 is not None:
-        guess, its_kind = as_vector(x0, "x0", A.shape[0])
+        guess, its_kind = as_columns(x0, "x0", shape[0])
+        if tuple(guess.shape) != shape:
+            raise ValueError(f"x0 has shape {tuple(guess.shape)}, but x has shape {shape}")
         if its_kind.dtype(guess).kind == "c" and dtype.kind != "c":
             raise TypeError("x0 is complex, but the system is real")
-        guess, its_kind = _dense.reachable(guess, its_kind, A.device)
+        guess, its_kind = _dense.reachable(guess, its_kind, device)
         if its_kind is not kind:
             guess = kind.from_numpy(np.array(its_kind.to_numpy(guess), dtype), b)
         x[:] = guess.detach() if getattr(guess, "requires_grad", False) else guess
     return x
 
 
-def _run(
-    A: Storage,
-    b: Any,
-    x: Any,
-    kind: Kind,
-    options: _c.SolveOptions,
-    show: Callable[[Any], object] | None,
-) -> tuple[Status, str, _c.SolveResult]:
-    """b and x are packed and reachable."""
-    result = _c.SolveResult()
-    raised: list[BaseException] = []
-    with A.device.spare_context() as context, context.lock:
-        _dense.follow(context, A.device, kind)
-        b_vector = _dense.Operand(context, A.device, b, kind)
-        is_read = bool(options.flags & _c.INITIAL_GUESS)
-        x_vector = _dense.Operand(context, A.device, x, kind, is_read=is_read)
-        watcher = _watch((lambda: show(x_vector.fetch())) if show else None, raised)
-        next(watcher)
+def _once_an_iteration(
+    observer: Observer | None, iterate: Callable[[], Any]
+) -> Callable[[_c.SolveResult], None]:
+    shown = (0, 0)
+
+    def observe(so_far: _c.SolveResult) -> None:
+        nonlocal shown
+        if observer and so_far.iterations > 0 and (so_far.column, so_far.iterations) > shown:
+            shown = (so_far.column, so_far.iterations)
+            observer(so_far, iterate)
+
+    return observe
+
+
+class Job:
+    """A system and its settings, on a device. Until `set_up` is called, each run starts afresh."""
+
+    def __init__(self, A: System, dtype: DType, device: Device, settings: Settings) -> None:
+        self.A = A.for_vectors(dtype) if isinstance(A, Storage) else A
+        self.dtype, self.device = dtype, device
+        self.callbacks = Callbacks(device)
+        self.options = as_options(settings)  # it also keeps the callbacks' generators alive
+        if isinstance(settings.precond, Operator):
+            self.options.precondition = resume_apply
+            served = self.callbacks.serve_operator(settings.precond)
+            self.options.precondition_data = ctypes.py_object(served)
+        self.operator = _c.Operator(rows=A.shape[0], cols=A.shape[1], type=_c.TYPES[dtype])
+        self.solver: Handle | None = None
+
+    def _call(self, context: Context, function: Callable[..., int], *arguments: Any) -> int:
+        """Holding the lock. An exception from a callback comes first."""
+        kind = _dense.reachable(*as_array(self.callbacks.like, "b"), self.device)[1]
+        _dense.follow(context, self.device, kind)
+        status = function(*arguments)
+        is_error = status < Status.ITERATION_LIMIT or status == Status.NOT_FINITE
+        self.callbacks.check(status if is_error else 0)
+        return status
+
+    def set_up(self, like: Any) -> None:
+        """`like` is an array of the kind that an operator is to get."""
+        self.callbacks.like = like
+        made = ctypes.c_void_p()
+        given: list[Any]
+        if isinstance(self.A, Operator):
+            self.operator.apply = resume_apply
+            self.operator.data = ctypes.py_object(self.callbacks.serve_operator(self.A))
+            create, given = lib.spargel_solver_from_operator, [self.operator]
+        else:
+            create, given = lib.spargel_solver_create, [self.A.handle, self.operator.type]
+        with self.device.spare_context() as context, context.lock:
+            self._call(context, create, context.handle, *given, self.options, made)
+            self.solver = Handle(context, "solver", made)
+
+    def update_values(self) -> None:
+        if self.solver:
+            with self.solver.context.lock:
+                self._call(self.solver.context, lib.spargel_solver_update_values, self.solver)
+
+    def _run_on(self, context: Context, b: Any, x0: Any, settings: Settings) -> SolveResult:
+        b, kind = as_array(b, "b")
+        near, near_kind = _dense.reachable(b, kind, self.device)
+        near = near_kind.packed(near, self.dtype)
+        shape = (self.A.shape[1], *b.shape[1:])
+        x = _first_iterate(x0, shape, self.device, near, near_kind, self.dtype)
+        _dense.follow(context, self.device, near_kind)
+        given = _dense.Operand(context, self.device, near, near_kind)
+        found = _dense.Operand(context, self.device, x, near_kind, is_read=x0 is not None)
+
+        def iterate() -> Any:
+            return found.fetch() if near_kind is kind else kind.from_numpy(found.fetch(), b)
+
+        options = as_options(settings)
+        options.precondition = self.options.precondition
+        if options.precondition:
+            options.precondition_data = self.options.precondition_data
+        options.flags |= _c.INITIAL_GUESS * (x0 is not None)
+        options.progress = resume_progress
+        watcher = self.callbacks.serve(_once_an_iteration(settings.observer, iterate))
         options.progress_data = ctypes.py_object(watcher)
-        status = lib.spargel_solve(context.handle, A.handle, b_vector, x_vector, options, result)
+        options.progress_interval = 0 if settings.observer else _SECONDS_BETWEEN_SIGNAL_CHECKS
+        history = np.empty(_LONGEST_HISTORY + 1 if settings.keep_history and b.ndim == 1 else 0)
+        options.history, options.history_capacity = NUMPY.address(history), len(history)
+        results = (_c.SolveResult * (b.shape[1] if b.ndim == 2 else 1))(_c.SolveResult())
+        call: tuple[Any, ...]
+        if isinstance(self.A, Storage) and not self.solver:
+            call = (lib.spargel_solve, context.handle, self.A.handle)
+        else:
+            call = (lib.spargel_solver_run, self.solver)
+        status = Status(self._call(context, *call, given, found, options, results))
         message = _c.last_error() if status else ""
-        watcher.close()
-        if raised:
-            raise raised.pop()
-        if status < Status.ITERATION_LIMIT or status == Status.NOT_FINITE:
-            _c.check(status)
-        x_vector.fetch()
-    return Status(status), message, result
+        return _summary(iterate(), status, message, list(results), history)
+
+    def run(self, b: Any, x0: Any, settings: Settings) -> SolveResult:
+        """b is from as_columns. x is of b's kind, and is where b is."""
+        if b.ndim == 2 and b.shape[1] == 0:
+            raise ValueError("b has no columns")
+        self.callbacks.like = as_array(b, "b")[1].empty((0,), self.dtype, b)
+        if not self.solver and (b.ndim == 2 or isinstance(self.A, Operator)):
+            self.set_up(self.callbacks.like)
+        if self.solver:
+            with self.solver.context.lock:
+                return self._run_on(self.solver.context, b, x0, settings)
+        with self.device.spare_context() as context, context.lock:
+            return self._run_on(context, b, x0, settings)
 
 
-def solve(A: Storage, b: Any, x0: Any, settings: Settings) -> SolveResult:
-    """x is a vector of b's kind, and is where b is."""
-    if A.shape[0] != A.shape[1]:
-        raise ValueError(f"the matrix must be square, but has shape {A.shape}")
-    b, kind = as_vector(b, "b", A.shape[0])
-    dtype = _dtypes.checked(np.result_type(A.dtype, kind.dtype(b)))
-    dtype = np.result_type(_dtypes.stored(dtype), np.float32)
-    near, near_kind = _dense.reachable(b, kind, A.device)
-    near = near_kind.packed(near, dtype)
-    x = _first_iterate(A, x0, near, near_kind, dtype)
+def job_for(A: System, b: Any, settings: Settings) -> Job:
+    """An operator's solve runs where b is."""
+    b, kind = as_array(b, "b")
+    if isinstance(A, Storage):
+        A.refresh()
+    device = A.device if isinstance(A, Storage) else _build.home_of(b, kind)
+    return Job(A, solve_dtype(A.dtype, kind.dtype(b)), device, settings)
 
-    def of_bs_kind(vector: Any) -> Any:
-        return vector if near_kind is kind else kind.from_numpy(vector, b)
 
-    options = _options(settings, has_guess=x0 is not None)
-    limit = settings.maxiter or max(10 * A.shape[0], 10000)
-    history = np.empty(min(limit, _LONGEST_HISTORY) + 1 if settings.keep_history else 0)
-    options.history, options.history_capacity = NUMPY.address(history), len(history)
-    callback = settings.callback
-    A.refresh()
-    status, message, found = _run(
-        A.for_vectors(dtype),
-        near,
-        x,
-        near_kind,
-        options,
-        (lambda iterate: callback(of_bs_kind(iterate))) if callback is not None else None,
-    )
-    return SolveResult(
-        x=of_bs_kind(x),
-        status=status.name.lower(),
-        message=message,
-        iterations=found.iterations,
-        restarts=found.restarts,
-        residual=found.residual,
-        relative_residual=found.relative_residual,
-        method=_METHOD_NAMES[found.method],
-        precond=_PRECOND_NAMES[found.precond],
-        iteration_dtype=_c.DTYPES[found.iteration_type],
-        history=history[: found.iterations + 1].copy(),
-    )
+def solve(A: System, b: Any, x0: Any, settings: Settings) -> SolveResult:
+    b = as_columns(b, "b", A.shape[0])[0]
+    return job_for(A, b, settings).run(b, x0, settings)

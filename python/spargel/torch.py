@@ -5,17 +5,17 @@ matrix, pass `values`: a tensor that takes the place of `A.data`. That is faster
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from . import _build, _export, _product, _solve, linalg
+from . import _build, _export, _product, _solve
 from ._arrays import as_array, is_torch
 from ._c import Op
 from ._matrix import sparray
-from ._solve import Settings
+from ._settings import Settings, checked_settings
 from ._storage import Storage
 
 __all__ = ["matmul", "solve"]
@@ -112,13 +112,10 @@ class _Product(torch.autograd.Function):
 def _solve_columns(A: Storage, b: Tensor, settings: Settings) -> Tensor:
     if b.ndim == 2 and b.shape[1] == 0:
         return b.clone()
-    solutions = []
-    for column in b.unbind(1) if b.ndim == 2 else [b]:
-        result = _solve.solve(A, column, None, settings)
-        if not result.converged:
-            raise np.linalg.LinAlgError(result.message)
-        solutions.append(result.x)
-    return torch.stack(solutions, 1) if b.ndim == 2 else solutions[0]
+    result = _solve.solve(A, b, None, settings)
+    if not result.converged:
+        raise np.linalg.LinAlgError(result.message)
+    return cast("Tensor", result.x.reshape(b.shape).detach())
 
 
 class _Solution(torch.autograd.Function):
@@ -201,7 +198,9 @@ def solve(
     numpy.linalg.LinAlgError.
     """
     storage, op, values = _operands(A, b, values)
-    settings = linalg._settings(
+    if storage.shape[0] != storage.shape[1]:
+        raise ValueError(f"the matrix must be square, but has shape {storage.shape}")
+    settings = checked_settings(
         rtol, atol, maxiter, method=method, precond=precond, mixed_precision=mixed_precision
     )
     return _apply(_Solution, storage, op, values, b, settings)

@@ -23,14 +23,16 @@ def residual(matrix, b, x):
     return np.linalg.norm(b - matrix.astype(complex) @ on_host(x)) / np.linalg.norm(b)
 
 
-@pytest.mark.parametrize("solver", [cg, bicgstab])
-def test_the_signatures_are_scipys(solver):
+@pytest.mark.parametrize(
+    "name", ["cg", "bicgstab", "gmres", "minres", "lsmr", "spsolve_triangular"]
+)
+def test_the_signatures_are_scipys(name):
     def outline(function):
         return [
             (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
         ]
 
-    assert outline(solver) == outline(getattr(scipy.sparse.linalg, solver.__name__))
+    assert outline(getattr(spargel.linalg, name)) == outline(getattr(scipy.sparse.linalg, name))
 
 
 @pytest.mark.parametrize("solver", [cg, bicgstab])

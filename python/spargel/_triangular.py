@@ -1,0 +1,66 @@
+"""Triangular solves."""
+
+from typing import Any
+
+from . import _c, _dense, _solve
+from ._arrays import as_array, like_original
+from ._c import lib
+from ._device import Handle
+from ._operators import as_matrix
+from ._storage import Storage
+
+_MOST_COLUMNS_AT_ONCE = 32
+
+
+def _plan_for(A: Storage, options: _c.TrisolveOptions) -> Handle:
+    """The analysis stays with the matrix. Hold the context's lock."""
+    key = ("triangle", options.op, options.type, options.flags)
+    A.refresh()
+    plan, columns, version = A.cache.get(key, (None, 0, None))
+    if plan is None or columns < options.columns:
+        columns = options.columns
+        plan = A.device.context.make("plan", lib.spargel_trisolve_plan, A.handle, options)
+    elif version != A.version:
+        A.cache[key] = (plan, columns, None)  # in case the update fails
+        _c.check(lib.spargel_plan_update_values(plan))
+    A.cache[key] = (plan, columns, A.version)
+    found: Handle = plan
+    return found
+
+
+def spsolve_triangular(
+    A: Any,
+    b: Any,
+    lower: bool = True,
+    overwrite_A: bool = False,
+    overwrite_b: bool = False,
+    unit_diagonal: bool = False,
+) -> Any:
+    """x with A x = b, as scipy.sparse.linalg.spsolve_triangular. b may have several columns.
+
+    Entries outside the triangle are ignored, and nothing is overwritten. A Spargel matrix keeps its
+    analysis, so later calls are quick. A zero on the diagonal raises numpy.linalg.LinAlgError.
+    """
+    matrix = as_matrix(A, b)
+    original, (b, kind) = b, as_array(b, "b")
+    _solve.as_columns(b, "b", matrix.shape[0])
+    dtype = _solve.solve_dtype(matrix.dtype, kind.dtype(b))
+    options = _c.TrisolveOptions(
+        op=matrix._op(transposed=False),
+        type=_c.TYPES[dtype],
+        flags=_c.UPPER * (bool(lower) == matrix._transposed)
+        | _c.UNIT_DIAGONAL * bool(unit_diagonal),
+        columns=min(b.shape[1] if b.ndim == 2 else 1, _MOST_COLUMNS_AT_ONCE),
+    )
+    device = matrix._storage.device
+    near, near_kind = _dense.reachable(b, kind, device)
+    near = near_kind.packed(near, dtype)
+    x = near_kind.empty(tuple(b.shape), dtype, near)
+    with device.context.lock:
+        _dense.follow(device.context, device, near_kind)
+        plan = _plan_for(matrix._storage.for_vectors(dtype), options)
+        given = _dense.Operand(device.context, device, near, near_kind)
+        found = _dense.Operand(device.context, device, x, near_kind, is_read=False)
+        _c.check(lib.spargel_trisolve_run(plan, given, found))
+        x = found.fetch()
+    return like_original(x if near_kind is kind else kind.from_numpy(x, b), original)
