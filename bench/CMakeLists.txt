@@ -7,9 +7,10 @@ endif()
 
 # The peers are the benchmark's alone: the library never links them.
 if(SPARGEL_WITH_CUDA)
-  target_sources(spargel-bench PRIVATE peers/cusparse_peer.c)
+  target_sources(spargel-bench PRIVATE peers/cusparse_peer.c peers/cusparse_trisolve.c
+                                       peers/cusparse_krylov.c peers/scalar_steps.cu)
   target_compile_definitions(spargel-bench PRIVATE BENCH_WITH_CUDA)
-  target_link_libraries(spargel-bench PRIVATE CUDA::cusparse CUDA::cudart_static)
+  target_link_libraries(spargel-bench PRIVATE CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++)
 endif()
 
 # On request, since Eigen is compiled for this very machine. CMAKE_PREFIX_PATH finds MKL.

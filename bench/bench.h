@@ -63,6 +63,9 @@ spargel_matrix_desc describe_matrix(const spargel_matrix *A);
 void *values_of(const spargel_dense *dense);
 spargel_dense *copy_vector(spargel_context *from, const spargel_dense *vector, spargel_context *to);
 
+/* |a - b| / |b| */
+double relative_distance(const bench *run, const spargel_dense *a, const spargel_dense *b);
+
 /* Ends the program unless the two vectors agree to their type's accuracy. */
 void require_close(const bench *run, const char *what, const spargel_dense *a,
                    const spargel_dense *b);
@@ -72,6 +75,7 @@ typedef struct {
   const bench *run;
   spargel_matrix *A;
   spargel_dense *b, *x;
+  spargel_solver *solver; /* for whoever makes one */
   spargel_solve_options options;
   spargel_solve_result result;
   spargel_status status;
@@ -79,6 +83,8 @@ typedef struct {
 
 system_of_equations load_system(const bench *run, const char *path, spargel_type type);
 void free_system(system_of_equations *s);
+const char *name_in(const char *path); /* without its directory */
+const char *method_name(spargel_method method);
 
 /* ---- Timing (timing.c) ---- */
 
@@ -110,6 +116,8 @@ void bench_files(const bench *run, const host_matrix *A);
 void bench_vulkan(const bench *run, const host_matrix *host);
 void bench_solve(const bench *run, const char *path);
 void bench_mixed(const bench *run, const char *path);
+void bench_precond(const bench *run, const char *path);
 void bench_iteration(const bench *run, const char *path);
+void bench_trisolve(const bench *run, const char *name);
 
 #endif

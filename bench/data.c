@@ -107,24 +107,51 @@ spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length
   return vector;
 }
 
+/* A vector's real numbers, as doubles on the host. */
+static double *download_numbers(const bench *run, const spargel_dense *vector, int64_t *count,
+                                bool *single) {
+  spargel_dense_desc desc = {.size = sizeof desc};
+  MUST(spargel_dense_describe(vector, &desc));
+  *count = real_numbers_in(desc.type, desc.rows);
+  *single = is_single(desc.type);
+  void *stored = allocate(desc.rows, spargel_type_size(desc.type));
+  MUST(spargel_dense_download(run->context, vector, stored));
+  if (!*single)
+    return stored;
+  double *numbers = allocate(*count, sizeof *numbers);
+  for (int64_t i = 0; i < *count; i++)
+    numbers[i] = ((float *)stored)[i];
+  free(stored);
+  return numbers;
+}
+
+double relative_distance(const bench *run, const spargel_dense *a, const spargel_dense *b) {
+  int64_t count;
+  bool single;
+  double *x = download_numbers(run, a, &count, &single),
+         *y = download_numbers(run, b, &count, &single);
+  double difference = 0, size = 0;
+  for (int64_t i = 0; i < count; i++) {
+    difference += (x[i] - y[i]) * (x[i] - y[i]);
+    size += y[i] * y[i];
+  }
+  free(x);
+  free(y);
+  return sqrt(difference / size);
+}
+
 /* No product of a value and an element of x is smaller, but signed ones may cancel. */
 static const double SMALLEST_TERM = 0.25;
 
 void require_close(const bench *run, const char *what, const spargel_dense *a,
                    const spargel_dense *b) {
-  spargel_dense_desc desc = {.size = sizeof desc};
-  MUST(spargel_dense_describe(a, &desc));
-  void *left = allocate(desc.rows, spargel_type_size(desc.type));
-  void *right = allocate(desc.rows, spargel_type_size(desc.type));
-  MUST(spargel_dense_download(run->context, a, left));
-  MUST(spargel_dense_download(run->context, b, right));
-  bool single = is_single(desc.type);
-  for (int64_t i = 0, count = real_numbers_in(desc.type, desc.rows); i < count; i++) {
-    double x = single ? ((float *)left)[i] : ((double *)left)[i];
-    double y = single ? ((float *)right)[i] : ((double *)right)[i];
-    if (!(fabs(x - y) <= (single ? 1e-4 : 1e-12) * fmax(fabs(y), SMALLEST_TERM)))
-      die("%s: element %" PRId64 " is %.17g, but should be %.17g", what, i, x, y);
-  }
-  free(left);
-  free(right);
+  int64_t count;
+  bool single;
+  double *x = download_numbers(run, a, &count, &single),
+         *y = download_numbers(run, b, &count, &single);
+  for (int64_t i = 0; i < count; i++)
+    if (!(fabs(x[i] - y[i]) <= (single ? 1e-4 : 1e-12) * fmax(fabs(y[i]), SMALLEST_TERM)))
+      die("%s: element %" PRId64 " is %.17g, but should be %.17g", what, i, x[i], y[i]);
+  free(x);
+  free(y);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench.h"
+#include "peers/peers.h"
 
 enum { ITERATION_LIMIT = 20000 };
 
@@ -54,28 +54,40 @@ static void solve(void *data) {
   s->status = spargel_solve(s->run->context, s->A, s->b, s->x, &s->options, &s->result);
 }
 
+const char *name_in(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+const char *method_name(spargel_method method) {
+  static const char *const names[] = {"auto", "cg", "bicgstab", "gmres", "minres", "lsmr"};
+  return names[method];
+}
+
 static void add_row(system_of_equations *s, const char *name, spargel_precond precond) {
   s->options = (spargel_solve_options){
       .size = sizeof s->options, .precond = precond, .max_iterations = ITERATION_LIMIT};
   double seconds = median_seconds(s->run, (task){solve, s});
-  if (s->status == SPARGEL_ZERO_PIVOT)
+  bool is_least_squares = describe_matrix(s->A).rows != describe_matrix(s->A).cols;
+  if (s->status == SPARGEL_ZERO_PIVOT || (is_least_squares && precond != SPARGEL_PRECOND_NONE))
     return;
   if (s->status != SPARGEL_OK && s->status < SPARGEL_ITERATION_LIMIT)
     die("%s: %s", name, spargel_last_error());
   begin_row("solve");
   text_cell("matrix", name);
-  text_cell("method", s->result.method == SPARGEL_METHOD_CG ? "cg" : "bicgstab");
+  text_cell("method", method_name(s->result.method));
   text_cell("precond", precond == SPARGEL_PRECOND_NONE ? "none" : "jacobi");
   text_cell("status", spargel_status_name(s->status));
   number_cell("iterations", (double)s->result.iterations);
   number_cell("residual", s->result.relative_residual);
   number_cell("ms", 1e3 * seconds);
   number_cell("us_per_iteration", 1e6 * seconds / (double)s->result.iterations);
-}
-
-static const char *name_in(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
+  peer_solve peer = {NAN, NAN};
+  if (s->status == SPARGEL_OK && precond == SPARGEL_PRECOND_JACOBI)
+    peer = cusparse_solve(s, ITERATION_LIMIT);
+  number_cell("cusparse_iterations", peer.iterations);
+  number_cell("cusparse_ms", 1e3 * peer.seconds);
+  number_cell("vs_cusparse", peer.seconds / seconds);
 }
 
 void bench_solve(const bench *run, const char *path) {
@@ -100,5 +112,57 @@ void bench_mixed(const bench *run, const char *path) {
   number_cell("iterations", (double)s.result.iterations);
   number_cell("ms", 1e3 * seconds);
   number_cell("vs_plain", s.status == SPARGEL_OK ? plain / seconds : NAN);
+  free_system(&s);
+}
+
+static void set_up(void *data) {
+  const system_of_equations *s = data;
+  spargel_solver *solver;
+  MUST(spargel_solver_create(s->run->context, s->A, 0, &s->options, &solver));
+  spargel_solver_destroy(solver);
+}
+
+static void run_solver(void *data) {
+  system_of_equations *s = data;
+  s->status = spargel_solver_run(s->solver, s->b, s->x, NULL, &s->result);
+}
+
+/* With a solver object, so the set-up is timed apart. */
+void bench_precond(const bench *run, const char *path) {
+  static const struct {
+    const char *name;
+    spargel_solve_options options;
+  } cases[] = {{"jacobi", {.precond = SPARGEL_PRECOND_JACOBI}},
+               {"block-jacobi", {.precond = SPARGEL_PRECOND_BLOCK_JACOBI}},
+               {"chebyshev", {.precond = SPARGEL_PRECOND_CHEBYSHEV}},
+               {"ic0", {.precond = SPARGEL_PRECOND_IC0}},
+               {"ic0 multicolor", {.precond = SPARGEL_PRECOND_IC0, .flags = SPARGEL_MULTICOLOR}},
+               {"ilu0", {.precond = SPARGEL_PRECOND_ILU0}},
+               {"ilu0 multicolor", {.precond = SPARGEL_PRECOND_ILU0, .flags = SPARGEL_MULTICOLOR}},
+               {"ilu0", {.method = SPARGEL_METHOD_GMRES, .precond = SPARGEL_PRECOND_ILU0}},
+               {"jacobi", {.method = SPARGEL_METHOD_MINRES, .precond = SPARGEL_PRECOND_JACOBI}}};
+  system_of_equations s = load_system(run, path, SPARGEL_TYPE_DEFAULT);
+  int symmetry;
+  MUST(spargel_matrix_symmetry(run->context, s.A, &symmetry));
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    s.options = cases[i].options;
+    s.options.size = sizeof s.options;
+    s.options.max_iterations = ITERATION_LIMIT;
+    bool for_hermitian =
+        s.options.precond == SPARGEL_PRECOND_IC0 || s.options.method == SPARGEL_METHOD_MINRES;
+    if (symmetry & SPARGEL_HERMITIAN ? s.options.precond == SPARGEL_PRECOND_ILU0 : for_hermitian)
+      continue;
+    MUST(spargel_solver_create(run->context, s.A, 0, &s.options, &s.solver));
+    double seconds = median_seconds(run, (task){run_solver, &s});
+    spargel_solver_destroy(s.solver);
+    begin_row("precond");
+    text_cell("matrix", name_in(path));
+    text_cell("method", method_name(s.result.method));
+    text_cell("precond", cases[i].name);
+    text_cell("status", spargel_status_name(s.status));
+    number_cell("iterations", (double)s.result.iterations);
+    number_cell("setup_ms", 1e3 * median_seconds(run, (task){set_up, &s}));
+    number_cell("ms", 1e3 * seconds);
+  }
   free_system(&s);
 }

@@ -82,13 +82,23 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     results = json.loads(Path("out.json").read_text())["results"]
     assert len({row["matrix"] for row in results}) == 7
     assert all(row["us"] > 0 and row["matrix"] in table for row in results)
-    others = {"packed", "formats", "assembly", "files", "vulkan", "solve", "mixed"}
-    run(*bench, ",".join(others), "gallery:poisson2d:20", "--types", "f32")
+    others = {
+        "packed",
+        "formats",
+        "assembly",
+        "files",
+        "vulkan",
+        "solve",
+        "mixed",
+        "precond",
+        "trisolve",
+    }
+    run(*bench, ",".join(others), "gallery:poisson2d:8", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
     assert {row["benchmark"] for row in results} == others
     run(*bench, "iteration", "gallery:poisson1d:1000", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
-    assert [row["precond"] for row in results] == ["none", "jacobi"]
+    assert [row["precond"] for row in results] == 2 * ["none", "jacobi"]
 
 
 def test_a_wheel_gives_the_package_and_the_command_outside_the_checkout(tmp_path):

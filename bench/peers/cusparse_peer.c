@@ -1,26 +1,14 @@
-#include "peers.h"
+#include "cuda_peer.h"
 
 #include <string.h>
 
-#define DISABLE_CUSPARSE_DEPRECATED /* bsrmv may be the faster of its two BSR products */
-#include <cuda_runtime_api.h>
-#include <cusparse.h>
-#include <spargel_cuda.h>
-
-#define CUDA(call)                                                                                 \
-  do {                                                                                             \
-    int code = (int)(call);                                                                        \
-    if (code != 0)                                                                                 \
-      die("%s failed with code %d", #call, code);                                                  \
-  } while (0)
-
-static cudaStream_t stream_of(const bench *run) {
+cudaStream_t stream_of(const bench *run) {
   cudaStream_t stream;
   MUST(spargel_cuda_stream(run->context, &stream));
   return stream;
 }
 
-static cusparseHandle_t handle_for(const bench *run) {
+cusparseHandle_t handle_for(const bench *run) {
   static cusparseHandle_t handle;
   if (!handle)
     CUDA(cusparseCreate(&handle));
@@ -28,13 +16,13 @@ static cusparseHandle_t handle_for(const bench *run) {
   return handle;
 }
 
-static void *device_bytes(size_t bytes) {
+void *device_bytes(size_t bytes) {
   void *block;
   CUDA(cudaMalloc(&block, bytes + 1));
   return block;
 }
 
-static cudaDataType type_of(spargel_type type) {
+cudaDataType type_of(spargel_type type) {
   static const cudaDataType types[] = {[SPARGEL_F32] = CUDA_R_32F,
                                        [SPARGEL_F64] = CUDA_R_64F,
                                        [SPARGEL_CF32] = CUDA_C_32F,
@@ -94,25 +82,31 @@ static void run_bsrmv(void *data) {
                             p->y_values));
 }
 
-static cusparseStatus_t describe_to_peer(peer_product *p, int64_t true_entries) {
-  const spargel_matrix_desc *m = &p->m;
+cusparseSpMatDescr_t describe_to_peer(const spargel_matrix_desc *m, int64_t true_entries) {
   void *offsets = (void *)m->offsets, *columns = (void *)m->column_indices;
   const cusparseIndexType_t index = CUSPARSE_INDEX_32I;
   const cusparseIndexBase_t base = CUSPARSE_INDEX_BASE_ZERO;
   cudaDataType type = type_of(m->value_type);
   int64_t b = m->block_size;
+  cusparseSpMatDescr_t A;
   if (m->format == SPARGEL_CSR)
-    return cusparseCreateCsr(&p->A, m->rows, m->cols, m->entries, offsets, columns, m->values,
-                             index, index, base, type);
-  p->algorithm = CUSPARSE_SPMV_ALG_DEFAULT;
-  if (m->format == SPARGEL_SLICED_ELL)
-    return cusparseCreateSlicedEll(&p->A, m->rows, m->cols, true_entries, m->entries,
-                                   m->slice_height, offsets, columns, m->values, index, index, base,
-                                   type);
-  return cusparseCreateBsr(&p->A, m->rows / b, m->cols / b, m->entries / b / b, b, b, offsets,
-                           columns, m->values, index, index, base, type,
+    CUDA(cusparseCreateCsr(&A, m->rows, m->cols, m->entries, offsets, columns, m->values, index,
+                           index, base, type));
+  else if (m->format == SPARGEL_SLICED_ELL)
+    CUDA(cusparseCreateSlicedEll(&A, m->rows, m->cols, true_entries, m->entries, m->slice_height,
+                                 offsets, columns, m->values, index, index, base, type));
+  else
+    CUDA(cusparseCreateBsr(&A, m->rows / b, m->cols / b, m->entries / b / b, b, b, offsets, columns,
+                           m->values, index, index, base, type,
                            m->flags & SPARGEL_COLUMN_MAJOR_BLOCKS ? CUSPARSE_ORDER_COL
-                                                                  : CUSPARSE_ORDER_ROW);
+                                                                  : CUSPARSE_ORDER_ROW));
+  return A;
+}
+
+cusparseSpMVAlg_t algorithm_for(const spargel_matrix_desc *m, peer_algorithm algorithm) {
+  return m->format != SPARGEL_CSR  ? CUSPARSE_SPMV_ALG_DEFAULT
+         : algorithm == PEER_FIRST ? CUSPARSE_SPMV_CSR_ALG1
+                                   : CUSPARSE_SPMV_CSR_ALG2;
 }
 
 /* False if this release of cuSPARSE does not have the product. */
@@ -144,7 +138,7 @@ double cusparse_spmv_seconds(const product *reference, const spargel_matrix *A,
   spargel_dense *y = random_vector(run, m.value_type, op ? m.cols : m.rows, 3);
   peer_product p = {handle_for(run),
                     op ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE,
-                    algorithm == PEER_FIRST ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2,
+                    algorithm_for(&m, algorithm),
                     m,
                     m.value_type == SPARGEL_F32 || m.value_type == SPARGEL_CF32
                         ? (const void *)single_one
@@ -152,7 +146,7 @@ double cusparse_spmv_seconds(const product *reference, const spargel_matrix *A,
                     zero,
                     values_of(reference->x),
                     values_of(y)};
-  CUDA(describe_to_peer(&p, describe_matrix(reference->A).entries));
+  p.A = describe_to_peer(&m, describe_matrix(reference->A).entries);
   CUDA(cusparseCreateMatDescr(&p.general));
   CUDA(cusparseCreateDnVec(&p.x, op ? m.rows : m.cols, p.x_values, type_of(m.value_type)));
   CUDA(cusparseCreateDnVec(&p.y, op ? m.cols : m.rows, p.y_values, type_of(m.value_type)));

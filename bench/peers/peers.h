@@ -10,6 +10,10 @@
 
 typedef enum { PEER_FIRST, PEER_SECOND } peer_algorithm;
 
+typedef struct {
+  double iterations, seconds;
+} peer_solve;
+
 #ifdef BENCH_WITH_CUDA
 double time_with_events(const bench *run, task work, int repeats);
 
@@ -21,7 +25,24 @@ double cusparse_spmv_seconds(const product *reference, const spargel_matrix *A,
 /* From COO without repeats to CSR. */
 double cusparse_assembly_seconds(const bench *run, const spargel_matrix *coo,
                                  const spargel_matrix *expected);
+
+/* One iteration of the system's method and preconditioner (none or Jacobi), from cuSPARSE and
+ * cuBLAS with the scalars on the device, replayed as a graph. `A` has the system's entries, in CSR
+ * or sliced ELL. The system's x must be the iterate after `checked` iterations. */
+double cusparse_iteration_seconds(const system_of_equations *s, const spargel_matrix *A,
+                                  peer_algorithm algorithm, int checked);
+
+/* The same until the residual meets the system's tolerance, with Jacobi. Here the set-up counts,
+ * but for the libraries' handles and the memory. It is the quickest of CSR's algorithms. */
+peer_solve cusparse_solve(const system_of_equations *s, int limit);
+
+/* cusparseSpSV on one triangle of CSR, where x is the solution for b. */
+double cusparse_trisolve_seconds(const bench *run, const spargel_matrix *A, uint64_t flags,
+                                 const spargel_dense *b, const spargel_dense *x);
 #else
+#define cusparse_iteration_seconds(...) NAN
+#define cusparse_solve(...) ((peer_solve){NAN, NAN})
+#define cusparse_trisolve_seconds(...) NAN
 #define cusparse_spmv_seconds(...) NAN
 #define cusparse_assembly_seconds(...) NAN
 #endif
@@ -34,7 +55,11 @@ double mkl_spmv_seconds(const product *reference);
 
 #ifdef BENCH_WITH_EIGEN
 double eigen_spmv_seconds(const product *reference);
+
+/* One iteration of CG, as cusparse_iteration_seconds. */
+double eigen_iteration_seconds(const system_of_equations *s, int checked);
 #else
+#define eigen_iteration_seconds(...) NAN
 #define eigen_spmv_seconds(...) NAN
 #endif
 
