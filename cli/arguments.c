@@ -32,7 +32,7 @@ void print_usage(FILE *stream) {
         "  --multicolor                  order ilu0 or ic0 by colours: quicker on a GPU\n"
         "  --rtol R, --atol A            stop at |b - Ax| <= max(R |b|, A); if neither is\n"
         "                                given, R is 1e-8, or 1e-5 in single precision\n"
-        "  --maxiter N                   default: 10 times the rows, and at least 10000\n"
+        "  --maxiter N                   default: 10 times the shorter side, at least 10000\n"
         "  --x0 FILE                     the initial guess\n"
         "  --mixed-precision             iterate in single precision, and refine to double\n"
         "  --history FILE                each iteration's residual, as CSV; or a plot, for .svg\n"

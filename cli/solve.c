@@ -157,8 +157,9 @@ static void print_text(const arguments *given, const job *work, const outcome *d
   fprintf(stream, "iterations  %" PRId64, result->iterations);
   if (result->restarts)
     fprintf(stream, " (%" PRId64 " restart%s)", result->restarts, result->restarts > 1 ? "s" : "");
-  fprintf(stream, "\nresidual    %.2e relative, %.2e absolute (true, recomputed)\n",
-          result->relative_residual, result->residual);
+  fprintf(stream, "\nresidual    %.2e relative, %.2e absolute (true, recomputed%s)\n",
+          result->relative_residual, result->residual,
+          given->solve.damping > 0 ? ", damping included" : "");
   if (result->method == SPARGEL_METHOD_LSMR)
     fprintf(stream, "            %.2e in the normal equations; |A| >= %.2e, condition >= %.2e\n",
             result->normal_residual, result->a_norm, result->condition);

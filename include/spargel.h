@@ -505,8 +505,9 @@ typedef enum spargel_precond {
   SPARGEL_PRECOND_BLOCK_JACOBI = 3, /* the inverses of the blocks on the diagonal */
   SPARGEL_PRECOND_ILU0 = 4,         /* incomplete LU, on A's pattern and the diagonal */
   SPARGEL_PRECOND_IC0 = 5,          /* incomplete Cholesky, for a Hermitian A; see `shift` */
-  SPARGEL_PRECOND_CHEBYSHEV = 6,    /* a polynomial in A, scaled by its diagonal if it has one */
-  SPARGEL_PRECOND_CALLBACK = 7      /* the options' `precondition` */
+  SPARGEL_PRECOND_CHEBYSHEV =
+      6, /* a polynomial in A, scaled by its diagonal unless A is an operator */
+  SPARGEL_PRECOND_CALLBACK = 7 /* the options' `precondition` */
 } spargel_precond;
 
 /* A request for y = op(M) x. Work on x may still be queued on the context, and the work on y must
@@ -606,17 +607,18 @@ typedef enum spargel_solve_flag {
 } spargel_solve_flag;
 
 /* Solves A x = b, for A in any format. b and x are both f32, f64, cf32 or cf64, and A has that type
- * or a narrower one of the same kind. SPARGEL_OK means that the true residual meets the tolerance.
+ * or a narrower one of the same kind. SPARGEL_OK means that the true residual meets the tolerance;
+ * or, after LSMR, that x is a least-squares solution to within normal_rtol, whatever its residual.
  * With that or a status from SPARGEL_ITERATION_LIMIT on, x and `result` (which may be NULL) are
- * set; with any other, they are untouched. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT,
- * SPARGEL_CALLBACK_FAILED. */
+ * set. With any other they are untouched, but for SPARGEL_SHOW_ITERATES. Errors:
+ * SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
                                          const spargel_dense *b, spargel_dense *x,
                                          const spargel_solve_options *options,
                                          spargel_solve_result *result);
 
 /* Does all of spargel_solve that does not depend on b, for vectors of `type` (default: the
- * narrowest that serves). The method and the kind of preconditioner are chosen here, once. What the
+ * narrowest that serves). What the
  * options point to must outlive the solver. Errors: as spargel_solve, and SPARGEL_NOT_FINITE. */
 SPARGEL_API spargel_status spargel_solver_create(spargel_context *context, const spargel_matrix *A,
                                                  spargel_type type,
@@ -642,22 +644,24 @@ SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context
 
 /* Solves for each column of b in turn. b and x have any order and leading dimension; they may be
  * the same object, but may not overlap otherwise. `results` is NULL or has an element for each
- * column, of which the first must have its size set. An error or SPARGEL_CANCELLED ends
- * the run. Otherwise every column is tried, and the status is that of the first that was not
- * solved.
+ * column, of which the first must have its size set. An error or SPARGEL_CANCELLED ends the run,
+ * and is the status of the columns that remain. Otherwise every column is tried, and the status is
+ * that of the first that was not solved.
  *
- * `options` may be NULL. Otherwise it replaces, for this run, the tolerances, the limits,
- * SPARGEL_INITIAL_GUESS, SPARGEL_SHOW_ITERATES, the progress callback and the history (which ends
- * as the last column's); its other fields are ignored. A run allocates no device memory, but for
- * one vector at the first use of SPARGEL_SHOW_ITERATES. Errors: as spargel_solve. */
+ * `options` may be NULL. For this run, it may set other tolerances, limits, progress or history
+ * (which ends as the last column's), and add SPARGEL_INITIAL_GUESS or SPARGEL_SHOW_ITERATES. What
+ * is zero stays as it was created, and the other fields are ignored. A run allocates no device
+ * memory, but for one vector at the first use of SPARGEL_SHOW_ITERATES. Errors: as spargel_solve.
+ */
 SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b,
                                               spargel_dense *x,
                                               const spargel_solve_options *options,
                                               spargel_solve_result *results);
 
-/* Must follow each change of A's values, or of the operator. It rebuilds the preconditioner with no
- * new analysis or device memory. After a failure, runs are refused until an update succeeds.
- * Errors: SPARGEL_ZERO_PIVOT, SPARGEL_NOT_FINITE, SPARGEL_CALLBACK_FAILED. */
+/* Must follow each change of A's values, or of the operator. It rebuilds the preconditioner and
+ * updates the options' plan, with no new analysis or device memory. An automatic choice of CG,
+ * MINRES or Jacobi is reviewed. After a failure, runs are refused until an update succeeds. Errors:
+ * SPARGEL_ZERO_PIVOT, SPARGEL_NOT_FINITE, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solver_update_values(spargel_solver *solver);
 
 SPARGEL_API void spargel_solver_destroy(spargel_solver *solver);

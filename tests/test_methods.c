@@ -83,6 +83,21 @@ TEST(gmres_and_minres_reach_the_true_residual_in_every_type) {
   }
 }
 
+/* The ends are free, so constants are the null space, and b's mean is out of reach. */
+TEST(minres_keeps_the_least_squares_iterate_of_a_singular_system) {
+  enum { N = 40 };
+  model A = laplacian(N, 1);
+  A.value[0] = A.value[A.count - 1] = 1;
+  number *b = random_values(SPARGEL_F64, N), sum = 0;
+  for (int i = 0; i < N; i++)
+    sum += b[i] += 0.25;
+  solution found = solve(&A, b,
+                         SIZED(spargel_solve_options, .method = SPARGEL_METHOD_MINRES,
+                               .precond = SPARGEL_PRECOND_NONE, .max_iterations = 120));
+  assert_true(found.status >= SPARGEL_ITERATION_LIMIT && strstr(spargel_last_error(), "LSMR"));
+  assert_true(found.residual * found.result.b_norm < 1.01 * cabsl(sum) / sqrt(N));
+}
+
 /* A cyclic shift gains nothing until the space is whole. */
 TEST(gmres_stagnates_on_a_short_restart_and_is_exact_on_a_long_one) {
   enum { N = 9 };

@@ -116,7 +116,8 @@ TEST(a_failed_update_is_refused_until_a_good_one) {
   const number *b = random_values(SPARGEL_F64, 5);
   spargel_dense *x = wrap_vector(SPARGEL_F64, b, 5);
   spargel_solver **solver = new_solver();
-  OK(spargel_solver_create(context, matrix, 0, NULL, solver));
+  OK(spargel_solver_create(
+      context, matrix, 0, SIZED(spargel_solve_options, .precond = SPARGEL_PRECOND_JACOBI), solver));
   for (int i = 0; i < 2; i++) {
     bad.value[6] = i ? NAN : 0;
     OK(spargel_matrix_upload_values(context, matrix, host_desc(&bad, plain).values));
@@ -129,6 +130,55 @@ TEST(a_failed_update_is_refused_until_a_good_one) {
   OK(spargel_solver_update_values(*solver));
   OK(spargel_solver_run(*solver, x, x, NULL, NULL));
   assert_true(relative_residual(&A, b, download_dense(x)) <= 1e-8);
+}
+
+TEST(an_update_reviews_the_automatic_choices_and_a_run_keeps_the_tolerance) {
+  static const struct {
+    int entry;
+    double value;
+    spargel_method method;
+    spargel_precond precond;
+  } changes[] = {{1, -1.5, SPARGEL_METHOD_BICGSTAB, SPARGEL_PRECOND_JACOBI},
+                 {0, -4, SPARGEL_METHOD_MINRES, SPARGEL_PRECOND_JACOBI},
+                 {0, 0, SPARGEL_METHOD_MINRES, SPARGEL_PRECOND_NONE},
+                 {0, 3, SPARGEL_METHOD_CG, SPARGEL_PRECOND_JACOBI}};
+  model A = laplacian(8, 1);
+  spargel_matrix *matrix = wrap_model(&A, plain);
+  const number *b = random_values(SPARGEL_F64, 8);
+  spargel_solver **solver = new_solver();
+  OK(spargel_solver_create(context, matrix, 0, SIZED(spargel_solve_options, .atol = 1e-11),
+                           solver));
+  for (int i = 0; i < COUNT(changes); i++) {
+    A = laplacian(8, 1);
+    A.value[changes[i].entry] = changes[i].value;
+    OK(spargel_matrix_upload_values(context, matrix, host_desc(&A, plain).values));
+    OK(spargel_solver_update_values(*solver));
+    spargel_dense *x = wrap_vector(SPARGEL_F64, b, 8);
+    spargel_solve_result result = {.size = sizeof result};
+    OK(spargel_solver_run(*solver, x, x, SIZED(spargel_solve_options, .max_iterations = 99),
+                          &result));
+    assert_true(result.method == changes[i].method && result.precond == changes[i].precond);
+    assert_true(result.tolerance == 1e-11 && relative_residual(&A, b, download_dense(x)) < 1e-10);
+  }
+}
+
+static int cancel_in_second_column(void *data, const spargel_solve_result *so_far) {
+  return so_far->column == 1;
+}
+
+TEST(the_columns_after_a_cancelled_one_are_not_reported_solved) {
+  model A = laplacian(100, 1);
+  number *b = random_values(SPARGEL_F64, 300);
+  memset(b, 0, 100 * sizeof *b);
+  spargel_dense *x = wrap_columns(SPARGEL_F64, b, 100, 3, 0, 0);
+  spargel_solver **solver = new_solver();
+  spargel_solve_result results[3] = {{.size = sizeof *results}};
+  OK(spargel_solver_create(context, wrap_model(&A, plain), 0,
+                           SIZED(spargel_solve_options, .progress = cancel_in_second_column),
+                           solver));
+  FAILS(spargel_solver_run(*solver, x, x, NULL, results), SPARGEL_CANCELLED, "in column 1");
+  assert_true(results[0].status == SPARGEL_OK && results[2].status == SPARGEL_CANCELLED);
+  assert_near(download_columns(x) + 200, b + 200, 100, 0);
 }
 
 TEST(every_method_solves_with_an_operator) {

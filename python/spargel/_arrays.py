@@ -184,6 +184,10 @@ def as_array(x: Any, name: str) -> tuple[Any, Kind]:
     return x, kind
 
 
+def copy_of(x: Any) -> Any:
+    return x.clone() if is_torch(x) else x.copy()
+
+
 def like_original(result: Any, original: Any) -> Any:
     """Hands a result back to a library that as_array knew only through DLPack."""
     if type(original) in _kinds or isinstance(original, np.ndarray | np.generic):

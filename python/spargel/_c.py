@@ -206,7 +206,7 @@ lib = ctypes.CDLL(str(NATIVE / LIBRARY))
 
 
 def last_error() -> str:
-    return str(lib.spargel_last_error().decode(errors="replace"))
+    return str(lib.spargel_last_error().decode(errors="replace")).replace("options->", "")
 
 
 def check(status: int) -> None:

@@ -81,7 +81,7 @@ class Callbacks:
         if tuple(y.shape) not in ((length,), (length, 1)):
             raise ValueError(f"{M.name} gave shape {tuple(y.shape)}, but must give ({length},)")
         if kind.dtype(y).kind == "c" and dtype.kind != "c":
-            raise TypeError(f"{M.name} gave complex values, but the system is real")
+            raise TypeError(f"{M.name} gave complex values, but the system is real; see its dtype")
         y, kind = _dense.reachable(y, kind, self.device)
         if kind is not NUMPY and kind is not as_array(self.like, "b")[1]:
             y, kind = kind.to_numpy(y), NUMPY  # its stream is not the one that the solve is on

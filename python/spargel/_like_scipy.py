@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from . import _c, _export, _solve
-from ._arrays import NUMPY, as_array, like_original
+from ._arrays import NUMPY, as_array, copy_of, like_original
 from ._matrix import coo_array, csr_array
-from ._operators import Operator, System, as_matrix, as_preconditioner, as_system, is_operator
+from ._operators import Operator, System, as_matrix, as_preconditioner, as_system, multiplier
 from ._settings import Observer, Settings, checked_settings, count, nonzero, showing
 from ._solve import SolveResult
 from ._storage import Storage
@@ -43,15 +43,15 @@ def _is_jacobi(M: Any, A: Storage) -> bool:
     return np.allclose(diagonal * _export.diagonal(A), 1, 1e-6, 0)
 
 
-def _preconditioner(M: Any, A: System) -> str | Operator:
-    found = as_preconditioner("M", M, A)
+def _preconditioner(M: Any, A: System, b: Any) -> str | Operator:
+    found = as_preconditioner("M", M, A, b)
     return "jacobi" if isinstance(A, Storage) and _is_jacobi(M, A) else found
 
 
 def _preconditioned(b: Any, A: System, precond: str | Operator) -> Any:
     """For x0="Mb". The other built-in preconditioners start from zero."""
     if isinstance(precond, Operator):
-        return precond.forward(_on_host(b) if precond.needs_numpy else b)
+        return precond.forward(copy_of(_on_host(b) if precond.needs_numpy else b))
     if precond == "jacobi" and isinstance(A, Storage):
         return _on_host(b) / _export.diagonal(A)
     return b if precond == "none" else None
@@ -65,16 +65,35 @@ def _negated(A: System) -> System:
     return negated
 
 
+def _failed_at_once(result: SolveResult) -> bool:
+    return (result.method, result.status, result.iterations) == ("cg", "not_positive_definite", 0)
+
+
+def _with_other_signs(
+    A: System, b: Any, x0: Any, settings: Settings, first: SolveResult
+) -> SolveResult:
+    """SciPy's CG also takes a negative definite A, such as a second difference, or such an M."""
+    kind = as_array(b, "b")[1]
+    negated = (_negated(A), -kind.packed(b, kind.dtype(first.x)))
+    attempts = [(*negated, settings)]
+    if isinstance(settings.precond, Operator):
+        flipped = replace(settings, precond=settings.precond.shifted(-1, 0))
+        attempts += [(*negated, flipped), (A, b, flipped)]
+    for system, right, options in attempts:
+        result = _solve.solve(system, right, x0, options)
+        if not _failed_at_once(result):
+            return result
+    return first
+
+
 def _run(A: System, b: Any, x0: Any, M: Any, settings: Settings) -> SolveResult:
     vector = _as_vector(b, "b", A.shape[0])
-    settings = replace(settings, precond=_preconditioner(M, A))
+    settings = replace(settings, precond=_preconditioner(M, A, vector))
     if isinstance(x0, str) and x0 == "Mb":
         x0 = _preconditioned(vector, A, settings.precond)
     result = _solve.solve(A, vector, x0, settings)
-    if result.method == "cg" and result.status == "not_positive_definite" and not result.iterations:
-        # SciPy's CG also solves negative definite systems, such as a second difference.
-        kind = as_array(vector, "b")[1]
-        result = _solve.solve(_negated(A), -kind.packed(vector, kind.dtype(result.x)), x0, settings)
+    if _failed_at_once(result):
+        result = _with_other_signs(A, vector, x0, settings, result)
     return replace(result, x=like_original(result.x, b))
 
 
@@ -187,9 +206,9 @@ def _shifted(A: Any, b: Any, shift: float) -> System:
 
 def _check_hermitian(name: str, A: Any, b: Any) -> None:
     """SciPy's test: (A x) . (A x) = x . A A x"""
-    multiply = A.matvec if is_operator(A) else A if callable(A) else as_matrix(A, b).__matmul__
-    once = multiply(b)
-    x, once, twice = (_on_host(vector).ravel() for vector in (b, once, multiply(once)))
+    multiply = multiplier(A, b)
+    once = multiply(copy_of(b))
+    x, once, twice = (_on_host(vector).ravel() for vector in (b, once, multiply(copy_of(once))))
     squared = np.vdot(once, once)
     slack = np.finfo(_solve.solve_dtype(once.dtype)).eps ** (1 / 3)
     if abs(squared - np.vdot(x, twice)) > slack * abs(squared):
@@ -231,7 +250,8 @@ def minres(
 
 
 def _norm(x: Any) -> float:
-    return float(np.linalg.norm(_on_host(x)))
+    """With no overflow on the way."""
+    return float(np.hypot.reduce(abs(_on_host(x)), dtype=np.float64, initial=0))
 
 
 def _reason_to_stop(result: SolveResult, atol: float, consistent: float, conlim: float) -> int:
@@ -244,7 +264,7 @@ def _reason_to_stop(result: SolveResult, atol: float, consistent: float, conlim:
         return 2
     if 0 < conlim <= result.condition:
         return 3
-    if result.status == "iteration_limit":
+    if result.status != "stagnation":
         return 7
     nearer_solved = result.relative_residual * result.a_norm * result.residual
     return 4 if nearer_solved <= result.normal_residual else 5
@@ -264,7 +284,8 @@ def lsmr(
     """Least squares, as scipy.sparse.linalg.lsmr.
 
     Returns x, istop, itn, normr, normar, norma, conda and normx. norma estimates A's 2-norm from
-    below, where SciPy's is nearer the Frobenius norm, so the tests for stopping are stricter.
+    below, where SciPy's is nearer the Frobenius norm, so the tests for stopping are stricter. A
+    consistent system goes on until |b - A x| <= btol * |b|, whatever atol is.
     """
     system = as_system(A, b)
     vector = right = _as_vector(b, "b", system.shape[0])
@@ -281,14 +302,13 @@ def lsmr(
     if damp and x0 is not None:  # SciPy damps x - x0
         guess = np.array(_on_host(_as_vector(x0, "x0", system.shape[1])))
         centre, x0 = as_array(vector, "b")[1].from_numpy(guess, vector), None
-        image = A.matvec(centre) if is_operator(A) else as_matrix(A, b) @ centre
-        right = vector - image
+        right = vector - multiplier(A, b)(copy_of(centre))
     result = _solve.solve(system, right, x0, settings)
     x = result.x if centre is None else result.x + centre
     if show:
         _print_outcome(result)
     x_norm = _norm(x)
-    consistent = btol * _norm(vector) + atol * result.a_norm * x_norm
+    consistent = btol * result.b_norm + atol * result.a_norm * x_norm
     reason = _reason_to_stop(result, atol, consistent, conlim)
     figures = (result.residual, result.normal_residual, result.a_norm, max(result.condition, 1))
     return (like_original(x, b), reason, result.iterations, *figures, x_norm)

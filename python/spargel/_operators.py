@@ -27,7 +27,7 @@ class Operator:
         """factor * self + shift * I"""
 
         def forward(x: Any) -> Any:
-            return factor * self.forward(x).reshape(x.shape) + shift * x
+            return shift * x + factor * self.forward(x).reshape(x.shape)  # which may change x
 
         return replace(self, forward=forward, adjoint=None)
 
@@ -39,8 +39,14 @@ def is_operator(A: Any) -> bool:
     return hasattr(A, "matvec") and not is_sparse(A)
 
 
+def _dtype_of(A: Any) -> DType:
+    """Without one, an operator is taken to be real, and of b's precision."""
+    name = getattr(A, "dtype", None) or np.float32
+    return np.dtype(str(name).removeprefix("torch.") if type(name).__module__ == "torch" else name)
+
+
 def _from_linear_operator(name: str, A: Any) -> Operator:
-    dtype = np.dtype(getattr(A, "dtype", None) or np.float32)
+    dtype = _dtype_of(A)
     is_scipys = any(base.__module__.startswith("scipy.") for base in type(A).__mro__)
     rows, cols = A.shape
     adjoint = getattr(A, "rmatvec", None)
@@ -51,8 +57,21 @@ def as_matrix(A: Any, b: Any) -> sparray:
     """Another library's matrix is copied: to b's GPU if it has one, or else within its own."""
     if isinstance(A, sparray):
         return A
+    if callable(A) or hasattr(A, "solve"):
+        raise TypeError(
+            f"{type(A).__name__} is not a matrix; an iterative solver also takes a LinearOperator"
+        )
     home = None if b is None else _build.home_of(*as_array(b, "b"))
     return csr_array(A, device=None if home is None or home.is_host else home.info)
+
+
+def multiplier(A: Any, b: Any) -> Callable[[Any], Any]:
+    """The function x -> A @ x, for any type of x. It may change x."""
+    if is_operator(A) or callable(A):
+        found: Callable[[Any], Any] = getattr(A, "matvec", A)
+        return found
+    matrix = as_matrix(A, b)
+    return (matrix if matrix._storage.device.info.double_precision else matrix.to("cpu")).__matmul__
 
 
 def as_system(A: Any, b: Any) -> System:
@@ -65,7 +84,7 @@ def as_system(A: Any, b: Any) -> System:
     return upright
 
 
-def as_preconditioner(name: str, M: Any, A: System) -> str | Operator:
+def as_preconditioner(name: str, M: Any, A: System, b: Any) -> str | Operator:
     """A name, a function, an operator, or a matrix that is near A's inverse."""
     if M is None or isinstance(M, str):
         return M or "none"
@@ -74,9 +93,8 @@ def as_preconditioner(name: str, M: Any, A: System) -> str | Operator:
     elif callable(M) and not is_sparse(M):
         found = Operator(name, A.shape, A.dtype, M)
     else:
-        device = A.device.info if isinstance(A, Storage) else None
-        matrix = M if isinstance(M, sparray) else csr_array(M, device=device)
-        found = Operator(name, matrix.shape, matrix.dtype, matrix.__matmul__)
+        matrix = as_matrix(M, b)
+        found = Operator(name, matrix.shape, matrix.dtype, multiplier(matrix, b))
     if found.shape != A.shape:
         raise ValueError(f"{name} has shape {found.shape}, but A has shape {A.shape}")
     return found

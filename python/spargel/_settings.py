@@ -1,7 +1,6 @@
 """What is asked of a solver, and the same as the C library's options."""
 
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -37,8 +36,8 @@ class Settings:
 
 
 def count(name: str, given: int | None) -> int:
-    if given is not None and operator.index(given) < 1:
-        raise ValueError(f"{name} is {given}, but must be 1 or more")
+    if given is not None and not (given >= 1 and given % 1 == 0):
+        raise ValueError(f"{name} is {given}, but must be a whole number, 1 or more")
     return min(int(given or 0), _c.LARGEST_SIZE)
 
 

@@ -1,15 +1,17 @@
 """Calls of the C library's solvers."""
 
 import ctypes
+import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _build, _c, _dense, _dtypes
-from ._arrays import NUMPY, DType, Kind, as_array
+from ._arrays import NUMPY, DType, Kind, as_array, copy_of
 from ._c import Status, lib
 from ._callbacks import Callbacks, resume_apply, resume_progress
 from ._device import Context, Device, Handle
@@ -42,6 +44,7 @@ class SolveResult:
     iteration_dtype: DType  # narrower than x's in mixed precision
     # |b - A x| at first, and then an estimate for each iteration
     history: NDArray[np.float64] = field(repr=False)
+    b_norm: float = field(default=0, repr=False)
     shift: float = field(default=0, repr=False)  # "ic0" factored A + shift * diag(A)
     normal_residual: float = field(default=0, repr=False)  # for LSMR: |A^H (b - A x)|,
     a_norm: float = field(default=0, repr=False)  # and estimates from below of A's 2-norm
@@ -52,13 +55,11 @@ class SolveResult:
         return self.status == "ok"
 
 
-_FIGURES = "iterations restarts residual relative_residual shift normal_residual a_norm condition"
-
-
 def _summary(
     x: Any, status: Status, message: str, columns: Sequence[_c.SolveResult], history: NDArray[Any]
 ) -> SolveResult:
-    figures = {name: max(getattr(one, name) for one in columns) for name in _FIGURES.split()}
+    names = [item.name for item in fields(SolveResult) if item.type in (int, float)]
+    figures = {name: max(getattr(one, name) for one in columns) for name in names}
     return SolveResult(
         x=x,
         status=status.name.lower(),
@@ -89,7 +90,9 @@ def _first_iterate(
 ) -> Any:
     """Of b's kind, and never x0's own memory."""
     x = kind.empty(shape, dtype, b)
-    if x0 is not None:
+    if x0 is None and len(shape) == 2:
+        x[:] = 0  # a callback sees the columns that are still to come
+    elif x0 is not None:
         guess, its_kind = as_columns(x0, "x0", shape[0])
         if tuple(guess.shape) != shape:
             raise ValueError(f"x0 has shape {tuple(guess.shape)}, but x has shape {shape}")
@@ -117,11 +120,13 @@ def _once_an_iteration(
 
 
 class Job:
-    """A system and its settings, on a device. Until `set_up` is called, each run starts afresh."""
+    """A system and its settings, on a device. Until `set_up` is called, each run starts afresh.
+
+    It has a context to itself for as long as it lives, so it holds up no other thread.
+    """
 
     def __init__(self, A: System, dtype: DType, device: Device, settings: Settings) -> None:
-        self.A = A.for_vectors(dtype) if isinstance(A, Storage) else A
-        self.dtype, self.device = dtype, device
+        self.A, self.dtype, self.device = A, dtype, device
         self.callbacks = Callbacks(device)
         self.options = as_options(settings)  # it also keeps the callbacks' generators alive
         if isinstance(settings.precond, Operator):
@@ -130,12 +135,16 @@ class Job:
             self.options.precondition_data = ctypes.py_object(served)
         self.operator = _c.Operator(rows=A.shape[0], cols=A.shape[1], type=_c.TYPES[dtype])
         self.solver: Handle | None = None
+        borrowed = ExitStack()
+        self.context = borrowed.enter_context(device.spare_context())
+        weakref.finalize(self, borrowed.close)
 
-    def _call(self, context: Context, function: Callable[..., int], *arguments: Any) -> int:
-        """Holding the lock. An exception from a callback comes first."""
+    def _call(self, function: Callable[..., int], *arguments: Any) -> int:
+        """An exception from a callback comes before the library's own."""
         kind = _dense.reachable(*as_array(self.callbacks.like, "b"), self.device)[1]
-        _dense.follow(context, self.device, kind)
-        status = function(*arguments)
+        with self.context.lock:
+            _dense.follow(self.context, self.device, kind)
+            status = function(*arguments)
         is_error = status < Status.ITERATION_LIMIT or status == Status.NOT_FINITE
         self.callbacks.check(status if is_error else 0)
         return status
@@ -151,14 +160,11 @@ class Job:
             create, given = lib.spargel_solver_from_operator, [self.operator]
         else:
             create, given = lib.spargel_solver_create, [self.A.handle, self.operator.type]
-        with self.device.spare_context() as context, context.lock:
-            self._call(context, create, context.handle, *given, self.options, made)
-            self.solver = Handle(context, "solver", made)
+        self._call(create, self.context.handle, *given, self.options, made)
+        self.solver = Handle(self.context, "solver", made)
 
     def update_values(self) -> None:
-        if self.solver:
-            with self.solver.context.lock:
-                self._call(self.solver.context, lib.spargel_solver_update_values, self.solver)
+        self._call(lib.spargel_solver_update_values, self.solver)
 
     def _run_on(self, context: Context, b: Any, x0: Any, settings: Settings) -> SolveResult:
         b, kind = as_array(b, "b")
@@ -179,44 +185,44 @@ class Job:
             options.precondition_data = self.options.precondition_data
         options.flags |= _c.INITIAL_GUESS * (x0 is not None)
         options.progress = resume_progress
-        watcher = self.callbacks.serve(_once_an_iteration(settings.observer, iterate))
+        watcher = self.callbacks.serve(
+            _once_an_iteration(settings.observer, lambda: copy_of(iterate()))
+        )
         options.progress_data = ctypes.py_object(watcher)
         options.progress_interval = 0 if settings.observer else _SECONDS_BETWEEN_SIGNAL_CHECKS
         history = np.empty(_LONGEST_HISTORY + 1 if settings.keep_history and b.ndim == 1 else 0)
         options.history, options.history_capacity = NUMPY.address(history), len(history)
-        results = (_c.SolveResult * (b.shape[1] if b.ndim == 2 else 1))(_c.SolveResult())
+        results = (_c.SolveResult * (max(b.shape[1], 1) if b.ndim == 2 else 1))(
+            _c.SolveResult(iteration_type=self.operator.type)
+        )
         call: tuple[Any, ...]
         if isinstance(self.A, Storage) and not self.solver:
             call = (lib.spargel_solve, context.handle, self.A.handle)
         else:
             call = (lib.spargel_solver_run, self.solver)
-        status = Status(self._call(context, *call, given, found, options, results))
+        status = Status(self._call(*call, given, found, options, results))
         message = _c.last_error() if status else ""
         return _summary(iterate(), status, message, list(results), history)
 
     def run(self, b: Any, x0: Any, settings: Settings) -> SolveResult:
         """b is from as_columns. x is of b's kind, and is where b is."""
-        if b.ndim == 2 and b.shape[1] == 0:
-            raise ValueError("b has no columns")
         self.callbacks.like = as_array(b, "b")[1].empty((0,), self.dtype, b)
         if not self.solver and (b.ndim == 2 or isinstance(self.A, Operator)):
             self.set_up(self.callbacks.like)
-        if self.solver:
-            with self.solver.context.lock:
-                return self._run_on(self.solver.context, b, x0, settings)
-        with self.device.spare_context() as context, context.lock:
-            return self._run_on(context, b, x0, settings)
+        with self.context.lock:
+            return self._run_on(self.context, b, x0, settings)
 
 
-def job_for(A: System, b: Any, settings: Settings) -> Job:
-    """An operator's solve runs where b is."""
+def place_for(A: System, b: Any) -> tuple[System, DType, Device]:
+    """A as the C library needs it for this b. An operator's solve runs where b is."""
     b, kind = as_array(b, "b")
-    if isinstance(A, Storage):
-        A.refresh()
-    device = A.device if isinstance(A, Storage) else _build.home_of(b, kind)
-    return Job(A, solve_dtype(A.dtype, kind.dtype(b)), device, settings)
+    dtype = solve_dtype(A.dtype, kind.dtype(b))
+    if isinstance(A, Operator):
+        return A, dtype, _build.home_of(b, kind)
+    A.refresh()
+    return A.for_vectors(dtype), dtype, A.device
 
 
 def solve(A: System, b: Any, x0: Any, settings: Settings) -> SolveResult:
     b = as_columns(b, "b", A.shape[0])[0]
-    return job_for(A, b, settings).run(b, x0, settings)
+    return Job(*place_for(A, b), settings).run(b, x0, settings)

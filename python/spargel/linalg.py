@@ -5,13 +5,11 @@ from dataclasses import replace
 from threading import RLock
 from typing import Any
 
-import numpy as np
-
 from . import _solve
 from ._arrays import as_array, like_original
 from ._like_scipy import bicgstab, cg, gmres, lsmr, minres
 from ._operators import System, as_matrix, as_preconditioner, as_system, is_operator
-from ._settings import Settings, checked_settings, count, showing
+from ._settings import Settings, as_options, checked_settings, count, showing
 from ._solve import Job, SolveResult
 from ._storage import Storage
 from ._triangular import spsolve_triangular
@@ -29,30 +27,16 @@ __all__ = [
 ]
 
 
-def _choices(
-    A: System,
-    method: str = "auto",
-    precond: Any = "auto",
-    *,
-    mixed_precision: bool = False,
-    multicolor: bool = False,
-    restart: int | None = None,
-    block_size: int | None = None,
-    degree: int | None = None,
-    damping: float = 0.0,
-) -> dict[str, Any]:
+def _choices(A: System, b: Any, precond: Any, **given: Any) -> dict[str, Any]:
     """The settings that a solver keeps for all its runs."""
-    return {
-        "method": method,
-        "precond": as_preconditioner("precond", precond, A),
-        "mixed_precision": mixed_precision,
-        "multicolor": multicolor,
-        "restart": count("restart", restart),
-        "block_size": count("block_size", block_size),
-        "degree": count("degree", degree),
-        "damping": float(damping),
-        "keep_history": True,
-    }
+    for name in ("restart", "block_size", "degree"):
+        given[name] = count(name, given[name])
+    return {**given, "precond": as_preconditioner("precond", precond, A, b), "keep_history": True}
+
+
+def _shaped_like(result: SolveResult, b: Any) -> SolveResult:
+    columns = tuple(as_array(b, "b")[0].shape[1:])
+    return replace(result, x=like_original(result.x.reshape(len(result.x), *columns), b))
 
 
 def solve(
@@ -66,7 +50,12 @@ def solve(
     atol: float = 0.0,
     maxiter: int | None = None,
     callback: Callable[[Any], object] | None = None,
-    **options: Any,
+    mixed_precision: bool = False,
+    multicolor: bool = False,
+    restart: int | None = None,
+    block_size: int | None = None,
+    degree: int | None = None,
+    damping: float = 0.0,
 ) -> SolveResult:
     """Solves A x = b until the true residual is at most max(rtol * |b|, atol).
 
@@ -78,41 +67,74 @@ def solve(
     "jacobi", "block-jacobi", "ilu0", "ic0" or "chebyshev"; or a function, LinearOperator or matrix
     that is near A's inverse. The other options are:
 
-    - mixed_precision: iterate in single precision, and refine to double
+    - mixed_precision: iterate and precondition in single precision, and refine to double
     - multicolor: order "ilu0" or "ic0" by colours, which is quicker on a GPU
     - restart (30), of GMRES; block_size (4), of "block-jacobi"; degree (4), of "chebyshev"
     - damping: minimize |b - A x|^2 + damping^2 |x|^2
     """
     system = as_system(A, b)
-    choices = _choices(system, method, precond, **options)
+    choices = _choices(
+        system,
+        b,
+        precond,
+        method=method,
+        mixed_precision=mixed_precision,
+        multicolor=multicolor,
+        restart=restart,
+        block_size=block_size,
+        degree=degree,
+        damping=damping,
+    )
     settings = checked_settings(rtol, atol, maxiter, observer=showing(callback), **choices)
-    result = _solve.solve(system, b, x0, settings)
-    return replace(result, x=like_original(result.x, b))
+    return _shaped_like(_solve.solve(system, b, x0, settings), b)
 
 
 class Solver:
     """Sets a system up once, to solve it often. The arguments are those of `solve`.
 
     It follows changes of a Spargel matrix's values, without analysing the pattern again. Another
-    library's matrix is copied. The set-up is done at the first solve, and again if b's type calls
-    for another precision.
+    library's matrix is copied here, on its own device. The set-up is done at the first solve. It is
+    done again if b calls for another type, or the values change in a matrix that the solver had to
+    convert: a transpose, or a real one for a complex b.
     """
 
     def __init__(
-        self, A: Any, *, method: str = "auto", precond: Any = "auto", **options: Any
+        self,
+        A: Any,
+        *,
+        method: str = "auto",
+        precond: Any = "auto",
+        mixed_precision: bool = False,
+        multicolor: bool = False,
+        restart: int | None = None,
+        block_size: int | None = None,
+        degree: int | None = None,
+        damping: float = 0.0,
     ) -> None:
         self._A = A if is_operator(A) else as_matrix(A, None)
-        self._choices = _choices(as_system(self._A, None), method, precond, **options)
+        self._choices = _choices(
+            as_system(self._A, None),
+            None,
+            precond,
+            method=method,
+            mixed_precision=mixed_precision,
+            multicolor=multicolor,
+            restart=restart,
+            block_size=block_size,
+            degree=degree,
+            damping=damping,
+        )
+        as_options(Settings(**self._choices))  # checks the names
         self._job: Job | None = None
         self._version = 0
         self._lock = RLock()
 
     def _job_for(self, system: System, b: Any) -> Job:
-        fresh, job = _solve.job_for(system, b, Settings(**self._choices)), self._job
-        version = fresh.A.version if isinstance(fresh.A, Storage) else 0
-        if job is None or (job.A, job.dtype, job.device) != (fresh.A, fresh.dtype, fresh.device):
-            job = fresh
-            job.set_up(as_array(b, "b")[1].empty((0,), np.dtype(np.float32), b))
+        place, job = _solve.place_for(system, b), self._job
+        version = place[0].version if isinstance(place[0], Storage) else 0
+        if job is None or (job.A, job.dtype, job.device) != place:
+            job = Job(*place, Settings(**self._choices))
+            job.set_up(as_array(b, "b")[1].empty((0,), job.dtype, b))
         elif version != self._version:
             job.update_values()
         self._job, self._version = job, version
@@ -136,4 +158,4 @@ class Solver:
         columns = _solve.as_columns(b, "b", system.shape[0])[0]
         with self._lock:
             result = self._job_for(system, columns).run(columns, x0, settings)
-        return replace(result, x=like_original(result.x, b))
+        return _shaped_like(result, b)

@@ -110,8 +110,6 @@ class _Product(torch.autograd.Function):
 
 
 def _solve_columns(A: Storage, b: Tensor, settings: Settings) -> Tensor:
-    if b.ndim == 2 and b.shape[1] == 0:
-        return b.clone()
     result = _solve.solve(A, b, None, settings)
     if not result.converged:
         raise np.linalg.LinAlgError(result.message)
@@ -200,6 +198,8 @@ def solve(
     storage, op, values = _operands(A, b, values)
     if storage.shape[0] != storage.shape[1]:
         raise ValueError(f"the matrix must be square, but has shape {storage.shape}")
+    if method == "lsmr" or not isinstance(precond, str):
+        raise ValueError("the backward pass needs a method other than 'lsmr', and a named precond")
     settings = checked_settings(
         rtol, atol, maxiter, method=method, precond=precond, mixed_precision=mixed_precision
     )

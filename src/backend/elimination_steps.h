@@ -139,7 +139,7 @@ SPG_INLINE void spg_clear_column(spg_array values, int64_t first, int size, int 
 SPG_INLINE void spg_invert_block(spg_array values, int size, int64_t rows, int64_t block) {
   int64_t first = block * size * size;
   int used = rows - block * size < size ? (int)(rows - block * size) : size;
-  int chosen[SPG_LARGEST_INVERTED_BLOCK];
+  int chosen[SPG_LARGEST_INVERTED_BLOCK] = {0};
   for (int k = 0; k < used; k++) {
     chosen[k] = k;
     for (int i = k + 1; i < used; i++)
@@ -149,7 +149,7 @@ SPG_INLINE void spg_invert_block(spg_array values, int size, int64_t rows, int64
     spg_swap_values(values, first + k * size, first + chosen[k] * size, 1, used);
     spg_clear_column(values, first, size, used, k);
   }
-  for (int k = used - 1; k >= 0; k--)
+  for (int k = used; k-- > 0;)
     spg_swap_values(values, first + k, first + chosen[k], size, used);
 }
 

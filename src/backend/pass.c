@@ -8,7 +8,8 @@ static uint8_t use(spg_numbered_pass *pass, spg_array vector, uint32_t *mask) {
   while (number < pass->vector_count && (pass->vectors[number].buffer != vector.buffer ||
                                          pass->vectors[number].offset != vector.offset))
     number++;
-  if (number == pass->vector_count && pass->vector_count++ < SPG_PASS_VECTORS)
+  pass->vector_count += number == pass->vector_count;
+  if (number < SPG_PASS_VECTORS)
     pass->vectors[number] = vector;
   *mask |= 1U << number & ~pass->written;
   return (uint8_t)number;

@@ -42,14 +42,14 @@ spargel_status spargel_matrix_diagonal(spargel_context *context, const spargel_m
   return status == SPARGEL_OK ? spargel_synchronize(context) : status;
 }
 
-/* For each entry (i, j), the position of (j, i). */
-static spargel_status locate_mirrors(spg_arena *arena, const spargel_matrix *A,
-                                     spg_array *mirrors) {
+spargel_status spg_locate_mirrors(spg_arena *arena, const spargel_matrix *A, spg_array *mirrors) {
   spg_entries entries;
   spg_array rows;
   SPG_TRY(spg_list_entries(arena, A, &entries));
   SPG_TRY(spg_tabulate(arena, entries.row, A->index_type, A->entries, &rows));
-  return spg_locate(arena, A, entries.column, ex_at(rows), A->entries, mirrors);
+  SPG_TRY(spg_locate(arena, A, entries.column, ex_at(rows), A->entries, mirrors));
+  spg_arena_drop(arena, rows);
+  return SPARGEL_OK;
 }
 
 /* Whether every entry's parts equal its mirror's times these signs, when the low `slack_bits` bits
@@ -72,18 +72,11 @@ static spargel_status mirrors_match(spargel_context *context, const spargel_matr
   return SPARGEL_OK;
 }
 
-spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *view,
-                                    bool *hermitian) {
-  const spargel_matrix *A = view->csr;
+spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *A,
+                                    spg_array mirrors, bool *hermitian) {
   /* About 1e-12 of a value in double precision, and 16 units in the last place in single. */
-  int slack_bits = spg_is_double(view->source->values.type) ? 12 : 33;
-  spg_arena scratch = {.context = context};
-  spg_array mirrors;
-  spargel_status status = locate_mirrors(&scratch, A, &mirrors);
-  if (status == SPARGEL_OK)
-    status = mirrors_match(context, A, mirrors, 1, -1, slack_bits, hermitian);
-  spg_arena_free(&scratch);
-  return status;
+  int slack_bits = spg_is_double(A->source->values.type) ? 12 : 33;
+  return mirrors_match(context, A->csr, mirrors, 1, -1, slack_bits, hermitian);
 }
 
 static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A, int *symmetry) {
@@ -94,7 +87,7 @@ static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A,
       {SPARGEL_SYMMETRIC, 1, 1}, {SPARGEL_SKEW_SYMMETRIC, -1, -1}, {SPARGEL_HERMITIAN, 1, -1}};
   spg_array mirrors;
   spg_summary places;
-  SPG_TRY(locate_mirrors(scratch, A, &mirrors));
+  SPG_TRY(spg_locate_mirrors(scratch, A, &mirrors));
   SPG_TRY(spg_summarize(scratch->context, ex_at(mirrors), mirrors.count, &places));
   int found = places.min >= 0 ? SPARGEL_SYMMETRIC_PATTERN : 0;
   for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {

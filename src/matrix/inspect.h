@@ -8,9 +8,12 @@
 spargel_status spg_locate(spg_arena *arena, const spargel_matrix *A, spg_expr row, spg_expr column,
                           int64_t count, spg_array *positions);
 
+/* The same for the entry (j, i) of each entry (i, j). */
+spargel_status spg_locate_mirrors(spg_arena *arena, const spargel_matrix *A, spg_array *mirrors);
+
 /* Whether A is Hermitian but for rounding, as when its triangles were summed in different orders.
  * Waits. */
-spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *view,
-                                    bool *hermitian);
+spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *A,
+                                    spg_array mirrors, bool *hermitian);
 
 #endif

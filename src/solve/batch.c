@@ -7,10 +7,6 @@
 
 enum { LONGEST_RECORDING = 32, ITERATIONS_TO_JUDGE = 16 };
 
-static bool calls_back(const spargel_solver *solver) {
-  return solver->krylov.A.callback || solver->precond == SPARGEL_PRECOND_CALLBACK;
-}
-
 spargel_status spg_try_residence(spargel_solver *solver, const spg_method *method) {
   const spg_krylov *k = &solver->krylov;
   spg_batch *batch = &solver->batch;
@@ -47,7 +43,7 @@ spargel_status spg_try_residence(spargel_solver *solver, const spg_method *metho
 static int length_for(const spargel_solver *solver) {
   const spg_krylov *k = &solver->krylov;
   const spargel_solve_options *options = &solver->options;
-  if (!k->context->backend->begin_batch || calls_back(solver) ||
+  if (!k->context->backend->begin_batch || spg_calls_back(solver) ||
       options->flags & SPARGEL_SHOW_ITERATES)
     return 1;
   if (solver->batch.resident)
@@ -107,7 +103,7 @@ spargel_status spg_run_batch(spargel_solver *solver) {
     return solver->method->advance(k, batch->length);
   if (solver->batch.resident)
     return backend->run_resident(k->context, &batch->system, batch->length, batch->mailbox, k->log);
-  if (!backend->begin_batch || calls_back(solver))
+  if (!backend->begin_batch || spg_calls_back(solver))
     return queue_iterations(solver);
   if (!batch->recording)
     SPG_TRY(record(solver));

@@ -48,19 +48,20 @@ static spargel_status analyse(spg_preconditioner *M, const spargel_matrix *A,
   return upload_coefficients(M);
 }
 
-/* The largest eigenvalue of W A in size, by the power method. */
+/* The eigenvalue of W A that is largest in size, by the power method. */
 static spargel_status estimate_largest(const spg_preconditioner *M, double *largest) {
-  enum { NORM = SPG_SCALAR_STOP + 1, INVERSE };
+  enum { NORM = SPG_SCALAR_STOP + 1, RAYLEIGH, INVERSE };
   spargel_context *context = M->arena.context;
   spg_array v = M->chebyshev.step, w = M->chebyshev.residual;
   spg_pass pass = spg_begin_pass(M->scalars);
-  spg_complex norm;
+  spg_complex found[2];
   SPG_TRY(spg_zero(context, M->scalars));
   SPG_TRY(spg_fill_with(context, ex_or(spg_scattered_numbers(0), ex_const(1)), w, v));
   for (int step = 0; step < POWER_STEPS; step++) {
     SPG_TRY(spg_apply(M->A, false, w, v, NULL));
     spg_times(&pass, w, M->values, w);
     spg_dot_into(&pass, NORM, w, w);
+    spg_dot_into(&pass, RAYLEIGH, v, w);
     sc_root(&pass, NORM, NORM);
     spg_scalar(&pass, SPG_SCALAR_INCREMENT, INVERSE, SPG_SCALAR_STOP, SPG_SCALAR_STOP);
     sc_div_or_zero(&pass, INVERSE, INVERSE, NORM);
@@ -68,8 +69,8 @@ static spargel_status estimate_largest(const spg_preconditioner *M, double *larg
     spg_scale(&pass, v, INVERSE, w);
     SPG_TRY(spg_run_pass(context, &pass));
   }
-  SPG_TRY(spg_download(context, spg_array_slice(M->scalars, NORM, 1), &norm));
-  *largest = norm.re;
+  SPG_TRY(spg_download(context, spg_array_slice(M->scalars, NORM, 2), found));
+  *largest = copysign(found[0].re, found[1].re);
   return SPARGEL_OK;
 }
 
@@ -81,7 +82,7 @@ static spargel_status load(spg_preconditioner *M, const spargel_matrix *A) {
   SPG_TRY(A ? spg_jacobi.load(M, A)
             : spg_fill_with(context, ex_const(1), M->chebyshev.step, M->values));
   SPG_TRY(estimate_largest(M, &largest));
-  if (!(largest > 0 && isfinite(largest)))
+  if (largest == 0 || !isfinite(largest))
     return SPG_FAIL(SPARGEL_ZERO_PIVOT,
                     "Chebyshev divides by the largest eigenvalue of A, and estimates it as %g",
                     largest);

@@ -41,7 +41,7 @@ enum {
   END
 };
 
-_Static_assert((int)END <= (int)SPG_SCALAR_COUNT, "too many scalars");
+_Static_assert(END - SPG_SCALAR_COUNT <= 0, "too many scalars");
 
 typedef struct {
   spg_array x, u, v, h, h_bar, t;

@@ -64,8 +64,8 @@ static spargel_status start(const spg_krylov *k, int attempt) {
   spg_stop_if_at_most(&pass, BETA, SPG_ZERO, SPG_STOP_INDEFINITE);
   sc_copy(&pass, PHI_BAR, BETA);
   sc_root(&pass, SPG_NOISE, SPG_EPS_SQUARED);
-  for (int doubling = 0; doubling < 4; doubling++)
-    sc_add(&pass, SPG_NOISE, SPG_NOISE, SPG_NOISE);
+  if (attempt == 0)
+    sc_root(&pass, SPG_NOISE, SPG_NOISE);
   sc_sub(&pass, COSINE, SPG_ZERO, SPG_ONE);
   SPG_TRY(spg_run_pass(k->context, &pass));
   take_next_vectors(&v, &pass);
@@ -86,14 +86,15 @@ static void rotate_column(spg_pass *pass) {
   sc_sub(pass, DELTA_BAR, SPG_ZERO, FIRST);
 }
 
-/* If A r has vanished and r has not, there is no solution, and the next step would only blow x up.
- */
+/* If A r has vanished and r has not, there is no solution, and the next steps would only blow x up.
+ * Rounding hides that below the root of epsilon, so it stops there to have its x kept. A may be
+ * merely ill-conditioned, so a start that gained nothing is followed by one that goes on. */
 static void stop_if_singular(spg_pass *pass) {
   sc_hypot(pass, FIRST, ALPHA, BETA);
   sc_max(pass, LARGEST, LARGEST, FIRST);
   sc_hypot(pass, FIRST, GAMMA_BAR, DELTA_BAR);
   sc_div_or_zero(pass, FIRST, FIRST, LARGEST);
-  spg_stop_if_at_most(pass, FIRST, SPG_NOISE, SPG_STOP_BREAKDOWN);
+  spg_stop_if_at_most(pass, FIRST, SPG_NOISE, SPG_STOP_SINGULAR);
 }
 
 static spargel_status lanczos_step(const spg_krylov *k, const vectors *v, spg_pass *pass) {

@@ -5,8 +5,6 @@
 #include "multiply/spmv.h"
 #include "solve/solver.h"
 
-static const uint64_t RUN_FLAGS = SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES;
-
 static spargel_status check_amount(const char *name, double amount) {
   SPG_REQUIRE(amount >= 0 && isfinite(amount),
               "options->%s is %g, but must be finite and not negative", name, amount);
@@ -24,7 +22,8 @@ static spargel_status choose_count(const char *name, int64_t fallback, int64_t m
 
 /* The fields that a run may replace. */
 static spargel_status read_run_fields(const spargel_solver *solver, spargel_solve_options *ours) {
-  SPG_REQUIRE(!(ours->flags & ~(RUN_FLAGS | SPARGEL_MIXED_PRECISION | SPARGEL_MULTICOLOR)),
+  SPG_REQUIRE(!(ours->flags & ~(uint64_t)(SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES |
+                                          SPARGEL_MIXED_PRECISION | SPARGEL_MULTICOLOR)),
               "options->flags has an unknown flag");
   SPG_TRY(check_amount("rtol", ours->rtol));
   SPG_TRY(check_amount("atol", ours->atol));
@@ -94,14 +93,13 @@ spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matr
                                       const spargel_solve_options *options) {
   spargel_solve_options *ours = &solver->made_with;
   SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
-  SPG_TRY(read_run_fields(solver, ours));
   SPG_TRY(read_method(solver, ours));
   SPG_TRY(read_precond(A, ours));
   bool mixed = ours->flags & SPARGEL_MIXED_PRECISION;
   SPG_REQUIRE(!ours->plan || !mixed, "options->plan does not go with SPARGEL_MIXED_PRECISION");
   SPG_REQUIRE(A || !(mixed || ours->plan),
               "mixed precision and options->plan need a matrix, and not an operator");
-  solver->options = *ours;
+  SPG_TRY(spg_read_run_options(solver, NULL));
   return ours->plan ? spg_check_spmv_plan(solver->arena.context, "options->plan", ours->plan, A,
                                           solver->type)
                     : SPARGEL_OK;
@@ -110,20 +108,24 @@ spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matr
 spargel_status spg_read_run_options(spargel_solver *solver, const spargel_solve_options *options) {
   spargel_solve_options given, *ours = &solver->options;
   *ours = solver->made_with;
-  if (!options)
-    return SPARGEL_OK;
   SPG_TRY(spg_sized_read("options", options, &given, sizeof given));
-  SPG_TRY(read_run_fields(solver, &given));
-  ours->flags = (ours->flags & ~RUN_FLAGS) | (given.flags & RUN_FLAGS);
-  ours->rtol = given.rtol;
-  ours->atol = given.atol;
-  ours->normal_rtol = given.normal_rtol;
-  ours->condition_limit = given.condition_limit;
-  ours->max_iterations = given.max_iterations;
-  ours->progress = given.progress;
-  ours->progress_data = given.progress_data;
-  ours->progress_interval = given.progress_interval;
-  ours->history = given.history;
-  ours->history_capacity = given.history_capacity;
-  return SPARGEL_OK;
+  ours->flags |= given.flags & ~(uint64_t)(SPARGEL_MIXED_PRECISION | SPARGEL_MULTICOLOR);
+  if (given.rtol != 0 || given.atol != 0) {
+    ours->rtol = given.rtol;
+    ours->atol = given.atol;
+  }
+  ours->normal_rtol = given.normal_rtol != 0 ? given.normal_rtol : ours->normal_rtol;
+  ours->condition_limit =
+      given.condition_limit != 0 ? given.condition_limit : ours->condition_limit;
+  ours->max_iterations = given.max_iterations ? given.max_iterations : ours->max_iterations;
+  if (given.progress) {
+    ours->progress = given.progress;
+    ours->progress_data = given.progress_data;
+    ours->progress_interval = given.progress_interval;
+  }
+  if (given.history_capacity) {
+    ours->history = given.history;
+    ours->history_capacity = given.history_capacity;
+  }
+  return read_run_fields(solver, ours);
 }

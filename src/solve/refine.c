@@ -195,7 +195,8 @@ static spargel_status give_up(const spargel_solver *solver, spg_stop stop) {
       [SPG_STOP_TO_RESTART] =
           {SPARGEL_STAGNATION,
            "stagnated, and may need a longer restart or another preconditioner"},
-      [SPG_STOP_ILL_CONDITIONED] = {SPARGEL_STAGNATION, "reached the limit on A's condition"}};
+      [SPG_STOP_ILL_CONDITIONED] = {SPARGEL_STAGNATION, "reached the limit on A's condition"},
+      [SPG_STOP_SINGULAR] = {SPARGEL_BREAKDOWN, "can get no further"}};
   const spargel_solve_result *result = &solver->result;
   spg_set_message("%s %s: after %" PRId64 " iterations the relative residual is %.2e, not %.2e",
                   solver->method->name, outcomes[stop].what, result->iterations,
@@ -203,6 +204,11 @@ static spargel_status give_up(const spargel_solver *solver, spg_stop stop) {
   if (is_least_squares(solver))
     spg_set_message("%s, and that of the normal equations is %.2e, not %.2e", spargel_last_error(),
                     normal_ratio(&solver->residual) / result->a_norm, solver->options.normal_rtol);
+  if (solver->seems_singular)
+    spg_set_message("%s; A seems singular, and LSMR would find a least-squares solution",
+                    spargel_last_error());
+  if (stop == SPG_STOP_BREAKDOWN && spg_calls_back(solver))
+    spg_set_message("%s; a NaN or an infinity from a callback would do that", spargel_last_error());
   blame_narrow_iterations(solver, stop);
   return outcomes[stop].status;
 }
@@ -217,7 +223,7 @@ static bool was_fruitful(const spg_residual *before, const spg_residual *after, 
 spargel_status spg_refine(spargel_solver *solver, const spg_method *method) {
   spargel_solve_result *result = &solver->result;
   solver->method = method;
-  solver->fell_short = false;
+  solver->fell_short = solver->seems_singular = false;
   result->method = method->id;
   if (is_solved(solver))
     return SPARGEL_OK;
@@ -231,8 +237,9 @@ spargel_status spg_refine(spargel_solver *solver, const spg_method *method) {
       return SPARGEL_OK;
     fruitless = was_fruitful(&before, &solver->residual, stop) ? 0 : fruitless + 1;
     solver->fell_short |= stop == SPG_STOP_AT_TARGET;
-    bool may_restart =
-        stop == SPG_STOP_AT_TARGET || stop == SPG_STOP_BREAKDOWN || stop == SPG_STOP_TO_RESTART;
+    solver->seems_singular |= stop == SPG_STOP_SINGULAR;
+    bool may_restart = stop == SPG_STOP_SINGULAR || stop == SPG_STOP_AT_TARGET ||
+                       stop == SPG_STOP_BREAKDOWN || stop == SPG_STOP_TO_RESTART;
     if (!may_restart || fruitless == FRUITLESS_CYCLES)
       return give_up(solver, stop);
     if (result->iterations >= solver->options.max_iterations)

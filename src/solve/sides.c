@@ -78,10 +78,10 @@ static spargel_status narrow_values(spg_sides *sides, const spargel_matrix *sort
 }
 
 static spargel_status open_inner_matrix(spg_sides *sides, const spg_sorted_view *A, bool narrow,
-                                        bool may_rescale) {
+                                        bool may_rescale, bool lasting) {
   if (narrow)
     SPG_TRY(find_largest(sides, A->csr));
-  bool safe = !narrow || !may_rescale || fabs(log2(sides->largest)) <= SAFE_EXPONENT;
+  bool safe = !narrow || !may_rescale || (!lasting && fabs(log2(sides->largest)) <= SAFE_EXPONENT);
   if (safe && !(narrow && spg_is_double(A->source->values.type))) {
     sides->inner_A = spg_matrix_retain(A->source);
     return SPARGEL_OK;
@@ -95,7 +95,7 @@ static spargel_status open_inner_matrix(spg_sides *sides, const spg_sorted_view 
 }
 
 spargel_status spg_open_sides(spargel_context *context, const spg_sorted_view *A, spargel_type type,
-                              int64_t length, const spargel_solve_options *options,
+                              int64_t length, const spargel_solve_options *options, bool lasting,
                               spg_sides *sides) {
   bool on_host = !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE);
   bool narrow = on_host || (options->flags & SPARGEL_MIXED_PRECISION && spg_is_double(type));
@@ -111,10 +111,10 @@ spargel_status spg_open_sides(spargel_context *context, const spg_sorted_view *A
     sides->outer.context = spg_context_retain(context);
   }
   SPG_TRY(spg_arena_alloc(&sides->outer, SPARGEL_CF64, SPG_SCALAR_COUNT, &sides->scalars));
-  if (!A->source)
+  if (!A->csr)
     return SPARGEL_OK;
   SPG_TRY(view_matrix(sides, A->source));
-  return open_inner_matrix(sides, A, narrow, !options->plan);
+  return open_inner_matrix(sides, A, narrow, !options->plan, lasting);
 }
 
 spargel_status spg_update_sides(spg_sides *sides, const spg_sorted_view *A) {

@@ -29,7 +29,7 @@ static inline bool spg_refines_on_host(const spg_sides *sides) {
 /* `type` is b's, and no vector is longer than `length`. A is empty for an operator. `sides` starts
  * zeroed, and needs spg_close_sides whatever this returns. */
 spargel_status spg_open_sides(spargel_context *context, const spg_sorted_view *A, spargel_type type,
-                              int64_t length, const spargel_solve_options *options,
+                              int64_t length, const spargel_solve_options *options, bool lasting,
                               spg_sides *sides);
 void spg_close_sides(spg_sides *sides);
 

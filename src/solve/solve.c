@@ -120,31 +120,40 @@ static spargel_status solve_column(spargel_solver *solver, const spg_system_colu
   return status;
 }
 
+/* The caller's array has elements of the size that its first states. */
+static spargel_status write_result(spargel_solve_result *results, spargel_solve_result result) {
+  if (!results)
+    return SPARGEL_OK;
+  size_t *size = (size_t *)((char *)results + (size_t)result.column * results->size);
+  *size = results->size;
+  return spg_sized_write("result", size, &result, sizeof result);
+}
+
 static spargel_status solve_columns(spargel_solver *solver, const spg_system_columns *system,
                                     spargel_solve_result *results) {
   SPG_REQUIRE(!(solver->options.flags & SPARGEL_SHOW_ITERATES) ||
                   !spg_arrays_overlap(solver->arena.context, system->b.values, system->x.values),
               "x and b overlap, which SPARGEL_SHOW_ITERATES does not allow");
   char message[SPG_MESSAGE_BYTES];
-  spargel_status first = SPARGEL_OK, status = SPARGEL_OK;
-  for (int64_t column = 0; column < system->count && status != SPARGEL_CANCELLED; column++) {
-    status = solve_column(solver, system, column);
+  spargel_status reported = SPARGEL_OK;
+  bool ended = false;
+  for (int64_t column = 0; column < system->count; column++) {
+    if (ended) {
+      SPG_TRY(write_result(results, (spargel_solve_result){.status = reported, .column = column}));
+      continue;
+    }
+    spargel_status status = solver->result.status = solve_column(solver, system, column);
+    ended = status == SPARGEL_CANCELLED || !has_iterate(status);
     if (status != SPARGEL_OK && system->count > 1)
       spg_set_message("in column %" PRId64 " (counting from 0), %s", column, spargel_last_error());
-    if (!has_iterate(status))
-      return status;
-    if (first == SPARGEL_OK || status == SPARGEL_CANCELLED) {
-      first = status;
+    if (reported == SPARGEL_OK || ended) {
+      reported = status;
       snprintf(message, sizeof message, "%s", spargel_last_error());
     }
-    if (results) {
-      size_t *size = (size_t *)((char *)results + (size_t)column * results->size);
-      *size = results->size;
-      solver->result.status = status;
-      SPG_TRY(spg_sized_write("result", size, &solver->result, sizeof solver->result));
-    }
+    if (has_iterate(status) || solver->lasting)
+      SPG_TRY(write_result(results, solver->result));
   }
-  return first == SPARGEL_OK ? first : SPG_FAIL(first, "%s", message);
+  return reported == SPARGEL_OK ? reported : SPG_FAIL(reported, "%s", message);
 }
 
 spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b, spargel_dense *x,

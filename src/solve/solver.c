@@ -1,9 +1,8 @@
-/* Sets a solver up: chooses a method and a preconditioner, allocates, and takes in new values. */
+/* Sets a solver up, with its memory and plans, and takes in new values. */
 #include <stdlib.h>
 
 #include "core/host.h"
 #include "core/sized.h"
-#include "matrix/inspect.h"
 #include "multiply/spmv.h"
 #include "solve/solver.h"
 
@@ -28,75 +27,6 @@ spargel_status spg_check_finite_matrix(const spargel_solver *solver) {
                   "A has a NaN or an infinity in row %" PRId64 ", column %" PRId64
                   " (counting from 0)",
                   row.min, column - A->base);
-}
-
-/* ---- Choices ---- */
-
-static spargel_status has_positive_diagonal(const spargel_solver *solver, bool *positive) {
-  const spargel_matrix *A = solver->A.csr;
-  spg_arena scratch = {.context = solver->arena.context};
-  spg_array positions;
-  spg_summary real_parts = {0};
-  spargel_status status = spg_locate(&scratch, A, ex_index(), ex_index(), A->rows, &positions);
-  if (status == SPARGEL_OK)
-    status =
-        spg_summarize(scratch.context, ex_real(A->values, ex_at(positions)), A->rows, &real_parts);
-  spg_arena_free(&scratch);
-  *positive = real_parts.min > 0;
-  return status;
-}
-
-static spargel_status choose_for_hermitian(spargel_solver *solver) {
-  spargel_precond precond = solver->options.precond;
-  bool positive = true,
-       definite_precond = precond <= SPARGEL_PRECOND_JACOBI || precond == SPARGEL_PRECOND_IC0;
-  const spg_method *for_indefinite = definite_precond ? &spg_minres : &spg_bicgstab;
-  if (solver->A.csr)
-    SPG_TRY(has_positive_diagonal(solver, &positive));
-  solver->first_method = positive ? &spg_cg : for_indefinite;
-  solver->if_indefinite = positive ? for_indefinite : NULL;
-  return SPARGEL_OK;
-}
-
-static spargel_status choose_methods(spargel_solver *solver) {
-  static const spg_method *const methods[] = {
-      [SPARGEL_METHOD_AUTO] = &spg_bicgstab,     [SPARGEL_METHOD_CG] = &spg_cg,
-      [SPARGEL_METHOD_BICGSTAB] = &spg_bicgstab, [SPARGEL_METHOD_GMRES] = &spg_gmres,
-      [SPARGEL_METHOD_MINRES] = &spg_minres,     [SPARGEL_METHOD_LSMR] = &spg_lsmr};
-  const spargel_solve_options *options = &solver->options;
-  bool automatic = options->method == SPARGEL_METHOD_AUTO;
-  bool cholesky = options->precond == SPARGEL_PRECOND_IC0;
-  solver->first_method = methods[options->method];
-  if (solver->A.csr && (automatic || cholesky || solver->first_method->is_hermitian))
-    SPG_TRY(spg_nearly_hermitian(solver->arena.context, &solver->A, &solver->hermitian));
-  SPG_REQUIRE(solver->hermitian || !cholesky || solver->state != SPARGEL_OK,
-              "IC(0) needs a Hermitian matrix, and A is not one; ILU(0) takes any square matrix");
-  if (automatic && options->precond == SPARGEL_PRECOND_CALLBACK)
-    solver->first_method = &spg_gmres;
-  else if (automatic && solver->hermitian)
-    return choose_for_hermitian(solver);
-  return SPARGEL_OK;
-}
-
-static spargel_status build_preconditioner(spargel_solver *solver) {
-  spg_preconditioner *M = &solver->krylov.M;
-  bool optional = solver->options.precond == SPARGEL_PRECOND_AUTO;
-  solver->precond = optional ? SPARGEL_PRECOND_JACOBI : solver->options.precond;
-  *M = (spg_preconditioner){.kind = spg_precond_kind_of(solver->precond),
-                            .arena.context = solver->arena.context,
-                            .A = &solver->krylov.A,
-                            .type = solver->sides.inner_type,
-                            .rows = solver->rows,
-                            .definite = solver->first_method == &spg_minres};
-  if (!M->kind)
-    return SPARGEL_OK;
-  SPG_TRY(M->kind->analyse(M, spg_inner_csr(solver), &solver->options));
-  spargel_status status = M->kind->load(M, spg_inner_csr(solver));
-  if (status != SPARGEL_ZERO_PIVOT || !optional)
-    return status;
-  spg_free_preconditioner(M);
-  solver->precond = SPARGEL_PRECOND_NONE;
-  return SPARGEL_OK;
 }
 
 /* ---- Memory and plans ---- */
@@ -177,8 +107,9 @@ static spargel_status prepare_for_runs(spargel_solver *solver) {
   SPG_TRY(spg_arena_alloc(&solver->arena, solver->type, longer, &solver->staged));
   SPG_TRY(
       spg_arena_alloc(&solver->arena, wide ? SPARGEL_I64 : SPARGEL_I32, longer, &solver->strided));
-  if (solver->if_indefinite)
-    SPG_TRY(spg_prepare_method(solver, solver->if_indefinite));
+  const spg_method *const choices[] = {&spg_bicgstab, &spg_minres, &spg_cg};
+  for (int i = 0; solver->options.method == SPARGEL_METHOD_AUTO && solver->hermitian && i < 3; i++)
+    SPG_TRY(spg_prepare_method(solver, choices[i]));
   SPG_TRY(spg_prepare_method(solver, solver->first_method));
   spargel_spmv_options hint = {.x_type = solver->sides.inner_type,
                                .expected_products = MANY_PRODUCTS};
@@ -193,9 +124,9 @@ static spargel_status set_up(spargel_solver *solver) {
   spargel_context *context = solver->arena.context;
   spg_sides *sides = &solver->sides;
   solver->krylov.context = solver->krylov.A.context = context;
-  SPG_TRY(choose_methods(solver));
+  SPG_TRY(spg_choose_methods(solver));
   SPG_TRY(spg_open_sides(context, &solver->A, solver->type, solver->rows + solver->cols,
-                         &solver->options, sides));
+                         &solver->options, solver->lasting, sides));
   if (!solver->lasting)
     spg_arena_drop(&sides->outer, sides->wide_values);
   solver->residual = (spg_residual){.sides = sides,
@@ -210,7 +141,7 @@ static spargel_status set_up(spargel_solver *solver) {
     return SPARGEL_OK;
   if (solver->A.csr)
     SPG_TRY(open_inner_matrix(solver));
-  SPG_TRY(build_preconditioner(solver));
+  SPG_TRY(spg_build_preconditioner(solver));
   return solver->lasting ? prepare_for_runs(solver) : SPARGEL_OK;
 }
 
@@ -304,10 +235,11 @@ static spargel_status update_matrix(spargel_solver *solver) {
 
 spargel_status spargel_solver_update_values(spargel_solver *solver) {
   SPG_TRY(spg_check_idle(solver));
-  spg_preconditioner *M = &solver->krylov.M;
+  solver->running = true;
   solver->state = solver->A.csr ? update_matrix(solver) : SPARGEL_OK;
-  if (solver->state == SPARGEL_OK && M->kind)
-    solver->state = M->kind->load(M, spg_inner_csr(solver));
+  if (solver->state == SPARGEL_OK)
+    solver->state = spg_choose_again(solver);
+  solver->running = false;
   return solver->state == SPARGEL_OK ? spargel_synchronize(solver->arena.context) : solver->state;
 }
 

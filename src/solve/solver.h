@@ -1,6 +1,6 @@
-/* A solver. options.c reads what is asked of it, solver.c sets it up, solve.c takes each right-hand
- * side in and out, refine.c drives a method, batch.c runs its iterations, and progress.c shows
- * them.
+/* A solver. options.c reads what is asked of it, choose.c fills in the choices, solver.c sets it
+ * up, solve.c takes each right-hand side in and out, refine.c drives a method, batch.c runs its
+ * iterations, and progress.c shows them.
  */
 #ifndef SPG_SOLVER_H
 #define SPG_SOLVER_H
@@ -23,15 +23,16 @@ typedef struct {
 
 struct spargel_solver {
   spg_arena arena;                          /* the device's */
-  spargel_solve_options made_with, options; /* with the defaults; the second are this run's */
+  spargel_solve_options made_with, options; /* the second are this run's, with every default */
   bool lasting;                             /* unless it serves one call */
   bool running;                             /* so its callbacks may not use it */
   spargel_status state;                     /* of the latest values */
   spargel_type type;
   int64_t rows, cols;
 
-  spg_sorted_view A; /* empty for an operator */
-  bool hermitian;    /* known to be, but for rounding */
+  spg_sorted_view A;            /* empty for an operator */
+  bool hermitian;               /* known to be, but for rounding */
+  spg_array mirrors, diagonals; /* positions in A; kept if new values must be judged by them */
   spg_sides sides;
   spg_residual residual;
   spg_krylov krylov;
@@ -48,6 +49,7 @@ struct spargel_solver {
   const spg_method *method;
   spargel_solve_result result;
   bool fell_short; /* in some cycle, the recurrence met a target that the true residual did not */
+  bool seems_singular;
   spg_batch batch;
   spg_array checkpoint; /* a non-monotone method's iterate at its lowest residual */
 
@@ -56,6 +58,10 @@ struct spargel_solver {
   spg_array log, shown_x;
   spg_columns callers_x;
 };
+
+static inline bool spg_calls_back(const spargel_solver *solver) {
+  return solver->krylov.A.callback || solver->precond == SPARGEL_PRECOND_CALLBACK;
+}
 
 static inline spargel_status spg_check_idle(const spargel_solver *solver) {
   SPG_NOT_NULL(solver);
@@ -71,6 +77,13 @@ spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matr
 
 /* Sets solver->options for a run. */
 spargel_status spg_read_run_options(spargel_solver *solver, const spargel_solve_options *options);
+
+/* ---- choose.c ---- */
+
+/* Sets the methods and builds the preconditioner, at first and for new values. */
+spargel_status spg_choose_methods(spargel_solver *solver);
+spargel_status spg_build_preconditioner(spargel_solver *solver);
+spargel_status spg_choose_again(spargel_solver *solver);
 
 /* ---- solver.c ---- */
 

@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -182,6 +183,40 @@ def test_a_solver_takes_new_right_hand_sides_and_new_values(backend):
     assert_solves(laplacian(30) + sp.eye_array(30), 1j * B, solver.solve(1j * B).x)
     with pytest.raises(ValueError, match="is running"):
         solver.solve(1j * B, callback=lambda _: solver.solve(1j * B))
+
+
+def test_x_has_as_many_columns_as_b(backend):
+    for shape in ((30,), (30, 1), (30, 0)):
+        assert linalg.solve(ours(GENERAL, backend), np.ones(shape)).x.shape == shape
+
+
+def test_a_function_may_change_its_argument_and_have_either_sign(backend):
+    def third(x):
+        x /= -3
+        return x
+
+    b, iterates = B.copy(), []
+    for matrix in (laplacian(30), -laplacian(30)):
+        x, info = linalg.cg(ours(matrix, backend), b, "Mb", M=third, callback=iterates.append)
+        assert info == 0
+        assert_solves(matrix, B, x, 1e-5)
+    assert not np.allclose(iterates[0], iterates[1])
+    x = linalg.minres(scipys.LinearOperator((30, 30), third, dtype=float), b, shift=0.1)[0]
+    np.testing.assert_allclose(x, B / (-1 / 3 - 0.1))
+
+
+def test_a_callback_may_wait_for_a_solve_on_another_thread():
+    with ThreadPoolExecutor(1) as pool:
+
+        def precond(x):
+            return pool.submit(linalg.solve, ours(GENERAL, "cpu"), x).result(30).x
+
+        assert linalg.solve(scipys.aslinearoperator(GENERAL), B, precond=precond).converged
+
+
+@pytest.mark.parametrize(("scale", "b"), [(1, np.float16(100 * B)), (1e200, B)])
+def test_lsmr_claims_nothing_when_norms_overflow(scale, b):
+    assert linalg.lsmr(scale * GENERAL, b, maxiter=1)[1] == 7
 
 
 def test_a_solve_lets_go_of_its_arguments(backend):
