@@ -54,6 +54,7 @@ typedef struct {
 typedef struct {
   spg_array partner; /* like y */
   spg_array shares;  /* in the precision of a pass's sums */
+  bool first_only;   /* the second may be left out */
   int64_t count;
 } spg_riding_dots;
 

@@ -73,6 +73,9 @@ static spargel_status start(const spg_krylov *k, int attempt) {
   enum { FACTOR = SPG_FIRST_OWN_SCALAR };
   struct spg_arnoldi *a = k->arnoldi;
   SPG_TRY(spg_download(k->context, k->scalars, a->scalars));
+  /* Gram-Schmidt loses its grip a little above epsilon, where a restart does better. */
+  double least = 64 * a->scalars[SPG_EPS_SQUARED].re * a->scalars[SPG_R_SQUARED].re;
+  a->scalars[SPG_TARGET].re = fmax(a->scalars[SPG_TARGET].re, least);
   a->steps = 0;
   a->right[0] = sqrt(a->scalars[SPG_R_SQUARED].re);
   spg_pass pass = spg_begin_pass(k->scalars);

@@ -4,7 +4,7 @@
 spargel_status spg_multiply_and_dot(const spg_krylov *krylov, spg_pass *pass, spg_array out,
                                     spg_array in, spg_array partner, int with_partner,
                                     int with_itself) {
-  spg_riding_dots dots = {partner, krylov->shares};
+  spg_riding_dots dots = {partner, krylov->shares, with_itself == SPG_ZERO};
   spg_dot first = {with_partner, partner, out}, second = {with_itself, out, out};
   SPG_TRY(spg_apply(&krylov->A, false, out, in, &dots));
   if (dots.count > 0) {

@@ -11,7 +11,7 @@
 
 namespace {
 
-constexpr int THREADS = 256, MOST_BLOCKS_A_PROCESSOR = 4;
+constexpr int THREADS = 256, MOST_BLOCKS_A_PROCESSOR = 4, LONE_THREADS = 1024, LONE_ITEMS = 8;
 
 template <class T> constexpr int ITEMS = 32 / sizeof(T);
 template <class T> constexpr int CHUNK = THREADS * ITEMS<T>;
@@ -89,7 +89,7 @@ template <class T> struct Items {
 
 // Thread 0 gets the totals.
 template <class Sum> SPG_DEVICE void sum_over_block(Sum (&sums)[SPG_PASS_DOTS], int count) {
-  __shared__ Sum warps[SPG_PASS_DOTS][THREADS / WARP];
+  __shared__ Sum warps[SPG_PASS_DOTS][WARP];
 #pragma unroll
   for (int d = 0; d < SPG_PASS_DOTS; d++)
     if (d < count) {
@@ -100,8 +100,8 @@ template <class Sum> SPG_DEVICE void sum_over_block(Sum (&sums)[SPG_PASS_DOTS], 
   __syncthreads();
 #pragma unroll
   for (int d = 0; d < SPG_PASS_DOTS; d++)
-    for (int warp = 1; threadIdx.x == 0 && d < count && warp < THREADS / WARP; warp++)
-      sums[d] = sums[d] + warps[d][warp];
+    if (threadIdx.x < WARP && d < count)
+      sums[d] = sum_lanes(threadIdx.x * WARP < blockDim.x ? warps[d][threadIdx.x] : Sum{});
 }
 
 // Whether this block is the last; if so, its thread 0 has the sums over the whole grid.
@@ -131,6 +131,22 @@ SPG_DEVICE bool sum_over_grid(Sum (&sums)[SPG_PASS_DOTS], int count,
                                  : Sum{});
   sum_over_block(sums, count);
   return true;
+}
+
+// Thread 0 has the dots, and `scalars` is the block's copy.
+template <class Sum>
+SPG_DEVICE void finish(const spg_pass &pass, const Sum (&sums)[SPG_PASS_DOTS],
+                       spg_complex *scalars) {
+  if (threadIdx.x == 0) {
+#pragma unroll
+    for (int d = 0; d < SPG_PASS_DOTS; d++)
+      if (d < pass.dot_count)
+        scalars[pass.dots[d].scalar] = to_scalar(sums[d]);
+    spg_run_scalar_steps(pass.scalar_steps, pass.scalar_step_count, scalars);
+  }
+  __syncthreads();
+  if (threadIdx.x < SPG_SCALAR_COUNT)
+    static_cast<spg_complex *>(spg_data(pass.scalars))[threadIdx.x] = scalars[threadIdx.x];
 }
 
 template <class T>
@@ -168,16 +184,31 @@ __global__ __launch_bounds__(THREADS, MOST_BLOCKS_A_PROCESSOR) void run_pass(
       !sum_over_grid(sums, pass.dot_count, workspace))
     return;
 
-  if (threadIdx.x == 0) {
-#pragma unroll
-    for (int d = 0; d < SPG_PASS_DOTS; d++)
-      if (d < pass.dot_count)
-        scalars[pass.dots[d].scalar] = to_scalar(sums[d]);
-    spg_run_scalar_steps(pass.scalar_steps, pass.scalar_step_count, scalars);
-  }
-  __syncthreads();
+  finish(pass, sums, scalars);
+}
+
+// A few dots and nothing else, such as those that add up a product's shares. One large block has
+// them all in flight, which saves the meeting of several. Bound by latency.
+template <class T>
+__global__
+__launch_bounds__(LONE_THREADS) void run_short_dots(const __grid_constant__ spg_pass pass) {
+  __shared__ spg_complex scalars[SPG_SCALAR_COUNT];
   if (threadIdx.x < SPG_SCALAR_COUNT)
-    stored_scalars[threadIdx.x] = scalars[threadIdx.x];
+    scalars[threadIdx.x] = static_cast<const spg_complex *>(spg_data(pass.scalars))[threadIdx.x];
+  typename Traits<T>::Double sums[SPG_PASS_DOTS] = {};
+#pragma unroll
+  for (int d = 0; d < SPG_PASS_DOTS; d++) {
+    const T *a = static_cast<const T *>(spg_data(pass.dots[d].a)),
+            *b = static_cast<const T *>(spg_data(pass.dots[d].b));
+#pragma unroll
+    for (int item = 0, i = threadIdx.x; item < LONE_ITEMS; item++, i += LONE_THREADS) {
+      bool inside = d < pass.dot_count && i < pass.length;
+      sums[d] = sums[d] + dot_term(inside ? a[i] : T{}, inside ? b[i] : T{});
+    }
+  }
+  sum_over_block(sums, pass.dot_count);
+  if (!__syncthreads_or(scalars[SPG_SCALAR_STOP].re != 0))
+    finish(pass, sums, scalars);
 }
 
 } // namespace
@@ -187,6 +218,9 @@ spargel_status spg_cuda_run_pass(spargel_context *context, const spg_pass *pass)
   SPG_TRY(spg_number_pass(pass, &numbered));
   return with_vector_type(pass->type, [&](auto zero) {
     using T = decltype(zero);
+    if (pass->vector_step_count == 0 && pass->length > CHUNK<T> &&
+        pass->length <= LONE_THREADS * LONE_ITEMS)
+      return launch(context, run_short_dots<T>, {1, LONE_THREADS}, *pass);
     int bytes = numbered.vector_count * CHUNK<T> * (int)sizeof(T);
     int fitting = spg_cuda_state_of(context)->shared_bytes / (bytes + SPG_CUDA_STATIC_SHARED_BYTES);
     int64_t blocks = reducing_blocks(context, spg_divide_up(pass->length, CHUNK<T>),

@@ -13,7 +13,7 @@ extern "C" {
 enum {
   SPG_CUDA_REDUCING_BLOCKS = 2048,
   SPG_CUDA_LANE_BITS = 5,
-  SPG_CUDA_STATIC_SHARED_BYTES = 2048 /* at most, in a kernel that has dynamic shared memory too */
+  SPG_CUDA_STATIC_SHARED_BYTES = 3072 /* at most, in a kernel that has dynamic shared memory too */
 };
 
 /* Device memory for reductions, of which a context runs one at a time. */

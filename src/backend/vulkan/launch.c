@@ -85,7 +85,7 @@ void spg_vk_offer_ride(const spargel_context *context, const spg_vk_launch *laun
 spargel_status spg_vk_run_product(spargel_context *context, spg_vk_launch launch, spg_array values,
                                   const spg_spmv_operands *operands, uint32_t flags) {
   enum { AS_ARITHMETIC, AS_F32, AS_F16, AS_BF16 };
-  enum { HAS_RIDERS = 13 - SPG_VK_SHARED_CONSTANTS, PARTNER = 5 };
+  enum { RIDERS = 13 - SPG_VK_SHARED_CONSTANTS, PARTNER = 5 };
   enum { ALPHA = 0, BETA = 4, FLAGS = 8, SECOND_SHARES, OWN_ARGUMENTS };
   spargel_type type = operands->y.type;
   launch.shader += spg_vk_build_for(type);
@@ -110,7 +110,7 @@ spargel_status spg_vk_run_product(spargel_context *context, spg_vk_launch launch
   memcpy(launch.arrays, shared, sizeof shared);
   const spg_riding_dots *dots = operands->dots;
   if (dots && dots->count > 0) {
-    launch.constants[HAS_RIDERS] = true;
+    launch.constants[RIDERS] = 2 - dots->first_only;
     launch.arguments[SECOND_SHARES] = (uint32_t)(dots->shares.count / 2);
     launch.arrays[PARTNER] = dots->partner;
     launch.arrays[PARTNER + 1] = dots->shares;

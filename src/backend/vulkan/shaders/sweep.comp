@@ -98,8 +98,12 @@ void main() {
   T factors[] = {factor_of(STEP0), factor_of(STEP1), factor_of(STEP2),
                  factor_of(STEP3), factor_of(STEP4), factor_of(STEP5)};
   Sum sums[] = {Sum(0), Sum(0), Sum(0)};
-  for (uint first = GROUP * ITEMS * THREADS + THREAD; first < given.count;
-       first += given.groups * ITEMS * THREADS) {
+  // Backward, so that it begins with what a product left in the cache, and the other way round.
+  for (int chunk = int((given.count - 1) / (ITEMS * THREADS) - GROUP); chunk >= 0;
+       chunk -= int(given.groups)) {
+    uint first = chunk * ITEMS * THREADS + THREAD;
+    if (first >= given.count)
+      continue;
     Elements v[ITEMS];
     // Past the end, a thread reads its first element again, which no other thread writes.
     [[unroll]] for (uint item = 0, i = first; item < ITEMS; item++, i += THREADS)
