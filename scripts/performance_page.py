@@ -77,11 +77,27 @@ VULKAN = {
     "cusparse_csr_us": "cuSPARSE CSR",
     "vs_cusparse_csr": "Ratio",
 }
+METHOD = {"method": "Method", "precond": "Preconditioner"}
 VULKAN_CG = {
-    "precond": "Preconditioner",
+    **METHOD,
     "us": "Vulkan",
     "cuda_us": "CUDA",
     "over_cuda": "Vulkan / CUDA",
+}
+PRECOND = {
+    "matrix": "Matrix",
+    **METHOD,
+    "status": "Status",
+    "iterations": "Iterations",
+    "setup_ms": "Set-up, ms",
+    "ms": "Solve, ms",
+}
+TRISOLVE = {
+    "matrix": "Matrix",
+    "factor": "Factor",
+    "levels": "Levels",
+    "plan_ms": "Analysis, ms",
+    "us": "Spargel",
 }
 FILES = {"entries": "Entries", "mb": "MB", "write_s": "Write, s", "read_s": "Read, s"}
 
@@ -99,7 +115,48 @@ TABLES = {
     "in-place": Table("h100-in-place", "spmv", {**CASE, **IN_PLACE}),
     "formats": Table("h100-formats", "formats", {**CASE, **FORMATS}),
     "assembly": Table("h100-in-place", "assembly", {"matrix": "Matrix", **ASSEMBLY}),
-    "solve": Table("h100-solve", "solve", {"matrix": "Matrix", **SOLVE}),
+    "iteration": Table(
+        "h100-iteration",
+        "iteration",
+        {
+            "matrix": "Matrix",
+            **METHOD,
+            "us": "Spargel",
+            "cusparse_csr_us": "Peer with CSR",
+            "vs_cusparse_csr": "Ratio",
+            "cusparse_ell_us": "Peer with sliced ELL",
+            "vs_cusparse": "Ratio to the faster",
+        },
+    ),
+    "solve": Table(
+        "h100-solve",
+        "solve",
+        {
+            "matrix": "Matrix",
+            **SOLVE,
+            "cusparse_iterations": "Peer's iterations",
+            "cusparse_ms": "ms",
+            "vs_cusparse": "Ratio",
+        },
+    ),
+    "other-solves": Table("h100-other-solves", "solve", {"matrix": "Matrix", **SOLVE}),
+    "precond": Table("h100-precond", "precond", PRECOND),
+    "trisolve": Table(
+        "h100-trisolve",
+        "trisolve",
+        {**TRISOLVE, "cusparse_us": "cuSPARSE", "vs_cusparse": "Ratio"},
+    ),
+    "vulkan-trisolve": Table("h100-vulkan-trisolve", "trisolve", TRISOLVE),
+    "cpu-iteration": Table(
+        "cpu-iteration",
+        "iteration",
+        {"matrix": "Matrix", **METHOD, "us": "Spargel", "eigen_us": "Eigen", "vs_eigen": "Ratio"},
+    ),
+    "cpu-scipy": Table(
+        "cpu-python",
+        "cg",
+        {"matrix": "Matrix", "s": "Spargel", "scipy_s": "SciPy", "vs_scipy": "Ratio"},
+    ),
     "mixed": Table(
         "h100-mixed",
         "mixed",
