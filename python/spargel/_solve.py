@@ -14,7 +14,7 @@ from . import _build, _c, _dense, _dtypes
 from ._arrays import NUMPY, DType, Kind, as_array, copy_of
 from ._c import Status, lib
 from ._callbacks import Callbacks, resume_apply, resume_progress
-from ._device import Context, Device, Handle
+from ._device import Device, Handle
 from ._operators import Operator, System
 from ._settings import Observer, Settings, as_options
 from ._storage import Storage
@@ -166,8 +166,8 @@ class Job:
     def update_values(self) -> None:
         self._call(lib.spargel_solver_update_values, self.solver)
 
-    def _run_on(self, context: Context, b: Any, x0: Any, settings: Settings) -> SolveResult:
-        b, kind = as_array(b, "b")
+    def _run(self, b: Any, x0: Any, settings: Settings) -> SolveResult:
+        context, (b, kind) = self.context, as_array(b, "b")
         near, near_kind = _dense.reachable(b, kind, self.device)
         near = near_kind.packed(near, self.dtype)
         shape = (self.A.shape[1], *b.shape[1:])
@@ -210,7 +210,7 @@ class Job:
         if not self.solver and (b.ndim == 2 or isinstance(self.A, Operator)):
             self.set_up(self.callbacks.like)
         with self.context.lock:
-            return self._run_on(self.context, b, x0, settings)
+            return self._run(b, x0, settings)
 
 
 def place_for(A: System, b: Any) -> tuple[System, DType, Device]:

@@ -30,7 +30,7 @@ void spg_cpu_multiply_lines(const spg_cpu_lines *job, int part, int64_t first, i
     next = spg_min(first + spg_divide_up(ROWS_AT_ONCE, height), end);
     multiply(job, part, first, next);
     int count = (int)(spg_min(next * height, y.count) - first * height);
-    for (int d = 0; d < 2 - riders->first_only; d++)
+    for (int d = 0; d < (riders->first_only ? 1 : 2); d++)
       sums[d] = spg_complex_add(sums[d], vectors->dot(&dots[d], first * height, count));
   }
   for (int d = 0; d < 2; d++)
