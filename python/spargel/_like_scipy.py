@@ -13,7 +13,15 @@ import numpy as np
 from . import _c, _export, _solve
 from ._arrays import NUMPY, as_array, copy_of, like_original
 from ._matrix import coo_array, csr_array
-from ._operators import Operator, System, as_matrix, as_preconditioner, as_system, multiplier
+from ._operators import (
+    Operator,
+    System,
+    as_matrix,
+    as_preconditioner,
+    as_system,
+    is_operator,
+    multiplier,
+)
 from ._settings import Observer, Settings, checked_settings, count, nonzero, showing
 from ._solve import SolveResult
 from ._storage import Storage
@@ -191,12 +199,13 @@ def gmres(
 
 def _shifted(A: Any, b: Any, shift: float) -> System:
     """A - shift * I"""
+    A = A if is_operator(A) else as_matrix(A, b)
     system = as_system(A, b)
     if not shift or system.shape[0] != system.shape[1]:
         return system
     if isinstance(system, Operator):
         return system.shifted(1, -shift)
-    entries, diagonal = as_matrix(A, b).tocoo(), np.arange(system.shape[0])
+    entries, diagonal = A.tocoo(), np.arange(system.shape[0])
     b, kind = as_array(b, "b")
     values = np.full(len(diagonal), -shift, _solve.solve_dtype(system.dtype, kind.dtype(b)))
     indices = [np.concatenate([index, diagonal]) for index in entries.coords]

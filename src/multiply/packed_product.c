@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/plan.h"
 #include "matrix/entries.h"
 #include "multiply/packer.h"
 
@@ -94,12 +93,9 @@ spargel_status spg_packed_plan(spg_arena *arena, const spargel_matrix *A, sparge
                                spargel_type vector_type, spg_packed_product *product) {
   spargel_context *context = arena->context;
   const spargel_matrix *sorted = A;
-  if (!A->sorted || (A->format != SPARGEL_CSR && A->format != SPARGEL_CSC)) {
-    /* Sums of narrow values would overflow or round in their own type. */
-    spargel_convert_options options = {.size = sizeof options,
-                                       .value_type = A->sorted ? A->values.type : vector_type};
-    SPG_TRY(spargel_convert(context, A, &options, &product->copy, &product->refill));
-    sorted = product->copy;
+  if (!A->sorted || A->format != SPARGEL_CSC) {
+    SPG_TRY(spg_open_sorted(context, A, vector_type, true, &product->sorted));
+    sorted = product->sorted.csr;
   }
   product->source = source_for(sorted, op);
   spg_packer packer = {.kept = arena,
@@ -117,10 +113,8 @@ spargel_status spg_packed_plan(spg_arena *arena, const spargel_matrix *A, sparge
   return context->backend->fill_packed(context, &product->parts, &product->source);
 }
 
-spargel_status spg_packed_update(spargel_context *context, const spargel_matrix *A,
-                                 const spg_packed_product *product) {
-  if (product->refill)
-    SPG_TRY(spargel_refill(product->refill, A, product->copy));
+spargel_status spg_packed_update(spargel_context *context, const spg_packed_product *product) {
+  SPG_TRY(spg_update_sorted(&product->sorted));
   return context->backend->fill_packed(context, &product->parts, &product->source);
 }
 
@@ -166,14 +160,7 @@ void spg_packed_describe(const spg_packed_product *product, char *text, size_t s
     }
 }
 
-int64_t spg_packed_other_bytes(const spg_packed_product *product) {
-  return product->copy
-             ? spg_arena_bytes(&product->copy->arena) + spg_arena_bytes(&product->refill->arena)
-             : 0;
-}
-
 void spg_packed_free(spg_packed_product *product) {
-  spargel_plan_destroy(product->refill);
-  spargel_matrix_destroy(product->copy);
+  spg_close_sorted(&product->sorted);
   *product = (spg_packed_product){0};
 }

@@ -2,7 +2,7 @@
 #ifndef SPG_PACKED_PRODUCT_H
 #define SPG_PACKED_PRODUCT_H
 
-#include "matrix/matrix.h"
+#include "matrix/sorted.h"
 
 /* Indices within a packed matrix are 32-bit, with room to step past the last row or column. */
 #define SPG_LARGEST_PACKED_SIDE (INT64_C(0x80000000) - 0x10000)
@@ -11,22 +11,16 @@ typedef struct {
   spg_packed parts;
   spg_csr_schedule rest_schedule;
   spg_value_source source;
-  /* Where the matrix is neither sorted CSR nor sorted CSC, the values pass through such a copy. */
-  spargel_matrix *copy;
-  spargel_plan *refill;
+  spg_sorted_view sorted; /* stays zeroed for sorted CSC, which is read as it is */
 } spg_packed_product;
 
 /* Packs op(A) into `arena`, values included. Call spg_packed_free whatever this returns. */
 spargel_status spg_packed_plan(spg_arena *arena, const spargel_matrix *A, spargel_op op,
                                spargel_type vector_type, spg_packed_product *product);
-spargel_status spg_packed_update(spargel_context *context, const spargel_matrix *A,
-                                 const spg_packed_product *product);
+spargel_status spg_packed_update(spargel_context *context, const spg_packed_product *product);
 spargel_status spg_packed_apply(spargel_context *context, const spg_packed_product *product,
                                 const spg_spmv_operands *operands);
 void spg_packed_describe(const spg_packed_product *product, char *text, size_t size);
-
-/* Of the copy and its refill; the rest is in the arena. */
-int64_t spg_packed_other_bytes(const spg_packed_product *product);
 void spg_packed_free(spg_packed_product *product);
 
 #endif

@@ -35,7 +35,7 @@ static spargel_status update_values(spargel_plan *base) {
   const spmv_plan *plan = (const spmv_plan *)base;
   if (base->algorithm != SPARGEL_ALGORITHM_PACKED)
     return SPARGEL_OK;
-  return spg_packed_update(base->arena.context, plan->matrix, &plan->packed);
+  return spg_packed_update(base->arena.context, &plan->packed);
 }
 
 static const spg_plan_kind spmv_kind = {"spargel_spmv_plan", sizeof(spmv_plan), finish_plan,
@@ -100,7 +100,7 @@ static spargel_status plan_packed(spmv_plan *plan) {
     return SPG_FAIL(SPARGEL_UNSUPPORTED, "A is too large for SPARGEL_ALGORITHM_PACKED");
   SPG_TRY(spg_packed_plan(&base->arena, plan->matrix, base->op, plan->arithmetic, &plan->packed));
   base->algorithm = SPARGEL_ALGORITHM_PACKED;
-  base->other_bytes = spg_packed_other_bytes(&plan->packed);
+  base->other_bytes = spg_sorted_bytes(&plan->packed.sorted);
   spg_packed_describe(&plan->packed, base->description, sizeof base->description);
   return SPARGEL_OK;
 }

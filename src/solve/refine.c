@@ -108,7 +108,7 @@ spargel_status spg_add_correction(const spargel_solver *solver, spg_array iterat
 }
 
 /* Makes x + scale * iterate the solution if its true residual is below `bound`. Near a
- * least-squares solution that no longer changes, and the normal residual decides. */
+ * least-squares solution that residual is flat, and the normal residual decides. */
 static spargel_status try_correction(spargel_solver *solver, spg_array iterate, double scale,
                                      double bound) {
   spg_residual *residual = &solver->residual;

@@ -11,7 +11,7 @@
 static spargel_status read_column(const spargel_solver *solver, spg_columns column, int64_t length,
                                   spg_array *vector) {
   *vector = spg_array_slice(column.values, 0, length);
-  if (column.row_stride == 1 || length <= 1)
+  if (column.row_stride == 1)
     return SPARGEL_OK;
   spg_value_map map = {.positions = spg_array_slice(solver->strided, 0, length)};
   *vector = spg_array_slice(solver->staged, 0, length);
@@ -23,7 +23,7 @@ static spargel_status read_column(const spargel_solver *solver, spg_columns colu
 /* b is still in solver->staged, unless the outer side has a copy of its own. */
 spargel_status spg_write_column(const spargel_solver *solver, spg_array vector,
                                 spg_columns column) {
-  if (column.row_stride == 1 || vector.count <= 1)
+  if (column.row_stride == 1)
     return spg_send_in(&solver->sides, vector, spg_array_slice(column.values, 0, vector.count));
   if (spg_refines_on_host(&solver->sides)) {
     spg_array staged = spg_array_slice(solver->staged, 0, vector.count);

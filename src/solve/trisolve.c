@@ -73,13 +73,13 @@ static spargel_status analyse(trisolve_plan *plan, spg_arena *scratch,
 }
 
 static spargel_status fill_plan(trisolve_plan *plan, const spargel_matrix *A,
-                                const spargel_trisolve_options *options) {
+                                const spargel_trisolve_options *options, bool lasting) {
   spargel_plan *base = &plan->base;
   const spg_triangle *T = &plan->substitution.triangle;
   spg_arena scratch = {.context = base->arena.context};
   base->op = options->op;
   plan->type = options->type;
-  SPG_TRY(spg_open_sorted(scratch.context, A, options->type, true, &plan->sorted));
+  SPG_TRY(spg_open_sorted(scratch.context, A, options->type, lasting, &plan->sorted));
   spargel_status status = analyse(plan, &scratch, options);
   spg_arena_free(&scratch);
   SPG_TRY(status);
@@ -92,11 +92,12 @@ static spargel_status fill_plan(trisolve_plan *plan, const spargel_matrix *A,
 }
 
 static spargel_status make_plan(spargel_context *context, const spargel_matrix *A,
-                                spargel_trisolve_options *options, spargel_plan **plan) {
+                                spargel_trisolve_options *options, bool lasting,
+                                spargel_plan **plan) {
   spargel_plan *fresh;
   SPG_TRY(read_options(context, A, options));
   SPG_TRY(spg_plan_create(context, &trisolve_kind, &fresh));
-  spargel_status status = fill_plan((trisolve_plan *)fresh, A, options);
+  spargel_status status = fill_plan((trisolve_plan *)fresh, A, options, lasting);
   if (status == SPARGEL_OK)
     *plan = fresh;
   else
@@ -110,7 +111,7 @@ spargel_status spargel_trisolve_plan(spargel_context *context, const spargel_mat
   SPG_NOT_NULL(plan);
   spargel_trisolve_options ours;
   SPG_TRY(spg_sized_read("options", options, &ours, sizeof ours));
-  return make_plan(context, A, &ours, plan);
+  return make_plan(context, A, &ours, true, plan);
 }
 
 spargel_status spargel_trisolve_run(spargel_plan *plan, const spargel_dense *b, spargel_dense *x) {
@@ -134,7 +135,7 @@ spargel_status spargel_trisolve(spargel_context *context, const spargel_matrix *
   ours.type = ours.type ? ours.type : b->values.type;
   if (ours.columns == 0)
     ours.columns = spg_min(b->rows * b->cols / spg_max(A->rows, 1), COLUMNS_FOR_ONE_CALL);
-  SPG_TRY(make_plan(context, A, &ours, &plan));
+  SPG_TRY(make_plan(context, A, &ours, false, &plan));
   spargel_status status = spargel_trisolve_run(plan, b, x);
   spargel_plan_destroy(plan);
   return status == SPARGEL_OK ? spargel_synchronize(context) : status;
