@@ -130,8 +130,9 @@ typedef enum spargel_backend {
 typedef enum spargel_feature {
   /* Products in f64 and cf64. Every device stores, converts and solves with those types. */
   SPARGEL_FEATURE_DOUBLE = 1,
-  SPARGEL_FEATURE_WIDE_INDICES = 2,   /* SPARGEL_I64 */
-  SPARGEL_FEATURE_INTEGER_VALUES = 4, /* SPARGEL_I8 and SPARGEL_I32 */
+  SPARGEL_FEATURE_WIDE_INDICES = 2, /* SPARGEL_I64 */
+  SPARGEL_FEATURE_INTEGER_VALUES =
+      4, /* SPARGEL_I8, and products in i32. Every device stores i32. */
   /* The host can read and write at the device's addresses while the device is not at work. */
   SPARGEL_FEATURE_HOST_MEMORY = 8,
   SPARGEL_FEATURE_EMULATED = 16 /* a software rasterizer: a CPU that stands in for a GPU */
@@ -337,6 +338,16 @@ typedef enum spargel_op {
   SPARGEL_OP_CONJUGATE = 3
 } spargel_op;
 
+typedef enum spargel_result_flag {
+  /* Leave out the entries whose value is zero. That cannot be repeated with a plan. */
+  SPARGEL_DROP_ZEROS = 8,
+  /* For assignments. If A is sorted CSR or CSC and has every entry that is needed, change its own
+   * values, and give NULL as the result; but not with another value type, an op or the flag above.
+   */
+  SPARGEL_IN_PLACE = 16
+} spargel_result_flag;
+
+/* The form of a new matrix, for every function that makes one from others. */
 typedef struct spargel_convert_options {
   size_t size;
   spargel_format format;   /* default: CSR */
@@ -345,7 +356,7 @@ typedef struct spargel_convert_options {
   spargel_op op;           /* the result is op(source) */
   int64_t block_size;      /* for BSR and Blocked-ELL; default: the source's, which must have one */
   int64_t slice_height;    /* for sliced ELL; default: 32 */
-  uint64_t flags;          /* SPARGEL_COLUMN_MAJOR_BLOCKS, or 0 */
+  uint64_t flags;          /* a sum of spargel_result_flag and SPARGEL_COLUMN_MAJOR_BLOCKS */
 } spargel_convert_options;
 
 /* Makes a new matrix with index base 0 and sorted, unique entries: repeated entries are summed and
@@ -355,9 +366,9 @@ SPARGEL_API spargel_status spargel_convert(spargel_context *context, const sparg
                                            const spargel_convert_options *options,
                                            spargel_matrix **result, spargel_plan **plan);
 
-/* Repeats a conversion for new values, in one gather. `source` and `result` must have the patterns
- * and types that the plan was made with; their shapes and types are checked. Does not wait or
- * allocate. */
+/* Repeats a conversion or selection for new values, in one gather. `source` and `result` must have
+ * the patterns and types that the plan was made with; their shapes and types are checked. Does not
+ * wait or allocate. */
 SPARGEL_API spargel_status spargel_refill(spargel_plan *plan, const spargel_matrix *source,
                                           spargel_matrix *result);
 
@@ -377,6 +388,241 @@ SPARGEL_API spargel_status spargel_from_dense(spargel_context *context, const sp
  * Errors: SPARGEL_TYPE_MISMATCH for complex into real. */
 SPARGEL_API spargel_status spargel_to_dense(spargel_context *context, const spargel_matrix *source,
                                             spargel_dense *result);
+
+/* ---- Indexing ------------------------------------------------------------------------------ */
+
+/* Here and in the next two sections, a matrix may have any format, but one that is not sorted CSR
+ * is converted first on each call; indexing takes sorted CSC as it is too. A new matrix is as
+ * spargel_convert makes one, and the errors are its errors and SPARGEL_INDEX_OUT_OF_RANGE. */
+
+typedef enum spargel_index_kind {
+  SPARGEL_ALL = 0,
+  SPARGEL_RANGE = 1,      /* start, start + step, and so on */
+  SPARGEL_LIST = 2,       /* in any order, and with repeats */
+  SPARGEL_MASK = 3,       /* a byte for each row or column, which is taken unless that is zero */
+  SPARGEL_PERMUTATION = 4 /* a list that is checked to hold every index once */
+} spargel_index_kind;
+
+typedef enum spargel_index_flag {
+  SPARGEL_FROM_END = 1 /* in a list, -1 is the last row or column, and so on */
+} spargel_index_flag;
+
+/* Rows or columns, counted from 0 whatever the matrix's index base. NULL means all. */
+typedef struct spargel_index {
+  size_t size;
+  spargel_index_kind kind;
+  spargel_type type;   /* of a list: SPARGEL_I32 (the default) or SPARGEL_I64 */
+  int64_t count;       /* the length of the range, list or mask */
+  const void *data;    /* the list or mask, in host or device memory */
+  int64_t start, step; /* of a range. The step may be negative; default: 1. */
+  uint64_t flags;      /* a sum of spargel_index_flag */
+} spargel_index;
+
+static inline spargel_index spargel_range(int64_t start, int64_t count, int64_t step) {
+  spargel_index index = {sizeof index, SPARGEL_RANGE, SPARGEL_I32, count, NULL, start, step, 0};
+  return index;
+}
+
+static inline spargel_index spargel_list(const int32_t *indices, int64_t count) {
+  spargel_index index = {sizeof index, SPARGEL_LIST, SPARGEL_I32, count, indices, 0, 0, 0};
+  return index;
+}
+
+/* Makes A[rows, cols]. If `plan` is not NULL, it receives a plan for spargel_refill. */
+SPARGEL_API spargel_status spargel_select(spargel_context *context, const spargel_matrix *A,
+                                          const spargel_index *rows, const spargel_index *cols,
+                                          const spargel_convert_options *options,
+                                          spargel_matrix **result, spargel_plan **plan);
+
+/* The same for the entries (i, j) with lowest <= j - i <= highest, in A's shape. The lower triangle
+ * is from INT64_MIN to 0, and the upper one from 0 to INT64_MAX. */
+SPARGEL_API spargel_status spargel_select_band(spargel_context *context, const spargel_matrix *A,
+                                               int64_t lowest, int64_t highest,
+                                               const spargel_convert_options *options,
+                                               spargel_matrix **result, spargel_plan **plan);
+
+/* values[k] = A(rows[k], cols[k]), or zero where A has no entry, for a vector of any type. */
+SPARGEL_API spargel_status spargel_get_points(spargel_context *context, const spargel_matrix *A,
+                                              const spargel_index *rows, const spargel_index *cols,
+                                              spargel_dense *values);
+
+/* These five make a changed copy of A; see also SPARGEL_IN_PLACE. Either way, a failure leaves A as
+ * it was. No entry is ever removed: one that is overwritten by zero stays stored.
+ *
+ * The first two set or add values[k] at (rows[k], cols[k]), from a vector, or from 1 x 1 for all.
+ * Of repeated points, the last is set, or all are added. */
+SPARGEL_API spargel_status spargel_set_points(spargel_context *context, spargel_matrix *A,
+                                              const spargel_index *rows, const spargel_index *cols,
+                                              const spargel_dense *values,
+                                              const spargel_convert_options *options,
+                                              spargel_matrix **result);
+SPARGEL_API spargel_status spargel_add_points(spargel_context *context, spargel_matrix *A,
+                                              const spargel_index *rows, const spargel_index *cols,
+                                              const spargel_dense *values,
+                                              const spargel_convert_options *options,
+                                              spargel_matrix **result);
+
+/* A[rows, cols] = values. Of repeated rows or columns, the last counts. A dense object may have one
+ * row or column for all, and its zeros, like a scalar zero, add no entries. */
+SPARGEL_API spargel_status spargel_assign(spargel_context *context, spargel_matrix *A,
+                                          const spargel_index *rows, const spargel_index *cols,
+                                          const spargel_matrix *values,
+                                          const spargel_convert_options *options,
+                                          spargel_matrix **result);
+SPARGEL_API spargel_status spargel_assign_dense(spargel_context *context, spargel_matrix *A,
+                                                const spargel_index *rows,
+                                                const spargel_index *cols,
+                                                const spargel_dense *values,
+                                                const spargel_convert_options *options,
+                                                spargel_matrix **result);
+SPARGEL_API spargel_status spargel_assign_scalar(spargel_context *context, spargel_matrix *A,
+                                                 const spargel_index *rows,
+                                                 const spargel_index *cols, spargel_scalar value,
+                                                 const spargel_convert_options *options,
+                                                 spargel_matrix **result);
+
+/* Joins a grid of matrices, given row by row: one row of them is a horizontal concatenation, and
+ * one column a vertical one. NULL stands for zeros, in the shape that its neighbours imply; a row
+ * or column of the grid with only those has no height or width. Value types that differ give
+ * by default i32, single or double precision, whichever first holds them all. */
+SPARGEL_API spargel_status spargel_concatenate(spargel_context *context, int64_t grid_rows,
+                                               int64_t grid_cols,
+                                               const spargel_matrix *const *blocks,
+                                               const spargel_convert_options *options,
+                                               spargel_matrix **result);
+
+/* The same along a diagonal, without NULLs. */
+SPARGEL_API spargel_status spargel_block_diagonal(spargel_context *context, int64_t count,
+                                                  const spargel_matrix *const *blocks,
+                                                  const spargel_convert_options *options,
+                                                  spargel_matrix **result);
+
+/* ---- Dense extraction ---------------------------------------------------------------------- */
+
+/* Many lists of indices, each in any order and with repeats. */
+typedef struct spargel_sets {
+  size_t size;
+  /* Set k is from indices[offsets[k]] up to indices[offsets[k + 1]], and offsets[0] is 0. The
+   * arrays are in host or device memory. */
+  int64_t count;
+  const void *offsets, *indices;
+  spargel_type type; /* of both: SPARGEL_I32 (the default) or SPARGEL_I64 */
+  int flags;         /* a sum of spargel_index_flag */
+  /* Or, with those left zero: each set is the ascending columns of one row of this matrix, for the
+   * rows named. With a graph's own matrix, these are its neighbourhoods. */
+  const spargel_matrix *pattern;
+  const spargel_index *pattern_rows;
+} spargel_sets;
+
+/* Blocks follow each other without gaps, and each is stored row by row. */
+typedef enum spargel_output {
+  SPARGEL_OUTPUT_VALUES = 0, /* in the matrix's type */
+  SPARGEL_OUTPUT_BYTES = 1,  /* 1 where the comparison holds, and otherwise 0 */
+  /* The same as bits. A row is (cols + 63) / 64 uint64_t words, in which column j is bit j % 64 of
+   * word j / 64, counted from the lowest. The spare bits are 0. */
+  SPARGEL_OUTPUT_BITS = 2
+} spargel_output;
+
+/* Of a real value, on the left, with the threshold. It is exact. An absent entry is a zero, and a
+ * NaN is only ever not equal. */
+typedef enum spargel_comparison {
+  SPARGEL_NOT_EQUAL = 0,
+  SPARGEL_GREATER = 1,
+  SPARGEL_GREATER_OR_EQUAL = 2,
+  SPARGEL_LESS = 3,
+  SPARGEL_LESS_OR_EQUAL = 4
+} spargel_comparison;
+
+typedef struct spargel_extract_options {
+  size_t size;
+  spargel_output output;
+  spargel_comparison comparison; /* these two are for bytes and bits */
+  double threshold;
+  int64_t batch_bytes; /* a batch is as many sets as fit in this, or one. Default: 32 MiB. */
+  uint64_t flags;      /* a sum of spargel_extract_flag */
+} spargel_extract_options;
+
+typedef enum spargel_extract_flag {
+  SPARGEL_BATCHES_ON_DEVICE = 1 /* spargel_extract_batch does not copy to the host */
+} spargel_extract_flag;
+
+/* The blocks of sets `first` up to first + count. The three arrays are the plan's, on the host. */
+typedef struct spargel_batch {
+  size_t size;
+  int64_t first, count, bytes;
+  const int64_t *rows, *cols; /* the shape of each */
+  const int64_t *offsets; /* count + 1: block k begins at byte offsets[k] - offsets[0] of `data` */
+  const void *data;
+} spargel_batch;
+
+/* Writes the dense block A[I, J] for each set I of `rows` and the matching J of `cols`; or J = I,
+ * if that is NULL. `output` is in host or device memory, has room for `bytes` bytes, and is aligned
+ * like its elements. */
+SPARGEL_API spargel_status spargel_extract(spargel_context *context, const spargel_matrix *A,
+                                           const spargel_sets *rows, const spargel_sets *cols,
+                                           const spargel_extract_options *options, void *output,
+                                           int64_t bytes);
+
+/* Checks the sets, and lays their blocks out, for the three functions below. Each run reads A's own
+ * values, so they may change freely. */
+SPARGEL_API spargel_status spargel_extract_plan(spargel_context *context, const spargel_matrix *A,
+                                                const spargel_sets *rows, const spargel_sets *cols,
+                                                const spargel_extract_options *options,
+                                                spargel_plan **plan);
+
+/* Describes all the sets as one batch, without data. Does not wait. */
+SPARGEL_API spargel_status spargel_extract_layout(const spargel_plan *plan, spargel_batch *layout);
+
+/* spargel_extract into the device's memory. Does not wait or allocate, and can be captured in a
+ * CUDA graph. */
+SPARGEL_API spargel_status spargel_extract_run(spargel_plan *plan, void *output, int64_t bytes);
+
+/* Streams an output of any size: gives the batch that begins with set `first`, in pinned host
+ * memory that is valid until the next call. Meanwhile a GPU works on the batch after it, so leave
+ * A's values alone from one batch to the next. */
+SPARGEL_API spargel_status spargel_extract_batch(spargel_plan *plan, int64_t first,
+                                                 spargel_batch *batch);
+
+/* ---- Sparse arithmetic --------------------------------------------------------------------- */
+
+/* The result's default value type is as for spargel_concatenate. Its pattern follows from the
+ * operands' patterns alone, so it keeps zeros that come from cancellation. The first three compute
+ * each value in double precision on every device, and take stored coefficients of any type. */
+
+/* alpha * A + beta * B, with an entry wherever either has one. */
+SPARGEL_API spargel_status spargel_add(spargel_context *context, spargel_scalar alpha,
+                                       const spargel_matrix *A, spargel_scalar beta,
+                                       const spargel_matrix *B,
+                                       const spargel_convert_options *options,
+                                       spargel_matrix **result);
+
+/* A(i, j) * B(i, j), with an entry wherever both have one. */
+SPARGEL_API spargel_status spargel_multiply_elements(spargel_context *context,
+                                                     const spargel_matrix *A,
+                                                     const spargel_matrix *B,
+                                                     const spargel_convert_options *options,
+                                                     spargel_matrix **result);
+
+/* A(i, j) *= alpha * row_factors[i] * column_factors[j], in place and with no conversion. The
+ * factors are vectors of any type, or NULL for ones. A failure leaves A as it was. */
+SPARGEL_API spargel_status spargel_scale(spargel_context *context, spargel_scalar alpha,
+                                         const spargel_dense *row_factors, spargel_matrix *A,
+                                         const spargel_dense *column_factors);
+
+/* A * B. The arithmetic is in double precision if any of the three types is, and otherwise in
+ * single; but integers give i32, modulo 2^32. Each sum is taken in the order of A's columns. For
+ * sorted CSR operands of the result's types, the workspace is smaller than A, B and the result
+ * together, plus 1 MiB. If `plan` is not NULL, it receives a plan for spargel_spgemm_run. */
+SPARGEL_API spargel_status spargel_spgemm(spargel_context *context, const spargel_matrix *A,
+                                          const spargel_matrix *B,
+                                          const spargel_convert_options *options,
+                                          spargel_matrix **result, spargel_plan **plan);
+
+/* Computes only the values again. The matrices must have the patterns and types that the plan was
+ * made with; their shapes and types are checked. Does not wait or allocate, and can be captured in
+ * a CUDA graph. */
+SPARGEL_API spargel_status spargel_spgemm_run(spargel_plan *plan, const spargel_matrix *A,
+                                              const spargel_matrix *B, spargel_matrix *result);
 
 /* ---- Products ------------------------------------------------------------------------------ */
 

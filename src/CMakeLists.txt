@@ -1,6 +1,6 @@
 # The sources are compiled once, for both the shared and the static library.
 file(GLOB sources CONFIGURE_DEPENDS
-     core/*.c backend/*.c backend/cpu/*.c matrix/*.c multiply/*.c solve/*.c io/*.c)
+     core/*.c backend/*.c backend/cpu/*.c matrix/*.c index/*.c multiply/*.c solve/*.c io/*.c)
 set(dependencies ZLIB::ZLIB Iconv::Iconv m)
 set(definitions "")
 if(OpenMP_C_FOUND)

@@ -8,13 +8,14 @@
 
 #define CUDA(call) assert_int_equal(call, cudaSuccess)
 
-static void capture_and_launch(cudaStream_t stream, spargel_plan *plan, bool triangular,
-                               const spargel_dense *in, spargel_dense *out) {
+static void begin_capture(cudaStream_t stream) {
+  CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+}
+
+/* Three times. The plan that was captured then goes, while its stream is still there. */
+static void launch_captured(cudaStream_t stream, spargel_plan *plan) {
   cudaGraph_t graph;
   cudaGraphExec_t executable;
-  CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  OK(triangular ? spargel_trisolve_run(plan, in, out)
-                : spargel_spmv_run(plan, spargel_real(1), in, spargel_real(1), out));
   CUDA(cudaStreamEndCapture(stream, &graph));
   CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
   for (int launch = 0; launch < 3; launch++)
@@ -32,7 +33,10 @@ static void check_product(spargel_context *own, cudaStream_t stream, spargel_alg
   spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_COO, SPARGEL_F64, SPARGEL_I32, 0});
   spargel_plan *plan;
   OK(spargel_spmv_plan(own, matrix, SIZED(spargel_spmv_options, .algorithm = algorithm), &plan));
-  capture_and_launch(stream, plan, false, wrap_vector(SPARGEL_F64, x, 50), y);
+  spargel_dense *in = wrap_vector(SPARGEL_F64, x, 50);
+  begin_capture(stream);
+  OK(spargel_spmv_run(plan, spargel_real(1), in, spargel_real(1), y));
+  launch_captured(stream, plan);
   assert_product(&A, SPARGEL_F64, 3, x, 0, start, download_dense(y));
 }
 
@@ -46,8 +50,31 @@ static void check_triangle(spargel_context *own, cudaStream_t stream, int64_t n)
   spargel_dense *x = wrap_vector(SPARGEL_F64, b, n);
   spargel_plan *plan;
   OK(spargel_trisolve_plan(own, wrap_model(&L, plain), NULL, &plan));
-  capture_and_launch(stream, plan, true, wrap_vector(SPARGEL_F64, b, n), x);
+  spargel_dense *in = wrap_vector(SPARGEL_F64, b, n);
+  begin_capture(stream);
+  OK(spargel_trisolve_run(plan, in, x));
+  launch_captured(stream, plan);
   assert_true(relative_residual(&L, b, download_dense(x)) < 1e-14);
+}
+
+/* The square of 2 I, with I planned; and then its only block. */
+static void check_square_and_block(spargel_context *own, cudaStream_t stream) {
+  model identity = small(1, (double[]){1}), twice = small(1, (double[]){2});
+  spargel_matrix *A = wrap_model(&identity, plain), *B = wrap_model(&twice, plain), *C;
+  spargel_dense *block = wrap_vector(SPARGEL_F64, (number[]){0}, 1);
+  spargel_dense_desc desc = {.size = sizeof desc};
+  spargel_plan *plan;
+  OK(spargel_spgemm(own, A, A, NULL, &C, &plan));
+  begin_capture(stream);
+  OK(spargel_spgemm_run(plan, B, B, C));
+  launch_captured(stream, plan);
+  OK(spargel_dense_describe(block, &desc));
+  OK(spargel_extract_plan(own, C, SIZED(spargel_sets, .pattern = C), NULL, NULL, &plan));
+  spargel_matrix_destroy(C);
+  begin_capture(stream);
+  OK(spargel_extract_run(plan, desc.values, sizeof(double)));
+  launch_captured(stream, plan);
+  assert_true(download_dense(block)[0] == 4);
 }
 
 static void check_streams_and_graphs(void) {
@@ -62,6 +89,7 @@ static void check_streams_and_graphs(void) {
     check_product(*own, stream, algorithm);
   check_triangle(*own, stream, 100);
   check_triangle(*own, stream, 40000);
+  check_square_and_block(*own, stream);
 
   /* A solve records graphs of its own, though the default stream cannot be captured. */
   spargel_matrix **A = new_matrix();

@@ -137,9 +137,8 @@ TEST(products_refuse_operands_that_do_not_fit) {
         "y is 3 x 1");
   FAILS(spargel_spmv(context, 0, one, A, zeros(SPARGEL_CF32, 3), one, y), SPARGEL_TYPE_MISMATCH,
         "cf32");
-  if (offers(SPARGEL_FEATURE_INTEGER_VALUES))
-    FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_I32, 2)), SPARGEL_TYPE_MISMATCH,
-          "i32");
+  FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_I32, 2)), SPARGEL_TYPE_MISMATCH,
+        "i32");
   FAILS(spargel_spmv(context, 0, one, A, x, one, zeros(SPARGEL_CF64, 2)), SPARGEL_TYPE_MISMATCH,
         "cf64");
   FAILS(spargel_spmv(context, 0, spargel_complex(1, 1), A, x, one, y), SPARGEL_TYPE_MISMATCH,
@@ -168,17 +167,22 @@ TEST(a_device_refuses_exactly_the_types_that_it_says_it_lacks) {
               spargel_convert(context, A, SIZED(spargel_convert_options, .index_type = SPARGEL_I64),
                               new_matrix(), NULL),
               "64-bit indices");
-  for (int i = 0; i < 2; i++) {
-    spargel_type type = i ? SPARGEL_I8 : SPARGEL_I32;
-    empty = (spargel_matrix_desc){.size = sizeof empty, .value_type = type};
-    check_offer(SPARGEL_FEATURE_INTEGER_VALUES, create(empty), spargel_type_name(type));
-    check_offer(SPARGEL_FEATURE_INTEGER_VALUES,
-                spargel_vector_create(context, type, 3, NULL, new_dense()), "integer values");
-    check_offer(SPARGEL_FEATURE_INTEGER_VALUES,
-                spargel_convert(context, A, SIZED(spargel_convert_options, .value_type = type),
-                                new_matrix(), NULL),
-                "integer values");
-  }
+  empty = (spargel_matrix_desc){.size = sizeof empty, .value_type = SPARGEL_I8};
+  check_offer(SPARGEL_FEATURE_INTEGER_VALUES, create(empty), "i8");
+  check_offer(SPARGEL_FEATURE_INTEGER_VALUES,
+              spargel_vector_create(context, SPARGEL_I8, 3, NULL, new_dense()), "8-bit values");
+  check_offer(SPARGEL_FEATURE_INTEGER_VALUES,
+              spargel_convert(context, A, SIZED(spargel_convert_options, .value_type = SPARGEL_I8),
+                              new_matrix(), NULL),
+              "8-bit values");
+  spargel_matrix **whole = new_matrix();
+  empty.value_type = SPARGEL_I32;
+  OK(spargel_matrix_create(context, &empty, whole));
+  check_offer(SPARGEL_FEATURE_INTEGER_VALUES, spargel_spmv_plan(context, *whole, NULL, new_plan()),
+              "no integer products");
+  check_offer(SPARGEL_FEATURE_INTEGER_VALUES,
+              spargel_spgemm(context, *whole, *whole, NULL, new_matrix(), NULL),
+              "no integer products");
   check_offer(SPARGEL_FEATURE_DOUBLE, spargel_spmv_plan(context, A, NULL, new_plan()),
               "no double precision");
   check_offer(SPARGEL_FEATURE_DOUBLE,

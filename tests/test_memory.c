@@ -2,7 +2,7 @@
 #include "systems.h"
 
 static int64_t until_failure = -1; /* allocations left before one fails; -1 for never */
-static int64_t live_blocks, allocations;
+static int64_t live_blocks, allocations, live_bytes, peak_bytes;
 
 static bool must_fail(void) {
   allocations++;
@@ -57,6 +57,8 @@ static void *allocate(void *data, size_t bytes) {
   OK(spargel_dense_describe(blocks[slot].vector, &desc));
   until_failure = saved;
   live_blocks++;
+  live_bytes += (int64_t)bytes;
+  peak_bytes = live_bytes > peak_bytes ? live_bytes : peak_bytes;
   return blocks[slot].address = desc.values;
 }
 
@@ -65,6 +67,7 @@ static void release(void *data, void *block, size_t bytes) {
   spargel_dense_destroy(blocks[slot].vector);
   blocks[slot].address = NULL;
   live_blocks--;
+  live_bytes -= (int64_t)bytes;
 }
 
 static spargel_context *context_with_allocator(void) {
@@ -78,12 +81,12 @@ static spargel_context *context_with_allocator(void) {
 typedef struct {
   spargel_context *context;
   spargel_matrix_desc desc;
-  spargel_matrix *A;
+  spargel_matrix *A, *csr; /* the same entries */
   spargel_dense *b, *x;
   const char *path;
 } operands;
 
-enum { OPERATIONS = 18 };
+enum { FIRST_INDEXING = 18, OPERATIONS = FIRST_INDEXING + 14 };
 
 static spargel_status make_solver(const operands *given, const spargel_solve_options *options) {
   spargel_solver *solver = NULL;
@@ -91,6 +94,63 @@ static spargel_status make_solver(const operands *given, const spargel_solve_opt
   assert_true(!solver == (status != SPARGEL_OK));
   spargel_solver_destroy(solver);
   return status;
+}
+
+static spargel_status stream_blocks(const operands *given) {
+  spargel_plan *plan = NULL;
+  spargel_status status =
+      spargel_extract_plan(given->context, given->A, SIZED(spargel_sets, .pattern = given->A), NULL,
+                           SIZED(spargel_extract_options, .batch_bytes = 1), &plan);
+  for (int first = 0; first < 2 && status == SPARGEL_OK; first++)
+    status = spargel_extract_batch(plan, first, SIZED(spargel_batch, 0));
+  spargel_plan_destroy(plan);
+  return status;
+}
+
+static spargel_status call_indexing(int which, const operands *given, spargel_matrix **matrix,
+                                    spargel_plan **plan) {
+  static const int32_t shuffled[] = {3, 1, 1}, ascending[] = {1, 3, 4}, offsets[] = {0, 3};
+  spargel_context *owner = given->context;
+  spargel_matrix *A = given->A;
+  const spargel_matrix *grid[] = {A, given->csr};
+  spargel_index list = spargel_list(shuffled, 3), sorted = spargel_list(ascending, 3);
+  const spargel_convert_options *in_place =
+      SIZED(spargel_convert_options, .flags = SPARGEL_IN_PLACE);
+  float block[9];
+  switch (which) {
+  case 0:
+    return spargel_select(owner, A, &sorted, &list, NULL, matrix, plan);
+  case 1:
+    return spargel_select(owner, given->csr, &list, &sorted, NULL, matrix, NULL);
+  case 2:
+    return spargel_select_band(owner, A, 0, 3, NULL, matrix, plan);
+  case 3:
+    return spargel_get_points(owner, A, NULL, NULL, given->x);
+  case 4:
+    return spargel_add_points(owner, given->csr, NULL, NULL, given->b, in_place, matrix);
+  case 5:
+    return spargel_assign_scalar(owner, given->csr, &list, &sorted, spargel_real(0), in_place,
+                                 matrix);
+  case 6:
+    return spargel_assign(owner, A, NULL, NULL, given->csr, NULL, matrix);
+  case 7:
+    return spargel_concatenate(owner, 1, 2, grid, NULL, matrix);
+  case 8:
+    return spargel_extract(owner, A, SIZED(spargel_sets, 1, offsets, shuffled), NULL, NULL, block,
+                           sizeof block);
+  case 9:
+    return stream_blocks(given);
+  case 10:
+    return spargel_add(owner, spargel_real(1), A, spargel_real(-1), A,
+                       SIZED(spargel_convert_options, .flags = SPARGEL_DROP_ZEROS), matrix);
+  case 11:
+    return spargel_multiply_elements(owner, A, given->csr, NULL, matrix);
+  case 12:
+    return spargel_scale(owner, spargel_real(2), given->b, given->csr, given->b);
+  default:
+    return spargel_spgemm(owner, A, A, SIZED(spargel_convert_options, .format = SPARGEL_CSC),
+                          matrix, plan);
+  }
 }
 
 static spargel_status call(int which, const operands *given, spargel_matrix **matrix,
@@ -153,7 +213,9 @@ static spargel_status run_operation(int which, const operands *given) {
   spargel_matrix *matrix = NULL;
   spargel_dense *dense = NULL;
   spargel_plan *plan = NULL;
-  spargel_status status = call(which, given, &matrix, &dense, &plan);
+  spargel_status status = which < FIRST_INDEXING
+                              ? call(which, given, &matrix, &dense, &plan)
+                              : call_indexing(which - FIRST_INDEXING, given, &matrix, &plan);
   if (status != SPARGEL_OK)
     assert_true(!matrix && !dense && !plan);
   spargel_plan_destroy(plan);
@@ -171,15 +233,21 @@ TEST(every_allocation_may_fail) {
   }
   layout how = {SPARGEL_COO, SPARGEL_F32, SPARGEL_I32, 0};
   const number *b = random_values(SPARGEL_F32, N);
+  spargel_matrix **csr = new_matrix();
+  OK(spargel_convert(context, wrap_model(&A, how), NULL, csr, NULL));
   operands given = {context_with_allocator(),
                     host_desc(&A, how),
                     wrap_model(&A, how),
+                    *csr,
                     wrap_vector(SPARGEL_F32, b, N),
                     wrap_vector(SPARGEL_F32, b, N),
                     temporary_path("A.mtx")};
-  for (int which = 0; which < OPERATIONS; which++)
+  for (int which = 0; which < OPERATIONS; which++) {
+    if (which == FIRST_INDEXING)
+      assert_true(relative_residual(&A, b, download_dense(given.x)) <= 1e-5);
+    const number *x_before = download_dense(given.x);
+    model before = download_matrix(*csr);
     for (int64_t allowed = 0;; allowed++) {
-      const number *x_before = download_dense(given.x);
       until_failure = allowed;
       spargel_status status = run_operation(which, &given);
       bool failed_one = until_failure < 0;
@@ -193,8 +261,34 @@ TEST(every_allocation_may_fail) {
       const number *x_after = download_dense(given.x);
       for (int i = 0; i < N; i++)
         assert_true(x_after[i] == x_before[i]);
+      model after = download_matrix(*csr);
+      for (int64_t k = 0; k < after.count; k++)
+        assert_true(after.value[k] == before.value[k]);
     }
-  assert_true(relative_residual(&A, b, download_dense(given.x)) <= 1e-5);
+  }
+}
+
+static int64_t bytes_of(const spargel_matrix *matrix) {
+  spargel_matrix_desc desc = describe(matrix);
+  return 4 * (desc.rows + 1 + 2 * desc.entries);
+}
+
+/* The first product has 150 scalar products for each of its entries; the second has mostly empty
+ * rows. */
+TEST(the_workspace_of_a_sparse_product_is_smaller_than_its_matrices) {
+  for (int i = 0; i < 2; i++) {
+    int64_t n = i ? 100000 : 150;
+    model entries = random_model(SPARGEL_F32, n, n, i ? n / 2 : 4 * n * n);
+    spargel_matrix **A = new_matrix(), *C;
+    OK(spargel_convert(context,
+                       wrap_model(&entries, (layout){SPARGEL_COO, SPARGEL_F32, SPARGEL_I32}), NULL,
+                       A, NULL));
+    peak_bytes = 0;
+    OK(spargel_spgemm(context_with_allocator(), *A, *A, NULL, &C, NULL));
+    int64_t workspace = peak_bytes - live_bytes, allowed = 2 * bytes_of(*A) + bytes_of(C);
+    spargel_matrix_destroy(C);
+    assert_true(workspace <= allowed);
+  }
 }
 
 TEST(running_a_plan_allocates_nothing) {
@@ -210,6 +304,13 @@ TEST(running_a_plan_allocates_nothing) {
                        SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_PACKED),
                        product));
   OK(spargel_convert(counted, matrix, NULL, csr, refill));
+  spargel_matrix **square = new_matrix();
+  spargel_plan **sparse = new_plan(), **extraction = new_plan();
+  enum { MOST_BYTES = 30 * 30 * 30 * 4 };
+  void *output = guarded_copy(host_memory(MOST_BYTES, 1), MOST_BYTES, 4);
+  OK(spargel_spgemm(counted, matrix, matrix, NULL, square, sparse));
+  OK(spargel_extract_plan(counted, matrix, SIZED(spargel_sets, .pattern = matrix), NULL, NULL,
+                          extraction));
   allocations = 0;
   until_failure = 1000;
   OK(spargel_plan_update_values(*triangle));
@@ -217,6 +318,8 @@ TEST(running_a_plan_allocates_nothing) {
   OK(spargel_plan_update_values(*product));
   OK(spargel_spmv_run(*product, spargel_real(1), x_vector, spargel_real(0), y));
   OK(spargel_refill(*refill, matrix, *csr));
+  OK(spargel_spgemm_run(*sparse, matrix, matrix, *square));
+  OK(spargel_extract_run(*extraction, output, MOST_BYTES));
   until_failure = -1;
   assert_int_equal(allocations, 0);
   OK(spargel_synchronize(counted));

@@ -6,8 +6,10 @@
 
 #include "backend/elimination.h"
 #include "backend/expr.h"
+#include "backend/extraction.h"
 #include "backend/packed.h"
 #include "backend/resident.h"
+#include "backend/spgemm.h"
 #include "core/arena.h"
 #include "core/context.h"
 #include "spargel_vulkan.h"
@@ -31,6 +33,29 @@ typedef struct {
   bool conjugate;
 } spg_value_map;
 
+/* factor * values[positions[k]], or values[k] without `positions`. It is left out where the
+ * position is negative, or if `values` is absent. */
+typedef struct {
+  spg_array values, positions;
+  spg_coefficient factor;
+} spg_term;
+
+/* Rows whose entries each carry an element of any type. A source without `cargo` gives each entry's
+ * position instead, into an array of the index type. A target has base 0. */
+typedef struct {
+  spg_array offsets, columns, cargo;
+  int base;
+} spg_loaded_rows;
+
+/* Entries are marked in groups of this many, with an i32 of bits for each. */
+enum { SPG_MARK_GROUP = 32 };
+
+/* Column c becomes table[c], or goes if that is negative. `ranks` has an element for each group,
+ * and one more. All but `marks` have the rows' index type. */
+typedef struct {
+  spg_array table, marks, ranks;
+} spg_column_filter;
+
 /* ---- Structure ---- */
 
 /* out[i] = expr(i), for an index array. `expr` may read out[i], but no other part of `out`. */
@@ -50,6 +75,48 @@ typedef spargel_status spg_gather_fn(spargel_context *context, spg_array from,
 typedef spargel_status spg_scan_fn(spargel_context *context, spg_array array);
 /* A stable sort by the low `bits` of the keys, the others being zero. */
 typedef spargel_status spg_sort_fn(spargel_context *context, spg_sort_arrays *arrays, int bits);
+
+/* to[k] = the sum or product of two terms, in double precision and without fused operations. A term
+ * without positions may have `to` itself as its values. */
+typedef spargel_status spg_combine_values_fn(spargel_context *context, const spg_term terms[2],
+                                             bool multiply, spg_array to);
+
+/* ---- Selections: quicker forms of what index expressions can do ---- */
+
+/* Fills row i of `to`, whose offsets are set, with the entries from position firsts[i] on. */
+typedef spargel_status spg_copy_runs_fn(spargel_context *context, const spg_loaded_rows *from,
+                                        spg_array firsts, const spg_loaded_rows *to);
+/* Sets the marks of the entries that stay, and each group's count of them in `ranks`. */
+typedef spargel_status spg_mark_columns_fn(spargel_context *context, const spg_loaded_rows *from,
+                                           const spg_column_filter *filter);
+/* Once `ranks` is scanned, sets all of `to`, which may have no entries. */
+typedef spargel_status spg_keep_marked_fn(spargel_context *context, const spg_loaded_rows *from,
+                                          const spg_column_filter *filter,
+                                          const spg_loaded_rows *to);
+
+/* ---- Dense extraction: see extraction.h ---- */
+
+typedef spargel_status spg_extract_fn(spargel_context *context, const spg_extraction *job);
+
+/* An outbox is pinned host memory. `post` copies an array into it, after the work so far and
+ * without holding up later work. `collect` waits for just that. `close` waits too, and is called
+ * even if `open` fails. */
+typedef struct {
+  spargel_status (*open)(spargel_context *context, size_t bytes, void **outbox);
+  spargel_status (*post)(spargel_context *context, void *outbox, spg_array from);
+  spargel_status (*collect)(spargel_context *context, void *outbox, const void **data);
+  void (*close)(spargel_context *context, void *outbox);
+} spg_outbox_ops;
+
+/* ---- Sparse times sparse: see spgemm.h ---- */
+
+/* Sets C's offsets[i] to the length of its row i; or, if C has columns, sets those. May wait. */
+typedef spargel_status spg_spgemm_pattern_fn(spargel_context *context, const spg_spgemm *product);
+/* Puts what the next function needs into `arena`. May wait. */
+typedef spargel_status spg_schedule_spgemm_fn(spg_arena *arena, const spg_spgemm *product,
+                                              spg_spgemm_schedule *schedule);
+typedef spargel_status spg_spgemm_values_fn(spargel_context *context, const spg_spgemm *product,
+                                            const spg_spgemm_schedule *schedule);
 
 /* ---- Vectors ---- */
 
@@ -115,7 +182,20 @@ typedef struct spg_backend {
   spg_gather_fn *gather;
   spg_scan_fn *scan;
   spg_sort_fn *sort;
+  spg_combine_values_fn *combine_values;
   spg_run_pass_fn *run_pass;
+
+  /* All NULL if index expressions have to do. */
+  spg_copy_runs_fn *copy_runs;
+  spg_mark_columns_fn *mark_columns;
+  spg_keep_marked_fn *keep_marked;
+
+  spg_extract_fn *extract;
+  const spg_outbox_ops *outbox; /* NULL if the device is the host */
+
+  spg_spgemm_pattern_fn *spgemm_pattern;
+  spg_schedule_spgemm_fn *schedule_spgemm; /* NULL if there is nothing to settle */
+  spg_spgemm_values_fn *spgemm_values;
 
   spg_schedule_csr_fn *schedule_csr;
   spg_multiply_csr_fn *multiply_csr;

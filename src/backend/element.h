@@ -125,6 +125,64 @@ SPG_INLINE spg_complex spg_map_sum(spg_array from, const spg_value_map *map, int
   return sum;
 }
 
+/* ---- Filters ---- */
+
+/* How many entries before a position are marked, once the ranks are scanned. */
+SPG_INLINE int64_t spg_marked_before(const spg_column_filter *filter, int64_t position) {
+  int64_t group = position / SPG_MARK_GROUP;
+  uint32_t below =
+      ((const uint32_t *)spg_data(filter->marks))[group] & ((1U << position % SPG_MARK_GROUP) - 1);
+#ifdef __CUDA_ARCH__
+  int count = __popc(below);
+#else
+  int count = __builtin_popcount(below);
+#endif
+  return spg_index_at(spg_data(filter->ranks), filter->ranks.type, group) + count;
+}
+
+/* ---- Terms ---- */
+
+SPG_INLINE spg_complex spg_coefficient_value(const spg_coefficient *coefficient) {
+  spg_array stored = coefficient->stored;
+  return stored.buffer ? spg_value_at(spg_data(stored), stored.type, 0) : coefficient->value;
+}
+
+/* A product that is never fused into a sum, so that every back end rounds alike. */
+SPG_INLINE double spg_rounded_product(double a, double b) {
+#ifdef __CUDA_ARCH__
+  return __dmul_rn(a, b);
+#else
+  return a * b;
+#endif
+}
+
+/* A real operand only scales the other's parts, so that an infinity does not breed a NaN. */
+SPG_INLINE spg_complex spg_term_product(spg_complex a, spg_complex b) {
+  double re = spg_rounded_product(a.re, b.re);
+  double from_a = a.im == 0 ? 0 : spg_rounded_product(a.im, b.re);
+  double from_b = b.im == 0 ? 0 : spg_rounded_product(a.re, b.im);
+  return spg_make_complex(a.im == 0 || b.im == 0 ? re : re - spg_rounded_product(a.im, b.im),
+                          from_a + from_b);
+}
+
+SPG_INLINE spg_complex spg_combine_terms(const spg_term *terms, bool multiply, int64_t k) {
+  spg_complex result = {0, 0};
+  bool started = false;
+  for (int i = 0; i < 2; i++) {
+    spg_array values = terms[i].values, positions = terms[i].positions;
+    int64_t position = positions.buffer ? spg_index_at(spg_data(positions), positions.type, k) : k;
+    if (!values.buffer || position < 0)
+      continue;
+    spg_complex term = spg_term_product(spg_coefficient_value(&terms[i].factor),
+                                        spg_value_at(spg_data(values), values.type, position));
+    result = !started   ? term
+             : multiply ? spg_term_product(result, term)
+                        : spg_complex_add(result, term);
+    started = true;
+  }
+  return result;
+}
+
 /* ---- Scalar steps ---- */
 
 SPG_INLINE spg_complex spg_scalar_arithmetic(int op, spg_complex a, spg_complex b) {
@@ -178,11 +236,6 @@ SPG_INLINE spg_complex spg_inverse(int op, spg_complex value) {
 }
 
 /* ---- Products ---- */
-
-SPG_INLINE spg_complex spg_coefficient_value(const spg_coefficient *coefficient) {
-  spg_array stored = coefficient->stored;
-  return stored.buffer ? spg_value_at(spg_data(stored), stored.type, 0) : coefficient->value;
-}
 
 /* Walking a CSR matrix takes one step for each entry and one for each row's end. This gives the
  * row that the walk is in after `steps` steps; it has then passed steps - row entries. */

@@ -33,6 +33,12 @@ spargel_status spg_gather(spargel_context *context, spg_array from, spg_value_ma
   return to.count ? context->backend->gather(context, from, &map, to) : SPARGEL_OK;
 }
 
+spargel_status spg_combine_values(spargel_context *context, spg_term a, spg_term b, bool multiply,
+                                  spg_array to) {
+  return to.count ? context->backend->combine_values(context, (spg_term[]){a, b}, multiply, to)
+                  : SPARGEL_OK;
+}
+
 spargel_status spg_cast(spargel_context *context, spg_array from, spg_array to) {
   return spg_gather(context, from, (spg_value_map){0}, to);
 }

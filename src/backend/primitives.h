@@ -13,6 +13,15 @@ spargel_status spg_scatter(spargel_context *context, spg_array from, spg_expr ex
 spargel_status spg_gather(spargel_context *context, spg_array from, spg_value_map map,
                           spg_array to);
 
+/* Also described there. */
+spargel_status spg_combine_values(spargel_context *context, spg_term a, spg_term b, bool multiply,
+                                  spg_array to);
+
+/* A term with a factor of 1. */
+static inline spg_term spg_plain_term(spg_array values, spg_array positions) {
+  return (spg_term){values, positions, {{1, 0}, {0}}};
+}
+
 /* Copies values into an array of another type. */
 spargel_status spg_cast(spargel_context *context, spg_array from, spg_array to);
 

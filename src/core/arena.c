@@ -98,6 +98,21 @@ void spg_arena_drop(spg_arena *arena, spg_array array) {
     release(arena, slot);
 }
 
+void spg_arena_keep(spg_arena *arena, const spg_array *kept, int count) {
+  for (int slot = 0; slot < SPG_ARENA_SLOTS; slot++) {
+    bool needed = false;
+    for (int i = 0; i < count; i++)
+      needed |= slot_of(arena, kept[i]) == slot;
+    if (arena->slots[slot].buffer && !needed)
+      release(arena, slot);
+  }
+}
+
+bool spg_arena_owns(const spg_arena *arena, spg_array array) {
+  int slot = slot_of(arena, array);
+  return slot != NO_SLOT && !arena->borrowed[slot];
+}
+
 spargel_status spg_arena_move(spg_arena *from, spg_arena *to, spg_array array) {
   int old_slot = slot_of(from, array), new_slot;
   if (old_slot == NO_SLOT)

@@ -5,7 +5,7 @@
 
 #include "core/array.h"
 
-enum { SPG_ARENA_SLOTS = 40 };
+enum { SPG_ARENA_SLOTS = 48 };
 
 /* Start one as `spg_arena arena = {.context = context}`. */
 typedef struct {
@@ -24,6 +24,12 @@ spargel_status spg_arena_wrap(spg_arena *arena, const char *name, const void *ad
 
 /* Frees one array early, if it is the arena's, to keep the peak low. Work on it may be queued. */
 void spg_arena_drop(spg_arena *arena, spg_array array);
+
+/* Frees all but these. */
+void spg_arena_keep(spg_arena *arena, const spg_array *kept, int count);
+
+/* Whether the array lies in one that the arena allocated. */
+bool spg_arena_owns(const spg_arena *arena, spg_array array);
 
 /* Hands an array over to another arena of the same context, if `from` allocated it. */
 spargel_status spg_arena_move(spg_arena *from, spg_arena *to, spg_array array);

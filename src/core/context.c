@@ -39,8 +39,8 @@ static spargel_status lacks(const spargel_context *context, const char *name, sp
 
 spargel_status spg_check_value_support(const spargel_context *context, const char *name,
                                        spargel_type type) {
-  bool fine = !spg_is_integer(type) || spg_has_feature(context, SPARGEL_FEATURE_INTEGER_VALUES);
-  return fine ? SPARGEL_OK : lacks(context, name, type, "integer values");
+  bool fine = type != SPARGEL_I8 || spg_has_feature(context, SPARGEL_FEATURE_INTEGER_VALUES);
+  return fine ? SPARGEL_OK : lacks(context, name, type, "8-bit values");
 }
 
 spargel_status spg_check_index_support(const spargel_context *context, const char *name,

@@ -46,12 +46,29 @@ spargel_status spg_check_conversion(const char *name, spargel_type from, spargel
   return SPARGEL_OK;
 }
 
+spargel_status spg_check_target(const char *name, spargel_type from, spargel_type to) {
+  if (spg_is_complex(from) && !spg_is_complex(to))
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is complex, but the result has type %s", name,
+                    spargel_type_name(to));
+  return SPARGEL_OK;
+}
+
 spargel_type spg_double_type(spargel_type type) {
   return spg_is_complex(type) ? SPARGEL_CF64 : SPARGEL_F64;
 }
 
 spargel_type spg_single_type(spargel_type type) {
   return spg_is_complex(type) ? SPARGEL_CF32 : SPARGEL_F32;
+}
+
+spargel_type spg_common_type(spargel_type a, spargel_type b) {
+  if (a == b)
+    return a;
+  if (spg_is_integer(a) && spg_is_integer(b))
+    return SPARGEL_I32;
+  spargel_type kind = spg_is_complex(a) ? a : b;
+  bool wide = spg_is_double(a) || spg_is_double(b) || a == SPARGEL_I32 || b == SPARGEL_I32;
+  return wide ? spg_double_type(kind) : spg_single_type(kind);
 }
 
 spargel_type spg_index_type_for(int64_t largest) {

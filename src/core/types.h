@@ -29,14 +29,25 @@ size_t spg_part_size(spargel_type type);
 /* Refuses to make complex values real. `name` is the argument that has the type `to`. */
 spargel_status spg_check_conversion(const char *name, spargel_type from, spargel_type to);
 
+/* The same, where `name` is the argument that has the type `from`. */
+spargel_status spg_check_target(const char *name, spargel_type from, spargel_type to);
+
 /* f64 or cf64, whichever holds every value of `type`. */
 spargel_type spg_double_type(spargel_type type);
 
 /* f32 or cf32, whichever is of the same kind as `type`. */
 spargel_type spg_single_type(spargel_type type);
 
+/* The type of both, if they have the same; or else i32, or single or double precision, whichever is
+ * the first to hold every value of both. */
+spargel_type spg_common_type(spargel_type a, spargel_type b);
+
 /* The narrower index type that holds `largest`. */
 spargel_type spg_index_type_for(int64_t largest);
+
+static inline spargel_type spg_wider_index(spargel_type a, spargel_type b) {
+  return a == SPARGEL_I64 ? a : b;
+}
 
 /* Check an argument called `name`, and replace SPARGEL_TYPE_DEFAULT with `fallback`. */
 spargel_status spg_choose_value_type(const char *name, spargel_type fallback, spargel_type *type);

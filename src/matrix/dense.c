@@ -234,3 +234,21 @@ spargel_status spg_vector_of(const spargel_context *context, const char *name,
   *vector = dense->values;
   return SPARGEL_OK;
 }
+
+spargel_status spg_source_vector(const spargel_context *context, const char *name,
+                                 const spargel_dense *dense, spargel_type target, int64_t length,
+                                 spg_array *vector) {
+  SPG_TRY(spg_check_dense(context, name, dense));
+  SPG_TRY(spg_check_target(name, dense->values.type, target));
+  return spg_vector_of(context, name, dense, dense->values.type, length, vector);
+}
+
+spargel_status spg_read_scalar(const spargel_context *context, const char *name,
+                               spargel_scalar scalar, spargel_type target,
+                               spg_coefficient *coefficient) {
+  *coefficient = (spg_coefficient){0};
+  if (scalar.stored)
+    return spg_source_vector(context, name, scalar.stored, target, 1, &coefficient->stored);
+  coefficient->value = (spg_complex){scalar.re, scalar.im};
+  return spg_check_target(name, scalar.im == 0 ? SPARGEL_F64 : SPARGEL_CF64, target);
+}

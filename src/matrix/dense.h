@@ -3,6 +3,7 @@
 #define SPG_DENSE_H
 
 #include "backend/elimination.h"
+#include "backend/products.h"
 #include "core/arena.h"
 
 struct spargel_dense {
@@ -21,6 +22,16 @@ spargel_status spg_check_dense(const spargel_context *context, const char *name,
 spargel_status spg_vector_of(const spargel_context *context, const char *name,
                              const spargel_dense *dense, spargel_type type, int64_t length,
                              spg_array *vector);
+
+/* The same for a vector of any type that converts to `target`. */
+spargel_status spg_source_vector(const spargel_context *context, const char *name,
+                                 const spargel_dense *dense, spargel_type target, int64_t length,
+                                 spg_array *vector);
+
+/* Checks a scalar called `name`, which may be stored in any type that converts to `target`. */
+spargel_status spg_read_scalar(const spargel_context *context, const char *name,
+                               spargel_scalar scalar, spargel_type target,
+                               spg_coefficient *coefficient);
 
 /* The right-hand sides of a system, and its solutions. */
 typedef struct {

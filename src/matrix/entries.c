@@ -28,8 +28,7 @@ static void place_blocked_ell(const spargel_matrix *A, spg_entries *entries) {
       ex_add(ex_times(from_zero(A, A->column_indices, block), b), ex_mod(ex_index(), b));
 }
 
-/* Every value's place. That of padding lies outside the matrix. */
-static spg_entries place_values(const spargel_matrix *A) {
+spg_entries spg_place_values(const spargel_matrix *A) {
   spg_entries entries = {.rows = A->rows, .cols = A->cols, .count = A->entries};
   entries.row = from_zero(A, A->row_indices, ex_index());
   entries.column = from_zero(A, A->column_indices, ex_index());
@@ -48,7 +47,7 @@ static spg_entries place_values(const spargel_matrix *A) {
 
 spargel_status spg_list_entries(spg_arena *scratch, const spargel_matrix *matrix,
                                 spg_entries *entries) {
-  *entries = place_values(matrix);
+  *entries = spg_place_values(matrix);
   if (!spg_has_blocks(matrix) && matrix->format != SPARGEL_SLICED_ELL) {
     entries->sorted = matrix->sorted;
     entries->columns_ascend = matrix->format == SPARGEL_CSC;

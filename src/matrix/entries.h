@@ -13,6 +13,9 @@ typedef struct {
   bool sorted; /* known to be in order within those groups, and without repeats */
 } spg_entries;
 
+/* The place of each of a matrix's values. That of padding lies outside the matrix. */
+spg_entries spg_place_values(const spargel_matrix *A);
+
 /* The entries of a matrix, without its padding. They may refer to arrays in `scratch`. */
 spargel_status spg_list_entries(spg_arena *scratch, const spargel_matrix *matrix,
                                 spg_entries *entries);

@@ -2,17 +2,14 @@
 
 #include "matrix/dense.h"
 #include "matrix/entries.h"
+#include "matrix/rows.h"
 
 spargel_status spg_locate(spg_arena *arena, const spargel_matrix *A, spg_expr row, spg_expr column,
                           int64_t count, spg_array *positions) {
-  spg_expr key = ex_plus(column, A->base);
-  spg_expr first = ex_plus(ex_load(A->offsets, row), -A->base);
-  spg_expr end = ex_plus(ex_load(A->offsets, ex_plus(row, 1)), -A->base);
-  SPG_TRY(spg_tabulate(arena, ex_search_within(A->column_indices, key, first, end), A->index_type,
-                       count, positions));
+  SPG_TRY(spg_tabulate(arena, spg_seek(A, row, column), A->index_type, count, positions));
   spg_expr place = ex_at(*positions);
-  spg_expr found = ex_and(ex_equal(key, ex_load(A->column_indices, place)), ex_less(place, end));
-  return spg_evaluate(arena->context, ex_where(found, place, ex_const(-1)), *positions);
+  return spg_evaluate(arena->context,
+                      ex_where(spg_found(A, row, column, place), place, ex_const(-1)), *positions);
 }
 
 static spargel_status gather_diagonal(spargel_context *context, const spargel_matrix *A,

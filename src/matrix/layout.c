@@ -8,6 +8,15 @@ typedef struct {
   spg_value_map *map;
 } job;
 
+spargel_status spg_settle_index_type(spg_index_choice choice, spargel_matrix *result) {
+  bool needs_wide = spg_largest_index(result) > INT32_MAX;
+  if (needs_wide && choice.asked == SPARGEL_I32)
+    return SPG_FAIL(SPARGEL_OVERFLOW, "options->index_type is i32, which cannot hold %" PRId64,
+                    spg_largest_index(result));
+  result->index_type = choice.asked ? choice.asked : needs_wide ? SPARGEL_I64 : choice.inherited;
+  return spg_check_index_support(result->context, "the result's index type", result->index_type);
+}
+
 /* Sets the count of values, and with it the index type. */
 static spargel_status set_entries(const job *work, int64_t count, int64_t each) {
   spargel_matrix *result = work->result;
@@ -15,14 +24,7 @@ static spargel_status set_entries(const job *work, int64_t count, int64_t each) 
     return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
                     "out of memory: this format's padding would be too large");
   result->entries = count * each;
-  bool needs_wide = spg_largest_index(result) > INT32_MAX;
-  if (needs_wide && work->choice.asked == SPARGEL_I32)
-    return SPG_FAIL(SPARGEL_OVERFLOW, "options->index_type is i32, which cannot hold %" PRId64,
-                    spg_largest_index(result));
-  result->index_type = work->choice.asked ? work->choice.asked
-                       : needs_wide       ? SPARGEL_I64
-                                          : work->choice.inherited;
-  return spg_check_index_support(result->context, "the result's index type", result->index_type);
+  return spg_settle_index_type(work->choice, result);
 }
 
 static spargel_status store(const job *work, spg_expr expr, int64_t count, spg_array *array) {

@@ -10,6 +10,9 @@ typedef struct {
   spargel_type asked, inherited;
 } spg_index_choice;
 
+/* Sets the index type of `result`, whose format, shape and count of entries are set. */
+spargel_status spg_settle_index_type(spg_index_choice choice, spargel_matrix *result);
+
 /* Sets the shape, offsets and indices of `result`, whose format is set, and gives the map from the
  * source's values to its own. The map's arrays are in `scratch`. */
 spargel_status spg_lay_out(spg_arena *scratch, const spg_entries *entries, spg_index_choice choice,

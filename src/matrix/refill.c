@@ -4,24 +4,24 @@
 
 #include "core/plan.h"
 
-/* What a refill can check about a matrix without reading its pattern. */
-typedef struct {
-  spargel_format format;
-  spargel_type value_type;
-  int64_t rows, cols, values;
-} outline;
-
 typedef struct {
   spargel_plan base;
-  outline source, result;
+  spg_outline source, result;
   spg_value_map map;
 } refill_plan;
 
-static const spg_plan_kind refill_kind = {"spargel_convert", sizeof(refill_plan), NULL, NULL};
+static const spg_plan_kind refill_kind = {"spargel_convert or spargel_select", sizeof(refill_plan),
+                                          NULL, NULL};
 
-static outline outline_of(const spargel_matrix *matrix) {
-  return (outline){matrix->format, matrix->values.type, matrix->rows, matrix->cols,
-                   matrix->values.count};
+spg_outline spg_outline_of(const spargel_matrix *matrix) {
+  return (spg_outline){matrix->format, matrix->values.type, matrix->rows, matrix->cols,
+                       matrix->values.count};
+}
+
+spargel_status spg_move_map(spg_arena *from, spg_arena *to, spg_value_map map) {
+  SPG_TRY(spg_arena_move(from, to, map.positions));
+  SPG_TRY(spg_arena_move(from, to, map.picks));
+  return spg_arena_move(from, to, map.starts);
 }
 
 spargel_status spg_refill_plan(spg_arena *scratch, const spargel_matrix *source,
@@ -29,21 +29,19 @@ spargel_status spg_refill_plan(spg_arena *scratch, const spargel_matrix *source,
                                spargel_plan **plan) {
   SPG_TRY(spg_plan_create(scratch->context, &refill_kind, plan));
   refill_plan *refill = (refill_plan *)*plan;
-  refill->source = outline_of(source);
-  refill->result = outline_of(result);
+  refill->source = spg_outline_of(source);
+  refill->result = spg_outline_of(result);
   refill->map = map;
   snprintf(refill->base.description, sizeof refill->base.description,
            "refill of %" PRId64 " values from %" PRId64, result->values.count,
            source->values.count);
-  SPG_TRY(spg_arena_move(scratch, &refill->base.arena, map.positions));
-  SPG_TRY(spg_arena_move(scratch, &refill->base.arena, map.picks));
-  return spg_arena_move(scratch, &refill->base.arena, map.starts);
+  return spg_move_map(scratch, &refill->base.arena, map);
 }
 
-static spargel_status check_outline(const spargel_context *context, const char *name,
-                                    const spargel_matrix *matrix, outline planned) {
+spargel_status spg_check_outline(const spargel_context *context, const char *name,
+                                 const spargel_matrix *matrix, spg_outline planned) {
   SPG_TRY(spg_check_matrix(context, name, matrix));
-  outline given = outline_of(matrix);
+  spg_outline given = spg_outline_of(matrix);
   if (given.value_type != planned.value_type)
     return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s has type %s, but the plan was made for %s", name,
                     spargel_type_name(given.value_type), spargel_type_name(planned.value_type));
@@ -62,8 +60,8 @@ spargel_status spargel_refill(spargel_plan *plan, const spargel_matrix *source,
   SPG_TRY(spg_check_plan(plan, &refill_kind));
   const refill_plan *refill = (const refill_plan *)plan;
   spargel_context *context = plan->arena.context;
-  SPG_TRY(check_outline(context, "source", source, refill->source));
-  SPG_TRY(check_outline(context, "result", result, refill->result));
+  SPG_TRY(spg_check_outline(context, "source", source, refill->source));
+  SPG_TRY(spg_check_outline(context, "result", result, refill->result));
   SPG_REQUIRE(!spg_arrays_overlap(context, source->values, result->values),
               "the values of source and result overlap");
   return spg_gather(context, source->values, refill->map, result->values);

@@ -159,6 +159,10 @@ spargel_status spg_check_arithmetic(const spargel_context *context, const char *
                     "precision or the cpu back end",
                     what, spargel_type_name(type), spargel_backend_name(context->info.backend),
                     context->info.device);
+  if (spg_is_integer(type) && !spg_has_feature(context, SPARGEL_FEATURE_INTEGER_VALUES))
+    return SPG_FAIL(SPARGEL_UNSUPPORTED, "this %s is in %s, but the %s back end has no integer %ss",
+                    what, spargel_type_name(type), spargel_backend_name(context->info.backend),
+                    what);
   return SPARGEL_OK;
 }
 

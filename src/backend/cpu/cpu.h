@@ -21,6 +21,31 @@ static inline int spg_cpu_parts(const spargel_context *context, int64_t work) {
   return spg_part_count(context->threads, work, SPG_CPU_GRAIN);
 }
 
+/* For work of unknown cost, whose result does not depend on who does it: claims the next `count`
+ * items, and gives the first. */
+static inline int64_t spg_cpu_take_turn(int64_t *next, int64_t count) {
+  return __atomic_fetch_add(next, count, __ATOMIC_RELAXED);
+}
+
+static inline int64_t spg_cpu_rows_a_turn(int64_t rows, int parts) {
+  return spg_min(rows / 64 / parts + 1, 1024);
+}
+
+/* Fibonacci hashing, into at least 1 bit. */
+static inline size_t spg_cpu_hash(int64_t key, int bits) {
+  return (uint64_t)key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+/* Each size has its own call, so that it compiles to a plain move. */
+SPG_INLINE void spg_cpu_copy_element(char *to, const char *from, size_t size) {
+  if (size == 4)
+    memcpy(to, from, 4);
+  else if (size == 8)
+    memcpy(to, from, 8);
+  else
+    memcpy(to, from, size);
+}
+
 /* What one part hands on to the thread that combines the parts. */
 typedef union {
   spg_summary summary;
@@ -90,6 +115,13 @@ spg_scatter_fn spg_cpu_scatter;
 spg_gather_fn spg_cpu_gather;
 spg_scan_fn spg_cpu_scan;
 spg_sort_fn spg_cpu_sort;
+spg_combine_values_fn spg_cpu_combine_values;
+spg_copy_runs_fn spg_cpu_copy_runs;
+spg_mark_columns_fn spg_cpu_mark_columns;
+spg_keep_marked_fn spg_cpu_keep_marked;
+spg_extract_fn spg_cpu_extract;
+spg_spgemm_pattern_fn spg_cpu_spgemm_pattern;
+spg_spgemm_values_fn spg_cpu_spgemm_values;
 spg_run_pass_fn spg_cpu_run_pass;
 spg_schedule_csr_fn spg_cpu_schedule_csr;
 spg_multiply_csr_fn spg_cpu_multiply_csr;

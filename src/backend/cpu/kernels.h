@@ -14,7 +14,7 @@ typedef struct {
                      int64_t first, int64_t end);
 } spg_cpu_vector_kernels;
 
-/* A thread's own memory for packed products: enough for a panel's sums, or a tile's part of x. */
+/* A thread's own memory: enough for a panel's sums, a tile's part of x, or a row's accumulator. */
 enum { SPG_CPU_WORKSPACE_BYTES = 1 << 17 };
 
 typedef struct {

@@ -24,16 +24,6 @@ static bool next_chunk(chunks *walk) {
   return walk->count > 0;
 }
 
-/* Each size has its own call, so that it compiles to a plain move. */
-SPG_INLINE void copy_element(char *to, const char *from, size_t size) {
-  if (size == 4)
-    memcpy(to, from, 4);
-  else if (size == 8)
-    memcpy(to, from, 8);
-  else
-    memcpy(to, from, size);
-}
-
 spargel_status spg_cpu_evaluate(spargel_context *context, const spg_expr *expr, spg_array out) {
   void *data = spg_data(out);
   int parts = spg_cpu_parts(context, out.count);
@@ -84,7 +74,7 @@ spargel_status spg_cpu_scatter(spargel_context *context, spg_array from, const s
       for (int i = 0; i < walk.count; i++) {
         int64_t position = walk.stack[0][i];
         if (position >= 0 && source)
-          copy_element(target + position * size, source + (walk.first + i) * size, size);
+          spg_cpu_copy_element(target + position * size, source + (walk.first + i) * size, size);
         else if (position >= 0)
           spg_set_index(target, to.type, position, walk.first + i);
       }
@@ -101,8 +91,8 @@ static void gather_bits(spg_array from, spg_array positions, spg_array to, int64
   size_t size = spargel_type_size(to.type);
   for (int64_t j = first; j < end; j++) {
     int64_t position = spg_index_at(map, positions.type, j);
-    copy_element(target + j * size, position < 0 ? (const char *)&zeros : source + position * size,
-                 size);
+    spg_cpu_copy_element(target + j * size,
+                         position < 0 ? (const char *)&zeros : source + position * size, size);
   }
 }
 
@@ -125,6 +115,18 @@ spargel_status spg_cpu_gather(spargel_context *context, spg_array from, const sp
       gather_bits(from, map->positions, to, first, end);
     else
       gather_sums(from, map, to, first, end);
+  }
+  return SPARGEL_OK;
+}
+
+spargel_status spg_cpu_combine_values(spargel_context *context, const spg_term terms[2],
+                                      bool multiply, spg_array to) {
+  int parts = spg_cpu_parts(context, to.count);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++) {
+    int64_t end = spg_part_start(to.count, parts, part + 1);
+    for (int64_t k = spg_part_start(to.count, parts, part); k < end; k++)
+      spg_set_value(spg_data(to), to.type, k, spg_combine_terms(terms, multiply, k));
   }
   return SPARGEL_OK;
 }

@@ -1,4 +1,4 @@
-// Gathers values through a map. Both kernels are bound by the scattered reads of the source.
+// Gathers values through maps. The kernels are bound by the scattered reads of the sources.
 #include "backend/cuda/launch.cuh"
 
 namespace {
@@ -42,7 +42,23 @@ __global__ void sum(spg_array from, spg_value_map map, spg_array to) {
     spg_set_value(spg_data(to), to.type, j, to_scalar(total));
 }
 
+struct Terms {
+  spg_term at[2];
+};
+
+__global__ void combine(const __grid_constant__ Terms terms, bool multiply, spg_array to) {
+  int64_t k = (int64_t)blockIdx.x * THREADS + threadIdx.x;
+  if (k < to.count)
+    spg_set_value(spg_data(to), to.type, k, spg_combine_terms(terms.at, multiply, k));
+}
+
 } // namespace
+
+spargel_status spg_cuda_combine_values(spargel_context *context, const spg_term terms[2],
+                                       bool multiply, spg_array to) {
+  return launch(context, combine, {spg_divide_up(to.count, THREADS), THREADS},
+                Terms{{terms[0], terms[1]}}, multiply, to);
+}
 
 spargel_status spg_cuda_gather(spargel_context *context, spg_array from, const spg_value_map *map,
                                spg_array to) {

@@ -9,6 +9,7 @@ extern "C" {
 #endif
 
 #include "backend/gpu_schedule.h"
+#include "backend/gpu_spgemm.h"
 
 enum {
   SPG_CUDA_REDUCING_BLOCKS = 2048,
@@ -51,6 +52,7 @@ spargel_status spg_cuda_leave(const spargel_context *context, int previous_devic
   } while (0)
 
 extern const spg_device_ops spg_cuda_device_ops;
+extern const spg_outbox_ops spg_cuda_outbox_ops;
 
 /* Fails unless the build has code that the current device can run. */
 cudaError_t spg_cuda_check_kernels(void);
@@ -61,6 +63,13 @@ spg_scatter_fn spg_cuda_scatter;
 spg_gather_fn spg_cuda_gather;
 spg_scan_fn spg_cuda_scan;
 spg_sort_fn spg_cuda_sort;
+spg_combine_values_fn spg_cuda_combine_values;
+spg_copy_runs_fn spg_cuda_copy_runs;
+spg_mark_columns_fn spg_cuda_mark_columns;
+spg_keep_marked_fn spg_cuda_keep_marked;
+spg_extract_fn spg_cuda_extract;
+spg_spgemm_pattern_fn spg_cuda_spgemm_pattern;
+spg_spgemm_values_fn spg_cuda_spgemm_values;
 spg_run_pass_fn spg_cuda_run_pass;
 spg_schedule_csr_fn spg_cuda_schedule_csr;
 spg_multiply_csr_fn spg_cuda_multiply_csr;

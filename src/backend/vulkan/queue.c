@@ -121,6 +121,20 @@ spargel_status spg_vk_wait(spg_vk_state *state) {
   return unlock(state, spg_vk_check(state->device, VK_SUCCESS));
 }
 
+spargel_status spg_vk_submit(spg_vk_state *state, int *submission) {
+  pthread_mutex_lock(&state->lock);
+  spargel_status status = submit(state);
+  *submission = (state->next_submission + SPG_VK_SUBMISSIONS - 1) % SPG_VK_SUBMISSIONS;
+  return unlock(state, status);
+}
+
+/* A submission's place is used again only after it has finished. */
+spargel_status spg_vk_wait_for(spg_vk_state *state, int submission) {
+  pthread_mutex_lock(&state->lock);
+  finish(state, &state->submissions[submission]);
+  return unlock(state, spg_vk_check(state->device, VK_SUCCESS));
+}
+
 static spargel_status start_recording(spg_vk_state *state, VkCommandBuffer commands,
                                       VkCommandBufferUsageFlags usage,
                                       spg_vk_recording *recording) {

@@ -2,7 +2,7 @@
 #ifndef SPG_VULKAN_STATE_H
 #define SPG_VULKAN_STATE_H
 
-#include "backend/primitives.h"
+#include "backend/gpu_spgemm.h"
 #include "backend/vulkan/region.h"
 
 enum { SPG_VK_SUBMISSIONS = 8, SPG_VK_REDUCING_GROUPS = 2048 };
@@ -60,6 +60,10 @@ spargel_status spg_vk_end_command(spg_vk_state *state, int64_t bytes);
 
 spargel_status spg_vk_wait(spg_vk_state *state);
 
+/* The first starts the work so far. The second waits for at least that, and not for all since. */
+spargel_status spg_vk_submit(spg_vk_state *state, int *submission);
+spargel_status spg_vk_wait_for(spg_vk_state *state, int submission);
+
 spargel_status spg_vk_begin_batch(spargel_context *context);
 spargel_status spg_vk_end_batch(spargel_context *context, void **batch);
 spargel_status spg_vk_replay_batch(spargel_context *context, void *batch);
@@ -99,6 +103,10 @@ spg_scatter_fn spg_vk_scatter;
 spg_gather_fn spg_vk_gather;
 spg_scan_fn spg_vk_scan;
 spg_sort_fn spg_vk_sort;
+spg_combine_values_fn spg_vk_combine_values;
+spg_extract_fn spg_vk_extract;
+spg_spgemm_pattern_fn spg_vk_spgemm_pattern;
+spg_spgemm_values_fn spg_vk_spgemm_values;
 spg_run_pass_fn spg_vk_run_pass;
 spg_schedule_csr_fn spg_vk_schedule_csr;
 spg_multiply_csr_fn spg_vk_multiply_csr;
@@ -112,6 +120,8 @@ spg_rank_rows_fn spg_vk_rank_rows;
 spg_solve_triangle_fn spg_vk_solve_triangle;
 spg_factor_fn spg_vk_factor;
 spg_invert_blocks_fn spg_vk_invert_blocks;
+
+extern const spg_outbox_ops spg_vk_outbox_ops;
 
 /* As a step of an expression reaches its shader. */
 typedef struct {

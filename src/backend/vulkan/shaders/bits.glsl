@@ -30,6 +30,11 @@ Scaled scaled(uint64_t size, ivec2 format) {
   return Scaled(size - (uint64_t(exponent - 1) << format.x), exponent - bias_of(format) - format.x);
 }
 
+// digits / 2^bits, to nearest even.
+uint64_t rounded_down_by(uint64_t digits, int bits) {
+  return (digits + (1UL << (bits - 1)) - 1 + (digits >> bits & 1)) >> bits;
+}
+
 // To nearest even.
 uint64_t rounded(Scaled value, ivec2 format) {
   int bias = bias_of(format), leading = max(value.exponent + top_bit(value.digits), 1 - bias);
@@ -38,10 +43,7 @@ uint64_t rounded(Scaled value, ivec2 format) {
     return 0UL;
   if (leading > bias)
     return infinity_in(format);
-  uint64_t kept =
-      dropped <= 0
-          ? value.digits << -dropped
-          : (value.digits + (1UL << (dropped - 1)) - 1 + (value.digits >> dropped & 1)) >> dropped;
+  uint64_t kept = dropped <= 0 ? value.digits << -dropped : rounded_down_by(value.digits, dropped);
   // The leading bit, and any carry from rounding, add to the exponent.
   return (uint64_t(leading + bias - 1) << format.x) + kept;
 }
@@ -63,6 +65,13 @@ uint64_t converted(uint64_t bits, ivec2 from, ivec2 to) {
 
 uint64_t from_integer(int value) {
   return (value < 0 ? SIGN : 0UL) | rounded(Scaled(uint64_t(abs(int64_t(value))), 0), BINARY64);
+}
+
+// It saturates, and takes a NaN as 0.
+int to_integer(uint64_t bits) {
+  Scaled value = scaled(min(bits & ~SIGN, ONE + (31UL << 52)), BINARY64);
+  int64_t size = int64_t(rounded_down_by(value.digits, min(-value.exponent, 63)));
+  return (bits & ~SIGN) > INFINITE ? 0 : int(bits >= SIGN ? -size : min(size, 0x7fffffffL));
 }
 
 // See SPG_IMAGE_INFINITY.
@@ -87,6 +96,26 @@ uint64_t sum_of(uint64_t a, uint64_t b) {
   sum.digits = (sum.digits << GUARD_BITS) + (subtract ? -aligned : aligned);
   sum.exponent -= GUARD_BITS;
   return sum.digits == 0 ? a & b & SIGN : large & SIGN | rounded(sum, BINARY64);
+}
+
+// The product has 106 bits, of which the top 62 are kept.
+uint64_t product_of(uint64_t a, uint64_t b) {
+  const uint64_t LOW_HALF = 0xffffffffUL;
+  uint64_t sign = (a ^ b) & SIGN, large = max(a & ~SIGN, b & ~SIGN),
+           small = min(a & ~SIGN, b & ~SIGN);
+  if (large >= INFINITE)
+    return sign | large | (small == 0 ? QUIET : 0UL);
+  if (small == 0)
+    return sign;
+  Scaled p = scaled(large, BINARY64), q = scaled(small, BINARY64);
+  ivec2 up = 52 - ivec2(top_bit(p.digits), top_bit(q.digits));
+  u64vec2 digits = u64vec2(p.digits << up.x, q.digits << up.y);
+  u64vec2 top = digits >> 32, bottom = digits & LOW_HALF;
+  uint64_t low = bottom.x * bottom.y, middle = top.x * bottom.y + top.y * bottom.x + (low >> 32);
+  uint64_t lost = (middle & 0xfff) != 0 || (low & LOW_HALF) != 0 ? 1UL : 0UL;
+  return sign | rounded(Scaled((top.x * top.y << 20) + (middle >> 12) | lost,
+                               p.exponent + q.exponent - up.x - up.y + 44),
+                        BINARY64);
 }
 
 // sqrt(a^2 + b^2). The squares have 116 bits, in two halves, and the root comes bit by bit.

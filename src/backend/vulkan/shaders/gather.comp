@@ -71,7 +71,6 @@ void main() {
   [[dont_unroll]] for (uint part = 0; part < parts; part++) {
     uint64_t sum = segment_sum(part, segment);
     if (j < given.count)
-      write_part(given.to_kind, j * parts + part,
-                 converted(sum, BINARY64, format_of(given.to_kind)));
+      write_part(given.to_kind, j * parts + part, narrowed(sum, given.to_kind));
   }
 }

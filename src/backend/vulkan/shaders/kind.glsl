@@ -27,3 +27,8 @@ uint64_t part_from(uint kind, uint byte, uint word, uint next_word) {
 uint64_t widened(uint64_t part, uint kind) {
   return is_integer(kind) ? from_integer(int(part)) : converted(part, format_of(kind), BINARY64);
 }
+
+uint64_t narrowed(uint64_t bits, uint kind) {
+  return is_integer(kind) ? uint64_t(uint(to_integer(bits)))
+                          : converted(bits, BINARY64, format_of(kind));
+}

@@ -13,16 +13,7 @@ uint64_t read_part(uint kind, uint i) {
   return part_from(kind, byte, from_words_data[byte / 4], next_word);
 }
 
-void write_part(uint kind, uint i, uint64_t part) {
-  if (part_bytes(kind) == 2) {
-    AT(to_halves, i) = uint16_t(uint(part));
-  } else if (part_bytes(kind) == 4) {
-    AT(to_words, i) = uint(part);
-  } else {
-    AT(to_words, 2 * i) = uint(part);
-    AT(to_words, 2 * i + 1) = uint(part >> 32);
-  }
-}
+#include "write.glsl"
 
 // A negative source stands for zero.
 void move_element(uint kind, int source, uint target) {

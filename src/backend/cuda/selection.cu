@@ -1,0 +1,179 @@
+// Copies runs of entries, and filters columns. A thread owns ITEMS entries, all read before any is
+// written, and neighbouring threads own neighbouring ones: so the lengths of the rows do not
+// matter. Bound by memory, and the filter by its scattered reads of the table.
+#include <type_traits>
+
+#include "backend/cuda/search.cuh"
+
+namespace {
+
+constexpr int THREADS = 256, ITEMS = 8, CHUNK = THREADS * ITEMS;
+
+static_assert(SPG_MARK_GROUP == WARP, "a ballot makes a group's marks");
+
+// Stands for the cargo of a source that has none.
+struct Position {};
+
+template <class Index, class Cargo> struct Rows {
+  using Element = std::conditional_t<std::is_same_v<Cargo, Position>, Index, Cargo>;
+  Index *offsets, *columns;
+  Element *cargo;
+  int64_t entries;
+  int base;
+
+  explicit Rows(const spg_loaded_rows *rows)
+      : offsets(data_of<Index>(rows->offsets)), columns(data_of<Index>(rows->columns)),
+        cargo(data_of<Element>(rows->cargo)), entries(rows->columns.count), base(rows->base) {}
+
+  SPG_DEVICE Element cargo_at(Index k) const {
+    if constexpr (std::is_same_v<Cargo, Position>)
+      return k;
+    else
+      return cargo[k];
+  }
+};
+
+SPG_DEVICE int64_t entry_of(int item) {
+  return (int64_t)blockIdx.x * CHUNK + item * THREADS + threadIdx.x;
+}
+
+// Two warps find the rows of the block's first and last entries, and each thread searches between.
+template <class Index, class Cargo>
+__global__ __launch_bounds__(THREADS) void copy_runs(Rows<Index, Cargo> from, const Index *firsts,
+                                                     int64_t rows, Rows<Index, Cargo> to) {
+  __shared__ Index bounds[2];
+  int warp = threadIdx.x / WARP;
+  if (warp < 2)
+    bounds[warp] = segment_by_warp(to.offsets, 0, rows,
+                                   min((blockIdx.x + warp) * (int64_t)CHUNK, to.entries - 1));
+  __syncthreads();
+  Index row[ITEMS], columns[ITEMS];
+  typename Rows<Index, Cargo>::Element cargo[ITEMS];
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    row[i] = bounds[0];
+  for (Index span = bounds[1] - bounds[0] + 1; span > 1; span -= span / 2)
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++)
+      row[i] += __ldg(to.offsets + row[i] + span / 2) <= entry_of(i) ? span / 2 : 0;
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    if (entry_of(i) < to.entries) {
+      Index source = __ldg(firsts + row[i]) + (Index)(entry_of(i) - __ldg(to.offsets + row[i]));
+      columns[i] = from.columns[source] - from.base;
+      cargo[i] = from.cargo_at(source);
+    }
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    if (entry_of(i) < to.entries) {
+      to.columns[entry_of(i)] = columns[i];
+      to.cargo[entry_of(i)] = cargo[i];
+    }
+}
+
+template <class Index>
+__global__ __launch_bounds__(THREADS) void mark_columns(Rows<Index, Position> from,
+                                                        const Index *table, uint32_t *marks,
+                                                        Index *ranks, int64_t groups) {
+  Index renamed[ITEMS];
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    renamed[i] = entry_of(i) < from.entries ? __ldg(from.columns + entry_of(i)) - from.base : -1;
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    renamed[i] = renamed[i] < 0 ? -1 : __ldg(table + renamed[i]);
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    unsigned bits = __ballot_sync(ALL_LANES, renamed[i] >= 0);
+    int64_t group = entry_of(i) / WARP;
+    if (threadIdx.x % WARP == 0 && group < groups)
+      marks[group] = bits;
+    if (threadIdx.x % WARP == 0 && group <= groups)
+      ranks[group] = __popc(bits);
+  }
+}
+
+// The blocks after `entry_blocks` set the offsets.
+template <class Index, class Cargo>
+__global__ __launch_bounds__(THREADS) void keep_marked(Rows<Index, Cargo> from,
+                                                       spg_column_filter filter,
+                                                       int64_t entry_blocks, int64_t rows,
+                                                       Rows<Index, Cargo> to) {
+  if (blockIdx.x >= entry_blocks) {
+    int64_t row = (blockIdx.x - entry_blocks) * THREADS + threadIdx.x;
+    if (row <= rows)
+      to.offsets[row] = (Index)spg_marked_before(&filter, from.offsets[row] - from.base);
+    return;
+  }
+  const auto *marks = static_cast<const uint32_t *>(spg_data(filter.marks));
+  const auto *ranks = static_cast<const Index *>(spg_data(filter.ranks));
+  const auto *table = static_cast<const Index *>(spg_data(filter.table));
+  unsigned own = 1U << threadIdx.x % WARP;
+  Index targets[ITEMS], columns[ITEMS];
+  typename Rows<Index, Cargo>::Element cargo[ITEMS];
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    unsigned bits = entry_of(i) < from.entries ? __ldg(marks + entry_of(i) / WARP) : 0;
+    targets[i] = bits & own ? __ldg(ranks + entry_of(i) / WARP) + __popc(bits & (own - 1)) : -1;
+    if (bits & own) {
+      columns[i] = from.columns[entry_of(i)] - from.base;
+      cargo[i] = from.cargo_at((Index)entry_of(i));
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    if (targets[i] >= 0)
+      columns[i] = __ldg(table + columns[i]);
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    if (targets[i] >= 0) {
+      to.columns[targets[i]] = columns[i];
+      to.cargo[targets[i]] = cargo[i];
+    }
+}
+
+template <class Function>
+spargel_status with_rows(const spg_loaded_rows *from, const spg_loaded_rows *to,
+                         Function function) {
+  return with_index_type(from->columns.type, [&](auto index) {
+    auto with_cargo = [&](auto cargo) {
+      using Typed = Rows<decltype(index), decltype(cargo)>;
+      return function(index, cargo, Typed(from), Typed(to));
+    };
+    return spg_array_present(from->cargo) ? with_bits_of(from->cargo.type, with_cargo)
+                                          : with_cargo(Position{});
+  });
+}
+
+} // namespace
+
+spargel_status spg_cuda_copy_runs(spargel_context *context, const spg_loaded_rows *from,
+                                  spg_array firsts, const spg_loaded_rows *to) {
+  return with_rows(from, to, [&](auto index, auto cargo, auto source, auto target) {
+    using Index = decltype(index);
+    return launch(context, copy_runs<Index, decltype(cargo)>,
+                  {spg_divide_up(target.entries, CHUNK), THREADS}, source,
+                  data_of<const Index>(firsts), firsts.count, target);
+  });
+}
+
+spargel_status spg_cuda_mark_columns(spargel_context *context, const spg_loaded_rows *from,
+                                     const spg_column_filter *filter) {
+  return with_index_type(from->columns.type, [&](auto index) {
+    using Index = decltype(index);
+    return launch(
+        context, mark_columns<Index>, {spg_divide_up(filter->ranks.count * WARP, CHUNK), THREADS},
+        Rows<Index, Position>(from), data_of<const Index>(filter->table),
+        data_of<uint32_t>(filter->marks), data_of<Index>(filter->ranks), filter->marks.count);
+  });
+}
+
+spargel_status spg_cuda_keep_marked(spargel_context *context, const spg_loaded_rows *from,
+                                    const spg_column_filter *filter, const spg_loaded_rows *to) {
+  int64_t entry_blocks = spg_divide_up(from->columns.count, CHUNK);
+  return with_rows(from, to, [&](auto index, auto cargo, auto source, auto target) {
+    return launch(context, keep_marked<decltype(index), decltype(cargo)>,
+                  {entry_blocks + spg_divide_up(to->offsets.count, THREADS), THREADS}, source,
+                  *filter, entry_blocks, to->offsets.count - 1, target);
+  });
+}

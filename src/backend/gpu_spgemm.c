@@ -1,0 +1,105 @@
+#include "backend/gpu_spgemm.h"
+
+/* A row of A with more entries than this seldom gives a short row. */
+enum { FEW_TERMS = 8 };
+
+static spg_expr is_between(spg_expr length, int64_t fewest, int64_t most) {
+  return ex_and(ex_above(length, fewest - 1), ex_below(length, most + 1));
+}
+
+/* The rows whose `size` is not 0. The capacity is the largest size, up to that of a piece. */
+static spargel_status find_group(spg_arena *arena, spg_expr size, int64_t rows,
+                                 spg_row_group *group) {
+  spg_summary sizes;
+  spg_selection chosen;
+  SPG_TRY(spg_summarize(arena->context, size, rows, &sizes));
+  *group = (spg_row_group){.count = sizes.max ? rows : 0,
+                           .capacity = (int)spg_min(sizes.max, SPG_PIECE_ENTRIES)};
+  if (sizes.max == 0 || sizes.min > 0)
+    return SPARGEL_OK;
+  SPG_TRY(spg_select(arena, ex_above(size, 0), rows, &chosen));
+  spg_arena_drop(arena, chosen.ranks);
+  group->list = chosen.list;
+  group->count = chosen.count;
+  return SPARGEL_OK;
+}
+
+static spargel_status accumulate_group(spg_accumulate_fn *accumulate, spargel_context *context,
+                                       const spg_spgemm *product, spg_accumulator accumulator,
+                                       spg_expr size) {
+  spg_arena scratch = {.context = context};
+  spg_row_group group;
+  spargel_status status = find_group(&scratch, size, product->rows, &group);
+  if (status == SPARGEL_OK && group.count > 0) {
+    group.capacity = 1 << spg_bits_for(group.capacity);
+    status = accumulate(context, product, accumulator, &group);
+  }
+  spg_arena_free(&scratch);
+  return status;
+}
+
+/* A row's length is unknown and its count of products says little, so each row tries the small
+ * accumulators first. Filling one costs a bounded time. */
+static spargel_status count_columns(spg_accumulate_fn *accumulate, spargel_context *context,
+                                    const spg_spgemm *product) {
+  spg_array counts = product->C.offsets;
+  spg_expr terms = ex_length(product->A.offsets), unknown = ex_below(ex_at(counts), 0);
+  SPG_TRY(spg_evaluate(context, ex_times(ex_above(terms, 0), -1), counts));
+  SPG_TRY(accumulate_group(accumulate, context, product, SPG_SHORT_HASH,
+                           ex_times(is_between(terms, 1, FEW_TERMS), SPG_SHORT_ROW)));
+  SPG_TRY(accumulate_group(accumulate, context, product, SPG_HASH,
+                           ex_times(unknown, SPG_PIECE_ENTRIES)));
+  return accumulate_group(accumulate, context, product, SPG_BITMAP, unknown);
+}
+
+/* The length of a row of C if it is in this range, and otherwise 0. */
+static spg_expr length_within(const spg_spgemm *product, int64_t fewest, int64_t most) {
+  spg_expr length = ex_length(product->C.offsets);
+  return ex_mul(is_between(length, fewest, most), length);
+}
+
+spargel_status spg_gpu_spgemm_pattern(spg_accumulate_fn *accumulate, spargel_context *context,
+                                      const spg_spgemm *product) {
+  if (!spg_array_present(product->C.columns))
+    return count_columns(accumulate, context, product);
+  SPG_TRY(accumulate_group(accumulate, context, product, SPG_BITMAP,
+                           length_within(product, SPG_PIECE_ENTRIES + 1, SPG_MAX_SIZE)));
+  SPG_TRY(accumulate_group(accumulate, context, product, SPG_HASH,
+                           length_within(product, SPG_SHORT_ROW + 1, SPG_PIECE_ENTRIES)));
+  return accumulate_group(accumulate, context, product, SPG_SHORT_HASH,
+                          length_within(product, 1, SPG_SHORT_ROW));
+}
+
+/* Replaces the list of rows with one that has each once for each piece. */
+static spargel_status cut_into_pieces(spg_arena *arena, spg_array offsets,
+                                      spg_spgemm_schedule *schedule) {
+  spg_row_group rows = schedule->pieces, *pieces = &schedule->pieces;
+  spg_array starts, owners;
+  spg_expr row = ex_through(rows.list, ex_index());
+  spg_expr length = ex_sub(ex_load(offsets, ex_plus(row, 1)), ex_load(offsets, row));
+  SPG_TRY(spg_offsets_of(arena, ex_div(ex_plus(length, SPG_PIECE_ENTRIES - 1), SPG_PIECE_ENTRIES),
+                         offsets.type, rows.count, &starts));
+  SPG_TRY(spg_download_index(arena->context, starts, rows.count, &pieces->count));
+  SPG_TRY(
+      spg_tabulate(arena, ex_segment(starts, ex_index()), offsets.type, pieces->count, &owners));
+  SPG_TRY(spg_tabulate(arena, ex_through(rows.list, ex_at(owners)), offsets.type, pieces->count,
+                       &pieces->list));
+  SPG_TRY(spg_tabulate(arena, ex_sub(ex_index(), ex_load(starts, ex_at(owners))), offsets.type,
+                       pieces->count, &schedule->piece_numbers));
+  spg_arena_drop(arena, owners);
+  spg_arena_drop(arena, starts);
+  spg_arena_drop(arena, rows.list);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_gpu_schedule_spgemm(spg_arena *arena, const spg_spgemm *product,
+                                       spg_spgemm_schedule *schedule) {
+  *schedule = (spg_spgemm_schedule){0};
+  SPG_TRY(find_group(arena, length_within(product, 1, SPG_SHORT_ROW), product->rows,
+                     &schedule->short_rows));
+  SPG_TRY(find_group(arena, length_within(product, SPG_SHORT_ROW + 1, SPG_MAX_SIZE), product->rows,
+                     &schedule->pieces));
+  return schedule->pieces.capacity == SPG_PIECE_ENTRIES
+             ? cut_into_pieces(arena, product->C.offsets, schedule)
+             : SPARGEL_OK;
+}

@@ -1,0 +1,81 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+// The sum or product of two terms (spg_term), as spg_combine_terms in backend/element.h. A thread
+// owns an element. Bound by the arithmetic on bits.
+#define ARGUMENTS                                                                                  \
+  uint count, to_kind, multiplies;                                                                 \
+  uint kinds[2], has_positions[2], factor_kinds[2], factors[8]; // a kind of 0 is an absent array
+#include "common.glsl"
+#include "kind.glsl"
+
+// The output may be the first of the values.
+ARRAY(0, writeonly, uint, 4, to_words);
+ARRAY(1, writeonly, uint16_t, 2, to_halves);
+ARRAY(2, readonly, uint, 4, values0);
+ARRAY(3, readonly, uint, 4, values1);
+ARRAY(4, readonly, uint, 4, factor0);
+ARRAY(5, readonly, uint, 4, factor1);
+ARRAY(6, INPUT, int, 4, positions0);
+ARRAY(7, INPUT, int, 4, positions1);
+
+#include "write.glsl"
+
+uint word_at(uint slot, uint i) {
+  return slot == 2   ? values0_data[i]
+         : slot == 3 ? values1_data[i]
+         : slot == 4 ? factor0_data[i]
+                     : factor1_data[i];
+}
+
+u64vec2 element(uint slot, uint kind, uint i) {
+  u64vec2 value = u64vec2(0);
+  [[dont_unroll]] for (int part = int(part_count(kind)) - 1; part >= 0; part--) {
+    uint byte = shift_of(slot) + (i * part_count(kind) + part) * part_bytes(kind);
+    uint next_word = part_bytes(kind) == 8 ? word_at(slot, byte / 4 + 1) : 0;
+    value =
+        u64vec2(widened(part_from(kind, byte, word_at(slot, byte / 4), next_word), kind), value.x);
+  }
+  return value;
+}
+
+uint64_t given_part(uint i) {
+  return packUint2x32(uvec2(given.factors[2 * i], given.factors[2 * i + 1]));
+}
+
+// As spg_term_product.
+u64vec2 times(u64vec2 a, u64vec2 b) {
+  bvec2 is_real = equal(u64vec2(a.y, b.y) & ~SIGN, u64vec2(0));
+  uint64_t re = product_of(a.x, b.x);
+  if (all(is_real))
+    return u64vec2(re, 0);
+  return u64vec2(
+      any(is_real) ? re : sum_of(re, product_of(a.y, b.y) ^ SIGN),
+      sum_of(is_real.x ? 0UL : product_of(a.y, b.x), is_real.y ? 0UL : product_of(a.x, b.y)));
+}
+
+void main() {
+  uint k = GROUP * THREADS + THREAD;
+  if (k >= given.count)
+    return;
+  u64vec2 result = u64vec2(0);
+  bool started = false;
+  [[dont_unroll]] for (uint i = 0; i < 2; i++) {
+    int position = given.has_positions[i] == 0 ? int(k)
+                   : i == 0                    ? AT(positions0, k)
+                                               : AT(positions1, k);
+    if (given.kinds[i] == 0 || position < 0)
+      continue;
+    u64vec2 factor = given.factor_kinds[i] != 0
+                         ? element(factor0_slot + i, given.factor_kinds[i], 0)
+                         : u64vec2(given_part(2 * i), given_part(2 * i + 1));
+    u64vec2 term = times(factor, element(values0_slot + i, given.kinds[i], position));
+    if (started && given.multiplies != 0)
+      result = times(result, term);
+    else
+      result = started ? u64vec2(sum_of(result.x, term.x), sum_of(result.y, term.y)) : term;
+    started = true;
+  }
+  [[dont_unroll]] for (uint part = 0, parts = part_count(given.to_kind); part < parts; part++)
+    write_part(given.to_kind, k * parts + part,
+               narrowed(part == 0 ? result.x : result.y, given.to_kind));
+}

@@ -1,0 +1,147 @@
+#include "index/part.h"
+
+static spg_loaded_rows loaded(const spg_part *part) {
+  return (spg_loaded_rows){part->csr.offsets, part->csr.column_indices, part->cargo,
+                           part->csr.base};
+}
+
+/* All but the offsets of a view whose count of entries is known. */
+static spargel_status make_room(spg_arena *scratch, const spg_part *from, spg_part *to) {
+  spargel_type index = to->csr.index_type;
+  SPG_TRY(spg_arena_alloc(scratch, index, to->csr.entries, &to->csr.column_indices));
+  return spg_arena_alloc(scratch, spg_array_present(from->cargo) ? from->cargo.type : index,
+                         to->csr.entries, &to->cargo);
+}
+
+static void replace(spg_arena *scratch, spg_part *part, const spg_part *next) {
+  if (part->is_new) {
+    spg_arena_drop(scratch, part->csr.offsets);
+    spg_arena_drop(scratch, part->csr.column_indices);
+    spg_arena_drop(scratch, part->cargo);
+  }
+  *part = *next;
+  part->is_new = true;
+}
+
+/* What a column becomes among `cols`, or -1. */
+static spg_expr renamed(const spg_axis *cols, spg_array table, spg_expr column) {
+  return spg_array_present(table) ? ex_load(table, column) : spg_axis_position(cols, column);
+}
+
+/* Entry i of `to` is the one at position source(i). Without `cols`, it keeps its column. */
+static spargel_status fill(spg_arena *scratch, const spg_part *from, spg_expr source,
+                           const spg_axis *cols, spg_array table, const spg_part *to) {
+  spargel_context *context = scratch->context;
+  spg_array positions = to->cargo;
+  if (spg_array_present(from->cargo))
+    SPG_TRY(spg_arena_alloc(scratch, from->csr.index_type, to->csr.entries, &positions));
+  SPG_TRY(spg_evaluate(context, source, positions));
+  spg_expr column = spg_column_at(&from->csr, ex_at(positions));
+  SPG_TRY(
+      spg_evaluate(context, cols ? renamed(cols, table, column) : column, to->csr.column_indices));
+  if (!spg_array_present(from->cargo))
+    return SPARGEL_OK;
+  SPG_TRY(spg_gather(context, from->cargo, (spg_value_map){.positions = positions}, to->cargo));
+  spg_arena_drop(scratch, positions);
+  return SPARGEL_OK;
+}
+
+static spargel_status copy_runs(spg_arena *scratch, const spg_part *from, spg_array firsts,
+                                const spg_part *to) {
+  spg_copy_runs_fn *native = scratch->context->backend->copy_runs;
+  spg_loaded_rows source = loaded(from), target = loaded(to);
+  if (to->csr.entries == 0)
+    return SPARGEL_OK;
+  if (native && from->csr.index_type == to->csr.index_type)
+    return native(scratch->context, &source, firsts, &target);
+  SPG_TRY(spg_evaluate(scratch->context, ex_sub(ex_at(firsts), ex_at(to->csr.offsets)), firsts));
+  spg_expr shift = ex_load(firsts, ex_segment(to->csr.offsets, ex_index()));
+  return fill(scratch, from, ex_add(shift, ex_index()), NULL, (spg_array){0}, to);
+}
+
+spargel_status spg_take_runs(spg_arena *scratch, spg_expr first, spg_expr end, int64_t count,
+                             spg_part *part) {
+  spg_summary lengths;
+  spg_array firsts;
+  SPG_TRY(spg_summarize(scratch->context, ex_sub(end, first), count, &lengths));
+  spargel_type type = spg_wider_index(part->csr.index_type, spg_index_type_for(lengths.sum));
+  spg_part next = {spg_csr_view(count, part->csr.cols, lengths.sum, type)};
+  next.csr.longest_row = lengths.max;
+  SPG_TRY(make_room(scratch, part, &next));
+  SPG_TRY(spg_tabulate(scratch, first, type, count, &firsts));
+  SPG_TRY(spg_offsets_of(scratch, ex_sub(end, ex_at(firsts)), type, count, &next.csr.offsets));
+  SPG_TRY(copy_runs(scratch, part, firsts, &next));
+  spg_arena_drop(scratch, firsts);
+  replace(scratch, part, &next);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_take_rows(spg_arena *scratch, const spg_axis *rows, spg_part *part) {
+  spg_expr row = spg_axis_at(rows, ex_index());
+  return spg_take_runs(scratch, spg_row_start(&part->csr, row),
+                       spg_row_start(&part->csr, ex_plus(row, 1)), rows->count, part);
+}
+
+static spargel_status make_table(spg_arena *scratch, const spg_axis *cols, spargel_type type,
+                                 spg_array *table) {
+  SPG_TRY(spg_tabulate(scratch, ex_const(-1), type, cols->extent, table));
+  return spg_scatter(scratch->context, (spg_array){0}, spg_axis_at(cols, ex_index()), cols->count,
+                     *table);
+}
+
+static spargel_status filter_natively(spg_arena *scratch, const spg_part *from, spg_array table,
+                                      spg_part *to) {
+  spargel_context *context = scratch->context;
+  int64_t groups = from->csr.entries / SPG_MARK_GROUP + 1;
+  spg_column_filter filter = {table};
+  spg_loaded_rows source = loaded(from);
+  SPG_TRY(spg_arena_alloc(scratch, SPARGEL_I32, groups, &filter.marks));
+  SPG_TRY(spg_arena_alloc(scratch, table.type, groups + 1, &filter.ranks));
+  SPG_TRY(context->backend->mark_columns(context, &source, &filter));
+  SPG_TRY(context->backend->scan(context, filter.ranks));
+  SPG_TRY(spg_arena_alloc(scratch, table.type, from->csr.rows + 1, &to->csr.offsets));
+  SPG_TRY(spg_download_index(context, filter.ranks, groups, &to->csr.entries));
+  SPG_TRY(make_room(scratch, from, to));
+  spg_loaded_rows target = loaded(to);
+  return context->backend->keep_marked(context, &source, &filter, &target);
+}
+
+static spargel_status filter(spg_arena *scratch, const spg_part *from, const spg_axis *cols,
+                             spg_array table, spg_part *to) {
+  spg_expr place = renamed(cols, table, spg_column_at(&from->csr, ex_index()));
+  spg_selection kept;
+  SPG_TRY(spg_select(scratch, ex_above(place, -1), from->csr.entries, &kept));
+  to->csr.entries = kept.count;
+  SPG_TRY(spg_tabulate(scratch, ex_load(kept.ranks, spg_row_start(&from->csr, ex_index())),
+                       to->csr.index_type, from->csr.rows + 1, &to->csr.offsets));
+  spg_arena_drop(scratch, kept.ranks);
+  SPG_TRY(make_room(scratch, from, to));
+  SPG_TRY(fill(scratch, from, ex_at(kept.list), cols, table, to));
+  spg_arena_drop(scratch, kept.list);
+  return SPARGEL_OK;
+}
+
+/* Adjacent columns are found by a search in each row, which reads few of its entries. */
+static spargel_status take_adjacent(spg_arena *scratch, const spg_axis *cols, spg_part *part) {
+  SPG_TRY(spg_take_runs(scratch, spg_seek(&part->csr, ex_index(), ex_const(cols->start)),
+                        spg_seek(&part->csr, ex_index(), ex_const(cols->start + cols->count)),
+                        part->csr.rows, part));
+  spg_array columns = part->csr.column_indices;
+  part->csr.cols = cols->count;
+  return spg_evaluate(scratch->context, ex_plus(ex_at(columns), -cols->start), columns);
+}
+
+spargel_status spg_take_columns(spg_arena *scratch, const spg_axis *cols, spg_part *part) {
+  if (!spg_array_present(cols->list) && cols->step == 1)
+    return take_adjacent(scratch, cols, part);
+  spg_part next = {spg_csr_view(part->csr.rows, cols->count, 0, part->csr.index_type)};
+  spg_array table = {0};
+  if (spg_table_pays(cols, part->csr.entries))
+    SPG_TRY(make_table(scratch, cols, part->csr.index_type, &table));
+  bool native = spg_array_present(table) && scratch->context->backend->mark_columns;
+  SPG_TRY(native ? filter_natively(scratch, part, table, &next)
+                 : filter(scratch, part, cols, table, &next));
+  spg_arena_drop(scratch, table);
+  replace(scratch, part, &next);
+  return SPARGEL_OK;
+}

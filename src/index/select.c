@@ -1,0 +1,170 @@
+/* A[I, J], bands, and the values at points. */
+#include "index/part.h"
+#include "matrix/build.h"
+#include "matrix/dense.h"
+#include "matrix/inspect.h"
+
+typedef struct {
+  spg_build build;
+  const spargel_matrix *A;
+  bool with_plan;
+  spg_rows lines;
+  spg_part part;
+  bool carries_values;
+} selection;
+
+static spargel_status begin(selection *job, const spargel_convert_options *options) {
+  SPG_TRY(spg_begin_build(&job->build, options, job->A, job->with_plan ? 0 : SPARGEL_DROP_ZEROS));
+  SPG_TRY(spg_open_lines(&job->build.scratch, job->A, &job->lines));
+  job->build.source_map = job->lines.map;
+  job->part.csr = job->lines.csr;
+  return SPARGEL_OK;
+}
+
+/* Where no map is wanted, moving the values themselves saves a pass. */
+static void carry_values(selection *job) {
+  job->carries_values = !job->with_plan && !job->lines.copied;
+  if (job->carries_values)
+    job->part.cargo = job->A->values;
+}
+
+static spargel_status build_part(selection *job) {
+  spg_part *part = &job->part;
+  SPG_TRY(spg_rebase(&job->build.scratch, part->csr.index_type, &part->csr));
+  if (job->carries_values)
+    job->build.values = part->cargo;
+  return spg_build_rows(&job->build, &part->csr, job->lines.transposed,
+                        job->carries_values ? (spg_array){0} : part->cargo);
+}
+
+/* How many of the sorted columns lie below `column`. */
+static spg_expr count_below(spg_array sorted, spg_array table, spg_expr column) {
+  return spg_array_present(table) ? ex_load(table, column) : ex_search(sorted, column);
+}
+
+/* For columns in any order: an entry is listed once for each time that its column is named. */
+static spargel_status spread(spg_arena *scratch, const spg_part *part, const spg_axis *cols,
+                             spg_entries *entries) {
+  const spargel_matrix *csr = &part->csr;
+  spg_array sorted, order, table = {0}, starts, sources, rows, columns;
+  int64_t count;
+  SPG_TRY(spg_argsort(scratch, spg_axis_at(cols, ex_index()), spg_bits_for(cols->extent),
+                      cols->count, &sorted, &order));
+  if (spg_table_pays(cols, csr->entries))
+    SPG_TRY(
+        spg_tabulate(scratch, ex_search(sorted, ex_index()), order.type, cols->extent + 1, &table));
+  spg_expr column = spg_column_at(csr, ex_index());
+  spg_expr copies =
+      ex_sub(count_below(sorted, table, ex_plus(column, 1)), count_below(sorted, table, column));
+  SPG_TRY(spg_offsets_of(scratch, copies, SPARGEL_I64, csr->entries, &starts));
+  SPG_TRY(spg_download_index(scratch->context, starts, csr->entries, &count));
+
+  SPG_TRY(spg_tabulate(scratch, ex_segment(starts, ex_index()), csr->index_type, count, &sources));
+  spg_expr source = ex_at(sources), copy = ex_sub(ex_index(), ex_load(starts, source));
+  spg_expr place = ex_add(count_below(sorted, table, spg_column_at(csr, source)), copy);
+  SPG_TRY(spg_tabulate(scratch, ex_load(order, place), order.type, count, &columns));
+  spg_arena_drop(scratch, starts);
+  SPG_TRY(spg_tabulate(scratch, ex_segment(csr->offsets, ex_plus(source, csr->base)),
+                       spg_index_type_for(csr->rows), count, &rows));
+  *entries = (spg_entries){csr->rows, cols->count, count, ex_at(rows), ex_at(columns), sources};
+  return spg_evaluate(scratch->context, ex_through(part->cargo, source), sources);
+}
+
+static spargel_status build_spread(selection *job, const spg_axis *cols) {
+  spg_entries entries;
+  SPG_TRY(spread(&job->build.scratch, &job->part, cols, &entries));
+  if (job->lines.transposed)
+    spg_transpose_entries(&entries);
+  return spg_build_entries(&job->build, &entries);
+}
+
+static spargel_status select_both(selection *job, const spargel_index *rows,
+                                  const spargel_index *cols,
+                                  const spargel_convert_options *options) {
+  spg_arena *scratch = &job->build.scratch;
+  spg_axis axes[2];
+  SPG_TRY(spg_read_axes(scratch, rows, cols, job->A->rows, job->A->cols, axes));
+  SPG_TRY(begin(job, options));
+  const spg_axis *lines = &axes[job->lines.transposed], *across = &axes[!job->lines.transposed];
+  if (across->ascends)
+    carry_values(job);
+  if (!spg_is_whole(lines))
+    SPG_TRY(spg_take_rows(scratch, lines, &job->part));
+  if (!across->ascends)
+    return build_spread(job, across);
+  if (!spg_is_whole(across))
+    SPG_TRY(spg_take_columns(scratch, across, &job->part));
+  return build_part(job);
+}
+
+static spargel_status select_band(selection *job, int64_t lowest, int64_t highest,
+                                  const spargel_convert_options *options) {
+  SPG_TRY(begin(job, options));
+  carry_values(job);
+  lowest = spg_min(spg_max(lowest, -SPG_MAX_SIZE), SPG_MAX_SIZE);
+  highest = spg_min(spg_max(highest, lowest - 1), SPG_MAX_SIZE);
+  bool flip = job->lines.transposed;
+  const spargel_matrix *csr = &job->lines.csr;
+  spg_expr first = spg_seek(csr, ex_index(), ex_plus(ex_index(), flip ? -highest : lowest));
+  spg_expr end = spg_seek(csr, ex_index(), ex_plus(ex_index(), (flip ? -lowest : highest) + 1));
+  SPG_TRY(spg_take_runs(&job->build.scratch, first, end, csr->rows, &job->part));
+  return build_part(job);
+}
+
+static spargel_status finish(selection *job, spargel_status status, spargel_matrix **result,
+                             spargel_plan **plan) {
+  if (status == SPARGEL_OK && plan)
+    status = spg_plan_refill(&job->build, job->A);
+  return spg_finish_build(&job->build, status, result, plan);
+}
+
+spargel_status spargel_select(spargel_context *context, const spargel_matrix *A,
+                              const spargel_index *rows, const spargel_index *cols,
+                              const spargel_convert_options *options, spargel_matrix **result,
+                              spargel_plan **plan) {
+  SPG_TRY(spg_check_matrix(context, "A", A));
+  SPG_NOT_NULL(result);
+  selection job = {{.scratch.context = context}, A, plan != NULL};
+  return finish(&job, select_both(&job, rows, cols, options), result, plan);
+}
+
+spargel_status spargel_select_band(spargel_context *context, const spargel_matrix *A,
+                                   int64_t lowest, int64_t highest,
+                                   const spargel_convert_options *options, spargel_matrix **result,
+                                   spargel_plan **plan) {
+  SPG_TRY(spg_check_matrix(context, "A", A));
+  SPG_NOT_NULL(result);
+  selection job = {{.scratch.context = context}, A, plan != NULL};
+  return finish(&job, select_band(&job, lowest, highest, options), result, plan);
+}
+
+static spargel_status get_points(spg_arena *scratch, const spargel_matrix *A,
+                                 const spargel_index *rows, const spargel_index *cols,
+                                 spargel_dense *values) {
+  spargel_context *context = scratch->context;
+  spg_axis axes[2];
+  spg_rows lines;
+  spg_array vector;
+  SPG_TRY(spg_read_points(scratch, rows, cols, A->rows, A->cols, axes));
+  SPG_TRY(spg_vector_of(context, "values", values, values->values.type, axes[0].count, &vector));
+  SPG_TRY(spg_check_conversion("values", A->values.type, vector.type));
+  SPG_REQUIRE(!spg_arrays_overlap(context, A->values, vector), "values overlaps those of A");
+  SPG_TRY(spg_open_lines(scratch, A, &lines));
+  spg_value_map map = lines.map;
+  SPG_TRY(spg_locate(scratch, &lines.csr, spg_axis_at(&axes[lines.transposed], ex_index()),
+                     spg_axis_at(&axes[!lines.transposed], ex_index()), vector.count,
+                     lines.copied ? &map.picks : &map.positions));
+  SPG_TRY(spg_gather(context, A->values, map, vector));
+  return spargel_synchronize(context);
+}
+
+spargel_status spargel_get_points(spargel_context *context, const spargel_matrix *A,
+                                  const spargel_index *rows, const spargel_index *cols,
+                                  spargel_dense *values) {
+  SPG_TRY(spg_check_matrix(context, "A", A));
+  SPG_TRY(spg_check_dense(context, "values", values));
+  spg_arena scratch = {.context = context};
+  spargel_status status = get_points(&scratch, A, rows, cols, values);
+  spg_arena_free(&scratch);
+  return status;
+}

@@ -1,0 +1,180 @@
+/* Sparse times sparse: the types, the three passes of backend/spgemm.h, and the plan. */
+#include <stdio.h>
+
+#include "core/plan.h"
+#include "matrix/build.h"
+#include "matrix/refill.h"
+#include "multiply/spmv.h"
+
+typedef struct {
+  spargel_plan base;
+  spargel_matrix *operands[2]; /* held for their patterns */
+  spg_rows views[2];
+  spargel_matrix *product; /* CSR in the arithmetic's type: the result, unless there is a refill */
+  spargel_plan *refill;
+  spg_outline result;
+  spg_spgemm_schedule schedule;
+} spgemm_plan;
+
+static void finish_plan(spargel_plan *base) {
+  spgemm_plan *plan = (spgemm_plan *)base;
+  spargel_synchronize(base->arena.context); /* the operands may be another context's */
+  spargel_plan_destroy(plan->refill);
+  spargel_matrix_destroy(plan->product);
+  spargel_matrix_destroy(plan->operands[0]);
+  spargel_matrix_destroy(plan->operands[1]);
+}
+
+static const spg_plan_kind spgemm_kind = {"spargel_spgemm", sizeof(spgemm_plan), finish_plan, NULL};
+
+static spg_sorted_rows rows_of(const spargel_matrix *csr) {
+  return (spg_sorted_rows){csr->offsets, csr->column_indices, csr->values};
+}
+
+static spg_spgemm product_of(const spgemm_plan *plan) {
+  return (spg_spgemm){plan->product->rows, plan->product->cols, rows_of(&plan->views[0].csr),
+                      rows_of(&plan->views[1].csr), rows_of(plan->product)};
+}
+
+static spargel_status use_index_type(spgemm_plan *plan, spargel_type type) {
+  SPG_TRY(spg_rebase(&plan->base.arena, type, &plan->views[0].csr));
+  return spg_rebase(&plan->base.arena, type, &plan->views[1].csr);
+}
+
+/* Leaves the length of each row in the product's offsets. */
+static spargel_status count_entries(spgemm_plan *plan) {
+  spargel_matrix *C = plan->product;
+  const spargel_matrix *A = &plan->views[0].csr, *B = &plan->views[1].csr;
+  spg_summary lengths;
+  SPG_TRY(use_index_type(plan, spg_wider_index(A->index_type, B->index_type)));
+  SPG_TRY(spg_tabulate(&C->arena, ex_const(0), A->index_type, C->rows + 1, &C->offsets));
+  spg_spgemm product = product_of(plan);
+  if (A->entries > 0 && B->entries > 0)
+    SPG_TRY(C->context->backend->spgemm_pattern(C->context, &product));
+  SPG_TRY(spg_summarize(C->context, ex_at(C->offsets), C->rows, &lengths));
+  C->entries = lengths.sum;
+  C->longest_row = lengths.max;
+  return SPARGEL_OK;
+}
+
+static spargel_status make_room(spgemm_plan *plan, spg_index_choice choice,
+                                spargel_type arithmetic) {
+  spargel_matrix *C = plan->product;
+  spg_array counts = C->offsets;
+  SPG_TRY(spg_settle_index_type(choice, C));
+  C->index_type = spg_wider_index(C->index_type, counts.type);
+  SPG_TRY(spg_arena_alloc(&C->arena, C->index_type, C->entries, &C->column_indices));
+  SPG_TRY(spg_arena_alloc(&C->arena, arithmetic, C->entries, &C->values));
+  if (C->index_type != counts.type) {
+    SPG_TRY(spg_tabulate(&C->arena, ex_at(counts), C->index_type, counts.count, &C->offsets));
+    spg_arena_drop(&C->arena, counts);
+    SPG_TRY(use_index_type(plan, C->index_type));
+  }
+  return C->context->backend->scan(C->context, C->offsets);
+}
+
+static spargel_status multiply(spgemm_plan *plan, spg_index_choice choice,
+                               spargel_type arithmetic) {
+  spg_arena *arena = &plan->base.arena;
+  const spg_backend *backend = arena->context->backend;
+  for (int i = 0; i < 2; i++) {
+    SPG_TRY(spg_open_rows(arena, plan->operands[i], &plan->views[i]));
+    SPG_TRY(spg_take_values(arena, plan->operands[i]->values, arithmetic, &plan->views[i]));
+  }
+  SPG_TRY(spg_matrix_new(arena->context, &plan->product));
+  spargel_matrix *C = plan->product;
+  SPG_TRY(spg_set_format(C, "options", SPARGEL_CSR, 0, 0, 0));
+  C->rows = plan->operands[0]->rows;
+  C->cols = plan->operands[1]->cols;
+  C->sorted = true;
+  SPG_TRY(count_entries(plan));
+  SPG_TRY(make_room(plan, choice, arithmetic));
+  if (C->entries == 0)
+    return SPARGEL_OK;
+  spg_spgemm product = product_of(plan);
+  SPG_TRY(backend->spgemm_pattern(arena->context, &product));
+  if (backend->schedule_spgemm)
+    SPG_TRY(backend->schedule_spgemm(arena, &product, &plan->schedule));
+  return backend->spgemm_values(arena->context, &product, &plan->schedule);
+}
+
+/* The product itself, or a conversion of it if the options ask for another form. */
+static spargel_status give_result(spg_build *job, spgemm_plan *plan, bool lasting) {
+  spargel_matrix *C = plan->product;
+  spargel_convert_options options = job->options;
+  bool fits = job->result->format == SPARGEL_CSR && options.op == SPARGEL_OP_NONE &&
+              options.value_type == C->values.type &&
+              (!options.index_type || options.index_type == C->index_type);
+  options.flags &= SPARGEL_COLUMN_MAJOR_BLOCKS;
+  spargel_matrix_destroy(job->result);
+  job->result = fits ? spg_matrix_retain(C) : NULL;
+  if (!fits)
+    SPG_TRY(spargel_convert(C->context, C, &options, &job->result, lasting ? &plan->refill : NULL));
+  plan->result = spg_outline_of(job->result);
+  if (plan->refill)
+    plan->base.other_bytes = spg_arena_bytes(&C->arena) + spg_arena_bytes(&plan->refill->arena);
+  snprintf(plan->base.description, sizeof plan->base.description,
+           "sparse product with %" PRId64 " entries, at most %" PRId64 " in a row", C->entries,
+           C->longest_row);
+  return spargel_synchronize(C->context);
+}
+
+static spargel_type arithmetic_for(spargel_type A, spargel_type B, spargel_type result) {
+  spargel_type all = spg_common_type(spg_common_type(A, B), result);
+  return spg_is_integer(all) ? SPARGEL_I32 : spg_is_double(all) ? all : spg_single_type(all);
+}
+
+static spargel_status spgemm(spg_build *job, const spargel_matrix *A, const spargel_matrix *B,
+                             const spargel_convert_options *options, bool lasting) {
+  spargel_matrix like = spg_like_both(A, B);
+  if (like.values.type == SPARGEL_I8)
+    like.values.type = SPARGEL_I32;
+  SPG_TRY(spg_begin_build(job, options, &like, lasting ? 0 : SPARGEL_DROP_ZEROS));
+  spargel_type arithmetic = arithmetic_for(A->values.type, B->values.type, job->options.value_type);
+  SPG_TRY(spg_check_arithmetic(job->scratch.context, "product", arithmetic));
+  SPG_TRY(spg_plan_create(job->scratch.context, &spgemm_kind, &job->plan));
+  spgemm_plan *plan = (spgemm_plan *)job->plan;
+  plan->operands[0] = spg_matrix_retain(A);
+  plan->operands[1] = spg_matrix_retain(B);
+  SPG_TRY(multiply(plan, job->index_choice, arithmetic));
+  SPG_TRY(give_result(job, plan, lasting));
+  if (!lasting) {
+    spargel_plan_destroy(job->plan);
+    job->plan = NULL;
+  }
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_spgemm(spargel_context *context, const spargel_matrix *A,
+                              const spargel_matrix *B, const spargel_convert_options *options,
+                              spargel_matrix **result, spargel_plan **plan) {
+  SPG_TRY(spg_check_matrix(context, "A", A));
+  SPG_TRY(spg_check_matrix(context, "B", B));
+  SPG_NOT_NULL(result);
+  SPG_REQUIRE(A->cols == B->rows, "A has %" PRId64 " columns, but B has %" PRId64 " rows", A->cols,
+              B->rows);
+  spg_build job = {.scratch.context = context};
+  return spg_finish_build(&job, spgemm(&job, A, B, options, plan != NULL), result, plan);
+}
+
+spargel_status spargel_spgemm_run(spargel_plan *plan, const spargel_matrix *A,
+                                  const spargel_matrix *B, spargel_matrix *result) {
+  SPG_TRY(spg_check_plan(plan, &spgemm_kind));
+  spgemm_plan *own = (spgemm_plan *)plan;
+  spargel_context *context = plan->arena.context;
+  SPG_TRY(spg_check_outline(context, "A", A, spg_outline_of(own->operands[0])));
+  SPG_TRY(spg_check_outline(context, "B", B, spg_outline_of(own->operands[1])));
+  SPG_TRY(spg_check_outline(context, "result", result, own->result));
+  SPG_REQUIRE(!spg_arrays_overlap(context, A->values, result->values) &&
+                  !spg_arrays_overlap(context, B->values, result->values),
+              "the values of result overlap those of A or B");
+  if (own->product->entries == 0)
+    return SPARGEL_OK;
+  SPG_TRY(spg_retake_values(context, A->values, &own->views[0]));
+  SPG_TRY(spg_retake_values(context, B->values, &own->views[1]));
+  spg_spgemm product = product_of(own);
+  if (!own->refill)
+    product.C.values = result->values;
+  SPG_TRY(context->backend->spgemm_values(context, &product, &own->schedule));
+  return own->refill ? spargel_refill(own->refill, own->product, result) : SPARGEL_OK;
+}

@@ -1,0 +1,132 @@
+/* Sums, elementwise products and scaling. */
+#include "table.h"
+
+static spargel_scalar scalar_for(number value, spargel_type type) {
+  return (spargel_scalar){(double)creall(value), (double)cimagl(value),
+                          random_below(2) ? wrap_vector(type, &value, 1) : NULL};
+}
+
+TEST(sums_and_elementwise_products_match_the_reference) {
+  for (int trial = 0; trial < random_trials(240); trial++, release_all()) {
+    int64_t rows = random_below(20), cols = random_below(20);
+    sample A = random_sample(rows, cols, table_layout());
+    sample B = random_sample(rows, cols, random_below(2) ? A.how : table_layout());
+    spargel_convert_options options =
+        random_options(is_complex(A.how.value_type) || is_complex(B.how.value_type));
+    options.flags |= random_below(4) ? 0 : SPARGEL_DROP_ZEROS;
+    number alpha = whole_value(A.how.value_type), beta = whole_value(B.how.value_type);
+    spargel_matrix **result = new_matrix();
+    bool adds = trial % 2;
+    OK(adds ? spargel_add(context, scalar_for(alpha, A.how.value_type), A.matrix,
+                          scalar_for(beta, B.how.value_type), B.matrix, &options, result)
+            : spargel_multiply_elements(context, A.matrix, B.matrix, &options, result));
+    table expected = new_table(rows, cols);
+    for (int64_t k = 0; k < rows * cols; k++) {
+      cell a = A.cells.cells[k], b = B.cells.cells[k];
+      expected.cells[k] = adds ? (cell){alpha * a.value + beta * b.value, a.stored || b.stored}
+                               : (cell){a.value * b.value, a.stored && b.stored};
+    }
+    assert_table(*result, &expected, &options);
+  }
+}
+
+static spargel_dense *random_factors(spargel_type type, int64_t count, number *factors) {
+  bool given = random_below(3);
+  for (int64_t i = 0; i < count; i++)
+    factors[i] = given ? whole_value(type) : 1;
+  return given ? wrap_vector(type, factors, count) : NULL;
+}
+
+TEST(scaling_works_in_place_in_every_format) {
+  for (int trial = 0; trial < random_trials(120); trial++, release_all()) {
+    sample A = random_sample(random_below(20), random_below(20), table_layout());
+    number by_row[20], by_column[20], alpha = whole_value(SPARGEL_F32);
+    spargel_dense *rows = random_factors(A.how.value_type, A.cells.rows, by_row);
+    spargel_dense *cols = random_factors(SPARGEL_F64, A.cells.cols, by_column);
+    OK(spargel_scale(context, scalar_for(alpha, SPARGEL_F16), rows, A.matrix, cols));
+    for (int64_t i = 0; i < A.cells.rows; i++)
+      for (int64_t j = 0; j < A.cells.cols; j++)
+        at(&A.cells, i, j)->value *= alpha * by_row[i] * by_column[j];
+    spargel_matrix **now = new_matrix();
+    OK(spargel_convert(context, A.matrix, NULL, now, NULL));
+    assert_table(*now, &A.cells, NULL);
+  }
+}
+
+static double any_double(void) {
+  const double special[] = {0, -0.0, INFINITY, -INFINITY, NAN, 0x1p-1074, 1};
+  double fraction = (double)creall(random_value(SPARGEL_F64));
+  return random_below(10) ? ldexp(fraction, (int)random_below(1200) - 600)
+                          : special[random_below(COUNT(special))];
+}
+
+static spargel_matrix *as_row(const double *values, int64_t count) {
+  model row = new_model(1, count, count);
+  for (int64_t j = 0; j < count; j++)
+    add_entry(&row, 0, j, values[j]);
+  return wrap_model(&row, plain);
+}
+
+static void assert_values(const spargel_matrix *matrix, const double *expected, int64_t count) {
+  double *found = host_memory(count, sizeof *found);
+  OK(spargel_matrix_download(context, matrix, NULL, NULL, NULL, found));
+  for (int64_t k = 0; k < count; k++)
+    if (isnan(expected[k]) ? !isnan(found[k])
+                           : found[k] != expected[k] || !signbit(found[k]) != !signbit(expected[k]))
+      fail_msg("element %" PRId64 " is %a, not %a", k, found[k], expected[k]);
+}
+
+TEST(elementwise_arithmetic_rounds_as_doubles_do_on_every_device) {
+  enum { N = 4000 };
+  double *a = host_memory(4 * (int64_t)N, sizeof *a), *b = a + N, *sums = b + N,
+         *products = sums + N;
+  for (int k = 0; k < N; k++) {
+    a[k] = any_double();
+    b[k] = k % 2 ? any_double() : a[k] * (double)creall(random_value(SPARGEL_F64));
+    volatile double left = 0.3 * a[k], right = -1.7 * b[k]; /* so that they are not fused */
+    sums[k] = left + right;
+    products[k] = a[k] * b[k];
+  }
+  spargel_matrix *A = as_row(a, N), *B = as_row(b, N), **sum = new_matrix(),
+                 **product = new_matrix();
+  OK(spargel_add(context, spargel_real(0.3), A, spargel_real(-1.7), B, NULL, sum));
+  OK(spargel_multiply_elements(context, A, B, NULL, product));
+  assert_values(*sum, sums, N);
+  assert_values(*product, products, N);
+}
+
+TEST(values_that_become_integers_round_to_even_and_saturate_on_every_device) {
+  const double given[] = {0.5, 1.5, -2.5, -0.51, 1e-300, 2147483646.6, 3e9, -3e9, -INFINITY, NAN};
+  const int32_t expected[] = {0, 2, -2, -1, 0, INT32_MAX, INT32_MAX, INT32_MIN, INT32_MIN, 0};
+  int32_t found[COUNT(given)];
+  spargel_matrix **result = new_matrix();
+  OK(spargel_convert(context, as_row(given, COUNT(given)),
+                     SIZED(spargel_convert_options, .value_type = SPARGEL_I32), result, NULL));
+  OK(spargel_matrix_download(context, *result, NULL, NULL, NULL, found));
+  assert_memory_equal(found, expected, sizeof found);
+}
+
+TEST(mixed_types_widen_and_misfits_are_named) {
+  const spargel_type cases[][3] = {{SPARGEL_F16, SPARGEL_F16, SPARGEL_F16},
+                                   {SPARGEL_F16, SPARGEL_BF16, SPARGEL_F32},
+                                   {SPARGEL_I32, SPARGEL_F32, SPARGEL_F64},
+                                   {SPARGEL_F64, SPARGEL_CF16, SPARGEL_CF64}};
+  spargel_scalar one = spargel_real(1);
+  for (int i = 0; i < COUNT(cases); i++) {
+    spargel_matrix **sum = new_matrix();
+    OK(spargel_add(context, one,
+                   random_sample(2, 3, (layout){SPARGEL_CSR, cases[i][0], SPARGEL_I32}).matrix, one,
+                   random_sample(2, 3, (layout){SPARGEL_COO, cases[i][1], SPARGEL_I32}).matrix,
+                   NULL, sum));
+    assert_int_equal(describe(*sum).value_type, cases[i][2]);
+  }
+  spargel_matrix *A = random_sample(2, 3, plain).matrix, *B = random_sample(3, 2, plain).matrix;
+  FAILS(spargel_add(context, one, A, one, B, NULL, new_matrix()), SPARGEL_INVALID_ARGUMENT,
+        "A is 2 x 3, but B is 3 x 2");
+  FAILS(spargel_add(context, one, A, spargel_complex(0, 1), A, NULL, new_matrix()),
+        SPARGEL_TYPE_MISMATCH, "beta is complex");
+  FAILS(spargel_scale(context, one, NULL, A, wrap_vector(SPARGEL_F64, (number[]){1, 2}, 2)),
+        SPARGEL_INVALID_ARGUMENT, "column_factors is 2 x 1");
+  FAILS(spargel_spgemm(context, A, A, NULL, new_matrix(), NULL), SPARGEL_INVALID_ARGUMENT,
+        "A has 3 columns, but B has 2 rows");
+}
