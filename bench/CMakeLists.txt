@@ -7,7 +7,7 @@ endif()
 
 # The peers are the benchmark's alone: the library never links them.
 if(SPARGEL_WITH_CUDA)
-  target_sources(spargel-bench PRIVATE peers/cusparse_peer.c peers/cusparse_trisolve.c
+  target_sources(spargel-bench PRIVATE peers/cusparse_peer.c peers/cusparse_trisolve.c peers/cusparse_spgemm.c
                                        peers/cusparse_krylov.c peers/scalar_steps.cu)
   target_compile_definitions(spargel-bench PRIVATE BENCH_WITH_CUDA)
   target_link_libraries(spargel-bench PRIVATE CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++)

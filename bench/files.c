@@ -43,3 +43,18 @@ void bench_files(const bench *run, const host_matrix *A) {
   number_cell("read_mb_per_s", (double)file.st_size / 1e6 / reading);
   spargel_matrix_destroy(t.A);
 }
+
+/* The rows, columns and entries as 64-bit integers, and then the three arrays. */
+void bench_dump(const bench *run, const host_matrix *A) {
+  char path[256];
+  snprintf(path, sizeof path, "%s.raw", A->name);
+  FILE *file = fopen(path, "wb");
+  if (!file)
+    die("cannot write %s", path);
+  fwrite((int64_t[]){A->rows, A->cols, A->entries}, sizeof(int64_t), 3, file);
+  fwrite(A->offsets, sizeof *A->offsets, (size_t)A->rows + 1, file);
+  fwrite(A->columns, sizeof *A->columns, (size_t)A->entries, file);
+  fwrite(A->values, sizeof *A->values, (size_t)A->entries, file);
+  if (ferror(file) || fclose(file) != 0)
+    die("cannot write %s", path);
+}

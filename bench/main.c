@@ -7,12 +7,14 @@
 static const char usage[] =
     "usage: spargel-bench BENCHMARK[,BENCHMARK...] [MATRIX...] [options]\n"
     "\n"
-    "  BENCHMARK     spmv, packed, formats, assembly, files, vulkan, trisolve; or, for files and\n"
-    "                gallery: problems only, solve, mixed, precond or iteration\n"
+    "  BENCHMARK     spmv, packed, formats, assembly, files, vulkan, trisolve, index,\n"
+    "                extract, spgemm; or, for files and gallery: problems only, solve, mixed,\n"
+    "                precond or iteration. dump only writes MATRIX.raw, for the Python "
+    "benchmarks.\n"
     "  MATRIX        a Matrix Market file, a gallery: problem, or one of the suite: grid5, "
     "grid27,\n"
     "                mesh, elastic, rmat, uniform, circuit (the default is these seven),\n"
-    "                spoiled27, blocks-B, pruned-D, hoods, grad2d, grad3d\n"
+    "                rmat-SCALE, spoiled27, blocks-B, pruned-D, hoods, grad2d, grad3d\n"
     "  --scale S     shrink or grow the suite's row counts by this factor\n"
     "  --types LIST  value types, f32,f64 by default, or f32 on a device without f64\n"
     "  --backend B   auto, cpu, cuda or vulkan\n"
@@ -23,12 +25,21 @@ static const struct {
   const char *name;
   void (*on_matrix)(const bench *run, const host_matrix *A);
   void (*on_path)(const bench *run, const char *path);
-} benchmarks[] = {{"spmv", bench_spmv, NULL},           {"packed", bench_packed, NULL},
-                  {"formats", bench_formats, NULL},     {"assembly", bench_assembly, NULL},
-                  {"files", bench_files, NULL},         {"vulkan", bench_vulkan, NULL},
-                  {"solve", NULL, bench_solve},         {"mixed", NULL, bench_mixed},
-                  {"iteration", NULL, bench_iteration}, {"precond", NULL, bench_precond},
-                  {"trisolve", NULL, bench_trisolve}};
+} benchmarks[] = {{"spmv", bench_spmv, NULL},
+                  {"packed", bench_packed, NULL},
+                  {"formats", bench_formats, NULL},
+                  {"assembly", bench_assembly, NULL},
+                  {"files", bench_files, NULL},
+                  {"vulkan", bench_vulkan, NULL},
+                  {"solve", NULL, bench_solve},
+                  {"mixed", NULL, bench_mixed},
+                  {"iteration", NULL, bench_iteration},
+                  {"precond", NULL, bench_precond},
+                  {"trisolve", NULL, bench_trisolve},
+                  {"index", bench_index, NULL},
+                  {"extract", bench_extract, NULL},
+                  {"spgemm", bench_spgemm, NULL},
+                  {"dump", bench_dump, NULL}};
 
 enum { BENCHMARKS = sizeof benchmarks / sizeof *benchmarks, MOST_NAMES = 32 };
 

@@ -160,6 +160,10 @@ static positions generate(const bench *run, const char *name) {
     return mesh(scaled(run, 100e3, 1), 250, 1);
   if (strcmp(name, "rmat") == 0)
     return rmat(21 + (int)lround(log2(run->scale)));
+  long bits =
+      strncmp(name, "rmat-", strlen("rmat-")) ? 0 : strtol(name + strlen("rmat-"), NULL, 10);
+  if (bits >= 11 && bits <= 22)
+    return rmat((int)(bits + lround(log2(run->scale))));
   if (strcmp(name, "uniform") == 0)
     return uniform(scaled(run, 2e6, 1));
   if (strcmp(name, "circuit") == 0)

@@ -14,6 +14,10 @@ typedef struct {
   double iterations, seconds;
 } peer_solve;
 
+typedef struct {
+  double seconds, workspace_bytes;
+} peer_spgemm;
+
 #ifdef BENCH_WITH_CUDA
 double time_with_events(const bench *run, task work, int repeats);
 
@@ -39,7 +43,13 @@ peer_solve cusparse_solve(const system_of_equations *s, int limit);
 /* cusparseSpSV on one triangle of CSR, where x is the solution for b. */
 double cusparse_trisolve_seconds(const bench *run, const spargel_matrix *A, uint64_t flags,
                                  const spargel_dense *b, const spargel_dense *x);
+
+/* A * A by algorithm 1 (the default), 2 or 3, with all memory allocated outside the clock. The
+ * product must have `entries` entries, and give y for x. */
+peer_spgemm cusparse_square(const bench *run, const spargel_matrix *A, int algorithm,
+                            int64_t entries, const spargel_dense *x, const spargel_dense *y);
 #else
+#define cusparse_square(...) ((peer_spgemm){NAN, NAN})
 #define cusparse_iteration_seconds(...) NAN
 #define cusparse_solve(...) ((peer_solve){NAN, NAN})
 #define cusparse_trisolve_seconds(...) NAN

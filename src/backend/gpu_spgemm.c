@@ -10,9 +10,10 @@ static spg_expr is_between(spg_expr length, int64_t fewest, int64_t most) {
 /* The rows whose `size` is not 0. The capacity is the largest size, up to that of a piece. */
 static spargel_status find_group(spg_arena *arena, spg_expr size, int64_t rows,
                                  spg_row_group *group) {
-  spg_summary sizes;
+  spg_summary sizes = {0};
   spg_selection chosen;
-  SPG_TRY(spg_summarize(arena->context, size, rows, &sizes));
+  if (size.step_count > 1) /* and so is not the constant 0 */
+    SPG_TRY(spg_summarize(arena->context, size, rows, &sizes));
   *group = (spg_row_group){.count = sizes.max ? rows : 0,
                            .capacity = (int)spg_min(sizes.max, SPG_PIECE_ENTRIES)};
   if (sizes.max == 0 || sizes.min > 0)
@@ -55,6 +56,10 @@ static spargel_status count_columns(spg_accumulate_fn *accumulate, spargel_conte
 /* The length of a row of C if it is in this range, and otherwise 0. */
 static spg_expr length_within(const spg_spgemm *product, int64_t fewest, int64_t most) {
   spg_expr length = ex_length(product->C.offsets);
+  if (fewest > product->longest_row)
+    return ex_const(0);
+  if (fewest == 1 && most >= product->longest_row)
+    return length;
   return ex_mul(is_between(length, fewest, most), length);
 }
 

@@ -13,7 +13,7 @@ typedef enum {
 } spg_accumulator;
 
 /* Counts or lists the columns of some rows. A hash table has twice the group's capacity, a power of
- * two; a count that would pass the capacity is given as -1. */
+ * two; a row that overflows it is counted as -1. */
 typedef spargel_status spg_accumulate_fn(spargel_context *context, const spg_spgemm *product,
                                          spg_accumulator accumulator, const spg_row_group *rows);
 

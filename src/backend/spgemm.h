@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
   int64_t rows, cols; /* of C */
   spg_sorted_rows A, B, C;
+  int64_t longest_row; /* of C, once its rows are counted */
 } spg_spgemm;
 
 /* Rows of C that one launch takes: list[i], or i itself, for i below `count`. */

@@ -32,8 +32,9 @@ static spg_sorted_rows rows_of(const spargel_matrix *csr) {
 }
 
 static spg_spgemm product_of(const spgemm_plan *plan) {
-  return (spg_spgemm){plan->product->rows, plan->product->cols, rows_of(&plan->views[0].csr),
-                      rows_of(&plan->views[1].csr), rows_of(plan->product)};
+  return (spg_spgemm){plan->product->rows,          plan->product->cols,
+                      rows_of(&plan->views[0].csr), rows_of(&plan->views[1].csr),
+                      rows_of(plan->product),       plan->product->longest_row};
 }
 
 static spargel_status use_index_type(spgemm_plan *plan, spargel_type type) {

@@ -94,12 +94,7 @@ __launch_bounds__(THREADS) void narrow_tiles(const __grid_constant__ spg_extract
   }
 }
 
-#ifndef BUCKETS
-#define BUCKETS 2048
-#endif
-#ifndef IN_FLIGHT
-#define IN_FLIGHT 4
-#endif
+constexpr int BUCKETS = 2048, IN_FLIGHT = 4;
 
 // A tile's columns, hashed into chains. Repeated ones share a chain.
 template <class Index> struct ColumnTable {

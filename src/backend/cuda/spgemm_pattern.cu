@@ -8,71 +8,144 @@ constexpr int LARGEST_WINDOW = 1 << 18; // columns in the bitmap
 
 template <class Index> using Pattern = Product<NoValue, Index>;
 
-// True if the column was not there.
-template <class Index> SPG_DEVICE bool insert(Index *table, int bits, Index column) {
-  constexpr Index EMPTY = ~Index{};
-  unsigned slot = (unsigned)(column ^ (uint64_t)column >> 32) * 0x9e3779b1U >> (32 - bits);
-  for (;; slot = (slot + 1) & ((1U << bits) - 1)) {
-    Index there = *(volatile Index *)(table + slot);
-    if (there == EMPTY)
-      there = atomicCAS(table + slot, EMPTY, column);
-    if (there == EMPTY || there == column)
-      return there == EMPTY;
+template <class Index> constexpr Index EMPTY = ~Index{};
+
+// While the columns are only counted, a table may fill up. A search this long then gives up.
+constexpr int LONGEST_PROBE = 48;
+
+template <class Index, bool BOUNDED> struct Table {
+  Index *slots;
+  int bits;
+  int added = 0; // by this lane
+  bool overflowed = false;
+
+  SPG_DEVICE void insert(Index column) {
+    unsigned slot = (unsigned)(column ^ (uint64_t)column >> 32) * 0x9e3779b1U >> (32 - bits);
+#pragma unroll 1
+    for (int probe = 0; !BOUNDED || probe < LONGEST_PROBE; probe++) {
+      Index there = *(volatile Index *)(slots + slot);
+      if (there == EMPTY<Index>)
+        there = atomicCAS(slots + slot, EMPTY<Index>, column);
+      added += there == EMPTY<Index>;
+      if (there == EMPTY<Index> || there == column)
+        return;
+      slot = (slot + 1) & ((1U << bits) - 1);
+    }
+    overflowed = true;
+  }
+};
+
+// Order does not matter here, so a group takes several rows of B at once, with TEAM lanes for each.
+template <int LANES, int TEAM, class Index, class Set>
+SPG_DEVICE void insert_columns(const Pattern<Index> &m, Index first, Index end, Set &table) {
+  using Group = Lanes<LANES>;
+  constexpr int IN_FLIGHT = TEAM == 1 ? 6 : 4;
+  for (; Group::any_group(first < end); first += LANES) {
+    Index from = 0, to = 0;
+    if (first + Group::own() < end)
+      m.run_of(first + Group::own(), from, to);
+    for (int owner = 0; owner < LANES && Group::any_group(first + owner < end);
+         owner += LANES / TEAM) {
+      int own = owner + Group::own() / TEAM;
+      Index p = (TEAM == 1 ? from : Group::from(own, from)) + Group::own() % TEAM;
+      Index stop = TEAM == 1 ? to : Group::from(own, to);
+      for (; p < stop && !table.overflowed; p += IN_FLIGHT * TEAM) {
+        Index columns[IN_FLIGHT];
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; i++)
+          columns[i] = p + i * TEAM < stop ? __ldg(m.B.columns + p + i * TEAM) : EMPTY<Index>;
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; i++)
+          if (columns[i] != EMPTY<Index>)
+            table.insert(columns[i]);
+      }
+      if (Group::ballot(table.overflowed))
+        end = first;
+    }
   }
 }
 
-// A bitonic network whose comparisons all point one way, so that the list needs no padding.
-template <int LANES, class Index> SPG_DEVICE void sort(Index *list, int count) {
+// Moves the columns to the front of the table.
+template <int LANES, class Index> SPG_DEVICE void compact(Index *slots, int size) {
   using Group = Lanes<LANES>;
-  for (int half = 1; Group::any_group(half < count); half *= 2)
-    for (int gap = half; gap > 0; gap /= 2) {
-      __syncwarp();
-      for (int pair = Group::own();; pair += LANES) {
-        int low = 2 * pair - (pair & (gap - 1));
-        int high = gap == half ? low ^ (2 * half - 1) : low + gap;
-        if (low >= count)
-          break;
-        if (high < count) {
-          Index a = list[low], b = list[high];
-          list[low] = min(a, b);
-          list[high] = max(a, b);
-        }
-      }
-    }
+  for (int slot = Group::own(), count = 0; slot < size; slot += LANES) {
+    Index column = slots[slot];
+    unsigned taken = Group::ballot(column != EMPTY<Index>);
+    __syncwarp();
+    if (column != EMPTY<Index>)
+      slots[count + __popc(taken & ((1U << Group::own()) - 1))] = column;
+    count += __popc(taken);
+  }
   __syncwarp();
 }
 
-// A group of lanes owns a row, and a hash table in shared memory. Bound by that memory's latency.
+// A bitonic network in registers, in which a lane has ITEMS adjacent places. All comparisons point
+// one way: each merge begins by comparing every place with its mirror image.
+template <int LANES, int ITEMS, class Index> SPG_DEVICE void sort_places(Index *list, int count) {
+  int lane = Lanes<LANES>::own();
+  Index keys[ITEMS], others[ITEMS];
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    keys[i] = i * LANES + lane < count ? list[i * LANES + lane] : EMPTY<Index>;
+  __syncwarp();
+#pragma unroll
+  for (int half = 1; half < LANES * ITEMS; half *= 2)
+#pragma unroll
+    for (int gap = half; gap > 0; gap /= 2) {
+      int flip = gap == half ? 2 * half - 1 : gap;
+#pragma unroll
+      for (int i = 0; i < ITEMS; i++)
+        others[i] = gap < ITEMS ? keys[i ^ flip % ITEMS]
+                                : __shfl_xor_sync(ALL_LANES, keys[i ^ flip % ITEMS], flip / ITEMS);
+#pragma unroll
+      for (int i = 0; i < ITEMS; i++)
+        keys[i] = (gap < ITEMS ? i & gap : lane & gap / ITEMS) ? max(keys[i], others[i])
+                                                               : min(keys[i], others[i]);
+    }
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    if (lane * ITEMS + i < count)
+      list[lane * ITEMS + i] = keys[i];
+  __syncwarp();
+}
+
+// With the smallest network that serves every group of the warp.
+template <int LANES, int ITEMS, class Index> SPG_DEVICE void sort(Index *list, int count) {
+  if constexpr (ITEMS > 2)
+    if (!Lanes<LANES>::any_group(count > LANES * ITEMS / 2))
+      return sort<LANES, ITEMS / 2>(list, count);
+  sort_places<LANES, ITEMS>(list, count);
+}
+
+// A group of lanes owns a row, and a hash table in shared memory. Bound by its instructions.
 template <int LANES, class Index, bool LISTS>
 __global__ __launch_bounds__(HASH_THREADS) void hash_rows(const Pattern<Index> m, int table_bits) {
   using Group = Lanes<LANES>;
   extern __shared__ uint4 shared[];
-  int capacity = m.group.capacity, count = 0;
-  Index *table = reinterpret_cast<Index *>(shared) +
-                 threadIdx.x / LANES * ((1 << table_bits) + (LISTS ? capacity : 0));
-  Index *list = table + (1 << table_bits);
+  Table<Index, !LISTS> table = {
+      reinterpret_cast<Index *>(shared) + (threadIdx.x / LANES << table_bits), table_bits};
   bool has_row = Group::number() < m.group.count;
   int64_t row = has_row ? m.row(Group::number()) : 0;
   Index first = m.A.offsets[row], end = has_row ? m.A.offsets[row + 1] : first;
-  for (int slot = Group::own(); slot < 1 << table_bits; slot += LANES)
-    table[slot] = ~Index{};
+  Index start = LISTS ? m.C.offsets[row] : 0;
+  int count = LISTS && has_row ? (int)(m.C.offsets[row + 1] - start) : 0;
+  if (LISTS && LANES == WARP)
+    table.bits = min(table_bits, 32 - __clz(max(3 * count, 64) - 1));
+  for (int i = Group::own(); i < (sizeof(Index) << table.bits) / sizeof(uint4); i += LANES)
+    reinterpret_cast<uint4 *>(table.slots)[i] = {~0U, ~0U, ~0U, ~0U};
   __syncwarp();
-  walk<LANES>(
-      m, first, end, 1, [](Index &, Index &) {},
-      [&](bool has_term, const auto &terms) {
-        bool is_new = has_term && insert(table, table_bits, terms.column);
-        unsigned news = Group::ballot(is_new);
-        if (LISTS && is_new)
-          list[count + __popc(news & ((1U << Group::own()) - 1))] = terms.column;
-        count += __popc(news);
-        return count <= capacity;
-      });
+  insert_columns<LANES, LANES == WARP ? 8 : 1>(m, first, end, table);
+  __syncwarp();
   if constexpr (LISTS) {
-    sort<LANES>(list, count);
+    compact<LANES>(table.slots, 1 << table.bits);
+    sort<LANES, (LANES == WARP ? SPG_PIECE_ENTRIES : SPG_SHORT_ROW) / LANES>(table.slots, count);
     for (int j = Group::own(); j < count; j += LANES)
-      m.C.columns[m.C.offsets[row] + j] = list[j];
-  } else if (has_row && Group::own() == 0) {
-    m.C.offsets[row] = count <= capacity ? count : ~Index{};
+      m.C.columns[start + j] = table.slots[j];
+  } else {
+    count = sum_lanes(table.added, LANES);
+    bool failed = Group::ballot(table.overflowed);
+    if (has_row && Group::own() == 0)
+      m.C.offsets[row] = failed ? EMPTY<Index> : count;
   }
 }
 
@@ -119,7 +192,7 @@ template <class Index> SPG_DEVICE int drain(unsigned *bitmap, int words, Index l
 template <class Index>
 __global__ __launch_bounds__(BITMAP_THREADS) void bitmap_rows(const Pattern<Index> m, int window,
                                                               bool one_window) {
-  constexpr Index NONE = ~Index{};
+  constexpr Index NONE = EMPTY<Index>;
   extern __shared__ uint4 shared[];
   __shared__ Index beyond;
   unsigned *bitmap = reinterpret_cast<unsigned *>(shared);
@@ -145,7 +218,6 @@ __global__ __launch_bounds__(BITMAP_THREADS) void bitmap_rows(const Pattern<Inde
                  unsigned place = (unsigned)(terms.column - low);
                  if (has_term)
                    atomicOr(bitmap + place / 32, 1U << place % 32);
-                 return true;
                });
     __syncthreads();
     next = beyond;
@@ -158,13 +230,11 @@ __global__ __launch_bounds__(BITMAP_THREADS) void bitmap_rows(const Pattern<Inde
 template <int LANES, class Index>
 spargel_status launch_hash(spargel_context *context, Pattern<Index> m) {
   constexpr int GROUPS = HASH_THREADS / LANES;
-  // A table that overflows has taken up to LANES columns past its capacity, and must not be full.
-  m.group.capacity = max(m.group.capacity, 2 * LANES);
-  size_t slots = (m.C.columns ? 3 : 2) * m.group.capacity;
+  int table_bits = spg_bits_for(2 * max(m.group.capacity, LANES));
   return launch(
       context, m.C.columns ? hash_rows<LANES, Index, true> : hash_rows<LANES, Index, false>,
-      {spg_divide_up(m.group.count, GROUPS), HASH_THREADS, GROUPS * slots * sizeof(Index)}, m,
-      spg_bits_for(2 * m.group.capacity));
+      {spg_divide_up(m.group.count, GROUPS), HASH_THREADS, GROUPS * sizeof(Index) << table_bits}, m,
+      table_bits);
 }
 
 spargel_status accumulate(spargel_context *context, const spg_spgemm *product,

@@ -42,7 +42,6 @@ __global__ __launch_bounds__(THREADS) void sum_pieces(const Product<T, Index> m,
     if (has_term)
       sums[j] = sums[j] + terms.a * terms.b;
     __syncwarp();
-    return true;
   });
   for (int j = Group::own(); j < count; j += LANES)
     m.C.values[start + j] = sums[j];

@@ -30,6 +30,13 @@ template <class T, class Index> struct Product {
   Product(const spg_spgemm *product, const spg_row_group *rows)
       : A(product->A), B(product->B), C(product->C), group(*rows) {}
 
+  // The entries of B that A's entry k multiplies.
+  SPG_DEVICE void run_of(Index k, Index &from, Index &to) const {
+    const Index *offsets = B.offsets + __ldg(A.columns + k);
+    from = __ldg(offsets);
+    to = __ldg(offsets + 1);
+  }
+
   SPG_DEVICE int64_t row(int64_t i) const {
     return group.list.buffer ? spg_index_at(spg_data(group.list), group.list.type, i) : i;
   }
@@ -71,21 +78,17 @@ template <class T, class Index> struct Terms {
 };
 
 // Walks every `stride`-th entry of A from `first` up to `end`. clip(from, to) may narrow each row
-// of B. All lanes call visit(has_term, terms), which returns whether its group goes on. The next
-// terms are loaded before each visit.
+// of B. All lanes call visit(has_term, terms). The next terms are loaded before each visit.
 template <int LANES, class T, class Index, class Clip, class Visit>
 SPG_DEVICE void walk(const Product<T, Index> &m, Index first, Index end, int stride, Clip clip,
                      Visit visit) {
   using Group = Lanes<LANES>;
   constexpr bool VALUES = !std::is_same_v<T, NoValue>;
-  bool goes_on = true;
-  for (; Group::any_group(goes_on && first < end); first += LANES * stride) {
+  for (; Group::any_group(first < end); first += LANES * stride) {
     Index k = first + Group::own() * stride, from = 0, to = 0;
     T a = {};
-    if (goes_on && k < end) {
-      const Index *offsets = m.B.offsets + __ldg(m.A.columns + k);
-      from = __ldg(offsets);
-      to = __ldg(offsets + 1);
+    if (k < end) {
+      m.run_of(k, from, to);
       if constexpr (VALUES)
         a = load(m.A.values + k);
       clip(from, to);
@@ -110,10 +113,10 @@ SPG_DEVICE void walk(const Product<T, Index> &m, Index first, Index end, int str
           next.b = load(m.B.values + p);
       }
     };
-    for (advance(); Group::any_group(goes_on && next.end > 0);) {
+    for (advance(); Group::any_group(next.end > 0);) {
       Terms<T, Index> now = next;
       advance();
-      goes_on = visit(goes_on && now.start + Group::own() < now.end, now);
+      visit(now.start + Group::own() < now.end, now);
     }
   }
 }
