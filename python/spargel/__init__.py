@@ -11,31 +11,44 @@ from . import linalg
 from ._c import IndexOutOfRangeError
 from ._c import lib as _lib
 from ._device import DeviceInfo, devices
+from ._extract import Blocks, extract, extract_batches
 from ._io import mmread, mmwrite
 from ._matrix import _unpickle as _unpickle
 from ._matrix import bsr_array, coo_array, csc_array, csr_array, sparray
+from ._stack import block_array, block_diag, hstack, tril, triu, vstack
+from ._vector import Vector
 
 __version__: str = _lib.spargel_version().decode()
 
 __all__ = [
+    "Blocks",
     "DeviceInfo",
     "IndexOutOfRangeError",
+    "Vector",
+    "block_array",
+    "block_diag",
     "bsr_array",
     "coo_array",
     "csc_array",
     "csr_array",
     "devices",
+    "extract",
+    "extract_batches",
+    "hstack",
     "issparse",
     "linalg",
     "mmread",
     "mmwrite",
     "sparray",
+    "tril",
+    "triu",
+    "vstack",
 ]
 
 
 def issparse(x: object) -> bool:
-    """Whether x is one of Spargel's matrices."""
-    return isinstance(x, sparray)
+    """Whether x is one of Spargel's sparse arrays."""
+    return isinstance(x, sparray | Vector)
 
 
 def __getattr__(name: str) -> ModuleType:

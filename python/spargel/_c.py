@@ -36,7 +36,7 @@ class Op(IntEnum):
 
 
 BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2, "vulkan": 3}
-FORMATS = {"csr": 1, "coo": 2, "csc": 3, "bsr": 4, "blocked-ell": 6}
+FORMATS = {"csr": 1, "coo": 2, "csc": 3, "bsr": 4}
 METHODS = {"auto": 0, "cg": 1, "bicgstab": 2, "gmres": 3, "minres": 4, "lsmr": 5}
 PRECONDS = {
     "auto": 0,
@@ -57,7 +57,11 @@ TYPES: dict[np.dtype[Any], int] = {
     np.dtype(np.float16): 7,
 }
 DTYPES = {code: dtype for dtype, code in TYPES.items()}
-SORTED = 2
+UNCHECKED, SORTED, DROP_ZEROS, IN_PLACE = 1, 2, 8, 16
+RANGE, LIST, MASK = 1, 2, 3
+FROM_END = 1
+VALUES, BYTES, BITS = 0, 1, 2
+COMPARISONS = {"!=": 0, ">": 1, ">=": 2, "<": 3, "<=": 4}
 ROW_MAJOR = 1
 PACKED = 4
 INITIAL_GUESS, SHOW_ITERATES, MIXED_PRECISION, MULTICOLOR = 1, 2, 4, 8
@@ -118,6 +122,40 @@ class ConvertOptions(Sized):
         (c_int, "format value_type index_type op"),
         (c_int64, "block_size slice_height"),
         (c_uint64, "flags"),
+    )
+
+
+class Index(Sized):
+    _fields_ = _fields(
+        (c_int, "kind type"),
+        (c_int64, "count"),
+        (c_void_p, "data"),
+        (c_int64, "start step"),
+        (c_uint64, "flags"),
+    )
+
+
+class Sets(Sized):
+    _fields_ = _fields(
+        (c_int64, "count"),
+        (c_void_p, "offsets indices"),
+        (c_int, "type flags"),
+        (c_void_p, "pattern pattern_rows"),
+    )
+
+
+class ExtractOptions(Sized):
+    _fields_ = _fields(
+        (c_int, "output comparison"),
+        (c_double, "threshold"),
+        (c_int64, "batch_bytes"),
+        (c_uint64, "flags"),
+    )
+
+
+class Batch(Sized):
+    _fields_ = _fields(
+        (c_int64, "first count bytes"), (POINTER(c_int64), "rows cols offsets"), (c_void_p, "data")
     )
 
 
@@ -217,6 +255,7 @@ def check(status: int) -> None:
 def _declare() -> None:
     any_ = c_void_p  # a handle or an address
     out = POINTER(c_void_p)
+    form, axes = POINTER(ConvertOptions), [POINTER(Index)] * 2
     arguments: dict[str, list[Any]] = {
         "device_describe": [c_int, c_int, POINTER(DeviceInfo)],
         "context_create": [POINTER(ContextOptions), out],
@@ -228,14 +267,32 @@ def _declare() -> None:
         "dense_upload": [any_, any_, any_],
         "dense_download": [any_, any_, any_],
         "matrix_create": [any_, POINTER(MatrixDesc), out],
+        "matrix_wrap": [any_, POINTER(MatrixDesc), out],
         "matrix_describe": [any_, POINTER(MatrixDesc)],
         "matrix_upload_values": [any_, any_, any_],
         "matrix_download": [any_] * 6,
         "matrix_diagonal": [any_] * 3,
-        "convert": [any_, any_, POINTER(ConvertOptions), out, out],
-        "from_dense": [any_, any_, POINTER(ConvertOptions), out],
+        "convert": [any_, any_, form, out, out],
+        "from_dense": [any_, any_, form, out],
         "to_dense": [any_] * 3,
-        "spmv": [any_, c_int, Scalar, any_, any_, Scalar, any_],
+        "drop_small": [any_, any_, c_double, form, out],
+        "select": [any_, any_, *axes, form, out, out],
+        "select_band": [any_, any_, c_int64, c_int64, form, out, out],
+        "get_points": [any_, any_, *axes, any_],
+        "set_points": [any_, any_, *axes, any_, form, out],
+        "add_points": [any_, any_, *axes, any_, form, out],
+        "assign": [any_, any_, *axes, any_, form, out],
+        "assign_dense": [any_, any_, *axes, any_, form, out],
+        "concatenate": [any_, c_int64, c_int64, out, form, out],
+        "block_diagonal": [any_, c_int64, out, form, out],
+        "extract_plan": [any_, any_, POINTER(Sets), POINTER(Sets), POINTER(ExtractOptions), out],
+        "extract_layout": [any_, POINTER(Batch)],
+        "extract_run": [any_, any_, c_int64],
+        "extract_batch": [any_, c_int64, POINTER(Batch)],
+        "add": [any_, Scalar, any_, Scalar, any_, form, out],
+        "multiply_elements": [any_, any_, any_, form, out],
+        "scale": [any_, Scalar, any_, any_, any_],
+        "spgemm": [any_, any_, any_, form, out, out],
         "spmv_plan": [any_, any_, POINTER(SpmvOptions), out],
         "spmv_run": [any_, Scalar, any_, Scalar, any_],
         "plan_update_values": [any_],

@@ -14,8 +14,9 @@ from . import _build, _c, _dense, _dtypes
 from ._arrays import NUMPY, as_array, is_sparse
 from ._c import lib
 from ._device import Context, Handle, open_device
-from ._matrix import coo_array, from_storage, sparray
+from ._matrix import coo_array, sparray
 from ._storage import Storage
+from ._view import from_storage
 
 PathOrFile = str | bytes | os.PathLike[Any] | IO[Any]
 

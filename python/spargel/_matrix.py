@@ -2,32 +2,24 @@
 
 import operator
 import warnings
-from importlib import import_module
 from math import gcd
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _build, _dtypes, _export, _product
-from ._arrays import NUMPY, DType, as_array, is_sparse, like_original
+from . import _build, _dtypes, _export, _structure
+from ._algebra import Algebra
+from ._arrays import DType, as_array, is_sparse
 from ._build import Parts, Shape
 from ._c import Op
 from ._device import Device, open_device
-from ._storage import Storage
+from ._indexing import Indexing
+from ._view import CLASSES, from_storage
 
-_MIRRORED = {"csr": "csc", "csc": "csr", "coo": "coo"}
 
-
-class sparray:
+class sparray(Algebra, Indexing):
     """A two-dimensional sparse array on a device. The base of the four formats."""
-
-    format: ClassVar[str]
-    ndim = 2
-    __array_ufunc__ = None  # so that NumPy and CuPy leave `x @ A` and `c * A` to this class
-
-    _storage: Storage
-    _transposed: bool  # this is the transpose of the storage, in the mirrored format
 
     def __init__(
         self,
@@ -55,30 +47,6 @@ class sparray:
             raise ValueError(f"shape is {shape}, but the input has shape {source.shape}")
         found = source._as(self.format, block)
         self._storage, self._transposed = found._storage, found._transposed
-
-    # ---- Facts ----
-
-    @property
-    def shape(self) -> Shape:
-        rows, cols = self._storage.shape
-        return (cols, rows) if self._transposed else (rows, cols)
-
-    @property
-    def nnz(self) -> int:
-        """The values stored, zeros and repeated entries included."""
-        return self._storage.entries
-
-    @property
-    def size(self) -> int:
-        return self.nnz
-
-    @property
-    def dtype(self) -> DType:
-        return self._storage.dtype
-
-    @property
-    def device(self) -> str:
-        return self._storage.device.info.id
 
     def __repr__(self) -> str:
         blocks = f" in {self._storage.block}x{self._storage.block} blocks" * (self.format == "bsr")
@@ -127,23 +95,6 @@ class sparray:
 
     # ---- Other forms ----
 
-    def _over(self, storage: Storage) -> Self:
-        """The same view of another storage in the same format."""
-        result = object.__new__(type(self))
-        result._storage, result._transposed = storage, self._transposed
-        return result
-
-    def _converted(self, format: str, block: int = 0) -> Storage:
-        return self._storage.convert(format, Op.TRANSPOSE if self._transposed else Op.NONE, block)
-
-    def _as(self, format: str, block: int = 0, *, copy: bool = False) -> Any:
-        if format == self.format and block in (0, self._storage.block):
-            return self.copy() if copy else self
-        if format == "bsr":
-            block = block or 1
-            _build.block_counts(self.shape, (block, block))
-        return from_storage(self._converted(format, block))
-
     def asformat(self, format: str | None, copy: bool = False) -> "sparray":
         if format is not None and format not in CLASSES:
             raise ValueError(f"format is {format!r}, but must be one of {', '.join(CLASSES)}")
@@ -165,24 +116,6 @@ class sparray:
     def tobsr(self, blocksize: Shape | None = None, copy: bool = False) -> "bsr_array":
         result: bsr_array = self._as("bsr", _square_block(blocksize, self.shape), copy=copy)
         return result
-
-    def copy(self) -> Self:
-        return self._over(self._storage.copy())
-
-    def to(self, device: object) -> Self:
-        """This matrix on a device: itself if it is there already."""
-        target = open_device(device)
-        if target is self._storage.device:
-            return self
-        return self._over(_build.from_parts(_build.parts_of(self._storage), target))
-
-    def astype(self, dtype: Any, casting: Any = "unsafe", copy: bool = True) -> Self:
-        dtype = _dtypes.checked(dtype)
-        if not np.can_cast(self.dtype, dtype, casting):
-            raise TypeError(f"cannot cast {self.dtype} to {dtype} by the rule {casting!r}")
-        if dtype == self.dtype:
-            return self.copy() if copy else self
-        return self._over(_build.cast(self._storage, dtype))
 
     def toarray(self, order: Any = None, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """As a NumPy array."""
@@ -211,21 +144,10 @@ class sparray:
         arguments = (self.format, _export.as_arguments(self._parts()), self.shape, self.device)
         return _unpickle, arguments
 
-    # ---- Algebra ----
-
-    def transpose(self, axes: Any = None, copy: bool = False) -> "sparray":
-        """Shares the values, unless the format is BSR."""
-        if axes is not None and tuple(axes) != (1, 0):
-            raise ValueError("a sparse array can only swap its two axes")
-        if self.format == "bsr":
-            return from_storage(self._storage.convert("bsr", Op.TRANSPOSE))
-        result = object.__new__(CLASSES[_MIRRORED[self.format]])
-        result._storage, result._transposed = self._storage, not self._transposed
-        return result.copy() if copy else result
-
-    @property
-    def T(self) -> "sparray":
-        return self.transpose()
+    def eliminate_zeros(self) -> None:
+        """In place. Repeated entries are summed first."""
+        source = self._storage if self._storage.is_sorted else self._storage.convert("csr")
+        self._replace(_structure.drop_zeros(source, self._storage.format))
 
     def conj(self, copy: bool = True) -> Self:
         if self.dtype.kind != "c":
@@ -251,93 +173,6 @@ class sparray:
 
     def trace(self, offset: int = 0) -> Any:
         return self.diagonal(offset).sum()
-
-    def sum(self, axis: Any = None, dtype: Any = None, out: NDArray[Any] | None = None) -> Any:
-        """A NumPy array, or a scalar if `axis` is None."""
-        axis = None if axis in ((0, 1), (1, 0)) else axis
-        if axis is not None and operator.index(axis) not in (-2, -1, 0, 1):
-            raise ValueError(f"axis is {axis}, but must be None, 0, 1, -1 or -2")
-        down = axis in (0, -2)
-        usual = np.zeros(0, self.dtype).sum().dtype
-        ones = np.ones(
-            self.shape[not down], np.result_type(usual, usual if dtype is None else dtype)
-        )
-        sums = _product.multiply(self._storage, self._op(transposed=down), ones, NUMPY)
-        return sums[:, None].sum(None if axis is None else 1, dtype, out)
-
-    def _op(self, *, transposed: bool, conjugated: bool = False) -> Op:
-        if transposed != self._transposed:
-            return Op.CONJUGATE_TRANSPOSE if conjugated else Op.TRANSPOSE
-        return Op.CONJUGATE if conjugated else Op.NONE
-
-    def _times(self, other: Any, op: Op, *, from_left: bool = False) -> Any:
-        if is_sparse(other):
-            raise NotImplementedError("Spargel cannot yet multiply two sparse matrices")
-        x, kind = as_array(other, "the dense operand")
-        flip = from_left and x.ndim == 2
-        if kind.is_differentiated(x):
-            y = import_module("spargel.torch")._multiply(self._storage, op, x.T if flip else x)
-        else:
-            y = _product.multiply(self._storage, op, x.T if flip else x, kind)
-        y = y.T if flip else y
-        return y if x is other else like_original(y, other)
-
-    def __matmul__(self, other: Any) -> Any:
-        return self._times(other, Op.TRANSPOSE if self._transposed else Op.NONE)
-
-    def __rmatmul__(self, other: Any) -> Any:
-        return self._times(other, self._op(transposed=True), from_left=True)
-
-    def dot(self, other: Any) -> Any:
-        return self * other if _scalar_in(other) is not None else self @ other
-
-    # These four make it an operator for scipy.sparse.linalg.
-    matvec = matmat = __matmul__
-
-    def rmatvec(self, x: Any) -> Any:
-        """The conjugate transpose times x."""
-        return self._times(x, self._op(transposed=True, conjugated=True))
-
-    rmatmat = rmatvec
-
-    def _scale(self, factor: Any) -> Self:
-        if _dtypes.is_whole(self.dtype):
-            largest = _dtypes.largest_size(self._storage.values())
-            _dtypes.check_exact(largest * abs(int(factor)), "a product")
-        self._storage.scale(complex(factor))
-        return self
-
-    def __mul__(self, other: Any) -> Self:
-        factor = _scalar_in(other)
-        if factor is None:
-            return NotImplemented
-        return self.astype(np.result_type(self.dtype, factor))._scale(factor)
-
-    __rmul__ = __mul__
-
-    def __imul__(self, other: Any) -> Self:
-        factor = _scalar_in(other)
-        if factor is None:
-            return NotImplemented
-        if not np.can_cast(np.result_type(self.dtype, factor), self.dtype, "same_kind"):
-            raise TypeError(f"a {self.dtype} matrix cannot hold its product with {factor!r}")
-        return self._scale(factor)
-
-    def __truediv__(self, other: Any) -> Self:
-        divisor = _scalar_in(other)
-        if divisor is None:
-            return NotImplemented
-        precise = np.result_type(divisor, np.float64).type(divisor)
-        return self.astype(np.result_type(self.dtype, divisor, 1.0))._scale(1 / precise)
-
-    def __itruediv__(self, other: Any) -> Self:
-        divisor = _scalar_in(other)
-        return NotImplemented if divisor is None else self.__imul__(1 / divisor)
-
-    def __neg__(self) -> Self:
-        if self.dtype.kind == "b":
-            raise TypeError("a boolean matrix cannot be negated")
-        return self.copy()._scale(-1)
 
     # ---- Plans ----
 
@@ -421,17 +256,6 @@ class coo_array(sparray):
         return self.row, self.col
 
 
-CLASSES: dict[str, type[sparray]] = {
-    kind.format: kind for kind in (csr_array, csc_array, coo_array, bsr_array)
-}
-
-
-def from_storage(storage: Storage) -> sparray:
-    result = object.__new__(CLASSES[storage.format])
-    result._storage, result._transposed = storage, False
-    return result
-
-
 def _square_block(blocksize: Any, shape: Shape) -> int:
     """0 for None."""
     if blocksize is None:
@@ -441,19 +265,9 @@ def _square_block(blocksize: Any, shape: Shape) -> int:
     return gcd(*blocksize)
 
 
-def _scalar_in(x: Any) -> Any:
-    """A Python or NumPy number, or None."""
-    if isinstance(x, int | float | complex | np.number | np.bool_):
-        return x
-    if getattr(x, "ndim", None) != 0 or getattr(x, "requires_grad", False):
-        return None
-    array, kind = as_array(x, "the scalar")
-    return kind.to_numpy(array)[()]
-
-
 def _read(
     format: str, given: Any, shape: Shape | None, device: Device | None, dtype: DType | None
-) -> sparray:
+) -> Any:
     """A new matrix, in whichever format is nearest to the input."""
     if isinstance(given, sparray):
         moved = given.to(device.info if device else given.device)
@@ -474,7 +288,8 @@ def _unpickle(format: str, arrays: tuple[Any, ...], shape: Shape, device: str) -
     except RuntimeError as error:
         warnings.warn(f"the matrix is loaded on the CPU, since {error}", stacklevel=2)
         device = "cpu"
-    return CLASSES[format](arrays, shape, device=device)
+    matrix: sparray = CLASSES[format](arrays, shape, device=device)
+    return matrix
 
 
 _unpickle.__module__ = "spargel"

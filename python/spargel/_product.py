@@ -64,9 +64,11 @@ def _largest_row_sum(A: Storage, op: _c.Op, cols: int) -> int:
     return int(multiply(sizes, op, np.ones(cols), NUMPY).max(initial=0))
 
 
-def _check_exact(A: Storage, op: _c.Op, x: Any) -> None:
-    largest = A.derived(("row sum", op), lambda: _largest_row_sum(A, op, x.shape[0]))
-    _dtypes.check_exact(largest * _dtypes.largest_size(x), "a sum in this product")
+def largest_sum(A: Storage, op: _c.Op, cols: int, largest_factor: int) -> int:
+    """A bound on op(A) times whole numbers, which is checked to be exact."""
+    largest: int = A.derived(("row sum", op), lambda: _largest_row_sum(A, op, cols))
+    _dtypes.check_exact(largest * largest_factor, "a sum in this product")
+    return largest * largest_factor
 
 
 def _run(A: Storage, op: _c.Op, x: Any, y: Any, kind: Kind, dtype: DType) -> None:
@@ -102,7 +104,7 @@ def multiply(A: Storage, op: _c.Op, x: Any, kind: Kind) -> Any:
     dtype, computed = _result_types(A.dtype, kind.dtype(x))
     near, near_kind = _dense.reachable(x, kind, A.device)
     if dtype != computed:
-        _check_exact(A, op, near)
+        largest_sum(A, op, cols, _dtypes.largest_size(near))
     is_vector = len(shape) == 1
     near = near_kind.packed(near if is_vector else near.T, computed)
     y = near_kind.empty((rows,) if is_vector else (shape[1], rows), computed, near)

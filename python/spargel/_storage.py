@@ -90,6 +90,18 @@ class Storage:
             else:
                 self._end_lease()
 
+    def wrap_around(self) -> None:
+        """Brings whole numbers that the C library has computed back into their type's range."""
+        with self.device.context.lock:
+            self._upload(self._read_values(), NUMPY)
+
+    def note_written(self) -> None:
+        """After the C library has changed the values: lent ones follow. Hold the lock."""
+        self._note_change()
+        if self._lent is not None:
+            self._lent[...] = self._read_values()
+            self._last_seen = self._lent.copy().view(np.uint8)
+
     def _end_lease(self) -> None:
         self._lent = self._lease = None
         self._last_seen = np.empty(0, np.uint8)
@@ -170,21 +182,14 @@ class Storage:
             op=op,
             block_size=block,
         )
-        context, made = self.device.context, c_void_p()
-        with context.lock:
-            self.refresh()
-            context.call(lib.spargel_convert, self.handle, options, made, None)
-            result = Storage(self.device, Handle(context, "matrix", made), dtype)
-        if _dtypes.is_whole(dtype) and not self.is_sorted:  # so that the sums wrap around
-            result.set_values(result.values(), NUMPY)
+        result = self.make(lib.spargel_convert, self.handle, options, dtype=dtype, has_plan=True)
+        if _dtypes.is_whole(dtype) and not self.is_sorted:
+            result.wrap_around()
         return result
 
     def copy(self) -> "Storage":
         """With the entries in the same order."""
-        with self.device.context.lock:
-            self.refresh()
-            made = self.device.context.make("matrix", lib.spargel_matrix_create, self.desc)
-        return Storage(self.device, made, self.dtype)
+        return self.make(lib.spargel_matrix_create, self.desc)
 
     def for_vectors(self, dtype: DType) -> "Storage":
         """This matrix as the C library needs it for vectors of a type that is at least as wide."""
@@ -195,37 +200,24 @@ class Storage:
         found.set_packing(self.packing)
         return found
 
-    def scale(self, factor: complex) -> None:
-        """In place, and so in lent values too."""
-        with self.device.context.lock:
-            self.refresh()
-            if factor != 0:
-                self._apply_beta(factor)
-            if factor == 0 or self._lent is not None or _dtypes.is_whole(self.dtype):
-                values = np.empty(self.entries, self.dtype) if self._lent is None else self._lent
-                values[...] = self._read_values()  # whole numbers wrap around on the way
-                if factor == 0:  # a beta of 0 would lose the NaNs
-                    values *= self.dtype.type(0)
-                self.set_values(values, NUMPY)
+    def mirrored(self) -> "Storage":
+        """The transpose of sorted CSC, as CSR over the same arrays. Only for reading at once."""
+        desc = _c.MatrixDesc.from_buffer_copy(self.desc)
+        desc.format, desc.flags = _c.FORMATS["csr"], _c.SORTED | _c.UNCHECKED
+        desc.rows, desc.cols, desc.column_indices = desc.cols, desc.rows, desc.row_indices
+        self.refresh()
+        handle = self.device.context.make("matrix", lib.spargel_matrix_wrap, desc)
+        result = Storage(self.device, handle, self.dtype)
+        result.cache["arrays"] = self.handle
+        return result
 
-    def _apply_beta(self, beta: complex) -> None:
-        """A product with a matrix of no columns applies beta to y, which here is the values."""
-        context = self.device.context
-        nothing = _c.MatrixDesc(
-            format=_c.FORMATS["blocked-ell"],  # the one that takes no memory for its rows
-            value_type=self.desc.value_type,
-            index_type=self.desc.index_type,
-            rows=self.entries,
-            block_size=1,
-        )
-        context.call(
-            lib.spargel_spmv,
-            _c.Op.NONE,
-            _c.Scalar(0),
-            context.make("matrix", lib.spargel_matrix_create, nothing),
-            _dense.wrap(context, 0, self.stored_dtype, 0),
-            _c.Scalar(beta.real, beta.imag),
-            _dense.wrap(context, self.desc.values, self.stored_dtype, self.entries),
-        )
-        context.call(lib.spargel_synchronize)
-        self._note_change()
+    def make(
+        self, function: Any, *arguments: Any, dtype: DType | None = None, has_plan: bool = False
+    ) -> "Storage":
+        """Calls a function that makes a matrix, once this one's values are up to date."""
+        context, made = self.device.context, c_void_p()
+        with context.lock:
+            self.refresh()
+            context.call(function, *arguments, made, *([None] if has_plan else []))
+            handle = Handle(context, "matrix", made)
+        return Storage(self.device, handle, self.dtype if dtype is None else dtype)

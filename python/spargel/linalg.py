@@ -94,8 +94,8 @@ class Solver:
 
     It follows changes of a Spargel matrix's values, without analysing the pattern again. Another
     library's matrix is copied here, on its own device. The set-up is done at the first solve. It is
-    done again if b calls for another type, or the values change in a matrix that the solver had to
-    convert: a transpose, or a real one for a complex b.
+    done again for a new pattern, if b calls for another type, or if the values change in a
+    matrix that the solver had to convert: a transpose, or a real one for a complex b.
     """
 
     def __init__(

@@ -1,0 +1,119 @@
+"""A[...] and A[...] = values, with SciPy's meaning."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from . import _keys, _structure
+from ._arrays import NUMPY, Kind, as_array, is_sparse
+from ._build import Shape
+from ._c import lib
+from ._keys import Key
+from ._vector import Vector
+from ._view import View, from_storage
+
+
+def _fitted(given: tuple[int, ...], key: Key) -> Shape:
+    """The two-dimensional shape in which values of this shape broadcast over the key's region."""
+    region = (len(key.rows), len(key.cols))
+    if [size for size in given if size != 1] == [size for size in region if size != 1]:
+        return region
+    *outer, rows, cols = (1, 1, *given, *([1] if key.dropped[1] and len(given) == 1 else []))
+    if any(size != 1 for size in outer) or rows not in (1, region[0]) or cols not in (1, region[1]):
+        raise ValueError(f"values of shape {given} do not fit a selection of shape {region}")
+    return rows, cols
+
+
+def _for_points(values: Any, kind: Kind, points: tuple[int, ...]) -> tuple[Any, Kind]:
+    """One for each, or one for all."""
+    sizes = [size for size in values.shape if size != 1]
+    if not sizes or sizes == [size for size in points if size != 1]:
+        return values.reshape(-1), kind
+    try:
+        return np.broadcast_to(kind.to_numpy(values), points).reshape(-1), NUMPY
+    except ValueError:
+        raise ValueError(
+            f"values of shape {tuple(values.shape)} do not fit points of shape {points}"
+        ) from None
+
+
+class Indexing(View):
+    def __getitem__(self, given: Any) -> Any:
+        key = _keys.parse(given, self.shape, self._storage.device)
+        A, axes = _structure.searchable(self._storage), key.axes(transposed=self._transposed)
+        if all(key.dropped):
+            return _structure.get_points(A, axes)[0]
+        if key.points is not None:
+            values = _structure.get_points(A, axes).reshape(key.points)
+            return values if len(key.points) == 1 else self._nearby(values)
+        part = from_storage(_structure.select(A, axes), transposed=self._transposed)
+        if any(key.dropped):
+            return Vector(part.T if key.dropped[1] else part)
+        return part._as("coo") if self.format == "coo" else part
+
+    def __iter__(self) -> Iterator[Vector]:
+        return (self[row] for row in range(self.shape[0]))
+
+    def __setitem__(self, given: Any, values: Any) -> None:
+        key = _keys.parse(given, self.shape, self._storage.device)
+        if key.points is not None:
+            dense = (
+                self._nearby(values).toarray() if is_sparse(values) and values.ndim == 2 else values
+            )
+            self._write_points(
+                lib.spargel_set_points, key, dense.toarray() if is_sparse(dense) else dense
+            )
+        elif is_sparse(values):
+            self._write_sparse(key, values)
+        else:
+            values, kind = self._dense_values(values)
+            values = values.reshape(_fitted(tuple(values.shape), key))
+            self._write_dense(
+                lib.spargel_assign_dense, key, values.T if self._transposed else values, kind
+            )
+
+    def add_at(self, rows: Any, cols: Any, values: Any) -> None:
+        """Adds values[k] at (rows[k], cols[k]). Unlike `+=`, it counts every repeat."""
+        lists = tuple([index] if np.isscalar(index) else index for index in (rows, cols))
+        key = _keys.parse(lists, self.shape, self._storage.device)
+        if key.points is None or len(key.points) != 1:
+            raise IndexError("rows and cols must be one-dimensional arrays of indices")
+        self._write_points(lib.spargel_add_points, key, values)
+
+    def _dense_values(self, values: Any) -> tuple[Any, Kind]:
+        """NumPy refuses Python's numbers where the type cannot hold them."""
+        plain = isinstance(values, int | float | complex | list | tuple)
+        return as_array(np.asarray(values, self.dtype) if plain else values, "the values")
+
+    def _write_points(self, function: Any, key: Key, values: Any) -> None:
+        self._write_dense(
+            function, key, *_for_points(*self._dense_values(values), key.points or ())
+        )
+
+    def _write_dense(self, function: Any, key: Key, values: Any, kind: Kind) -> None:
+        axes = key.axes(transposed=self._transposed)
+        self._take(_structure.write_dense(self._writable(), function, axes, values, kind))
+
+    def _write_sparse(self, key: Key, values: Any) -> None:
+        shape, region = _fitted(tuple(values.shape), key), (len(key.rows), len(key.cols))
+        values = self._nearby(values.reshape((1, -1)) if values.ndim == 1 else values)
+        values = values if values.shape == shape else values.T
+        if shape != region:
+            values = values[
+                np.ix_(*(np.arange(n) % own for n, own in zip(region, shape, strict=True)))
+            ]
+        source = values.astype(self.dtype, copy=False)._operand(
+            self.dtype, transposed=self._transposed
+        )
+        axes = key.axes(transposed=self._transposed)
+        self._take(_structure.write_sparse(self._writable(), axes, source))
+
+    def _writable(self) -> Any:
+        """Repeated whole numbers must wrap around before they are written to."""
+        A = self._storage
+        return A if A.is_sorted or A.dtype.kind not in "biu" else A.convert(A.format)
+
+    def _take(self, storage: Any) -> None:
+        if storage is not self._storage:
+            self._replace(storage)

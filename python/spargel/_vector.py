@@ -1,0 +1,138 @@
+"""A one-dimensional sparse array: what an integer index leaves of a matrix."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import DType, is_sparse
+
+
+class Vector:
+    """Like SciPy's one-dimensional coo_array. It holds a matrix of one row, and defers to that."""
+
+    format = "coo"
+    ndim = 1
+    __array_ufunc__ = None
+
+    def __init__(self, row: Any) -> None:
+        self._row = row
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (self._row.shape[1],)
+
+    @property
+    def nnz(self) -> int:
+        return int(self._row.nnz)
+
+    @property
+    def dtype(self) -> DType:
+        dtype: DType = self._row.dtype
+        return dtype
+
+    @property
+    def device(self) -> str:
+        return str(self._row.device)
+
+    @property
+    def data(self) -> NDArray[Any]:
+        return np.asarray(self._row.data)
+
+    @property
+    def indices(self) -> NDArray[Any]:
+        return np.asarray(self._row.tocoo().col)
+
+    col = indices
+
+    @property
+    def coords(self) -> tuple[NDArray[Any]]:
+        return (self.indices,)
+
+    @property
+    def T(self) -> "Vector":
+        return self
+
+    def __repr__(self) -> str:
+        return (
+            f"<spargel.Vector of shape {self.shape} with {self.nnz} stored {self.dtype} values, "
+            f"on {self.device}>"
+        )
+
+    def copy(self) -> "Vector":
+        return Vector(self._row.copy())
+
+    def tocoo(self, copy: bool = False) -> "Vector":
+        return self.copy() if copy else self
+
+    def astype(self, dtype: Any) -> "Vector":
+        return Vector(self._row.astype(dtype))
+
+    def reshape(self, *shape: Any) -> Any:
+        """Into one row or one column."""
+        shape = tuple(shape[0]) if len(shape) == 1 and not np.isscalar(shape[0]) else shape
+        if shape in ((1, -1), (1, *self.shape)):
+            return self._row
+        if shape in ((-1, 1), (*self.shape, 1)):
+            return self._row.T
+        raise ValueError(f"a sparse vector can only become one row or one column, not {shape}")
+
+    def toarray(self) -> NDArray[Any]:
+        return np.asarray(self._row.toarray()[0])
+
+    todense = toarray
+
+    def to_scipy(self) -> Any:
+        entries = self._row.to_scipy().tocoo()
+        return import_module("scipy.sparse").coo_array((entries.data, (entries.col,)), self.shape)
+
+    def sum(self) -> Any:
+        return self._row.sum()
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._row[(0, *key) if isinstance(key, tuple) else (0, key)]
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        self._row[(0, *key) if isinstance(key, tuple) else (0, key)] = values
+
+    def _through(self, operator: str, other: Any) -> Any:
+        """The result is a vector again unless the other operand is a matrix."""
+        flat = getattr(other, "ndim", None) == 1 and is_sparse(other)
+        result = getattr(self._row, operator)(other.reshape((1, -1)) if flat else other)
+        if (
+            result is NotImplemented
+            or (other.ndim if hasattr(other, "ndim") else np.ndim(other)) > 1
+        ):
+            return result
+        return Vector(result) if is_sparse(result) else result[0]
+
+    def multiply(self, other: Any) -> Any:
+        return self._through("multiply", other)
+
+    __mul__ = __rmul__ = multiply
+
+    def __truediv__(self, other: Any) -> Any:
+        return self._through("__truediv__", other)
+
+    def __add__(self, other: Any) -> Any:
+        return self._through("__add__", other)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Any:
+        return self._through("__sub__", other)
+
+    def __rsub__(self, other: Any) -> Any:
+        return self._through("__rsub__", other)
+
+    def __neg__(self) -> "Vector":
+        return Vector(-self._row)
+
+    def __matmul__(self, other: Any) -> Any:
+        return (self._row @ other)[0]
+
+    dot = __matmul__
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return self @ (other.T if getattr(other, "ndim", 1) == 2 else other)
