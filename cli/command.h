@@ -10,8 +10,11 @@
 
 enum { EXIT_NOT_CONVERGED = 1, EXIT_BAD_INPUT = 2 };
 
-typedef struct {
+typedef struct job job;
+
+typedef struct arguments {
   const char *command;
+  int (*run)(const struct arguments *, job *);
   const char *inputs[2];
   const char *output; /* -o or --svg; "-" is standard output */
   bool json, help, version;
@@ -23,6 +26,13 @@ typedef struct {
   double drop_tolerance;
   spargel_solve_options solve;
   const char *guess, *history;
+  char *target; /* --to, as it was typed */
+  double alpha, beta;
+  const char *rows, *cols;                   /* see parse_index */
+  int64_t lowest_diagonal, highest_diagonal; /* --triu, --tril */
+  const char *col_sets, *shapes;
+  spargel_extract_options extract;
+  bool binary; /* --to values, bytes or bits */
 } arguments;
 
 /* Prints what is wrong and returns false if the command line is not valid. */
@@ -30,23 +40,28 @@ bool parse_arguments(int count, char **words, arguments *parsed);
 void print_usage(FILE *stream);
 const char *method_name(spargel_method method);
 const char *precond_name(spargel_precond precond);
+const char *comparison_name(spargel_comparison comparison);
 
 /* What a subcommand has made so far. main destroys it, so a subcommand may return at any point. */
-typedef struct {
+struct job {
   spargel_context *context;
   spargel_device_info device;
-  spargel_matrix *A;
+  spargel_matrix *A, *B, *result;
+  spargel_matrix *interim;   /* made from A on the way to the result */
   spargel_matrix_desc shape; /* of A */
   spargel_dense *b, *x;
   spargel_plan *plan;
   void *host[4]; /* from host_array */
-} job;
+};
 
 /* Each returns the exit status. */
+int run_add(const arguments *given, job *work);
 int run_convert(const arguments *given, job *work);
 int run_devices(const arguments *given, job *work);
+int run_extract(const arguments *given, job *work);
 int run_info(const arguments *given, job *work);
 int run_multiply(const arguments *given, job *work);
+int run_slice(const arguments *given, job *work);
 int run_solve(const arguments *given, job *work);
 
 /* Reports a failure on standard error, and as JSON if asked. Returns EXIT_BAD_INPUT. */
@@ -69,7 +84,10 @@ int fail(const arguments *given, spargel_status status, const char *format, ...)
       return exit_status;                                                                          \
   } while (0)
 
-/* Refuses an output that cannot be written or is an input, opens the device, and reads A. */
+/* Refuses an output that cannot be written or is an input. */
+int check_paths(const arguments *given);
+
+/* Checks the paths, opens the device, and reads A. */
 int load_matrix(const arguments *given, job *work);
 
 /* Replaces A with a conversion of it. */
@@ -78,15 +96,15 @@ int convert_matrix(const arguments *given, job *work, spargel_convert_options op
 /* The type of the vectors that go with A: its own, but at least single precision. */
 spargel_type vector_type(const job *work);
 
-/* Reads work->b. If only one of it and A is complex, the other becomes so. */
-int load_operand(const arguments *given, const char *path, job *work);
+/* Reads work->b; or work->B, if `may_be_sparse` and the file is. If only one of it and A is
+ * complex, the other becomes so. */
+int load_operand(const arguments *given, const char *path, bool may_be_sparse, job *work);
+
+/* Writes work->result, and the report on it. */
+int write_result(const arguments *given, const job *work);
 
 /* Zeroed memory that lasts as long as the job. */
 int host_array(const arguments *given, job *work, int64_t count, size_t size, void **array);
-
-/* Writes a file with `print`; "-" is standard output. */
-int write_text(const arguments *given, const char *path, void (*print)(FILE *, const void *),
-               const void *data);
 
 bool is_complex(spargel_type type);
 bool is_double(spargel_type type);

@@ -1,13 +1,8 @@
 /* A subcommand's inputs and output. */
-#include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "command.h"
+#include "report.h"
 
 bool is_complex(spargel_type type) {
   return type == SPARGEL_CF32 || type == SPARGEL_CF64 || type == SPARGEL_CF16 ||
@@ -40,48 +35,10 @@ const char *input_path(const char *word) {
   return strcmp(word, "-") == 0 ? "/dev/stdin" : word;
 }
 
-static bool is_same_file(const char *path, const struct stat *file) {
-  struct stat other;
-  return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
-         other.st_ino == file->st_ino;
-}
-
-/* Before the work, so that a long solve is not lost to a mistyped path. */
-static int check_output(const arguments *given, const char *path) {
-  char directory[PATH_MAX];
-  snprintf(directory, sizeof directory, "%s", path);
-  struct stat old;
-  bool exists = stat(path, &old) == 0;
-  if (exists && S_ISDIR(old.st_mode))
-    errno = EISDIR;
-  else if ((exists || errno == ENOENT) && access(exists ? path : dirname(directory), W_OK) == 0)
-    errno = 0;
-  if (errno)
-    return fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", path, strerror(errno));
-  if (exists && S_ISREG(old.st_mode) &&
-      (is_same_file(given->inputs[0], &old) || is_same_file(given->inputs[1], &old) ||
-       (path == given->history && is_same_file(given->guess, &old))))
-    return fail(given, SPARGEL_INVALID_ARGUMENT,
-                "%s is an input; choose another name for the output", path);
-  return 0;
-}
-
-int write_text(const arguments *given, const char *path, void (*print)(FILE *, const void *),
-               const void *data) {
-  FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "w");
-  bool written = file != NULL;
-  if (file) {
-    print(file, data);
-    written = !ferror(file);
-    written = (file == stdout || fclose(file) == 0) && written;
-  }
-  return written ? 0 : fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", path, strerror(errno));
-}
-
 /* What the command will ask of the device. A solve needs no double precision there. */
 static uint64_t features_needed(const arguments *given) {
-  bool multiplies = given->plan || strcmp(given->command, "multiply") == 0;
-  if (given->type == SPARGEL_I8 || given->type == SPARGEL_I32)
+  bool multiplies = given->plan || given->run == run_multiply;
+  if (given->type == SPARGEL_I8 || (multiplies && given->type == SPARGEL_I32))
     return SPARGEL_FEATURE_INTEGER_VALUES;
   return multiplies && (!given->type || is_double(given->type)) ? SPARGEL_FEATURE_DOUBLE : 0;
 }
@@ -99,10 +56,7 @@ static int open_device(const arguments *given, job *work) {
 }
 
 int load_matrix(const arguments *given, job *work) {
-  if (given->output)
-    STEP(check_output(given, output_path(given)));
-  if (given->history)
-    STEP(check_output(given, given->history));
+  STEP(check_paths(given));
   spargel_read_options options = {.size = sizeof options, .value_type = given->type};
   STEP(open_device(given, work));
   CHECK(given,
@@ -124,17 +78,31 @@ int convert_matrix(const arguments *given, job *work, spargel_convert_options op
   return 0;
 }
 
-int load_operand(const arguments *given, const char *path, job *work) {
+int load_operand(const arguments *given, const char *path, bool may_be_sparse, job *work) {
   spargel_type type = vector_type(work);
   bool settled = given->type || is_complex(type);
   spargel_read_options options = {.size = sizeof options,
                                   .value_type = settled ? type : SPARGEL_TYPE_DEFAULT};
-  spargel_dense_desc operand = {.size = sizeof operand};
-  CHECK(given, spargel_dense_read(work->context, input_path(path), &options, &work->b));
-  CHECK(given, spargel_dense_describe(work->b, &operand));
-  return operand.type == type
+  spargel_dense_desc dense = {.size = sizeof dense};
+  spargel_matrix_desc sparse = {.size = sizeof sparse};
+  if (may_be_sparse)
+    CHECK(given, spargel_read(work->context, input_path(path), &options, &work->B, &work->b));
+  else
+    CHECK(given, spargel_dense_read(work->context, input_path(path), &options, &work->b));
+  CHECK(given, work->B ? spargel_matrix_describe(work->B, &sparse)
+                       : spargel_dense_describe(work->b, &dense));
+  spargel_type found = work->B ? sparse.value_type : dense.type;
+  return found == type
              ? 0
-             : convert_matrix(given, work, (spargel_convert_options){.value_type = operand.type});
+             : convert_matrix(given, work, (spargel_convert_options){.value_type = found});
+}
+
+int write_result(const arguments *given, const job *work) {
+  spargel_matrix_desc shape = {.size = sizeof shape};
+  CHECK(given, spargel_matrix_describe(work->result, &shape));
+  CHECK(given, spargel_matrix_write(work->context, work->result, output_path(given)));
+  report_written(given, work, shape.rows, shape.cols);
+  return 0;
 }
 
 int host_array(const arguments *given, job *work, int64_t count, size_t size, void **array) {

@@ -1,6 +1,7 @@
 /* spargel info */
 #include <string.h>
 
+#include "output.h"
 #include "report.h"
 #include "spy.h"
 

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "command.h"
 
@@ -12,15 +11,7 @@ static int run(const arguments *given, job *work) {
     printf("spargel %s\n", spargel_version());
     return EXIT_SUCCESS;
   }
-  if (strcmp(given->command, "devices") == 0)
-    return run_devices(given, work);
-  if (strcmp(given->command, "convert") == 0)
-    return run_convert(given, work);
-  if (strcmp(given->command, "info") == 0)
-    return run_info(given, work);
-  if (strcmp(given->command, "multiply") == 0)
-    return run_multiply(given, work);
-  return run_solve(given, work);
+  return given->run(given, work);
 }
 
 int main(int count, char **words) {
@@ -34,6 +25,9 @@ int main(int count, char **words) {
   spargel_plan_destroy(work.plan);
   spargel_dense_destroy(work.x);
   spargel_dense_destroy(work.b);
+  spargel_matrix_destroy(work.result);
+  spargel_matrix_destroy(work.interim);
+  spargel_matrix_destroy(work.B);
   spargel_matrix_destroy(work.A);
   spargel_context_destroy(work.context);
   if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -1,4 +1,4 @@
-/* spargel multiply: a sparse A times each column of B. */
+/* spargel multiply: a sparse A times a sparse B, or times each column of a dense one. */
 #include "report.h"
 
 static spargel_status wrap_column(spargel_context *context, spargel_dense_desc whole, int64_t index,
@@ -23,23 +23,26 @@ static spargel_status multiply_column(const job *work, spargel_dense_desc B, spa
   return status;
 }
 
-int run_multiply(const arguments *given, job *work) {
-  STEP(load_matrix(given, work));
-  STEP(load_operand(given, given->inputs[1], work));
-  if (given->format.format)
-    STEP(convert_matrix(given, work, given->format));
+static bool keeps_shape(spargel_op op) {
+  return op == SPARGEL_OP_NONE || op == SPARGEL_OP_CONJUGATE;
+}
+
+static int check_rows_of_b(const arguments *given, const job *work, int64_t rows) {
+  bool plain = keeps_shape(given->op);
+  int64_t inner = plain ? work->shape.cols : work->shape.rows;
+  if (rows == inner)
+    return 0;
+  return fail(given, SPARGEL_INVALID_ARGUMENT, "%s has %" PRId64 " %s, but %s has %" PRId64 " rows",
+              given->inputs[0], inner, plain ? "columns" : "rows", given->inputs[1], rows);
+}
+
+static int multiply_dense(const arguments *given, job *work) {
   spargel_dense_desc B = {.size = sizeof B};
   CHECK(given, spargel_dense_describe(work->b, &B));
-  bool plain = given->op == SPARGEL_OP_NONE || given->op == SPARGEL_OP_CONJUGATE;
-  int64_t inner = plain ? work->shape.cols : work->shape.rows;
-  if (B.rows != inner)
-    return fail(given, SPARGEL_INVALID_ARGUMENT,
-                "%s has %" PRId64 " %s, but %s has %" PRId64 " rows", given->inputs[0], inner,
-                plain ? "columns" : "rows", given->inputs[1], B.rows);
-
+  STEP(check_rows_of_b(given, work, B.rows));
   spargel_dense_desc C = {.size = sizeof C,
                           .type = B.type,
-                          .rows = plain ? work->shape.rows : work->shape.cols,
+                          .rows = keeps_shape(given->op) ? work->shape.rows : work->shape.cols,
                           .cols = B.cols};
   spargel_spmv_options options = {
       .size = sizeof options, .op = given->op, .x_type = B.type, .expected_products = B.cols};
@@ -51,4 +54,31 @@ int run_multiply(const arguments *given, job *work) {
   CHECK(given, spargel_dense_write(work->context, work->x, output_path(given)));
   report_written(given, work, C.rows, C.cols);
   return 0;
+}
+
+static int multiply_sparse(const arguments *given, job *work) {
+  spargel_convert_options options = {.size = sizeof options, .op = given->op};
+  if (given->op != SPARGEL_OP_NONE)
+    CHECK(given, spargel_convert(work->context, work->A, &options, &work->interim, NULL));
+  CHECK(given, spargel_spgemm(work->context, work->interim ? work->interim : work->A, work->B, NULL,
+                              &work->result, NULL));
+  return write_result(given, work);
+}
+
+int run_multiply(const arguments *given, job *work) {
+  STEP(load_matrix(given, work));
+  STEP(load_operand(given, given->inputs[1], true, work));
+  if (given->format.format)
+    STEP(convert_matrix(given, work, given->format));
+  if (!work->B)
+    return multiply_dense(given, work);
+  spargel_matrix_desc B = {.size = sizeof B};
+  CHECK(given, spargel_matrix_describe(work->B, &B));
+  STEP(check_rows_of_b(given, work, B.rows));
+  if (B.cols != 1)
+    return multiply_sparse(given, work);
+  /* One column is a vector, however its file stores it. */
+  CHECK(given, spargel_vector_create(work->context, B.value_type, B.rows, NULL, &work->b));
+  CHECK(given, spargel_to_dense(work->context, work->B, work->b));
+  return multiply_dense(given, work);
 }

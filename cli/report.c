@@ -85,15 +85,19 @@ FILE *report_stream(const arguments *given) {
   return writes_to_stdout(given) ? stderr : stdout;
 }
 
+void print_error(const char *message) {
+  fputs("spargel: ", stderr);
+  print_escaped(stderr, FOR_TERMINAL, message);
+  fputc('\n', stderr);
+}
+
 int fail(const arguments *given, spargel_status status, const char *format, ...) {
   char message[8192];
   va_list values;
   va_start(values, format);
   vsnprintf(message, sizeof message, format, values);
   va_end(values);
-  fputs("spargel: ", stderr);
-  print_escaped(stderr, FOR_TERMINAL, message);
-  fputc('\n', stderr);
+  print_error(message);
   if (given->json) {
     json_object object = json_open(report_stream(given));
     json_text(&object, "status", spargel_status_name(status));

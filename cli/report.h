@@ -9,6 +9,9 @@ typedef enum { FOR_TERMINAL, FOR_JSON, FOR_XML } destination;
 /* Escapes what would act on the destination, and replaces bytes that are not UTF-8. */
 void print_escaped(FILE *stream, destination where, const char *text);
 
+/* One line on standard error. */
+void print_error(const char *message);
+
 /* A JSON object on one line: open it, add members, close it. */
 typedef struct {
   FILE *stream;

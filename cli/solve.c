@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "history.h"
+#include "output.h"
 #include "report.h"
 
 enum { LONGEST_HISTORY = 10000000 }; /* untouched pages take no memory */
@@ -96,7 +97,7 @@ static int load_system(const arguments *given, job *work) {
   if (vector_type(work) == SPARGEL_I32)
     return fail(given, SPARGEL_TYPE_MISMATCH, "solve needs a floating --dtype");
   if (given->inputs[1]) {
-    STEP(load_operand(given, given->inputs[1], work));
+    STEP(load_operand(given, given->inputs[1], false, work));
     STEP(check_length(given, given->inputs[1], work->b, work->shape.rows, "rows"));
   } else {
     STEP(make_right_hand_side(given, work));

@@ -160,7 +160,9 @@ def test_multiply(backend, op, sparse_operand):
     mmwrite("A.mtx", matrix)
     mmwrite("B.mtx", operand if sparse_operand else operand.toarray())
     spargel("multiply", "A.mtx", "B.mtx", "-o", "C.mtx.gz", "--op", op, "--backend", backend)
-    assert np.allclose(mmread("C.mtx.gz"), (applied @ operand).toarray(), rtol=1e-14)
+    product = mmread("C.mtx.gz")
+    assert sp.issparse(product) == sparse_operand
+    assert np.allclose(sp.coo_array(product).toarray(), (applied @ operand).toarray(), rtol=1e-14)
 
 
 @pytest.mark.parametrize("layout", ["csc", "coo", "bsr:3", "sliced-ell", "blocked-ell:2"])
@@ -191,7 +193,7 @@ def test_convert_transposes_drops_rounds_and_fills(backend):
 def test_integers_multiply_exactly_or_are_refused(backend, device):
     words = ("multiply", "gallery:poisson1d:3", "-", "-o-", "--dtype", "i8", "--backend", backend)
     if not device["integer_values"]:
-        assert "no integer values" in spargel(*words, input="1 0 1", status=2).stderr
+        assert "no 8-bit values" in spargel(*words, input="1 0 1", status=2).stderr
         return
     assert spargel(*words, input="16777217 0 1").stdout.split()[-3:] == [
         "33554434",

@@ -1,0 +1,298 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "report.h"
+
+static const char *const methods[] = {"auto", "cg", "bicgstab", "gmres", "minres", "lsmr", NULL};
+static const char *const preconds[] = {"auto", "none", "jacobi",    "block-jacobi",
+                                       "ilu0", "ic0",  "chebyshev", NULL};
+static const char *const ops[] = {"none", "transpose", "conjugate-transpose", "conjugate", NULL};
+static const char *const comparisons[] = {"ne", "gt", "ge", "lt", "le", NULL};
+
+const char *method_name(spargel_method method) {
+  return methods[method];
+}
+
+const char *precond_name(spargel_precond precond) {
+  return preconds[precond];
+}
+
+const char *comparison_name(spargel_comparison comparison) {
+  return comparisons[comparison];
+}
+
+static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                        {"svg", required_argument, NULL, 's'},
+                                        {"method", required_argument, NULL, 'm'},
+                                        {"precond", required_argument, NULL, 'p'},
+                                        {"rtol", required_argument, NULL, 'r'},
+                                        {"atol", required_argument, NULL, 'a'},
+                                        {"maxiter", required_argument, NULL, 'n'},
+                                        {"restart", required_argument, NULL, 'R'},
+                                        {"damping", required_argument, NULL, 'L'},
+                                        {"block-size", required_argument, NULL, 'b'},
+                                        {"degree", required_argument, NULL, 'g'},
+                                        {"multicolor", no_argument, NULL, 'C'},
+                                        {"x0", required_argument, NULL, 'x'},
+                                        {"mixed-precision", no_argument, NULL, 'M'},
+                                        {"history", required_argument, NULL, 'H'},
+                                        {"op", required_argument, NULL, 'O'},
+                                        {"dtype", required_argument, NULL, 'T'},
+                                        {"backend", required_argument, NULL, 'B'},
+                                        {"device", required_argument, NULL, 'D'},
+                                        {"threads", required_argument, NULL, 'J'},
+                                        {"json", no_argument, NULL, 'j'},
+                                        {"plan", no_argument, NULL, 'P'},
+                                        {"format", required_argument, NULL, 'F'},
+                                        {"drop", required_argument, NULL, 'd'},
+                                        {"to", required_argument, NULL, 't'},
+                                        {"help", no_argument, NULL, 'h'},
+                                        {"version", no_argument, NULL, 'V'},
+                                        {"rows", required_argument, NULL, 'i'},
+                                        {"cols", required_argument, NULL, 'k'},
+                                        {"tril", required_argument, NULL, 'l'},
+                                        {"triu", required_argument, NULL, 'u'},
+                                        {"col-sets", required_argument, NULL, 'K'},
+                                        {"threshold", required_argument, NULL, 'e'},
+                                        {"compare", required_argument, NULL, 'c'},
+                                        {"shapes", required_argument, NULL, 'S'},
+                                        {"alpha", required_argument, NULL, 'A'},
+                                        {"beta", required_argument, NULL, 'E'},
+                                        {NULL, 0, NULL, 0}};
+
+bool complain(const char *format, ...) {
+  char message[1024];
+  va_list values;
+  va_start(values, format);
+  vsnprintf(message, sizeof message, format, values);
+  va_end(values);
+  print_error(message);
+  fputs("Try 'spargel --help'.\n", stderr);
+  return false;
+}
+
+const char *name_of(int letter) {
+  const struct option *option = options;
+  while (option->val != letter)
+    option++;
+  return option->name;
+}
+
+static bool parse_choice(int letter, const char *const *names, int *choice) {
+  char list[256] = "";
+  for (int i = 0; names[i]; i++) {
+    if (strcasecmp(optarg, names[i]) == 0) {
+      *choice = i;
+      return true;
+    }
+    snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", i ? ", " : "", names[i]);
+  }
+  return complain("--%s is '%s', but must be one of %s", name_of(letter), optarg, list);
+}
+
+static bool parse_type(spargel_type *type) {
+  static const char *const names[] = {"f32",     "f64",     "cf32",      "cf64",       "f16",
+                                      "bf16",    "cf16",    "cbf16",     "i8",         "i32",
+                                      "float32", "float64", "complex64", "complex128", NULL};
+  static const spargel_type types[] = {SPARGEL_F32, SPARGEL_F64,  SPARGEL_CF32, SPARGEL_CF64,
+                                       SPARGEL_F16, SPARGEL_BF16, SPARGEL_CF16, SPARGEL_CBF16,
+                                       SPARGEL_I8,  SPARGEL_I32};
+  int choice = 0;
+  bool known = parse_choice('T', names, &choice);
+  *type = types[choice % (sizeof types / sizeof *types)]; /* NumPy's names repeat the first four */
+  return known;
+}
+
+static bool parse_backend(spargel_backend *backend) {
+  const char *names[8] = {NULL};
+  for (int i = 0; spargel_backend_name(i); i++)
+    names[i] = spargel_backend_name(i);
+  return parse_choice('B', names, (int *)backend);
+}
+
+static bool parse_tolerance(int letter, double *value) {
+  char *end;
+  *value = strtod(optarg, &end);
+  return (end > optarg && !*end && *value >= 0 && isfinite(*value)) ||
+         complain("--%s is '%s', but must be a number such as 1e-8", name_of(letter), optarg);
+}
+
+static bool parse_real(int letter, double *value) {
+  char *end;
+  *value = strtod(optarg, &end);
+  return (end > optarg && !*end && isfinite(*value)) ||
+         complain("--%s is '%s', but must be a number such as -0.5", name_of(letter), optarg);
+}
+
+static bool parse_count(int letter, double least, double most, int64_t *value) {
+  char *end;
+  double number = strtod(optarg, &end);
+  if (end == optarg || *end || number != floor(number) || number < least || number > most)
+    return complain("--%s is '%s', but must be a whole number from %g to %g", name_of(letter),
+                    optarg, least, most);
+  *value = (int64_t)number;
+  return true;
+}
+
+static bool parse_device(int *device) {
+  int64_t number = 0;
+  bool valid = parse_count('D', 0, 1024, &number);
+  *device = (int)number;
+  return valid;
+}
+
+/* NAME or NAME:N */
+static bool parse_format(spargel_convert_options *format) {
+  static const char *const names[] = {"csr",        "coo",         "csc", "bsr",
+                                      "sliced-ell", "blocked-ell", NULL};
+  char *size = optarg;
+  int choice = 0;
+  strsep(&size, ":");
+  if (!parse_choice('F', names, &choice))
+    return false;
+  *format = (spargel_convert_options){.format = SPARGEL_CSR + choice};
+  bool sliced = format->format == SPARGEL_SLICED_ELL, padded = format->format >= SPARGEL_BSR;
+  if (size && !padded)
+    return complain("--format %s takes no size", names[choice]);
+  if (!size)
+    return sliced || !padded ||
+           complain("--format %s needs a block size, as in %s:4", names[choice], names[choice]);
+  optarg = size;
+  return parse_count('F', 1, 1 << 15, sliced ? &format->slice_height : &format->block_size);
+}
+
+static bool parse_side_file(int letter, const char **path) {
+  *path = optarg;
+  return (*optarg && strcmp(optarg, "-") != 0) ||
+         complain("--%s needs a file name", name_of(letter));
+}
+
+bool parse_target(arguments *parsed) {
+  static const char *const matrices[] = {"coordinate", "array", NULL};
+  static const char *const blocks[] = {"text", "values", "bytes", "bits", NULL};
+  bool extracts = parsed->run == run_extract;
+  int choice = 0;
+  optarg = parsed->target;
+  if (optarg && !parse_choice('t', extracts ? blocks : matrices, &choice))
+    return false;
+  parsed->dense = !extracts && choice == 1;
+  parsed->binary = extracts && choice > 0;
+  if (parsed->binary)
+    parsed->extract.output = SPARGEL_OUTPUT_VALUES + choice - 1;
+  return true;
+}
+
+static bool parse_indexing_option(int letter, arguments *parsed) {
+  switch (letter) {
+  case 'i':
+  case 'k':
+    *(letter == 'i' ? &parsed->rows : &parsed->cols) = optarg;
+    return *optarg || complain("--%s needs indices, such as 0:10 or 3,1,3", name_of(letter));
+  case 'l':
+    return parse_count(letter, -1e15, 1e15, &parsed->highest_diagonal);
+  case 'u':
+    return parse_count(letter, -1e15, 1e15, &parsed->lowest_diagonal);
+  case 'K':
+    parsed->col_sets = optarg;
+    return true;
+  case 'e':
+    return parse_real(letter, &parsed->extract.threshold);
+  case 'c':
+    return parse_choice(letter, comparisons, (int *)&parsed->extract.comparison);
+  default:
+    return parse_side_file(letter, &parsed->shapes);
+  }
+}
+
+static bool parse_solver_option(int letter, arguments *parsed) {
+  switch (letter) {
+  case 'm':
+    return parse_choice(letter, methods, (int *)&parsed->solve.method);
+  case 'p':
+    return parse_choice(letter, preconds, (int *)&parsed->solve.precond);
+  case 'r':
+    return parse_tolerance(letter, &parsed->solve.rtol);
+  case 'a':
+    return parse_tolerance(letter, &parsed->solve.atol);
+  case 'n':
+    return parse_count(letter, 1, 1e15, &parsed->solve.max_iterations);
+  case 'R':
+    return parse_count(letter, 1, 1000, &parsed->solve.restart);
+  case 'L':
+    return parse_tolerance(letter, &parsed->solve.damping);
+  case 'b':
+    return parse_count(letter, 1, 32, &parsed->solve.block_size);
+  case 'g':
+    return parse_count(letter, 1, 100, &parsed->solve.degree);
+  case 'H':
+    return parse_side_file(letter, &parsed->history);
+  case 'x':
+    parsed->guess = optarg;
+    return true;
+  default:
+    parsed->solve.flags |= letter == 'M' ? SPARGEL_MIXED_PRECISION : SPARGEL_MULTICOLOR;
+    return true;
+  }
+}
+
+static bool parse_option(int letter, arguments *parsed) {
+  if (strchr(SOLVER_OPTIONS, letter))
+    return parse_solver_option(letter, parsed);
+  if (strchr(SLICE_OPTIONS EXTRACT_OPTIONS, letter))
+    return parse_indexing_option(letter, parsed);
+  switch (letter) {
+  case 'o':
+  case 's':
+    parsed->output = optarg;
+    return *optarg || complain("--%s needs a file name", name_of(letter));
+  case 'O':
+    return parse_choice(letter, ops, (int *)&parsed->op);
+  case 'A':
+    return parse_real(letter, &parsed->alpha);
+  case 'E':
+    return parse_real(letter, &parsed->beta);
+  case 'J':
+    return parse_count(letter, 1, 1024, &parsed->context.threads);
+  case 'D':
+    return parse_device(&parsed->context.device);
+  case 'T':
+    return parse_type(&parsed->type);
+  case 'B':
+    return parse_backend(&parsed->context.backend);
+  case 'F':
+    return parse_format(&parsed->format);
+  case 't':
+    parsed->target = optarg;
+    return true;
+  case 'd':
+    parsed->drop = true;
+    return parse_tolerance(letter, &parsed->drop_tolerance);
+  default:
+    parsed->json |= letter == 'j';
+    parsed->plan |= letter == 'P';
+    parsed->help |= letter == 'h';
+    parsed->version |= letter == 'V';
+    return true;
+  }
+}
+
+bool parse_options(int count, char **words, char used[MOST_OPTIONS], arguments *parsed) {
+  _Static_assert(sizeof options / sizeof *options <= MOST_OPTIONS, "`used` holds every letter");
+  for (int letter; (letter = getopt_long(count, words, "o:h", options, NULL)) != -1;) {
+    if (letter == '?') { /* getopt_long has said why */
+      fputs("Try 'spargel --help'.\n", stderr);
+      return false;
+    }
+    if (!parse_option(letter, parsed))
+      return false;
+    if (!strchr(used, letter))
+      used[strlen(used)] = (char)letter;
+  }
+  return true;
+}

@@ -1,0 +1,25 @@
+/* The options and their values. Each is known by its letter in the table in options.c. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "command.h"
+
+#define COMMON_OPTIONS "TBDJj"
+#define SOLVER_OPTIONS "mpranRLbgCxMH"
+#define SLICE_OPTIONS "iklu"
+#define EXTRACT_OPTIONS "iKecS"
+
+enum { MOST_OPTIONS = 64 };
+
+/* Adds the letter of each option to the string `used`, and leaves optind at the other words. */
+bool parse_options(int count, char **words, char used[MOST_OPTIONS], arguments *parsed);
+
+/* Reads --to, whose choices depend on the subcommand. */
+bool parse_target(arguments *parsed);
+
+const char *name_of(int letter);
+
+/* Prints a mistake in the command line, and returns false. */
+bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

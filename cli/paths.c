@@ -1,0 +1,79 @@
+/* Checks of the paths, made before the work so that a long run is not lost to a mistyped one. */
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "indices.h"
+
+enum { INPUTS = 5 };
+
+/* NULL if it was not given. The initial guess is not among these, since x may replace it. */
+static const char *input_at(const arguments *given, int i) {
+  const char *inputs[INPUTS] = {given->inputs[0], given->inputs[1], given->col_sets,
+                                list_file(given->rows), list_file(given->cols)};
+  return inputs[i];
+}
+
+static bool is_same_file(const char *path, const struct stat *file) {
+  struct stat other;
+  return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+         other.st_ino == file->st_ino;
+}
+
+static bool is_input(const arguments *given, const struct stat *file) {
+  for (int i = 0; i < INPUTS; i++)
+    if (is_same_file(input_at(given, i), file))
+      return true;
+  return false;
+}
+
+static int check_output(const arguments *given, const char *path) {
+  char directory[PATH_MAX];
+  snprintf(directory, sizeof directory, "%s", path);
+  struct stat old;
+  bool exists = stat(path, &old) == 0;
+  if (exists && S_ISDIR(old.st_mode))
+    errno = EISDIR;
+  else if ((exists || errno == ENOENT) && access(exists ? path : dirname(directory), W_OK) == 0)
+    errno = 0;
+  if (errno)
+    return fail(given, SPARGEL_IO_ERROR, "cannot write %s: %s", path, strerror(errno));
+  if (exists && S_ISREG(old.st_mode) &&
+      (is_input(given, &old) || (path == given->history && is_same_file(given->guess, &old))))
+    return fail(given, SPARGEL_INVALID_ARGUMENT,
+                "%s is an input; choose another name for the output", path);
+  return 0;
+}
+
+/* Neither need exist yet. */
+static bool is_same_output(const char *first, const char *second) {
+  char one[PATH_MAX], other[PATH_MAX];
+  struct stat file;
+  if (stat(first, &file) == 0)
+    return is_same_file(second, &file);
+  snprintf(one, sizeof one, "%s", first);
+  snprintf(other, sizeof other, "%s", second);
+  const char *one_name = strrchr(first, '/'), *other_name = strrchr(second, '/');
+  return strcmp(one_name ? one_name + 1 : first, other_name ? other_name + 1 : second) == 0 &&
+         stat(dirname(one), &file) == 0 && is_same_file(dirname(other), &file);
+}
+
+int check_paths(const arguments *given) {
+  const char *side = given->history ? given->history : given->shapes;
+  int piped = 0;
+  for (int i = 0; i < INPUTS; i++)
+    piped += input_at(given, i) && strcmp(input_at(given, i), "-") == 0;
+  if (piped > 1)
+    return fail(given, SPARGEL_INVALID_ARGUMENT, "only one input can be standard input");
+  if (given->output)
+    STEP(check_output(given, output_path(given)));
+  if (side)
+    STEP(check_output(given, side));
+  if (side && given->output && !writes_to_stdout(given) && is_same_output(side, given->output))
+    return fail(given, SPARGEL_INVALID_ARGUMENT, "--%s and -o name the same file",
+                given->history ? "history" : "shapes");
+  return 0;
+}
