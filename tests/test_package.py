@@ -11,9 +11,21 @@ from conftest import BUILD, ROOT, run
 
 EXPECTED = {
     "first_solve": r"1\d\d iterations, residual \d\.\de-09\n",
+    "neighbourhoods": r"4 neighbourhoods hold 6 strong links; vertex 3 has the most, 4\n",
     "reassemble": r".* 100\.000\n.* 50\.000\n.* 25\.000\n",
     "wrap_arrays": r"y = 201 30\ny = 201 -30\n",
 }
+ARGUMENTS = {"neighbourhoods": ["graph.mtx", 0.5]}
+# Two triangles that share the edge 1-3, counted from 0. The edges 0-1, 1-2 and 2-3 are strong, and
+# each is seen in both directions from the third corner of its triangle.
+GRAPH = """%%MatrixMarket matrix coordinate real symmetric
+4 4 5
+2 1 0.9
+3 2 0.8
+4 3 0.7
+4 1 0.5
+4 2 0.1
+"""
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +43,9 @@ def test_every_example_builds_with_find_package_and_runs(prefix):
     assert {path.stem for path in (ROOT / "examples").glob("*.c")} == set(EXPECTED)
     run("cmake", "-S", ROOT / "examples", "-B", ".", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", ".")
+    Path("graph.mtx").write_text(GRAPH)
     for example, expected in EXPECTED.items():
-        assert re.fullmatch(expected, run(f"./{example}").stdout)
+        assert re.fullmatch(expected, run(f"./{example}", *ARGUMENTS.get(example, [])).stdout)
 
 
 def test_the_static_library_links_with_find_package(prefix):
