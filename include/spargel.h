@@ -344,7 +344,10 @@ typedef enum spargel_result_flag {
   /* For assignments. If A is sorted CSR or CSC and has every entry that is needed, change its own
    * values, and give NULL as the result; but not with another value type, an op or the flag above.
    */
-  SPARGEL_IN_PLACE = 16
+  SPARGEL_IN_PLACE = 16,
+  /* The call may return while the device still fills the result in. That is safe for the context's
+   * own later work; synchronize before anything else uses the result or changes the operands. */
+  SPARGEL_NO_FINAL_WAIT = 32
 } spargel_result_flag;
 
 /* The form of a new matrix, for every function that makes one from others. */

@@ -24,6 +24,7 @@ static void check_selection(const sample *A, const choice *rows, const choice *c
   spargel_matrix **result = new_matrix();
   spargel_plan **plan = random_below(2) ? new_plan() : NULL;
   options.flags |= !plan && !random_below(4) ? SPARGEL_DROP_ZEROS : 0;
+  options.flags |= random_below(2) ? SPARGEL_NO_FINAL_WAIT : 0;
   OK(spargel_select(context, A->matrix, &rows->index, &cols->index, &options, result, plan));
   table expected = selected(&A->cells, rows, cols);
   assert_table(*result, &expected, &options);

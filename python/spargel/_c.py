@@ -57,7 +57,7 @@ TYPES: dict[np.dtype[Any], int] = {
     np.dtype(np.float16): 7,
 }
 DTYPES = {code: dtype for dtype, code in TYPES.items()}
-UNCHECKED, SORTED, DROP_ZEROS, IN_PLACE = 1, 2, 8, 16
+UNCHECKED, SORTED, DROP_ZEROS, IN_PLACE, NO_FINAL_WAIT = 1, 2, 8, 16, 32
 RANGE, LIST, MASK = 1, 2, 3
 FROM_END = 1
 VALUES, BYTES, BITS = 0, 1, 2

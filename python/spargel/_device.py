@@ -144,6 +144,7 @@ class Device:
     def spare_context(self) -> Iterator[Context]:
         """For a long job that waits for its own work, so that it does not hold up other threads."""
         with self.context.lock:
+            self.context.call(lib.spargel_synchronize)  # a selection may not be filled in yet
             spare = self._spare_contexts
             context = spare.pop() if spare else Context(*self._arguments)
         try:

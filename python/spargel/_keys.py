@@ -12,6 +12,7 @@ from ._build import Shape
 from ._device import Device
 
 _BOOL, _INT32, _INT64 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.int64)
+_ALL = slice(None)
 
 
 @dataclass(slots=True)
@@ -39,6 +40,8 @@ class Key:
 def integers(x: Any, kind: Kind, name: str) -> Any:
     """Packed, in a type that the C library takes as indices."""
     dtype = kind.dtype(x)
+    if dtype in (_INT32, _INT64):
+        return kind.packed(x, dtype)
     if dtype.kind not in "iu" and 0 not in x.shape:
         raise IndexError(f"{name} must hold integers, not {dtype} values")
     packed = kind.packed(x, _INT32 if np.can_cast(dtype, _INT32) else _INT64)
@@ -66,6 +69,8 @@ def _listed(x: Any, kind: Kind, device: Device) -> Axis:
 def _axis(item: Any, extent: int, device: Device) -> Axis:
     if isinstance(item, tuple):
         return _listed(item[0], item[1], device)
+    if item == _ALL:
+        return Axis(None, extent)
     if isinstance(item, int):
         return Axis(_c.Index(kind=_c.RANGE, count=1, start=item), 1)
     taken = range(*item.indices(extent))
@@ -124,6 +129,8 @@ def _is_whole_mask(item: Any) -> bool:
 
 def _two_items(key: Any, shape: Shape) -> tuple[Any, Any]:
     items = key if isinstance(key, tuple) else (key,)
+    if len(items) == 2 and all(item is not Ellipsis and item is not None for item in items):
+        return items[0], items[1]
     ellipses = [place for place, item in enumerate(items) if item is Ellipsis]
     if len(ellipses) > 1:
         raise IndexError("an index can only have a single ellipsis")
@@ -133,7 +140,7 @@ def _two_items(key: Any, shape: Shape) -> tuple[Any, Any]:
     if len(given) == 1 and _is_whole_mask(given[0]):
         return _where(given[0] if hasattr(given[0], "shape") else np.asarray(given[0]), shape)
     place = ellipses[0] if ellipses else len(given)
-    given[place:place] = [slice(None)] * (2 - len(given))
+    given[place:place] = [_ALL] * (2 - len(given))
     return given[0], given[1]
 
 

@@ -1,6 +1,7 @@
 """Selection, assignment and concatenation, on storages."""
 
 from ctypes import c_void_p
+from functools import cache
 from typing import Any
 
 from . import _c, _dense, _dtypes
@@ -28,18 +29,20 @@ def _indices(A: Storage, axes: Axes) -> tuple[Any, Any]:
     return axes[0].index, axes[1].index
 
 
-def _like(A: Storage, flags: int = 0) -> _c.ConvertOptions:
-    return _c.ConvertOptions(format=A.desc.format, flags=flags)
+@cache
+def _options(format: str, flags: int = 0) -> _c.ConvertOptions:
+    return _c.ConvertOptions(format=_c.FORMATS[format], flags=flags)
 
 
 def select(A: Storage, axes: Axes) -> Storage:
     with A.device.context.lock:
-        return A.make(lib.spargel_select, A.handle, *_indices(A, axes), _like(A), has_plan=True)
+        options = _options(A.format, _c.NO_FINAL_WAIT)
+        return A.make(lib.spargel_select, A.handle, *_indices(A, axes), options, has_plan=True)
 
 
 def band(A: Storage, lowest: int, highest: int) -> Storage:
     edges = (max(-_c.LARGEST_SIZE, min(edge, _c.LARGEST_SIZE)) for edge in (lowest, highest))
-    return A.make(lib.spargel_select_band, A.handle, *edges, _like(A), has_plan=True)
+    return A.make(lib.spargel_select_band, A.handle, *edges, _options(A.format), has_plan=True)
 
 
 def drop_zeros(A: Storage, format: str) -> Storage:
@@ -64,7 +67,9 @@ def _update(A: Storage, function: Any, axes: Axes, values: Any) -> Storage:
     """A itself if it had every entry. Hold the lock."""
     context, made = A.device.context, c_void_p()
     A.refresh()
-    context.call(function, A.handle, *_indices(A, axes), values, _like(A, _c.IN_PLACE), made)
+    context.call(
+        function, A.handle, *_indices(A, axes), values, _options(A.format, _c.IN_PLACE), made
+    )
     result = Storage(A.device, Handle(context, "matrix", made), A.dtype) if made.value else A
     if function is lib.spargel_add_points and _dtypes.is_whole(A.dtype):
         result.wrap_around()

@@ -17,6 +17,12 @@ spargel_status spg_upload(spargel_context *context, spg_array to, const void *fr
   return to.count ? context->device_ops->upload(context, to, from) : SPARGEL_OK;
 }
 
+spargel_status spg_queue_upload(spargel_context *context, spg_array to, const void *from) {
+  return to.count && context->device_ops->queue_upload
+             ? context->device_ops->queue_upload(context, to, from)
+             : spg_upload(context, to, from);
+}
+
 spargel_status spg_download(spargel_context *context, spg_array from, void *to) {
   return from.count ? context->device_ops->download(context, from, to) : SPARGEL_OK;
 }

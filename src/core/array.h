@@ -36,6 +36,9 @@ bool spg_arrays_overlap(const spargel_context *context, spg_array a, spg_array b
 spargel_status spg_upload(spargel_context *context, spg_array to, const void *from);
 spargel_status spg_download(spargel_context *context, spg_array from, void *to);
 
+/* Need not wait, so `from` must last until something does. */
+spargel_status spg_queue_upload(spargel_context *context, spg_array to, const void *from);
+
 /* These two do not wait. */
 spargel_status spg_copy(spargel_context *context, spg_array from, spg_array to);
 spargel_status spg_zero(spargel_context *context, spg_array array);

@@ -29,6 +29,8 @@ typedef struct {
   bool (*is_mapped)(spg_array array);
 
   spargel_status (*upload)(spargel_context *context, spg_array to, const void *from);
+  /* The same, but `from` may be read until the next wait. NULL if that would save nothing. */
+  spargel_status (*queue_upload)(spargel_context *context, spg_array to, const void *from);
   spargel_status (*download)(spargel_context *context, spg_array from, void *to);
   spargel_status (*copy)(spargel_context *context, spg_array from, spg_array to);
   spargel_status (*zero)(spargel_context *context, spg_array array);

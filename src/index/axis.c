@@ -69,7 +69,7 @@ spargel_status spg_read_list(spg_arena *arena, const char *name, const spargel_i
   spg_summary found;
   *axis = (spg_axis){extent, list->count};
   SPG_TRY(spg_arena_alloc(arena, list->type, list->count, &axis->list));
-  SPG_TRY(spg_upload(context, axis->list, list->data));
+  SPG_TRY(spg_queue_upload(context, axis->list, list->data));
   SPG_TRY(survey(context, axis, list->flags & SPARGEL_FROM_END ? -extent : 0, &found));
   if (found.min < 0) {
     int64_t index;

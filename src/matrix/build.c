@@ -9,7 +9,7 @@ static spargel_status check_flags(uint64_t flags, uint64_t allowed) {
               "options->flags has SPARGEL_DROP_ZEROS, which a plan cannot repeat");
   SPG_REQUIRE(!(flags & SPARGEL_IN_PLACE & ~allowed),
               "options->flags has SPARGEL_IN_PLACE, which is for assignments only");
-  SPG_REQUIRE(!(flags & ~(allowed | SPARGEL_COLUMN_MAJOR_BLOCKS)),
+  SPG_REQUIRE(!(flags & ~(allowed | SPARGEL_COLUMN_MAJOR_BLOCKS | SPARGEL_NO_FINAL_WAIT)),
               "options->flags has an unknown flag");
   return SPARGEL_OK;
 }
@@ -65,7 +65,8 @@ static spargel_status store_values(spg_build *job) {
         spg_arena_alloc(&result->arena, job->options.value_type, result->entries, &result->values));
     SPG_TRY(spg_gather(result->context, job->values, job->map, result->values));
   }
-  return spargel_synchronize(result->context);
+  return job->options.flags & SPARGEL_NO_FINAL_WAIT ? SPARGEL_OK
+                                                    : spargel_synchronize(result->context);
 }
 
 spargel_status spg_build_entries(spg_build *job, spg_entries *entries) {

@@ -77,10 +77,9 @@ def read(rng, A, S, device):
     for key in [(i, j), i, (slice(None), j), (i, points[1]), (a_slice(rng, 5), j), points, mask]:
         assert_same(A[key], S[key])
     key = a_region(rng, S.shape)
-    try:
-        return A[key], sp.csr_array(S[key])
-    except ValueError:  # SciPy fails on some valid keys, such as empty lists
-        return A[key], sp.csr_array(S.toarray()[key])
+    # SciPy refuses some valid keys, such as empty lists, and takes a list with a stepped
+    # slice of one column as points.
+    return A[key], sp.csr_array(S.toarray()[key])
 
 
 def write(rng, A, S, device):

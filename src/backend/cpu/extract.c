@@ -2,19 +2,16 @@
  * that reading a row through has no branch; the few that find their slot taken are searched for. */
 #include "backend/cpu/cpu.h"
 
-enum { SLOT_BITS = 15, TILES_A_TURN = 8 };
-
-typedef struct {
-  uint16_t column; /* of the tile */
-  int64_t position;
-} hit;
+enum { SLOT_BITS = 15, TILES_A_TURN = 8, GROUP = 8, LARGEST_VALUE = 16 };
+enum { NOWHERE = SPG_WIDE_COLS }; /* a spare cell, for the entries that the tile lacks */
 
 typedef struct {
   uint16_t slots[1 << SLOT_BITS]; /* never cleared: `keys` tells whether one is current */
   int64_t keys[SPG_WIDE_COLS];    /* the columns as the matrix stores them, and then -1 */
   uint16_t left_out[SPG_WIDE_COLS];
   int left_count;
-  hit hits[SPG_WIDE_COLS + 1];
+  char cells[(NOWHERE + 1) * LARGEST_VALUE]; /* one row */
+  char flags[SPG_WIDE_COLS];
 } lookup;
 
 _Static_assert(sizeof(lookup) <= SPG_CPU_WORKSPACE_BYTES, "it is a thread's workspace");
@@ -38,37 +35,6 @@ static void enter_columns(const spg_extraction *job, const spg_block_tile *tile,
   }
 }
 
-SPG_INLINE int read_through(const void *columns, spargel_type type, int64_t first, int64_t end,
-                            lookup *table) {
-  int count = 0;
-  for (int64_t k = first; k < end; k++) {
-    int64_t column = spg_index_at(columns, type, k);
-    uint16_t j = table->slots[slot_of(column)];
-    table->hits[count] = (hit){j, k};
-    count += table->keys[j] == column;
-  }
-  return count;
-}
-
-/* Lists a row's entries in the tile's columns. */
-static int find_hits(const spg_extraction *job, int64_t row, int cols, lookup *table) {
-  spargel_type type = job->columns.type;
-  const void *columns = spg_data(job->columns);
-  int64_t first = spg_index_at(spg_data(job->offsets), type, row) - job->base;
-  int64_t end = spg_index_at(spg_data(job->offsets), type, row + 1) - job->base;
-  bool hub = end - first > (int64_t)SPG_HUB_RATIO * cols;
-  int count = hub                   ? 0
-              : type == SPARGEL_I32 ? read_through(columns, SPARGEL_I32, first, end, table)
-                                    : read_through(columns, SPARGEL_I64, first, end, table);
-  for (int i = 0; i < (hub ? cols : table->left_count); i++) {
-    uint16_t j = hub ? (uint16_t)i : table->left_out[i];
-    int64_t k = spg_expr_search(job->columns, table->keys[j], first, end);
-    if (k < end && spg_index_at(columns, type, k) == table->keys[j])
-      table->hits[count++] = (hit){j, k};
-  }
-  return count;
-}
-
 SPG_INLINE int64_t bits_at(const char *values, size_t size, int64_t k) {
   int8_t i8;
   int16_t i16;
@@ -82,20 +48,76 @@ SPG_INLINE int64_t bits_at(const char *values, size_t size, int64_t k) {
   return size == 1 ? i8 : size == 2 ? i16 : size == 4 ? i32 : i64;
 }
 
-SPG_INLINE void write_row(const spg_extraction *job, size_t size, const hit *hits, int count,
-                          int cols, char *restrict out) {
-  const char *values = spg_data(job->values);
-  spg_key_range test = job->test;
+/* What rows are read with. The last two are constants where speed matters. */
+typedef struct {
+  const void *columns;
+  const char *values;
+  spargel_type index_type;
+  size_t size;
+} source;
+
+/* All loads come before the stores, since some CPUs hold a load back until the addresses of all
+ * earlier stores are known. */
+SPG_INLINE void read_group(source from, int64_t first, int count, lookup *table) {
+  size_t places[GROUP];
+  char values[GROUP][LARGEST_VALUE];
+#pragma GCC unroll 8
+  for (int i = 0; i < count; i++) {
+    int64_t column = spg_index_at(from.columns, from.index_type, first + i);
+    size_t j = table->slots[slot_of(column)];
+    places[i] = NOWHERE ^ ((NOWHERE ^ j) & -(size_t)(table->keys[j] == column));
+    memcpy(values[i], from.values + (first + i) * from.size, from.size);
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < count; i++)
+    memcpy(table->cells + places[i] * from.size, values[i], from.size);
+}
+
+/* Sets the cells to a row's values in the tile's columns. */
+SPG_INLINE void read_row(const spg_extraction *job, source from, int64_t row, int cols,
+                         lookup *table) {
+  int64_t first = spg_index_at(spg_data(job->offsets), from.index_type, row) - job->base;
+  int64_t end = spg_index_at(spg_data(job->offsets), from.index_type, row + 1) - job->base;
+  bool hub = end - first > (int64_t)SPG_HUB_RATIO * cols;
+  memset(table->cells, 0, cols * from.size);
+  int64_t k = hub ? end : first;
+  for (; k + GROUP <= end; k += GROUP)
+    read_group(from, k, GROUP, table);
+  for (; k < end; k++)
+    read_group(from, k, 1, table);
+  for (int i = 0; i < (hub ? cols : table->left_count); i++) {
+    int j = hub ? i : table->left_out[i];
+    k = spg_expr_search(job->columns, table->keys[j], first, end);
+    if (k < end && spg_index_at(from.columns, from.index_type, k) == table->keys[j])
+      memcpy(table->cells + j * from.size, from.values + k * from.size, from.size);
+  }
+}
+
+/* spg_passes in 32 bits, which compilers can vectorize. */
+static void test_words(spg_key_range test, const char *cells, int cols, char *restrict flags) {
+  int32_t lowest = (int32_t)spg_max(test.lowest, INT32_MIN);
+  int32_t highest = (int32_t)spg_min(test.highest, INT32_MAX);
+  bool possible = test.lowest <= INT32_MAX && test.highest >= INT32_MIN;
+  for (int j = 0; j < cols; j++) {
+    int32_t bits = (int32_t)bits_at(cells, sizeof bits, j);
+    int32_t key = test.is_float && bits < 0 ? -(bits & INT32_MAX) : bits;
+    flags[j] = (char)((possible & (key >= lowest) & (key <= highest)) ^ test.inverted);
+  }
+}
+
+SPG_INLINE void write_row(const spg_extraction *job, size_t size, int cols, lookup *table,
+                          char *out) {
   if (job->output == SPARGEL_OUTPUT_VALUES || size > sizeof(int64_t)) {
-    memset(out, 0, cols * size);
-    for (int i = 0; i < count; i++)
-      memcpy(out + hits[i].column * size, values + hits[i].position * size, size);
+    memcpy(out, table->cells, cols * size);
     return;
   }
-  char spare[SPG_WIDE_COLS], *flags = job->output == SPARGEL_OUTPUT_BYTES ? out : spare;
-  memset(flags, spg_passes(test, 0, size), (size_t)cols);
-  for (int i = 0; i < count; i++)
-    flags[hits[i].column] = (char)spg_passes(test, bits_at(values, size, hits[i].position), size);
+  spg_key_range test = job->test;
+  char *flags = job->output == SPARGEL_OUTPUT_BYTES ? out : table->flags;
+  if (size == sizeof(int32_t))
+    test_words(test, table->cells, cols, flags);
+  else
+    for (int j = 0; j < cols; j++)
+      flags[j] = (char)spg_passes(test, bits_at(table->cells, size, j), size);
   if (job->output == SPARGEL_OUTPUT_BYTES)
     return;
   int padded = (cols + 63) / 64 * 64;
@@ -104,20 +126,26 @@ SPG_INLINE void write_row(const spg_extraction *job, size_t size, const hit *hit
     out[j / 8] = (char)((uint64_t)bits_at(flags + j, 8, 0) * 0x0102040810204080U >> 56);
 }
 
+SPG_INLINE void fill_rows(const spg_extraction *job, const spg_block_tile *tile, lookup *table,
+                          spargel_type index_type, size_t size) {
+  source from = {spg_data(job->columns), spg_data(job->values), index_type, size};
+  for (int i = 0; i < tile->rows; i++) {
+    int64_t row = spg_index_at(spg_data(job->row_indices), index_type, tile->first_row + i);
+    read_row(job, from, row, tile->cols, table);
+    write_row(job, size, tile->cols, table, tile->corner + i * tile->pitch);
+  }
+}
+
 static void fill_tile(const spg_extraction *job, const spg_block_tile *tile, size_t size,
                       lookup *table) {
+  bool narrow = job->columns.type == SPARGEL_I32;
   enter_columns(job, tile, table);
-  for (int i = 0; i < tile->rows; i++) {
-    int64_t row = spg_index_at(spg_data(job->row_indices), job->columns.type, tile->first_row + i);
-    int count = find_hits(job, row, tile->cols, table);
-    char *out = tile->corner + i * tile->pitch;
-    if (size == 4)
-      write_row(job, 4, table->hits, count, tile->cols, out);
-    else if (size == 8)
-      write_row(job, 8, table->hits, count, tile->cols, out);
-    else
-      write_row(job, size, table->hits, count, tile->cols, out);
-  }
+  if (narrow && size == 4)
+    fill_rows(job, tile, table, SPARGEL_I32, 4);
+  else if (narrow && size == 8)
+    fill_rows(job, tile, table, SPARGEL_I32, 8);
+  else
+    fill_rows(job, tile, table, job->columns.type, size);
   memset(table->keys, -1, tile->cols * sizeof *table->keys);
 }
 

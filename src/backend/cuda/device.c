@@ -79,6 +79,8 @@ static cudaError_t create_resources(const spargel_device_info *info, spg_cuda_st
                                     state->pool, state->stream);
   if (!error)
     error = cudaMemsetAsync(state->workspace, 0, sizeof *state->workspace, state->stream);
+  if (!error)
+    error = cudaHostAlloc((void **)&state->summary, sizeof *state->summary, cudaHostAllocMapped);
   return error ? error : cudaStreamSynchronize(state->stream);
 }
 
@@ -100,6 +102,7 @@ static void close_device(spargel_context *context) {
     if (state->workspace)
       cudaFreeAsync(state->workspace, state->stream);
     cudaStreamSynchronize(state->stream);
+    cudaFreeHost(state->summary);
     if (state->pool)
       cudaMemPoolDestroy(state->pool);
     if (state->handover)
@@ -179,14 +182,18 @@ static spargel_status upload(spargel_context *context, spg_array to, const void 
                   copy_and_wait(spg_data(to), from, spg_array_bytes(to), stream_of(context)));
 }
 
+static spargel_status queue_upload(spargel_context *context, spg_array to, const void *from) {
+  SPG_CUDA_RETURN(context, cudaMemcpyAsync(spg_data(to), from, spg_array_bytes(to),
+                                           cudaMemcpyDefault, stream_of(context)));
+}
+
 static spargel_status download(spargel_context *context, spg_array from, void *to) {
   SPG_CUDA_RETURN(context,
                   copy_and_wait(to, spg_data(from), spg_array_bytes(from), stream_of(context)));
 }
 
 static spargel_status copy(spargel_context *context, spg_array from, spg_array to) {
-  SPG_CUDA_RETURN(context, cudaMemcpyAsync(spg_data(to), spg_data(from), spg_array_bytes(to),
-                                           cudaMemcpyDefault, stream_of(context)));
+  return queue_upload(context, to, spg_data(from));
 }
 
 static spargel_status zero(spargel_context *context, spg_array array) {
@@ -204,6 +211,7 @@ const spg_device_ops spg_cuda_device_ops = {
     .wrap = wrap,
     .address = address_of,
     .upload = upload,
+    .queue_upload = queue_upload,
     .download = download,
     .copy = copy,
     .zero = zero,

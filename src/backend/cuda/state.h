@@ -31,7 +31,8 @@ typedef struct {
   cudaEvent_t handover;
   cudaMemPool_t pool;
   spg_cuda_workspace *workspace;
-  int shared_bytes; /* the most dynamic shared memory that a block can have */
+  spg_summary *summary; /* pinned: a kernel writes it, which saves a copy */
+  int shared_bytes;     /* the most dynamic shared memory that a block can have */
 } spg_cuda_state;
 
 static inline spg_cuda_state *spg_cuda_state_of(const spargel_context *context) {

@@ -149,9 +149,10 @@ SPG_DEVICE spg_summary merged_over_block(spg_summary mine) {
   return mine;
 }
 
-// The block that finishes last merges the blocks' summaries into the first.
+// The block that finishes last merges the blocks' summaries.
 __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, 48)) void summarize(
-    const __grid_constant__ spg_expr expr, int64_t count, spg_cuda_workspace *workspace) {
+    const __grid_constant__ spg_expr expr, int64_t count, spg_cuda_workspace *workspace,
+    spg_summary *result) {
   const spg_summary nothing = {INT64_MAX, INT64_MIN, 0};
   spg_summary mine = nothing, *blocks = workspace->summaries;
   for_each(expr, count,
@@ -167,7 +168,7 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, 48)) void summari
                          load_fresh(&blocks[block].sum)});
   mine = merged_over_block(mine);
   if (threadIdx.x == 0)
-    blocks[0] = mine;
+    *result = mine;
 }
 
 Grid grid_for(const spg_expr *expr, int64_t count) {
@@ -194,10 +195,11 @@ spargel_status spg_cuda_scatter(spargel_context *context, spg_array from, const 
 
 spargel_status spg_cuda_summarize(spargel_context *context, const spg_expr *expr, int64_t count,
                                   spg_summary *summary) {
-  spg_cuda_workspace *workspace = spg_cuda_state_of(context)->workspace;
+  const spg_cuda_state *state = spg_cuda_state_of(context);
   Grid grid = grid_for(expr, count);
   grid.blocks = reducing_blocks(context, grid.blocks, 15);
-  SPG_TRY(launch(context, summarize, grid, *expr, count, workspace));
-  spg_array result = {workspace->summaries, 0, sizeof *summary / sizeof(int64_t), SPARGEL_I64};
-  return spg_download(context, result, summary);
+  SPG_TRY(launch(context, summarize, grid, *expr, count, state->workspace, state->summary));
+  SPG_TRY(spargel_synchronize(context));
+  *summary = *state->summary;
+  return SPARGEL_OK;
 }
