@@ -342,7 +342,7 @@ typedef enum spargel_result_flag {
   /* Leave out the entries whose value is zero. That cannot be repeated with a plan. */
   SPARGEL_DROP_ZEROS = 8,
   /* For assignments. If A is sorted CSR or CSC and has every entry that is needed, change its own
-   * values, and give NULL as the result; but not with another value type, an op or the flag above.
+   * values, and give NULL as the result; but not if the options ask for any other form than A's.
    */
   SPARGEL_IN_PLACE = 16,
   /* The call may return while the device still fills the result in. That is safe for the context's
@@ -395,8 +395,9 @@ SPARGEL_API spargel_status spargel_to_dense(spargel_context *context, const spar
 /* ---- Indexing ------------------------------------------------------------------------------ */
 
 /* Here and in the next two sections, a matrix may have any format, but one that is not sorted CSR
- * is converted first on each call; indexing takes sorted CSC as it is too. A new matrix is as
- * spargel_convert makes one, and the errors are its errors and SPARGEL_INDEX_OUT_OF_RANGE. */
+ * is converted first on each call; indexing, and joining or adding nothing but sorted CSC, take
+ * that as it is too. A new matrix is as spargel_convert makes one, and the errors are its errors
+ * and SPARGEL_INDEX_OUT_OF_RANGE. */
 
 typedef enum spargel_index_kind {
   SPARGEL_ALL = 0,
@@ -421,7 +422,7 @@ typedef struct spargel_index {
   uint64_t flags;      /* a sum of spargel_index_flag */
 } spargel_index;
 
-static inline spargel_index spargel_range(int64_t start, int64_t count, int64_t step) {
+static inline spargel_index spargel_strided(int64_t start, int64_t count, int64_t step) {
   spargel_index index = {sizeof index, SPARGEL_RANGE, SPARGEL_I32, count, NULL, start, step, 0};
   return index;
 }
@@ -510,7 +511,7 @@ typedef struct spargel_sets {
   int64_t count;
   const void *offsets, *indices;
   spargel_type type; /* of both: SPARGEL_I32 (the default) or SPARGEL_I64 */
-  int flags;         /* a sum of spargel_index_flag */
+  uint64_t flags;    /* a sum of spargel_index_flag */
   /* Or, with those left zero: each set is the ascending columns of one row of this matrix, for the
    * rows named. With a graph's own matrix, these are its neighbourhoods. */
   const spargel_matrix *pattern;
@@ -612,10 +613,11 @@ SPARGEL_API spargel_status spargel_scale(spargel_context *context, spargel_scala
                                          const spargel_dense *row_factors, spargel_matrix *A,
                                          const spargel_dense *column_factors);
 
-/* A * B. The arithmetic is in double precision if any of the three types is, and otherwise in
- * single; but integers give i32, modulo 2^32. Each sum is taken in the order of A's columns. For
- * sorted CSR operands of the result's types, the workspace is smaller than A, B and the result
- * together, plus 1 MiB. If `plan` is not NULL, it receives a plan for spargel_spgemm_run. */
+/* A * B. The arithmetic is in single precision if that holds every value of the three types, and
+ * otherwise in double; but integers give i32, modulo 2^32. Each sum is taken in the order of A's
+ * columns. For sorted CSR operands of the result's types, the workspace is smaller than A, B and
+ * the result together, plus 1 MiB. If `plan` is not NULL, it receives a plan for
+ * spargel_spgemm_run. */
 SPARGEL_API spargel_status spargel_spgemm(spargel_context *context, const spargel_matrix *A,
                                           const spargel_matrix *B,
                                           const spargel_convert_options *options,

@@ -130,3 +130,28 @@ TEST(mixed_types_widen_and_misfits_are_named) {
   FAILS(spargel_spgemm(context, A, A, NULL, new_matrix(), NULL), SPARGEL_INVALID_ARGUMENT,
         "A has 3 columns, but B has 2 rows");
 }
+
+static spargel_matrix *one_by_one(spargel_type type, number value, int repeats) {
+  model entries = new_model(1, 1, repeats);
+  for (int i = 0; i < repeats; i++)
+    add_entry(&entries, 0, 0, value);
+  return wrap_model(&entries, (layout){SPARGEL_CSR, type, SPARGEL_I32});
+}
+
+TEST(scaling_adding_at_points_and_joining_round_only_once) {
+  spargel_matrix *A = one_by_one(SPARGEL_I32, 3, 1), **result = new_matrix();
+  OK(spargel_scale(context, spargel_real(1), wrap_vector(SPARGEL_F32, (number[]){0.5}, 1), A,
+                   wrap_vector(SPARGEL_F32, (number[]){2}, 1)));
+  assert_true(download_matrix(A).value[0] == 3);
+
+  spargel_index twice = spargel_list((int32_t[]){0, 0}, 2);
+  OK(spargel_add_points(context, one_by_one(SPARGEL_I32, 2e9, 1), &twice, &twice,
+                        wrap_vector(SPARGEL_I32, (number[]){-2e9}, 1), NULL, result));
+  assert_true(download_matrix(*result).value[0] == -2e9);
+
+  const spargel_matrix *repeated = one_by_one(SPARGEL_I32, 2e9, 2);
+  OK(spargel_block_diagonal(context, 1, &repeated,
+                            SIZED(spargel_convert_options, .value_type = SPARGEL_F64),
+                            result = new_matrix()));
+  assert_true(download_matrix(*result).value[0] == 4e9);
+}

@@ -105,6 +105,9 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
         "mixed",
         "precond",
         "trisolve",
+        "index",
+        "extract",
+        "spgemm",
     }
     run(*bench, ",".join(others), "gallery:poisson2d:8", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]

@@ -124,6 +124,19 @@ TEST(sparse_products_are_right_at_the_edges_of_the_accumulators) {
   assert_sparse_product(A, B, *C);
 }
 
+TEST(a_hub_row_times_short_scattered_rows_is_right) {
+  enum { INNER = 3000, SPACING = 700000 };
+  model a = new_model(1, INNER, INNER), b = new_model(INNER, (int64_t)INNER * SPACING, INNER);
+  for (int64_t k = 0; k < INNER; k++) {
+    add_entry(&a, 0, k, random_value(SPARGEL_F32));
+    add_entry(&b, k, random_below(100) * SPACING * 30 + random_below(9), random_value(SPARGEL_F32));
+  }
+  spargel_matrix *A = assembled(&a, SPARGEL_F32), *B = assembled(&b, SPARGEL_F32),
+                 **C = new_matrix();
+  OK(spargel_spgemm(context, A, B, NULL, C, NULL));
+  assert_sparse_product(A, B, *C);
+}
+
 TEST(the_square_of_a_real_matrix_matches_the_reference) {
   const char *path = real_matrix_path("add20");
   if (!path)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _arithmetic, _export, _product
 from ._arrays import NUMPY, DType, as_array, is_sparse, like_original
 from ._c import Op
+from ._elements import Elements
 from ._storage import Storage
 from ._vector import Vector
 from ._view import View, from_storage
@@ -42,7 +43,7 @@ def _matmul(A: View, B: View) -> Any:
     return _pair(A, B, _arithmetic.matmul)
 
 
-class Algebra(View):
+class Algebra(Elements):
     def sum(self, axis: Any = None, dtype: Any = None, out: NDArray[Any] | None = None) -> Any:
         """A NumPy array, or a scalar if `axis` is None."""
         axis = None if axis in ((0, 1), (1, 0)) else axis
@@ -111,15 +112,25 @@ class Algebra(View):
             return self.astype(np.result_type(self.dtype, factor))._scale(factor)
         other = other if is_sparse(other) else as_array(other, "the other factor")[0]
         other = other.reshape((1, -1)) if other.ndim == 1 else other
+        if other.ndim > 2:
+            raise ValueError(f"the other factor has {other.ndim} dimensions, but may have only 2")
         shape = np.broadcast_shapes(self.shape, tuple(other.shape))
         if tuple(other.shape) == shape == self.shape:
-            return _pair(self, self._nearby(other), _arithmetic.multiply_elements)
+            factors = self._nearby(other) if is_sparse(other) else self._sampled(other)
+            return _pair(self, factors, _arithmetic.multiply_elements)
         if shape == self.shape:
             return self._scaled_by(other.toarray() if is_sparse(other) else other)
         rows, cols = (np.arange(size) % own for size, own in zip(shape, self.shape, strict=True))
         return from_storage(self._storage, transposed=self._transposed)[
             np.ix_(rows, cols)
         ].multiply(other)
+
+    def _sampled(self, dense: Any) -> Any:
+        """On this matrix's pattern, zeros included: they turn its infinities into NaNs."""
+        rows, cols, _ = self._entries()
+        kind = as_array(dense, "the other factor")[1]
+        points = tuple(kind.from_numpy(index.astype(np.int64), dense) for index in (rows, cols))
+        return self._from_entries(rows, cols, kind.to_numpy(dense[points]))
 
     def _scaled_by(self, factors: Any) -> Self:
         """By a dense row or column."""
@@ -135,7 +146,10 @@ class Algebra(View):
     def __mul__(self, other: Any) -> Any:
         return self.multiply(other)
 
-    __rmul__ = __mul__
+    def __rmul__(self, other: Any) -> Any:
+        """The older classes of SciPy and CuPy mean a matrix product by it."""
+        is_older = is_sparse(other) and type(other).__name__.endswith("_matrix")
+        return self.__rmatmul__(other) if is_older else self.multiply(other)
 
     def __imul__(self, other: Any) -> Self:
         factor = _scalar_in(other)

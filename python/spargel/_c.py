@@ -139,7 +139,8 @@ class Sets(Sized):
     _fields_ = _fields(
         (c_int64, "count"),
         (c_void_p, "offsets indices"),
-        (c_int, "type flags"),
+        (c_int, "type"),
+        (c_uint64, "flags"),
         (c_void_p, "pattern pattern_rows"),
     )
 

@@ -13,6 +13,7 @@ from ._arrays import NUMPY, Kind, as_array, is_sparse
 from ._c import lib
 from ._matrix import sparray
 from ._stack import as_matrix
+from ._storage import Storage
 
 
 class Blocks(Sequence[Any]):
@@ -36,7 +37,9 @@ class Blocks(Sequence[Any]):
     def __getitem__(self, k: int | slice) -> Any:
         if isinstance(k, slice):
             return [self[each] for each in range(len(self))[k]]
-        k = range(len(self))[k]
+        if not -len(self) <= k < len(self):
+            raise IndexError(f"there is no block {k}; there are {len(self)}")
+        k %= len(self)
         first, end = self.offsets[k : k + 2].tolist()
         return self.data[first:end].reshape(self.shapes[k].tolist())
 
@@ -68,7 +71,7 @@ def _sets(given: Any, name: str, A: sparray) -> tuple[_c.Sets, Any]:
     """Also gives what they point to. Hold the lock."""
     device = A._storage.device
     if is_sparse(given):
-        pattern = A._nearby(given)
+        pattern = A._nearby(as_matrix(given, A.device))
         rows = pattern._operand(pattern.dtype)
         return _c.Sets(pattern=rows.handle._as_parameter_), rows
     indices, kind, sizes = _flattened(given, name)
@@ -104,16 +107,25 @@ def _options(A: sparray, threshold: Any, compare: str, packed: bool) -> _c.Extra
     )
 
 
+def _by_rows(A: sparray) -> Storage:
+    """A's own storage, or a conversion that A keeps."""
+    if A._storage.is_sorted and A.format == "csr":
+        return A._operand(A.dtype)
+    found: Storage = A._storage.derived(("rows", A._transposed), lambda: A._operand(A.dtype))
+    return found
+
+
 class _Extraction:
     def __init__(
         self, A: sparray, row_sets: Any, col_sets: Any, options: _c.ExtractOptions
     ) -> None:
-        self.storage = storage = A._operand(A.dtype)
+        self.storage = storage = _by_rows(A)
         self.context, self.output = storage.device.context, options.output
         self.dtype = [storage.stored_dtype, np.dtype(bool), np.dtype(np.uint64)][options.output]
         self.all = _c.Batch()
         with self.context.lock:
             storage.refresh()
+            self.source, self.version = A._storage, A._storage.version
             rows, _held = _sets(row_sets, "row_sets", A)
             cols, _also = (None, None) if col_sets is None else _sets(col_sets, "col_sets", A)
             self.plan = self.context.make(
@@ -137,6 +149,8 @@ class _Extraction:
         batch = _c.Batch()
         while batch.first + batch.count < self.all.count:
             with self.context.lock:
+                if self.source.version != self.version:
+                    raise RuntimeError("the matrix's values changed during the extraction")
                 _c.check(lib.spargel_extract_batch(self.plan, batch.first + batch.count, batch))
             yield batch
 

@@ -1,6 +1,7 @@
 """A[...] and A[...] = values, with SciPy's meaning."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from . import _keys, _structure
 from ._arrays import NUMPY, Kind, as_array, is_sparse
 from ._build import Shape
-from ._c import lib
+from ._c import IndexOutOfRangeError, lib
 from ._keys import Key
+from ._storage import Storage
 from ._vector import Vector
 from ._view import View, from_storage
 
@@ -38,9 +40,24 @@ def _for_points(values: Any, kind: Kind, points: tuple[int, ...]) -> tuple[Any, 
         ) from None
 
 
+@contextmanager
+def _swapping_axis_names() -> Iterator[None]:
+    """The C library gets the rows of a transpose as columns."""
+    try:
+        yield
+    except IndexOutOfRangeError as error:
+        name, space, rest = str(error).partition(" ")
+        other = {"rows": "cols", "cols": "rows"}.get(name, name)
+        raise IndexOutOfRangeError(other + space + rest) from None
+
+
 class Indexing(View):
     def __getitem__(self, given: Any) -> Any:
         key = _keys.parse(given, self.shape, self._storage.device)
+        with self._naming_axes():
+            return self._read(key)
+
+    def _read(self, key: Key) -> Any:
         A, axes = _structure.searchable(self._storage), key.axes(transposed=self._transposed)
         if all(key.dropped):
             return _structure.get_points(A, axes)[0]
@@ -84,7 +101,10 @@ class Indexing(View):
     def _dense_values(self, values: Any) -> tuple[Any, Kind]:
         """NumPy refuses Python's numbers where the type cannot hold them."""
         plain = isinstance(values, int | float | complex | list | tuple)
-        return as_array(np.asarray(values, self.dtype) if plain else values, "the values")
+        x, kind = as_array(np.asarray(values, self.dtype) if plain else values, "the values")
+        if self.dtype.kind in "iu" and kind.dtype(x).kind == "f" and bool((x != x).any()):
+            raise ValueError("cannot convert float NaN to integer")
+        return x, kind
 
     def _write_points(self, function: Any, key: Key, values: Any) -> None:
         self._write_dense(
@@ -93,7 +113,7 @@ class Indexing(View):
 
     def _write_dense(self, function: Any, key: Key, values: Any, kind: Kind) -> None:
         axes = key.axes(transposed=self._transposed)
-        self._take(_structure.write_dense(self._writable(), function, axes, values, kind))
+        self._write(_structure.write_dense, function, axes, values, kind)
 
     def _write_sparse(self, key: Key, values: Any) -> None:
         shape, region = _fitted(tuple(values.shape), key), (len(key.rows), len(key.cols))
@@ -107,13 +127,16 @@ class Indexing(View):
             self.dtype, transposed=self._transposed
         )
         axes = key.axes(transposed=self._transposed)
-        self._take(_structure.write_sparse(self._writable(), axes, source))
+        self._write(_structure.write_sparse, axes, source)
 
-    def _writable(self) -> Any:
-        """Repeated whole numbers must wrap around before they are written to."""
-        A = self._storage
-        return A if A.is_sorted or A.dtype.kind not in "biu" else A.convert(A.format)
+    def _write(self, write: Callable[..., Storage], *arguments: Any) -> None:
+        with self._storage.device.context.lock, self._naming_axes():
+            A = self._storage
+            if not A.is_sorted and A.dtype.kind in "biu":  # their sums wrap around first
+                A = A.convert(A.format)
+            written = write(A, *arguments)
+            if written is not self._storage:
+                self._replace(written)
 
-    def _take(self, storage: Any) -> None:
-        if storage is not self._storage:
-            self._replace(storage)
+    def _naming_axes(self) -> AbstractContextManager[None]:
+        return _swapping_axis_names() if self._transposed else nullcontext()

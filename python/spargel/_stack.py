@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from . import _c, _structure
-from ._arrays import is_sparse
+from ._arrays import DType, is_sparse
 from ._matrix import csr_array, sparray
+from ._storage import Storage
 from ._vector import Vector
 from ._view import from_storage
 
@@ -22,6 +23,10 @@ def as_matrix(given: Any, device: object = None) -> sparray:
     return given if isinstance(given, sparray) else csr_array(given, device=device)
 
 
+def _operand(A: sparray, dtype: DType, by_columns: bool) -> Storage:
+    return A._operand(dtype, transposed=True).mirrored() if by_columns else A._operand(dtype)
+
+
 def _join(
     blocks: list[Any], grid: tuple[int, int] | None, format: str | None, dtype: Any
 ) -> sparray:
@@ -33,11 +38,11 @@ def _join(
     present = [matrix for matrix in matrices if matrix is not None]
     if not present:
         raise ValueError("there must be at least one block that is not None")
+    present = [present[0]._nearby(matrix) for matrix in present]
     common = np.result_type(*{matrix.dtype for matrix in present})
-    operands = [None if matrix is None else matrix._operand(common) for matrix in matrices]
+    by_columns = all(matrix.format == "csc" for matrix in present)
+    operands = [None if A is None else _operand(A, common, by_columns) for A in matrices]
     result: sparray = from_storage(_structure.join(operands, grid, common))
-    if format is None and all(matrix.format == "csc" for matrix in present):
-        format = "csc"
     return result.astype(common if dtype is None else dtype, copy=False).asformat(format)
 
 

@@ -201,14 +201,16 @@ class Storage:
         return found
 
     def mirrored(self) -> "Storage":
-        """The transpose of sorted CSC, as CSR over the same arrays. Only for reading at once."""
+        """Sorted CSC as its transpose's CSR, or the reverse. It shares the arrays, for reading."""
         desc = _c.MatrixDesc.from_buffer_copy(self.desc)
-        desc.format, desc.flags = _c.FORMATS["csr"], _c.SORTED | _c.UNCHECKED
-        desc.rows, desc.cols, desc.column_indices = desc.cols, desc.rows, desc.row_indices
+        other = "csr" if self.format == "csc" else "csc"
+        desc.format, desc.flags = _c.FORMATS[other], _c.SORTED | _c.UNCHECKED
+        desc.rows, desc.cols = desc.cols, desc.rows
+        desc.row_indices, desc.column_indices = desc.column_indices, desc.row_indices
         self.refresh()
         handle = self.device.context.make("matrix", lib.spargel_matrix_wrap, desc)
         result = Storage(self.device, handle, self.dtype)
-        result.cache["arrays"] = self.handle
+        result.cache["arrays"] = (self.handle, self.cache.get("arrays"))
         return result
 
     def make(

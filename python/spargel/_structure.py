@@ -103,5 +103,6 @@ def join(blocks: list[Storage | None], grid: tuple[int, int] | None, dtype: DTyp
         block.refresh()
     pointers = [block.handle._as_parameter_ if block else c_void_p() for block in blocks]
     handles = (c_void_p * len(blocks))(*pointers)
+    options = _options(present[0].format)
     function = lib.spargel_concatenate if grid else lib.spargel_block_diagonal
-    return present[0].make(function, *(grid or (len(blocks),)), handles, None, dtype=dtype)
+    return present[0].make(function, *(grid or (len(blocks),)), handles, options, dtype=dtype)

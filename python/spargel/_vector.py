@@ -27,6 +27,8 @@ class Vector:
     def nnz(self) -> int:
         return int(self._row.nnz)
 
+    size = nnz
+
     @property
     def dtype(self) -> DType:
         dtype: DType = self._row.dtype
@@ -39,6 +41,10 @@ class Vector:
     @property
     def data(self) -> NDArray[Any]:
         return np.asarray(self._row.data)
+
+    @data.setter
+    def data(self, values: Any) -> None:
+        self._row.data = values
 
     @property
     def indices(self) -> NDArray[Any]:
@@ -87,8 +93,14 @@ class Vector:
         entries = self._row.to_scipy().tocoo()
         return import_module("scipy.sparse").coo_array((entries.data, (entries.col,)), self.shape)
 
-    def sum(self) -> Any:
-        return self._row.sum()
+    def sum(self, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
+        return self.data.sum(axis, dtype, out)
+
+    def nonzero(self) -> tuple[NDArray[Any]]:
+        return (self._row.nonzero()[1],)
+
+    def conj(self) -> "Vector":
+        return Vector(self._row.conj())
 
     def __getitem__(self, key: Any) -> Any:
         return self._row[(0, *key) if isinstance(key, tuple) else (0, key)]
@@ -129,10 +141,37 @@ class Vector:
     def __neg__(self) -> "Vector":
         return Vector(-self._row)
 
+    def __abs__(self) -> "Vector":
+        return Vector(abs(self._row))
+
+    def __bool__(self) -> bool:
+        return bool(self._row)
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __eq__(self, other: object) -> Any:
+        return self._through("__eq__", other)
+
+    def __ne__(self, other: object) -> Any:
+        return self._through("__ne__", other)
+
+    def __lt__(self, other: Any) -> Any:
+        return self._through("__lt__", other)
+
+    def __le__(self, other: Any) -> Any:
+        return self._through("__le__", other)
+
+    def __gt__(self, other: Any) -> Any:
+        return self._through("__gt__", other)
+
+    def __ge__(self, other: Any) -> Any:
+        return self._through("__ge__", other)
+
     def __matmul__(self, other: Any) -> Any:
         return (self._row @ other)[0]
 
-    dot = __matmul__
+    def dot(self, other: Any) -> Any:
+        return self * other if np.isscalar(other) else self @ other
 
     def __rmatmul__(self, other: Any) -> Any:
         return self @ (other.T if getattr(other, "ndim", 1) == 2 else other)

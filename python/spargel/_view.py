@@ -79,7 +79,13 @@ class View:
 
     def _nearby(self, other: Any) -> Any:
         """Another library's matrix, or a dense one, as ours on this device."""
-        return other if isinstance(other, View) else CLASSES["csr"](other, device=self.device)
+        if not isinstance(other, View):
+            return CLASSES["csr"](other, device=self.device)
+        if other.device != self.device:
+            raise ValueError(
+                f"one matrix is on {self.device} and the other on {other.device}; use .to(device)"
+            )
+        return other
 
     def _operand(self, dtype: DType, *, transposed: bool = False) -> Storage:
         """This matrix or its transpose as sorted CSR, for reading only, in a type for `dtype`."""

@@ -42,7 +42,8 @@ typedef struct {
   spg_array indices, offsets;
 } side;
 
-/* With `alone`, the values vary along no other side, so its zeros can go before the sides cross. */
+/* With `alone`, the values vary along no other side, so its zeros can go before the sides cross. A
+ * single value is looked at once, however long the side. */
 static spargel_status list_side(spg_update *job, spg_axis *axis, int64_t stride, bool alone,
                                 side *listed) {
   spg_arena *scratch = &job->build.scratch;
@@ -51,7 +52,11 @@ static spargel_status list_side(spg_update *job, spg_axis *axis, int64_t stride,
   spg_selection kept = {0};
   SPG_TRY(spg_distinct(scratch, &given, axis, &sources));
   kept.count = axis->count;
-  if (alone) {
+  if (alone && stride == 0) {
+    spg_summary size;
+    SPG_TRY(spg_summarize(scratch->context, ex_magnitude(job->values, ex_index()), 1, &size));
+    kept.count = size.max ? kept.count : 0;
+  } else if (alone) {
     spg_expr size = ex_magnitude(job->values, ex_times(ex_through(sources, ex_index()), stride));
     SPG_TRY(spg_select(scratch, ex_above(size, 0), axis->count, &kept));
     spg_arena_drop(scratch, kept.ranks);
@@ -118,15 +123,14 @@ static spargel_status list_scalar(spg_update *job, spargel_scalar scalar) {
 }
 
 /* Gives the index of A for each line of a sparse source, or -1 if a later line has the same. */
-static spargel_status find_targets(spg_arena *scratch, spg_axis *axis, spg_array *targets) {
-  spg_axis given = *axis;
+static spargel_status find_targets(spg_arena *scratch, spg_axis *axis, spg_axis *targets) {
   spg_array sources;
-  spargel_type type = spg_index_type_for(axis->extent);
-  SPG_TRY(spg_distinct(scratch, &given, axis, &sources));
-  if (!spg_array_present(sources))
-    return spg_tabulate(scratch, spg_axis_at(axis, ex_index()), type, axis->count, targets);
-  SPG_TRY(spg_tabulate(scratch, ex_const(-1), axis->list.type, given.count, targets));
-  SPG_TRY(spg_scatter(scratch->context, axis->list, ex_at(sources), axis->count, *targets));
+  *targets = *axis;
+  SPG_TRY(spg_distinct(scratch, targets, axis, &sources));
+  if (axis->count < targets->count) {
+    SPG_TRY(spg_tabulate(scratch, ex_const(-1), axis->list.type, targets->count, &targets->list));
+    SPG_TRY(spg_scatter(scratch->context, axis->list, ex_at(sources), axis->count, targets->list));
+  }
   spg_arena_drop(scratch, sources);
   return SPARGEL_OK;
 }
@@ -134,7 +138,7 @@ static spargel_status find_targets(spg_arena *scratch, spg_axis *axis, spg_array
 static spargel_status list_sparse(spg_update *job, const spargel_matrix *values) {
   spg_arena *scratch = &job->build.scratch;
   spg_entries *entries = &job->entries;
-  spg_array rows, cols;
+  spg_axis rows, cols;
   spg_rows sorted;
   SPG_TRY(check_shape(job, values->rows, values->cols, false));
   SPG_TRY(spg_check_target("values", values->values.type, job->build.options.value_type));
@@ -148,8 +152,8 @@ static spargel_status list_sparse(spg_update *job, const spargel_matrix *values)
   *entries = (spg_entries){job->A->rows,
                            job->A->cols,
                            entries->count,
-                           ex_load(rows, entries->row),
-                           ex_load(cols, entries->column),
+                           spg_axis_at(&rows, entries->row),
+                           spg_axis_at(&cols, entries->column),
                            .rows_ascend = in_order,
                            .sorted = in_order};
   if (job->axes[0].count == rows.count && job->axes[1].count == cols.count)

@@ -1,15 +1,17 @@
 /* Joins matrices. Each block adds its row lengths to the result's, and after a scan is written
- * behind the blocks to its left. */
+ * behind the blocks to its left. Blocks that are all sorted CSC are joined as their transposes. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/host.h"
 #include "matrix/build.h"
+#include "matrix/sorted.h"
 
 typedef struct {
   const spargel_matrix *given;
-  spargel_matrix *csr;
-  int64_t row, column; /* of its corner in the result */
+  int64_t row, column; /* of its corner in `whole` */
+  spg_sorted_view sorted;
+  spargel_matrix csr; /* a view */
 } block;
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
   int64_t count;
   int64_t *sizes; /* for a grid: its heights and then its widths */
   spargel_matrix whole;
+  bool transposed;
 } joining;
 
 static spargel_status start(joining *job, const spargel_matrix *const *blocks, int64_t count) {
@@ -83,7 +86,7 @@ static spargel_status place_grid(joining *job, int64_t down, int64_t across,
   SPG_TRY(find_corners(widths, across, &job->whole.cols));
   for (int64_t k = 0; k < count; k++)
     if (blocks[k])
-      job->blocks[job->count++] = (block){blocks[k], NULL, heights[k / across], widths[k % across]};
+      job->blocks[job->count++] = (block){blocks[k], heights[k / across], widths[k % across]};
   return SPARGEL_OK;
 }
 
@@ -93,10 +96,40 @@ static spargel_status place_diagonal(joining *job, int64_t count,
   SPG_TRY(start(job, blocks, count));
   for (int64_t k = 0; k < count; k++) {
     SPG_REQUIRE(blocks[k], "blocks[%" PRId64 "] is NULL", k);
-    job->blocks[job->count++] = (block){blocks[k], NULL, job->whole.rows, job->whole.cols};
+    job->blocks[job->count++] = (block){blocks[k], job->whole.rows, job->whole.cols};
     SPG_TRY(extend(&job->whole.rows, blocks[k]->rows));
     SPG_TRY(extend(&job->whole.cols, blocks[k]->cols));
   }
+  return SPARGEL_OK;
+}
+
+static int compare_corners(const void *left, const void *right) {
+  const block *a = left, *b = right;
+  return a->row != b->row ? (a->row > b->row) - (a->row < b->row)
+                          : (a->column > b->column) - (a->column < b->column);
+}
+
+static void transpose_if_all_csc(joining *job) {
+  block *end = job->blocks + job->count;
+  for (const block *next = job->blocks; next < end; next++)
+    if (next->given->format != SPARGEL_CSC || !next->given->sorted)
+      return;
+  job->transposed = true;
+  job->whole = spg_csr_view(job->whole.cols, job->whole.rows, 0, SPARGEL_I32);
+  for (block *next = job->blocks; next < end; next++)
+    *next = (block){next->given, next->column, next->row};
+  qsort(job->blocks, (size_t)job->count, sizeof *job->blocks, compare_corners);
+}
+
+static spargel_status open_block(joining *job, block *part) {
+  spg_rows lines;
+  if (!job->transposed)
+    SPG_TRY(spg_open_sorted(job->build.scratch.context, part->given, job->build.options.value_type,
+                            false, &part->sorted));
+  const spargel_matrix *source = job->transposed ? part->given : part->sorted.csr;
+  SPG_TRY(spg_open_lines(&job->build.scratch, source, &lines));
+  part->csr = lines.csr;
+  part->csr.values = source->values;
   return SPARGEL_OK;
 }
 
@@ -105,10 +138,11 @@ static spargel_status begin(joining *job, const spargel_convert_options *options
   for (int64_t k = 0; k < job->count; k++)
     like = spg_like_both(k ? &like : job->blocks[k].given, job->blocks[k].given);
   SPG_TRY(spg_begin_build(&job->build, options, &like, SPARGEL_DROP_ZEROS));
+  transpose_if_all_csc(job);
   spargel_matrix *whole = &job->whole;
   for (block *next = job->blocks; next < job->blocks + job->count; next++) {
-    SPG_TRY(spg_sorted_csr(job->build.scratch.context, next->given, &next->csr));
-    SPG_TRY(extend(&whole->entries, next->csr->entries));
+    SPG_TRY(open_block(job, next));
+    SPG_TRY(extend(&whole->entries, next->csr.entries));
   }
   whole->index_type =
       spg_wider_index(like.index_type, spg_index_type_for(spg_largest_index(whole)));
@@ -116,23 +150,23 @@ static spargel_status begin(joining *job, const spargel_convert_options *options
 }
 
 static spargel_status add_lengths(spargel_context *context, const block *part, spg_array totals) {
-  spg_array own = spg_array_slice(totals, part->row, part->csr->rows);
-  return spg_evaluate(context, ex_add(ex_at(own), ex_length(part->csr->offsets)), own);
+  spg_array own = spg_array_slice(totals, part->row, part->csr.rows);
+  return spg_evaluate(context, ex_add(ex_at(own), ex_length(part->csr.offsets)), own);
 }
 
 /* For a block that has its rows to itself, and so lies in one piece from position `first`. */
 static spargel_status copy_block(const joining *job, const block *part, int64_t first) {
   spargel_context *context = job->build.scratch.context;
-  int64_t count = part->csr->entries;
-  SPG_TRY(spg_evaluate(context, ex_plus(spg_column_at(part->csr, ex_index()), part->column),
+  int64_t count = part->csr.entries;
+  SPG_TRY(spg_evaluate(context, ex_plus(spg_column_at(&part->csr, ex_index()), part->column),
                        spg_array_slice(job->whole.column_indices, first, count)));
-  return spg_cast(context, part->csr->values, spg_array_slice(job->whole.values, first, count));
+  return spg_cast(context, part->csr.values, spg_array_slice(job->whole.values, first, count));
 }
 
 /* `cursors` has the next free position in each row. */
 static spargel_status scatter_block(joining *job, const block *part, spg_array cursors) {
   spg_arena *scratch = &job->build.scratch;
-  const spargel_matrix *csr = part->csr, *whole = &job->whole;
+  const spargel_matrix *csr = &part->csr, *whole = &job->whole;
   spg_array targets, columns;
   spg_rows typed = {.csr.entries = csr->entries};
   SPG_TRY(
@@ -156,7 +190,7 @@ static spargel_status scatter_block(joining *job, const block *part, spg_array c
 static spargel_status write_blocks(joining *job) {
   spg_array cursors = {0}, offsets = job->whole.offsets;
   int64_t written = 0;
-  for (int64_t k = 0; k < job->count; written += job->blocks[k++].csr->entries) {
+  for (int64_t k = 0; k < job->count; written += job->blocks[k++].csr.entries) {
     const block *part = &job->blocks[k];
     bool alone =
         (k == 0 || part[-1].row != part->row) && (k + 1 == job->count || part[1].row != part->row);
@@ -180,7 +214,7 @@ static spargel_status join(joining *job, const spargel_convert_options *options)
   SPG_TRY(spg_arena_alloc(scratch, job->build.options.value_type, whole->entries, &whole->values));
   SPG_TRY(write_blocks(job));
   job->build.values = whole->values;
-  return spg_build_rows(&job->build, whole, false, (spg_array){0});
+  return spg_build_rows(&job->build, whole, job->transposed, (spg_array){0});
 }
 
 /* `status` is that of placing the blocks. */
@@ -189,7 +223,7 @@ static spargel_status finish(joining *job, spargel_status status,
   if (status == SPARGEL_OK)
     status = join(job, options);
   for (int64_t k = 0; k < job->count; k++)
-    spargel_matrix_destroy(job->blocks[k].csr);
+    spg_close_sorted(&job->blocks[k].sorted);
   free(job->blocks);
   free(job->sizes);
   return spg_finish_build(&job->build, status, result, NULL);

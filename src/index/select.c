@@ -70,9 +70,24 @@ static spargel_status spread(spg_arena *scratch, const spg_part *part, const spg
   return spg_evaluate(scratch->context, ex_through(part->cargo, source), sources);
 }
 
+/* A falling range is taken rising, so that it never has to be listed. */
+static spargel_status reverse(spg_arena *scratch, spg_part *part, const spg_axis *cols,
+                              spg_entries *entries) {
+  int64_t last = cols->count - 1;
+  spg_axis rising = {cols->extent, cols->count, cols->start + last * cols->step, -cols->step,
+                     .ascends = true};
+  if (!spg_is_whole(&rising))
+    SPG_TRY(spg_take_columns(scratch, &rising, part));
+  spg_entries own = spg_place_values(&part->csr);
+  *entries = (spg_entries){
+      own.rows, own.cols, own.count, own.row, ex_sub(ex_const(last), own.column), part->cargo};
+  return SPARGEL_OK;
+}
+
 static spargel_status build_spread(selection *job, const spg_axis *cols) {
   spg_entries entries;
-  SPG_TRY(spread(&job->build.scratch, &job->part, cols, &entries));
+  SPG_TRY(!spg_array_present(cols->list) ? reverse(&job->build.scratch, &job->part, cols, &entries)
+                                         : spread(&job->build.scratch, &job->part, cols, &entries));
   if (job->lines.transposed)
     spg_transpose_entries(&entries);
   return spg_build_entries(&job->build, &entries);

@@ -4,7 +4,8 @@
 #include "index/part.h"
 #include "matrix/merge.h"
 
-/* Sorts the entries, and gives each its value in the result's type. */
+/* Sorts the entries, and gives each its value in the result's type; or to be added, in double
+ * precision. */
 static spargel_status put_in_order(spg_update *job, bool transposed, spg_ordered_entries *ordered,
                                    spg_array *values) {
   spg_arena *scratch = &job->build.scratch;
@@ -18,7 +19,9 @@ static spargel_status put_in_order(spg_update *job, bool transposed, spg_ordered
     SPG_TRY(spg_tabulate(scratch, last, ordered->values.positions.type, ordered->count,
                          &map.positions));
   }
-  SPG_TRY(spg_arena_alloc(scratch, job->build.options.value_type, ordered->count, values));
+  spargel_type type = job->build.options.value_type;
+  SPG_TRY(
+      spg_arena_alloc(scratch, job->adds ? spg_double_type(type) : type, ordered->count, values));
   return spg_gather(scratch->context, job->values, map, *values);
 }
 
@@ -45,9 +48,11 @@ static spargel_status write_values(spg_update *job, const spg_rows *lines, spg_a
     SPG_TRY(find_cleared(job, lines, &cleared, &zeros));
     SPG_TRY(spg_scatter(context, zeros, ex_at(cleared.cargo), zeros.count, target));
   }
-  if (job->adds)
-    SPG_TRY(spg_combine_values(context, spg_plain_term(target, places),
-                               spg_plain_term(values, (spg_array){0}), false, values));
+  if (job->adds) {
+    spg_term added = spg_plain_term(values, (spg_array){0});
+    SPG_TRY(spg_arena_alloc(&job->build.scratch, target.type, values.count, &values));
+    SPG_TRY(spg_combine_values(context, spg_plain_term(target, places), added, false, values));
+  }
   return spg_scatter(context, values, ex_at(places), values.count, target);
 }
 
@@ -55,7 +60,9 @@ static bool may_stay_in_place(const spg_update *job, const spg_rows *lines) {
   const spargel_convert_options *options = &job->build.options;
   return (options->flags & (SPARGEL_IN_PLACE | SPARGEL_DROP_ZEROS)) == SPARGEL_IN_PLACE &&
          !lines->copied && options->value_type == job->A->values.type &&
-         options->op == SPARGEL_OP_NONE;
+         options->op == SPARGEL_OP_NONE &&
+         (!options->format || options->format == job->A->format) &&
+         (!options->index_type || options->index_type == job->A->index_type);
 }
 
 /* Replaces the view with a copy that has room for the new entries, as zeros. */

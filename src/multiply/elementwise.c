@@ -128,10 +128,13 @@ static spargel_status scale(spg_arena *scratch, spargel_scalar alpha,
   SPG_TRY(find_factors(scratch, "row_factors", row_factors, A, places.row, A->rows, &by_row));
   SPG_TRY(find_factors(scratch, "column_factors", column_factors, A, places.column, A->cols,
                        &by_column));
+  if (row_factors && column_factors) { /* so that A's values are rounded only once */
+    spg_array both;
+    SPG_TRY(spg_arena_alloc(scratch, spg_double_type(A->values.type), A->entries, &both));
+    SPG_TRY(spg_combine_values(context, by_row, by_column, true, both));
+    by_row = spg_plain_term(both, (spg_array){0});
+  }
   SPG_TRY(spg_combine_values(context, own, row_factors ? by_row : by_column, true, A->values));
-  if (row_factors && column_factors)
-    SPG_TRY(spg_combine_values(context, spg_plain_term(A->values, (spg_array){0}), by_column, true,
-                               A->values));
   return spargel_synchronize(context);
 }
 

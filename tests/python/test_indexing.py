@@ -1,6 +1,7 @@
 """Indexing, assignment, stacking and sparse arithmetic, against SciPy and NumPy."""
 
 import operator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -200,6 +201,7 @@ def test_a_solver_follows_an_assignment(backend):
     [
         ("A[2]", IndexError, "index 2 is out of range for a size of 2"),
         ("A[:, [0, 1, -4]]", IndexError, "index -4 at position 2"),
+        ("A.T[[9]]", IndexError, "rows has the index 9"),
         ("A[np.uint64([2**64 - 1])]", IndexError, "2\\*\\*63"),
         ("A[[0, 1], [0, 1, 2]]", IndexError, "do not broadcast"),
         ("A[[True]]", IndexError, "mask of length 1"),
@@ -303,3 +305,54 @@ def test_neighbourhoods_as_values_booleans_and_bits(backend, dtype):
         assert words.shape == (len(expected), -(-len(expected) // 64))
         assert np.array_equal(bits[:, : len(expected)], expected > threshold)
         assert not bits[:, len(expected) :].any()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_comparisons_and_functions_of_elements(backend, double_precision, format):
+    S = sp.csr_array([[np.inf, 0, -2], [np.nan, 3, 0]])
+    T = sp.csr_array([[np.inf, 1, 0], [0, 4, 0]])
+    A, B = ours(S.asformat(format), backend), ours(T, backend)
+    for found, expected in [
+        (A != B, S != T),
+        (A < B, S < T),
+        (A > 2, S > 2),
+        (A == 3, S == 3),
+        (A[0] != 0, S[0] != 0),
+        (abs(A), abs(S)),
+        (A**2, S**2),
+        (operator.eq(A, T.toarray()), S.toarray() == T.toarray()),
+    ]:
+        assert_same(found, expected)
+    assert np.array_equal(A.nonzero(), S.nonzero())
+    assert np.isnan(A.multiply(np.zeros((2, 3))).toarray()[:, 0]).all()
+    assert_same(sp.csr_matrix(T[:, 1:]) * B[:, 1:], T[:, 1:] @ T[:, 1:])
+    with pytest.raises(NotImplementedError, match="would fill"):
+        operator.eq(A, B)
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(A)
+
+
+def test_threads_lose_no_writes(backend):
+    A = spargel.csr_array((60, 60), dtype=np.float32, device=backend)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: A.__setitem__((i, i), i + 1), range(60)))
+    assert list(A.diagonal()) == list(range(1, 61))
+
+
+def test_batches_refuse_to_mix_old_and_new_values(A):
+    batches = spargel.extract_batches(A, [[0]] * 3, batch_bytes=4)
+    next(batches)
+    A[0, 0] = 9
+    with pytest.raises(RuntimeError, match="changed"):
+        next(batches)
+
+
+def test_vast_sides_cost_only_their_entries():
+    n = 2**40
+    row = spargel.csr_array(([1.0, 2], [0, n - 2], [0, 2]), (1, n))
+    assert (list(row[:, ::-1].indices), row[0].sum()) == ([1, n - 1], 3)
+    assert list(spargel.hstack([row.T, 2 * row.T]).data) == [1, 2, 2, 4]
+    row[0, :] = row[:, ::-1]
+    assert list(row.data) == [0, 2, 0, 1]
+    row[0, :] = 0
+    assert not row.data.any()

@@ -2,12 +2,15 @@
  * that reading a row through has no branch; the few that find their slot taken are searched for. */
 #include "backend/cpu/cpu.h"
 
-enum { SLOT_BITS = 15, TILES_A_TURN = 8, GROUP = 8, LARGEST_VALUE = 16 };
+enum { SLOT_BITS = 14, PLACE_BITS = 10, TILES_A_TURN = 8, GROUP = 8, LARGEST_VALUE = 16 };
 enum { NOWHERE = SPG_WIDE_COLS }; /* a spare cell, for the entries that the tile lacks */
 
+#define EMPTY UINT32_MAX
+
+/* A slot holds the bits of a column that its number does not tell, above its place in the tile. */
 typedef struct {
-  uint16_t slots[1 << SLOT_BITS]; /* never cleared: `keys` tells whether one is current */
-  int64_t keys[SPG_WIDE_COLS];    /* the columns as the matrix stores them, and then -1 */
+  uint32_t slots[1 << SLOT_BITS];
+  int64_t keys[SPG_WIDE_COLS]; /* the columns as the matrix stores them */
   uint16_t left_out[SPG_WIDE_COLS];
   int left_count;
   char cells[(NOWHERE + 1) * LARGEST_VALUE]; /* one row */
@@ -21,16 +24,20 @@ SPG_INLINE size_t slot_of(int64_t column) {
   return ((uint64_t)column + ((uint64_t)column >> SLOT_BITS) * 0x9e37) & ((1U << SLOT_BITS) - 1);
 }
 
+SPG_INLINE uint64_t tag_of(int64_t column) {
+  return (uint64_t)column >> SLOT_BITS << PLACE_BITS;
+}
+
 static void enter_columns(const spg_extraction *job, const spg_block_tile *tile, lookup *table) {
   const void *columns = spg_data(job->column_indices);
   table->left_count = 0;
   for (int j = 0; j < tile->cols; j++) {
     int64_t key = spg_index_at(columns, job->columns.type, tile->first_column + j) + job->base;
-    uint16_t *slot = &table->slots[slot_of(key)];
-    if (*slot < j && slot_of(table->keys[*slot]) == slot_of(key))
+    uint32_t *slot = &table->slots[slot_of(key)];
+    if (*slot != EMPTY || tag_of(key) > UINT32_MAX)
       table->left_out[table->left_count++] = (uint16_t)j;
     else
-      *slot = (uint16_t)j;
+      *slot = (uint32_t)tag_of(key) | (uint32_t)j;
     table->keys[j] = key;
   }
 }
@@ -64,8 +71,8 @@ SPG_INLINE void read_group(source from, int64_t first, int count, lookup *table)
 #pragma GCC unroll 8
   for (int i = 0; i < count; i++) {
     int64_t column = spg_index_at(from.columns, from.index_type, first + i);
-    size_t j = table->slots[slot_of(column)];
-    places[i] = NOWHERE ^ ((NOWHERE ^ j) & -(size_t)(table->keys[j] == column));
+    uint64_t place = table->slots[slot_of(column)] ^ tag_of(column);
+    places[i] = place < NOWHERE ? place : NOWHERE;
     memcpy(values[i], from.values + (first + i) * from.size, from.size);
   }
 #pragma GCC unroll 8
@@ -146,7 +153,8 @@ static void fill_tile(const spg_extraction *job, const spg_block_tile *tile, siz
     fill_rows(job, tile, table, SPARGEL_I32, 8);
   else
     fill_rows(job, tile, table, job->columns.type, size);
-  memset(table->keys, -1, tile->cols * sizeof *table->keys);
+  for (int j = 0; j < tile->cols; j++)
+    table->slots[slot_of(table->keys[j])] = EMPTY;
 }
 
 static void fill_tiles(const spg_extraction *job, int kind, int64_t *next, lookup *table) {
@@ -166,8 +174,7 @@ spargel_status spg_cpu_extract(spargel_context *context, const spg_extraction *j
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++) {
     lookup *table = spg_cpu_workspace(context, part);
-    memset(table->slots, 0, sizeof table->slots);
-    memset(table->keys, -1, sizeof table->keys);
+    memset(table->slots, -1, sizeof table->slots);
     fill_tiles(job, SPG_WIDE, &next[SPG_WIDE], table);
     fill_tiles(job, SPG_NARROW, &next[SPG_NARROW], table);
   }

@@ -4,7 +4,8 @@
 
 #include "backend/cpu/cpu.h"
 
-enum { WINDOW = 1 << 19, HASH_BITS = 12, MOST_HASHED = 1 << (HASH_BITS - 1), FEW_WINDOWS = 16 };
+enum { WINDOW = 1 << 19, HASH_BITS = 12, MOST_HASHED = 1 << (HASH_BITS - 1) };
+enum { FEW_WINDOWS = 16, MANY_WINDOWS = 32 };
 
 /* All are zero between rows. */
 typedef struct {
@@ -97,6 +98,32 @@ static void hash_row(row_job *row, spargel_type type, int64_t products, accumula
     emit(row, type, work->found[i]);
 }
 
+static bool sort_products(row_job *row, spargel_type type, int64_t products) {
+  int64_t *columns = malloc((size_t)products * sizeof *columns), count = 0;
+  if (!columns)
+    return false;
+  for (int64_t k = row->first; k < row->end; k++) {
+    spg_range run = row_of_B(row->product, type, k);
+    for (int64_t p = run.first; p < run.end; p++)
+      columns[count++] = spg_index_at(spg_data(row->product->B.columns), type, p);
+  }
+  qsort(columns, (size_t)count, sizeof *columns, compare_columns);
+  for (int64_t i = 0; i < count; i++)
+    if (i == 0 || columns[i] != columns[i - 1])
+      emit(row, type, columns[i]);
+  free(columns);
+  return true;
+}
+
+/* For a long row whose windows would each hold little. One thread at a time, since a row's products
+ * may be as many as B's entries. Without the memory, the windows still do. */
+static bool sort_row(row_job *row, spargel_type type, int64_t products) {
+  bool done;
+#pragma omp critical(spg_sort_row)
+  done = sort_products(row, type, products);
+  return done;
+}
+
 SPG_INLINE void find_columns(row_job *row, spargel_type type, accumulator *work) {
   const void *columns = spg_data(row->product->B.columns);
   int64_t low = INT64_MAX, high = 0, products = 0;
@@ -113,6 +140,10 @@ SPG_INLINE void find_columns(row_job *row, spargel_type type, accumulator *work)
     hash_row(row, type, products, work);
     return;
   }
+  if (products > MOST_HASHED &&
+      (high - low) / WINDOW > MANY_WINDOWS * (products / (row->end - row->first) + 1) &&
+      sort_row(row, type, products))
+    return;
   for (bool is_first = true; low < INT64_MAX; is_first = false) {
     int64_t next = mark_window(row, type, low, is_first, work);
     drain_window(row, type, low, spg_min(high - low + 1, WINDOW), work);
