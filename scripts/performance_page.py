@@ -100,8 +100,66 @@ TRISOLVE = {
     "us": "Spargel",
 }
 FILES = {"entries": "Entries", "mb": "MB", "write_s": "Write, s", "read_s": "Read, s"}
+INDEX = {
+    "matrix": "Matrix",
+    **{
+        f"{name.lower()}_ms": name
+        for name in (
+            "Select",
+            "Replay",
+            "Permute",
+            "Tril",
+            "Get",
+            "Set",
+            "Hstack",
+            "Add",
+            "Times",
+            "Scale",
+        )
+    },
+}
+EXTRACT = {
+    "matrix": "Matrix",
+    "output": "Output",
+    "sets": "Sets",
+    "mb": "MB",
+    "ms": "ms",
+    "us_a_set": "µs a set",
+    "us_a_set_with_plan": "With planning",
+    "to_host_ms": "To the host, ms",
+}
+SPGEMM = {
+    "matrix": "Matrix",
+    "ms": "Spargel",
+    "repeat_ms": "Repeat",
+    "workspace_mb": "Workspace, MB",
+    "matrices_mb": "A, B and C, MB",
+}
 
 TABLES = {
+    "slice": Table(
+        "h100-slice", "slice", {**CASE, "ms": "Spargel", "cupy_ms": "CuPy", "vs_cupy": "Ratio"}
+    ),
+    "index": Table("h100-index", "index", INDEX),
+    "extract": Table("h100-extract", "extract", EXTRACT),
+    "spgemm": Table(
+        "h100-spgemm",
+        "spgemm",
+        {
+            **SPGEMM,
+            "cusparse_best_ms": "cuSPARSE's fastest",
+            "cusparse_workspace_mb": "Its default's workspace, MB",
+            "vs_cusparse": "Ratio",
+        },
+    ),
+    "vulkan-index": Table("h100-vulkan-index", "index", INDEX),
+    "vulkan-extract": Table("h100-vulkan-extract", "extract", EXTRACT),
+    "vulkan-spgemm": Table("h100-vulkan-index", "spgemm", SPGEMM),
+    "cpu-extract": Table(
+        "cpu-extract",
+        "extract",
+        {"matrix": "Matrix", "us_a_set": "Spargel", "scipy_us_a_set": "SciPy", "vs_scipy": "Ratio"},
+    ),
     "packed": Table(
         "h100-packed",
         "packed",
