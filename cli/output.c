@@ -70,14 +70,14 @@ int open_output(const arguments *given, const char *path, output_file *file) {
 }
 
 int close_output(const arguments *given, output_file *file, int exit_status) {
-  bool replaces = file->target[0] != 0;
+  bool replaces = file->target[0] != 0, is_stdout = file->stream == stdout;
   if (exit_status == 0 &&
       (fflush(file->stream) != 0 || ferror(file->stream) ||
        (replaces && (fsync(fileno(file->stream)) != 0 || rename(temporary, file->target) != 0))))
     exit_status = cannot_write(given, file);
   if (replaces && exit_status != 0)
     unlink(temporary);
-  if (file->stream == stdout)
+  if (is_stdout)
     clearerr(stdout); /* or main would report it again */
   else
     fclose(file->stream);

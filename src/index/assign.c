@@ -4,12 +4,12 @@
 
 enum { ALLOWED_FLAGS = SPARGEL_DROP_ZEROS | SPARGEL_IN_PLACE };
 
-/* What is assigned: the one of these that is not NULL. */
+/* What is assigned: the one of these that is not NULL, or else the scalar. */
 typedef struct {
   const spargel_matrix *matrix;
   const spargel_dense *dense;
-  const spargel_scalar *scalar;
   const spargel_dense *points;
+  spargel_scalar scalar;
 } source;
 
 static spargel_status list_points(spg_update *job, const spargel_dense *values) {
@@ -172,7 +172,7 @@ static spargel_status list_and_apply(spg_update *job, const spargel_index *rows,
   SPG_TRY(from.points   ? list_points(job, from.points)
           : from.matrix ? list_sparse(job, from.matrix)
           : from.dense  ? list_dense(job, from.dense)
-                        : list_scalar(job, *from.scalar));
+                        : list_scalar(job, from.scalar));
   return spg_apply_update(job);
 }
 
@@ -223,5 +223,5 @@ spargel_status spargel_assign_scalar(spargel_context *context, spargel_matrix *A
                                      const spargel_index *rows, const spargel_index *cols,
                                      spargel_scalar value, const spargel_convert_options *options,
                                      spargel_matrix **result) {
-  return assign(context, A, rows, cols, (source){.scalar = &value}, false, options, result);
+  return assign(context, A, rows, cols, (source){.scalar = value}, false, options, result);
 }

@@ -31,9 +31,9 @@ static inline int64_t spg_cpu_rows_a_turn(int64_t rows, int parts) {
   return spg_min(rows / 64 / parts + 1, 1024);
 }
 
-/* Fibonacci hashing, into at least 1 bit. */
+/* Fibonacci hashing. */
 static inline size_t spg_cpu_hash(int64_t key, int bits) {
-  return (uint64_t)key * 0x9e3779b97f4a7c15 >> (64 - bits);
+  return (uint64_t)key * 0x9e3779b97f4a7c15 >> 1 >> (63 - bits);
 }
 
 /* Each size has its own call, so that it compiles to a plain move. */
