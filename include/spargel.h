@@ -199,6 +199,9 @@ typedef struct spargel_dense_desc {
   int64_t rows, cols;
   int64_t leading; /* elements from one column to the next (row, if row-major); default: packed */
   void *values;
+  /* A batch is several matrices of this shape, which may not overlap. Beside the functions of this
+   * section, only products of matrices take one. Defaults: 1, and one right after another. */
+  int64_t batch, batch_stride;
 } spargel_dense_desc;
 
 /* Makes a dense object that owns a copy of desc->values, which may be in host or device memory. If
@@ -222,8 +225,8 @@ SPARGEL_API spargel_status spargel_dense_wrap(spargel_context *context,
 SPARGEL_API spargel_status spargel_dense_describe(const spargel_dense *dense,
                                                   spargel_dense_desc *desc);
 
-/* Copy all rows * cols values from or to a packed array, in the object's own order and type. The
- * array may be in host or device memory. */
+/* Copy all batch * rows * cols values from or to a packed array, in the object's own order and
+ * type. The array may be in host or device memory. */
 SPARGEL_API spargel_status spargel_dense_upload(spargel_context *context, spargel_dense *dense,
                                                 const void *values);
 SPARGEL_API spargel_status spargel_dense_download(spargel_context *context,
@@ -271,13 +274,22 @@ typedef struct spargel_matrix_desc {
   uint64_t flags;       /* a sum of spargel_matrix_flag */
   int64_t block_size;   /* of BSR and Blocked-ELL: from 1 to 2^15 */
   int64_t slice_height; /* of sliced ELL: from 1 to 2^15; default: 32 */
+
+  /* A batch is several matrices with the same format, shape and count of entries. Beside the
+   * functions that make, describe, upload and download a matrix, only spargel_spmm and
+   * spargel_sddmm take one. A stride is the elements from one item's array to the next's, at least
+   * its length. For offsets and indices, 0 means that all items share the array; for values, that
+   * they follow each other without gaps. Uploads and downloads include any gaps. */
+  int64_t batch; /* default: 1 */
+  int64_t offset_stride, index_stride, value_stride;
 } spargel_matrix_desc;
 
 typedef enum spargel_matrix_flag {
   /* The caller vouches for the offsets and indices, so they are not checked. */
   SPARGEL_UNCHECKED = 1,
   /* Entries are in order and none repeats. The checks find this out for CSR, CSC, COO and BSR, and
-   * spargel_matrix_describe reports it; with SPARGEL_UNCHECKED, the caller vouches for it. */
+   * spargel_matrix_describe reports it, unless a batch has several patterns; with
+   * SPARGEL_UNCHECKED, the caller vouches for it. */
   SPARGEL_SORTED = 2,
   /* Each block of BSR is stored column by column, not row by row. */
   SPARGEL_COLUMN_MAJOR_BLOCKS = 4
@@ -631,14 +643,17 @@ SPARGEL_API spargel_status spargel_spgemm_run(spargel_plan *plan, const spargel_
 
 /* ---- Products ------------------------------------------------------------------------------ */
 
-/* Each gives the same bits on every run. */
+/* Each gives the same bits on every run. The first five are for vectors; spargel_spmm_options says
+ * what each means for matrices. */
 typedef enum spargel_algorithm {
   SPARGEL_ALGORITHM_AUTO = 0,           /* chosen from the row lengths */
   SPARGEL_ALGORITHM_THREAD_PER_ROW = 1, /* for short rows of like length */
   SPARGEL_ALGORITHM_LANE_GROUP = 2,     /* several lanes share a row: for longer ones */
   SPARGEL_ALGORITHM_BALANCED = 3,       /* equal shares of entries: for skewed rows */
   /* A private, smaller copy of the matrix, encoded tile by tile. The others work in place. */
-  SPARGEL_ALGORITHM_PACKED = 4
+  SPARGEL_ALGORITHM_PACKED = 4,
+  SPARGEL_ALGORITHM_TILED = 5,
+  SPARGEL_ALGORITHM_TWO_OF_FOUR = 6
 } spargel_algorithm;
 
 /* A and y are both real or both complex, and a complex x needs them complex. The arithmetic is in
@@ -663,6 +678,7 @@ typedef struct spargel_plan_info {
   const char *description;     /* in words, for people; valid while the plan lives */
   spargel_algorithm algorithm; /* of a product */
   spargel_op op;
+  int64_t workspace_bytes; /* what spargel_plan_set_workspace needs; 0 if it is not for this plan */
 } spargel_plan_info;
 
 /* y = alpha * op(A) * x + beta * y. With beta = 0, y's old values are never used. x and y must not
@@ -696,6 +712,104 @@ SPARGEL_API spargel_status spargel_plan_update_values(spargel_plan *plan);
 SPARGEL_API spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info);
 
 SPARGEL_API void spargel_plan_destroy(spargel_plan *plan);
+
+/* ---- Products of matrices ------------------------------------------------------------------ */
+
+/* Here the types go together as for spargel_spmv. The operands may be batches: the output's count
+ * is that of the product, and each input has that count or is one for all. The output may not
+ * overlap an input. All report SPARGEL_TYPE_MISMATCH. */
+
+typedef enum spargel_product_flag {
+  SPARGEL_DENSE_TIMES_SPARSE = 1, /* spargel_spmm takes op(B) * op(A) */
+  /* A packed plan may turn A into dense tiles for tensor cores. A NaN or an infinity in B then
+   * reaches every row of a tile that has an entry in its column. */
+  SPARGEL_ALLOW_DENSE_TILES = 2,
+  SPARGEL_ALLOW_TF32 = 4,       /* tensor cores may round f32 inputs to 10 bits of fraction */
+  SPARGEL_CALLERS_WORKSPACE = 8 /* a plan waits for spargel_plan_set_workspace to get any */
+} spargel_product_flag;
+
+typedef struct spargel_spmm_options {
+  size_t size;
+  spargel_op op_A, op_B;
+  /* AUTO          One of the next three, from A's structure.
+   * LANE_GROUP    Each row of C is summed whole. THREAD_PER_ROW is the same.
+   * BALANCED      Long rows are cut into pieces, and pieces of like length run together.
+   * TILED         Many rows share the rows of B that they read: on tensor cores for BSR and
+   *               Blocked-ELL with blocks of a multiple of 16, and otherwise in shared memory.
+   * PACKED        As AUTO, but from a private copy of A wherever that is quicker.
+   * TWO_OF_FOUR   From a compressed copy of op(A), which must pass spargel_check_two_of_four, on
+   *               sparse tensor cores. A group with fewer than two entries is filled up with zeros,
+   *               which pass on a NaN from B.
+   * Where the device or the types have no such kernel, the plan chooses as for AUTO or PACKED.
+   * After the last two, call spargel_plan_update_values whenever A's values have changed. */
+  spargel_algorithm algorithm;
+  uint64_t flags; /* a sum of spargel_product_flag */
+} spargel_spmm_options;
+
+/* C = alpha * op(A) * op(B) + beta * C. With beta = 0, C's old values are never used. It analyses A
+ * on each call, and may wait for that. */
+SPARGEL_API spargel_status spargel_spmm(spargel_context *context, spargel_scalar alpha,
+                                        const spargel_matrix *A, const spargel_dense *B,
+                                        spargel_scalar beta, spargel_dense *C,
+                                        const spargel_spmm_options *options);
+
+/* Analyses A's pattern for spargel_spmm_run. Of B and C it notes only the shapes, types, orders and
+ * counts of a batch. */
+SPARGEL_API spargel_status spargel_spmm_plan(spargel_context *context, const spargel_matrix *A,
+                                             const spargel_dense *B, const spargel_dense *C,
+                                             const spargel_spmm_options *options,
+                                             spargel_plan **plan);
+
+/* spargel_spmm on the plan's context. A is the plan's matrix; or, unless the plan has a copy,
+ * another with the same pattern, types and strides. B and C may be anywhere, with any leading
+ * dimensions and strides. Does not wait or allocate, and can be captured in a CUDA graph. */
+SPARGEL_API spargel_status spargel_spmm_run(spargel_plan *plan, spargel_scalar alpha,
+                                            const spargel_matrix *A, const spargel_dense *B,
+                                            spargel_scalar beta, spargel_dense *C);
+
+typedef struct spargel_sddmm_options {
+  size_t size;
+  spargel_op op_A, op_B;
+  uint64_t flags; /* a sum of SPARGEL_ALLOW_TF32 and SPARGEL_CALLERS_WORKSPACE */
+} spargel_sddmm_options;
+
+/* C(i, j) = alpha * (op(A) * op(B))(i, j) + beta * C(i, j), for each value that C stores, in any
+ * format. Each of repeated entries gets the whole product, and padding is left alone. A is real or
+ * complex as C is. */
+SPARGEL_API spargel_status spargel_sddmm(spargel_context *context, spargel_scalar alpha,
+                                         const spargel_dense *A, const spargel_dense *B,
+                                         spargel_scalar beta, spargel_matrix *C,
+                                         const spargel_sddmm_options *options);
+
+/* These two are to spargel_sddmm what the two above are to spargel_spmm. */
+SPARGEL_API spargel_status spargel_sddmm_plan(spargel_context *context, const spargel_dense *A,
+                                              const spargel_dense *B, const spargel_matrix *C,
+                                              const spargel_sddmm_options *options,
+                                              spargel_plan **plan);
+SPARGEL_API spargel_status spargel_sddmm_run(spargel_plan *plan, spargel_scalar alpha,
+                                             const spargel_dense *A, const spargel_dense *B,
+                                             spargel_scalar beta, spargel_matrix *C);
+
+/* Gives a plan of either product the device memory to work in, aligned to 16 bytes, and frees any
+ * that it had. The plan keeps nothing there between runs, so plans that run in turn may share it.
+ * spargel_plan_describe says how much is needed. Does not wait. */
+SPARGEL_API spargel_status spargel_plan_set_workspace(spargel_plan *plan, void *workspace,
+                                                      int64_t bytes);
+
+/* 2:4 sparsity. Each row is cut into groups of four columns, of which the last may be short.
+ *
+ * This is spargel_convert of the two elements of largest absolute value in each group, zeros
+ * included. Of equal ones the first is kept, and a NaN is larger than any number. */
+SPARGEL_API spargel_status spargel_prune_two_of_four(spargel_context *context,
+                                                     const spargel_dense *source,
+                                                     const spargel_convert_options *options,
+                                                     spargel_matrix **result);
+
+/* Stores the first row of op(A) that has more than two entries in a group, and the first column of
+ * that group; or -1 in both if there is none. Stored zeros count. */
+SPARGEL_API spargel_status spargel_check_two_of_four(spargel_context *context,
+                                                     const spargel_matrix *A, spargel_op op,
+                                                     int64_t *row, int64_t *column);
 
 /* ---- Triangular solves --------------------------------------------------------------------- */
 

@@ -10,6 +10,7 @@
 #include "backend/packed.h"
 #include "backend/resident.h"
 #include "backend/spgemm.h"
+#include "backend/spmm.h"
 #include "core/arena.h"
 #include "core/context.h"
 #include "spargel_vulkan.h"
@@ -205,6 +206,8 @@ typedef struct spg_backend {
   spg_multiply_tiles_fn *multiply_tiles;
   spg_multiply_panels_fn *multiply_panels;
   spg_fill_packed_fn *fill_packed;
+
+  const spg_spmm_ops *spmm;
 
   spg_rank_rows_fn *rank_rows;
   spg_solve_triangle_fn *solve_triangle;

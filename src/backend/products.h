@@ -48,6 +48,10 @@ typedef struct {
   spg_array stored;
 } spg_coefficient;
 
+static inline bool spg_may_be_nonzero(const spg_coefficient *factor) {
+  return spg_array_present(factor->stored) || factor->value.re != 0 || factor->value.im != 0;
+}
+
 /* Two dots that ride in a product's epilogue, and so cost no pass over y: partner . y and y . y.
  * The product leaves `count` shares of each, from the start of each half of `shares`. One that
  * cannot leaves `count` at 0. */

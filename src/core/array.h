@@ -27,6 +27,19 @@ static inline spg_array spg_array_slice(spg_array array, int64_t first, int64_t 
   return array;
 }
 
+/* All of a batch, gaps included, from its first item's array. */
+static inline spg_array spg_array_span(spg_array first, int64_t items, int64_t stride) {
+  if (first.count > 0 && items > 1)
+    first.count += (items - 1) * stride;
+  return first;
+}
+
+/* The elements from `first` on, if there are any. */
+static inline spg_array spg_array_from(spg_array array, int64_t first) {
+  first = spg_min(first, array.count);
+  return spg_array_slice(array, first, array.count - first);
+}
+
 /* The address that the caller's own code would use. */
 void *spg_array_address(const spargel_context *context, spg_array array);
 

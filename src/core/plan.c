@@ -31,12 +31,24 @@ spargel_status spargel_plan_update_values(spargel_plan *plan) {
   return plan->kind->update_values(plan);
 }
 
+spargel_status spargel_plan_set_workspace(spargel_plan *plan, void *workspace, int64_t bytes) {
+  SPG_NOT_NULL(plan);
+  SPG_REQUIRE(plan->kind->set_workspace, "plan was made by %s, and takes no workspace",
+              plan->kind->maker);
+  SPG_REQUIRE(bytes >= plan->workspace_bytes,
+              "bytes is %" PRId64 ", but the plan needs a workspace of %" PRId64, bytes,
+              plan->workspace_bytes);
+  SPG_REQUIRE((uintptr_t)workspace % 16 == 0, "workspace is not aligned to 16 bytes");
+  return plan->kind->set_workspace(plan, workspace);
+}
+
 spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info) {
   SPG_NOT_NULL(plan);
   spargel_plan_info ours = {.bytes = spg_arena_bytes(&plan->arena) + plan->other_bytes,
                             .description = plan->description,
                             .algorithm = plan->algorithm,
-                            .op = plan->op};
+                            .op = plan->op,
+                            .workspace_bytes = plan->workspace_bytes};
   return spg_sized_write("info", info, &ours, sizeof ours);
 }
 

@@ -9,12 +9,15 @@ typedef struct {
   size_t size;                        /* of the whole struct */
   void (*finish)(spargel_plan *plan); /* frees what the arena does not; may be NULL */
   spargel_status (*update_values)(spargel_plan *plan); /* NULL if it has no matrix */
+  /* NULL if it takes none. The arguments are checked. */
+  spargel_status (*set_workspace)(spargel_plan *plan, void *workspace);
 } spg_plan_kind;
 
 struct spargel_plan {
   const spg_plan_kind *kind;
   spg_arena arena;
   int64_t other_bytes; /* of device memory that it holds outside the arena */
+  int64_t workspace_bytes;
   spargel_algorithm algorithm;
   spargel_op op;
   char description[512];

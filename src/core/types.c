@@ -101,3 +101,13 @@ spargel_status spg_check_size(const char *name, int64_t size) {
   SPG_REQUIRE(size <= SPG_MAX_SIZE, "%s is %" PRId64 ", above the limit of 2^56", name, size);
   return SPARGEL_OK;
 }
+
+spargel_status spg_check_stride(const char *name, int64_t stride, int64_t length, int64_t items) {
+  SPG_TRY(spg_check_size(name, stride));
+  SPG_REQUIRE(stride == 0 || stride >= length, "%s is %" PRId64 ", but must be at least %" PRId64,
+              name, stride, length);
+  if (spg_max(stride, length) > SPG_MAX_SIZE / items)
+    return SPG_FAIL(SPARGEL_OUT_OF_MEMORY, "out of memory: a batch of %" PRId64 " is too large",
+                    items);
+  return SPARGEL_OK;
+}

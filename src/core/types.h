@@ -56,6 +56,9 @@ spargel_status spg_choose_index_type(const char *name, spargel_type fallback, sp
 /* Checks that an argument called `name` is a size from 0 to SPG_MAX_SIZE. */
 spargel_status spg_check_size(const char *name, int64_t size);
 
+/* Checks the stride, called `name`, of `items` arrays of this length. A stride of 0 passes. */
+spargel_status spg_check_stride(const char *name, int64_t stride, int64_t length, int64_t items);
+
 static inline int64_t spg_min(int64_t a, int64_t b) {
   return a < b ? a : b;
 }
@@ -66,6 +69,10 @@ static inline int64_t spg_max(int64_t a, int64_t b) {
 
 static inline int64_t spg_divide_up(int64_t a, int64_t b) {
   return (a + b - 1) / b;
+}
+
+static inline int64_t spg_round_up(int64_t a, int64_t b) {
+  return spg_divide_up(a, b) * b;
 }
 
 /* The bits needed to tell `count` things apart. */

@@ -15,14 +15,38 @@ static int64_t line_count(const spargel_dense *dense) {
   return dense->order == SPARGEL_COLUMN_MAJOR ? dense->cols : dense->rows;
 }
 
+static int64_t element_count(const spargel_dense *dense) {
+  return dense->batch * dense->rows * dense->cols;
+}
+
 static bool is_packed(const spargel_dense *dense) {
-  return dense->values.count == dense->rows * dense->cols;
+  return dense->values.count == element_count(dense);
 }
 
 /* Where element i of the packed form is. */
 static spg_expr position_in(const spargel_dense *dense) {
-  int64_t length = line_length(dense);
-  return ex_add(ex_times(ex_div(ex_index(), length), dense->leading), ex_mod(ex_index(), length));
+  int64_t length = line_length(dense), lines = line_count(dense);
+  spg_expr position =
+      ex_add(ex_times(ex_div(ex_index(), length), dense->leading), ex_mod(ex_index(), length));
+  if (dense->batch == 1)
+    return position;
+  return ex_add(position, ex_times(ex_div(ex_index(), length * lines),
+                                   dense->batch_stride - lines * dense->leading));
+}
+
+/* Extends the values from one item to all. */
+static spargel_status read_batch(const spargel_dense_desc *desc, spargel_dense *dense) {
+  SPG_TRY(spg_check_size("desc->batch", desc->batch));
+  dense->batch = spg_max(desc->batch, 1);
+  dense->batch_stride = dense->leading * line_count(dense);
+  if (dense->batch == 1)
+    return SPARGEL_OK;
+  if (desc->batch_stride)
+    dense->batch_stride = desc->batch_stride;
+  SPG_TRY(spg_check_stride("desc->batch_stride", dense->batch_stride, dense->values.count,
+                           dense->batch));
+  dense->values = spg_array_span(dense->values, dense->batch, dense->batch_stride);
+  return SPARGEL_OK;
 }
 
 /* Fills in everything about `dense` but its memory. */
@@ -45,7 +69,7 @@ static spargel_status read_shape(const spargel_dense_desc *desc, spargel_dense *
                     dense->rows, dense->cols);
   dense->values.type = type;
   dense->values.count = length && lines ? (lines - 1) * dense->leading + length : 0;
-  return SPARGEL_OK;
+  return read_batch(desc, dense);
 }
 
 static spargel_status attach_values(spargel_dense *dense, const void *values, bool wrap) {
@@ -117,7 +141,9 @@ spargel_status spargel_dense_describe(const spargel_dense *dense, spargel_dense_
                              .rows = dense->rows,
                              .cols = dense->cols,
                              .leading = dense->leading,
-                             .values = spg_array_address(dense->context, dense->values)};
+                             .values = spg_array_address(dense->context, dense->values),
+                             .batch = dense->batch,
+                             .batch_stride = dense->batch_stride};
   return spg_sized_write("desc", desc, &ours, sizeof ours);
 }
 
@@ -130,7 +156,7 @@ spargel_status spg_dense_assign(spargel_context *context, spg_array packed, spar
 static spargel_status upload_with_gaps(spg_arena *scratch, spargel_dense *dense,
                                        const void *values) {
   spg_array packed;
-  SPG_TRY(spg_arena_alloc(scratch, dense->values.type, dense->rows * dense->cols, &packed));
+  SPG_TRY(spg_arena_alloc(scratch, dense->values.type, element_count(dense), &packed));
   SPG_TRY(spg_upload(scratch->context, packed, values));
   SPG_TRY(spg_dense_assign(scratch->context, packed, dense));
   return spargel_synchronize(scratch->context);
@@ -140,7 +166,7 @@ static spargel_status download_with_gaps(spg_arena *scratch, const spargel_dense
                                          void *values) {
   spg_array packed;
   spg_value_map map = {0};
-  SPG_TRY(spg_arena_alloc(scratch, dense->values.type, dense->rows * dense->cols, &packed));
+  SPG_TRY(spg_arena_alloc(scratch, dense->values.type, element_count(dense), &packed));
   SPG_TRY(spg_tabulate(scratch, position_in(dense), spg_index_type_for(dense->values.count),
                        packed.count, &map.positions));
   SPG_TRY(spg_gather(scratch->context, dense->values, map, packed));
@@ -149,7 +175,7 @@ static spargel_status download_with_gaps(spg_arena *scratch, const spargel_dense
 
 spargel_status spargel_dense_upload(spargel_context *context, spargel_dense *dense,
                                     const void *values) {
-  SPG_TRY(spg_check_dense(context, "dense", dense));
+  SPG_TRY(spg_check_dense_batch(context, "dense", dense));
   SPG_REQUIRE(values || dense->values.count == 0, "values is NULL");
   if (is_packed(dense))
     return spg_upload(context, dense->values, values);
@@ -161,7 +187,7 @@ spargel_status spargel_dense_upload(spargel_context *context, spargel_dense *den
 
 spargel_status spargel_dense_download(spargel_context *context, const spargel_dense *dense,
                                       void *values) {
-  SPG_TRY(spg_check_dense(context, "dense", dense));
+  SPG_TRY(spg_check_dense_batch(context, "dense", dense));
   SPG_REQUIRE(values || dense->values.count == 0, "values is NULL");
   if (is_packed(dense))
     return spg_download(context, dense->values, values);
@@ -171,10 +197,18 @@ spargel_status spargel_dense_download(spargel_context *context, const spargel_de
   return status;
 }
 
-spargel_status spg_check_dense(const spargel_context *context, const char *name,
-                               const spargel_dense *dense) {
+spargel_status spg_check_dense_batch(const spargel_context *context, const char *name,
+                                     const spargel_dense *dense) {
   SPG_REQUIRE(dense, "%s is NULL", name);
   return spg_check_device(context, name, dense->context);
+}
+
+spargel_status spg_check_dense(const spargel_context *context, const char *name,
+                               const spargel_dense *dense) {
+  SPG_TRY(spg_check_dense_batch(context, name, dense));
+  SPG_REQUIRE(dense->batch == 1, "%s is a batch of %" PRId64 ", but this call takes only one", name,
+              dense->batch);
+  return SPARGEL_OK;
 }
 
 static spargel_status check_typed(const spargel_context *context, const char *name,

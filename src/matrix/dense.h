@@ -11,12 +11,16 @@ struct spargel_dense {
   spg_arena arena;
   spargel_order order;
   int64_t rows, cols, leading;
-  spg_array values; /* from the first element to the last, gaps included */
+  int64_t batch, batch_stride;
+  spg_array values; /* from the first element to the last, with gaps and all of a batch */
 };
 
-/* Checks an argument called `name`: not NULL, and on the context's device. */
+/* Check an argument called `name`: not NULL, and on the context's device. The first refuses a
+ * batch. */
 spargel_status spg_check_dense(const spargel_context *context, const char *name,
                                const spargel_dense *dense);
+spargel_status spg_check_dense_batch(const spargel_context *context, const char *name,
+                                     const spargel_dense *dense);
 
 /* Also checks that it is a vector of this type and length, and gives its elements. */
 spargel_status spg_vector_of(const spargel_context *context, const char *name,
@@ -46,8 +50,7 @@ spargel_status spg_read_system(const spargel_context *context, const spargel_den
 
 /* The columns from `first` on. */
 static inline spg_columns spg_columns_from(spg_columns columns, int64_t first) {
-  int64_t skipped = spg_min(first * columns.column_stride, columns.values.count);
-  columns.values = spg_array_slice(columns.values, skipped, columns.values.count - skipped);
+  columns.values = spg_array_from(columns.values, first * columns.column_stride);
   return columns;
 }
 

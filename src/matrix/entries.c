@@ -45,6 +45,12 @@ spg_entries spg_place_values(const spargel_matrix *A) {
   return entries;
 }
 
+spg_expr spg_lies_inside(const spg_entries *places) {
+  spg_expr in_columns =
+      ex_and(ex_below(places->column, places->cols), ex_above(places->column, -1));
+  return ex_and(ex_below(places->row, places->rows), in_columns);
+}
+
 spargel_status spg_list_entries(spg_arena *scratch, const spargel_matrix *matrix,
                                 spg_entries *entries) {
   *entries = spg_place_values(matrix);
@@ -55,10 +61,7 @@ spargel_status spg_list_entries(spg_arena *scratch, const spargel_matrix *matrix
         matrix->format == SPARGEL_CSR || (matrix->format == SPARGEL_COO && matrix->sorted);
     return SPARGEL_OK;
   }
-  spg_expr in_columns =
-      ex_and(ex_below(entries->column, matrix->cols), ex_above(entries->column, -1));
-  return spg_filter_entries(scratch, ex_and(ex_below(entries->row, matrix->rows), in_columns),
-                            entries);
+  return spg_filter_entries(scratch, spg_lies_inside(entries), entries);
 }
 
 static spargel_status keep_selected(spg_arena *scratch, const spg_selection *kept, int64_t extent,

@@ -16,6 +16,9 @@ typedef struct {
 /* The place of each of a matrix's values. That of padding lies outside the matrix. */
 spg_entries spg_place_values(const spargel_matrix *A);
 
+/* Whether place i is that of an entry. */
+spg_expr spg_lies_inside(const spg_entries *places);
+
 /* The entries of a matrix, without its padding. They may refer to arrays in `scratch`. */
 spargel_status spg_list_entries(spg_arena *scratch, const spargel_matrix *matrix,
                                 spg_entries *entries);

@@ -6,6 +6,7 @@
 
 #include "core/host.h"
 #include "core/sized.h"
+#include "matrix/batch.h"
 
 spargel_status spg_matrix_new(spargel_context *context, spargel_matrix **matrix) {
   spargel_matrix *fresh = spg_host_alloc(1, sizeof *fresh);
@@ -13,6 +14,7 @@ spargel_status spg_matrix_new(spargel_context *context, spargel_matrix **matrix)
     return SPARGEL_OUT_OF_MEMORY;
   fresh->context = fresh->arena.context = spg_context_retain(context);
   fresh->references = 1;
+  fresh->batch = 1;
   fresh->longest_row = -1;
   *matrix = fresh;
   return SPARGEL_OK;
@@ -43,10 +45,18 @@ void spargel_matrix_destroy(spargel_matrix *matrix) {
   }
 }
 
-spargel_status spg_check_matrix(const spargel_context *context, const char *name,
-                                const spargel_matrix *matrix) {
+spargel_status spg_check_matrix_batch(const spargel_context *context, const char *name,
+                                      const spargel_matrix *matrix) {
   SPG_REQUIRE(matrix, "%s is NULL", name);
   return spg_check_device(context, name, matrix->context);
+}
+
+spargel_status spg_check_matrix(const spargel_context *context, const char *name,
+                                const spargel_matrix *matrix) {
+  SPG_TRY(spg_check_matrix_batch(context, name, matrix));
+  SPG_REQUIRE(matrix->batch <= 1, "%s is a batch of %" PRId64 ", but this call takes only one",
+              name, matrix->batch);
+  return SPARGEL_OK;
 }
 
 spargel_status spg_set_format(spargel_matrix *matrix, const char *name, spargel_format format,
@@ -119,33 +129,68 @@ static spargel_status read_desc(spargel_matrix_desc *desc, spargel_matrix *matri
   return SPARGEL_OK;
 }
 
+static spargel_status read_batch(const spargel_matrix_desc *desc, spargel_matrix *matrix) {
+  SPG_TRY(spg_check_size("desc->batch", desc->batch));
+  int64_t items = desc->batch;
+  if (items <= 1)
+    return SPARGEL_OK;
+  SPG_REQUIRE(has_offsets(matrix) || desc->offset_stride == 0,
+              "desc->offset_stride is set, but the format has no offsets");
+  SPG_TRY(spg_check_stride("desc->offset_stride", desc->offset_stride, spg_line_count(matrix) + 1,
+                           items));
+  SPG_TRY(
+      spg_check_stride("desc->index_stride", desc->index_stride, spg_index_count(matrix), items));
+  SPG_TRY(spg_check_stride("desc->value_stride", desc->value_stride, matrix->entries, items));
+  matrix->batch = items;
+  matrix->offset_stride = desc->offsets ? desc->offset_stride : 0;
+  matrix->index_stride = desc->index_stride;
+  matrix->value_stride = desc->value_stride ? desc->value_stride : matrix->entries;
+  return SPARGEL_OK;
+}
+
+/* Takes the arrays of all items, and leaves *array as the first, whose type and count it has. */
 static spargel_status attach(spargel_matrix *matrix, bool wrap, const char *name,
-                             const void *address, spargel_type type, int64_t count,
-                             spg_array *array) {
-  if (wrap)
-    return spg_arena_wrap(&matrix->arena, name, address, type, count, array);
-  SPG_REQUIRE(address || count == 0, "%s is NULL, but must hold %" PRId64 " elements", name, count);
-  SPG_TRY(spg_arena_alloc(&matrix->arena, type, count, array));
-  return spg_upload(matrix->context, *array, address);
+                             const void *address, int64_t stride, spg_array *array) {
+  spg_array all = spg_array_span(*array, matrix->batch, stride);
+  if (wrap) {
+    SPG_TRY(spg_arena_wrap(&matrix->arena, name, address, all.type, all.count, &all));
+  } else {
+    SPG_REQUIRE(address || all.count == 0, "%s is NULL, but must hold %" PRId64 " elements", name,
+                all.count);
+    SPG_TRY(spg_arena_alloc(&matrix->arena, all.type, all.count, &all));
+    SPG_TRY(spg_upload(matrix->context, all, address));
+  }
+  *array = spg_array_slice(all, 0, array->count);
+  return SPARGEL_OK;
+}
+
+static spargel_status attach_offsets(spargel_matrix *matrix, const spargel_matrix_desc *desc,
+                                     bool wrap) {
+  spg_array *offsets = &matrix->offsets;
+  *offsets = (spg_array){.count = spg_line_count(matrix) + 1, .type = desc->index_type};
+  if (desc->offsets || desc->entries > 0)
+    return attach(matrix, wrap, "desc->offsets", desc->offsets, matrix->offset_stride, offsets);
+  return spg_tabulate(&matrix->arena, ex_const(desc->index_base), offsets->type, offsets->count,
+                      offsets);
 }
 
 static spargel_status attach_arrays(spargel_matrix *matrix, const spargel_matrix_desc *desc,
                                     bool wrap) {
-  spargel_type index = desc->index_type;
-  int64_t offsets = spg_line_count(matrix) + 1, indices = spg_index_count(matrix);
-  if (has_offsets(matrix) && (desc->offsets || desc->entries > 0))
-    SPG_TRY(attach(matrix, wrap, "desc->offsets", desc->offsets, index, offsets, &matrix->offsets));
-  else if (has_offsets(matrix))
-    SPG_TRY(
-        spg_tabulate(&matrix->arena, ex_const(desc->index_base), index, offsets, &matrix->offsets));
-  if (matrix->format == SPARGEL_COO || matrix->format == SPARGEL_CSC)
-    SPG_TRY(attach(matrix, wrap, "desc->row_indices", desc->row_indices, index, indices,
+  spg_array indices = {.count = spg_index_count(matrix), .type = desc->index_type};
+  if (has_offsets(matrix))
+    SPG_TRY(attach_offsets(matrix, desc, wrap));
+  if (matrix->format == SPARGEL_COO || matrix->format == SPARGEL_CSC) {
+    matrix->row_indices = indices;
+    SPG_TRY(attach(matrix, wrap, "desc->row_indices", desc->row_indices, matrix->index_stride,
                    &matrix->row_indices));
-  if (matrix->format != SPARGEL_CSC)
-    SPG_TRY(attach(matrix, wrap, "desc->column_indices", desc->column_indices, index, indices,
+  }
+  if (matrix->format != SPARGEL_CSC) {
+    matrix->column_indices = indices;
+    SPG_TRY(attach(matrix, wrap, "desc->column_indices", desc->column_indices, matrix->index_stride,
                    &matrix->column_indices));
-  return attach(matrix, wrap, "desc->values", desc->values, desc->value_type, desc->entries,
-                &matrix->values);
+  }
+  matrix->values = (spg_array){.count = desc->entries, .type = desc->value_type};
+  return attach(matrix, wrap, "desc->values", desc->values, matrix->value_stride, &matrix->values);
 }
 
 static spargel_status fill_matrix(spargel_matrix *matrix, const spargel_matrix_desc *desc,
@@ -153,8 +198,11 @@ static spargel_status fill_matrix(spargel_matrix *matrix, const spargel_matrix_d
   spargel_matrix_desc ours;
   SPG_TRY(spg_sized_read("desc", desc, &ours, sizeof ours));
   SPG_TRY(read_desc(&ours, matrix));
+  SPG_TRY(read_batch(&ours, matrix));
   SPG_TRY(attach_arrays(matrix, &ours, wrap));
-  return ours.flags & SPARGEL_UNCHECKED ? SPARGEL_OK : spg_matrix_validate(matrix);
+  if (ours.flags & SPARGEL_UNCHECKED)
+    return SPARGEL_OK;
+  return spg_has_patterns(matrix) ? spg_validate_patterns(matrix) : spg_matrix_validate(matrix);
 }
 
 static spargel_status make_matrix(spargel_context *context, const spargel_matrix_desc *desc,
@@ -200,29 +248,34 @@ spargel_status spargel_matrix_describe(const spargel_matrix *matrix, spargel_mat
       .flags = (matrix->sorted ? SPARGEL_SORTED : 0) |
                (matrix->column_major_blocks ? SPARGEL_COLUMN_MAJOR_BLOCKS : 0),
       .block_size = spg_has_blocks(matrix) ? matrix->block : 0,
-      .slice_height = matrix->format == SPARGEL_SLICED_ELL ? matrix->block : 0};
+      .slice_height = matrix->format == SPARGEL_SLICED_ELL ? matrix->block : 0,
+      .batch = matrix->batch,
+      .offset_stride = matrix->offset_stride,
+      .index_stride = matrix->index_stride,
+      .value_stride = matrix->value_stride};
   return spg_sized_write("desc", desc, &ours, sizeof ours);
 }
 
 spargel_status spargel_matrix_upload_values(spargel_context *context, spargel_matrix *matrix,
                                             const void *values) {
-  SPG_TRY(spg_check_matrix(context, "matrix", matrix));
+  SPG_TRY(spg_check_matrix_batch(context, "matrix", matrix));
   SPG_REQUIRE(values || matrix->values.count == 0, "values is NULL");
-  return spg_upload(context, matrix->values, values);
+  return spg_upload(context, spg_all_values(matrix), values);
 }
 
 spargel_status spargel_matrix_download(spargel_context *context, const spargel_matrix *matrix,
                                        void *offsets, void *row_indices, void *column_indices,
                                        void *values) {
-  SPG_TRY(spg_check_matrix(context, "matrix", matrix));
+  SPG_TRY(spg_check_matrix_batch(context, "matrix", matrix));
   SPG_REQUIRE(!offsets || spg_array_present(matrix->offsets),
               "offsets must be NULL: the matrix's format has none");
   SPG_REQUIRE(!row_indices || spg_array_present(matrix->row_indices),
               "row_indices must be NULL: the matrix's format has none");
   SPG_REQUIRE(!column_indices || spg_array_present(matrix->column_indices),
               "column_indices must be NULL: the matrix's format has none");
-  const spg_array sources[] = {matrix->offsets, matrix->row_indices, matrix->column_indices,
-                               matrix->values};
+  const spg_array sources[] = {
+      spg_all_offsets(matrix), spg_all_indices(matrix, matrix->row_indices),
+      spg_all_indices(matrix, matrix->column_indices), spg_all_values(matrix)};
   void *const targets[] = {offsets, row_indices, column_indices, values};
   for (size_t i = 0; i < sizeof targets / sizeof *targets; i++)
     if (targets[i])

@@ -19,6 +19,9 @@ struct spargel_matrix {
   bool column_major_blocks;
   spg_array offsets, row_indices, column_indices, values; /* absent where the format has none */
 
+  /* The arrays above are those of a batch's first item. A stride is 0 where all share one. */
+  int64_t batch, offset_stride, index_stride, value_stride;
+
   bool sorted;         /* known to be in order and without repeats */
   int64_t longest_row; /* the largest step between offsets; -1 if unknown */
 };
@@ -33,9 +36,12 @@ spargel_status spg_matrix_alias(spargel_context *context, const spargel_matrix *
 /* Adds a reference, which spargel_matrix_destroy gives up. */
 spargel_matrix *spg_matrix_retain(const spargel_matrix *matrix);
 
-/* Checks an argument called `name`: not NULL, and on the context's device. */
+/* Check an argument called `name`: not NULL, and on the context's device. The first refuses a
+ * batch. */
 spargel_status spg_check_matrix(const spargel_context *context, const char *name,
                                 const spargel_matrix *matrix);
+spargel_status spg_check_matrix_batch(const spargel_context *context, const char *name,
+                                      const spargel_matrix *matrix);
 
 spargel_status spg_check_op(const char *name, spargel_op op);
 
@@ -61,6 +67,11 @@ static inline int64_t spg_index_count(const spargel_matrix *matrix) {
   return matrix->entries / (spg_has_blocks(matrix) ? matrix->block * matrix->block : 1);
 }
 
+/* What the column indices count: columns, or block columns. */
+static inline int64_t spg_column_extent(const spargel_matrix *matrix) {
+  return spg_divide_up(matrix->cols, spg_has_blocks(matrix) ? matrix->block : 1);
+}
+
 /* The blocks in each block row of Blocked-ELL. */
 static inline int64_t spg_ell_width(const spargel_matrix *matrix) {
   return spg_index_count(matrix) / spg_max(spg_line_count(matrix), 1);
@@ -75,6 +86,9 @@ int64_t spg_largest_index(const spargel_matrix *matrix);
 
 /* Checks the offsets and indices, and sets `sorted` and `longest_row`. Waits. */
 spargel_status spg_matrix_validate(spargel_matrix *matrix);
+
+/* Whether a stored index is neither one of `extent`, nor padding. */
+spg_expr spg_index_is_outside(const spargel_matrix *matrix, spg_expr index, int64_t extent);
 
 /* Waits. */
 spargel_status spg_longest_row(spargel_context *context, spg_array offsets, int64_t *longest);

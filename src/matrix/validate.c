@@ -2,15 +2,23 @@
  * question; the position of a fault is sought only once there is one. */
 #include "matrix/matrix.h"
 
+static int64_t lowest_index(const spargel_matrix *matrix) {
+  bool padded = matrix->format == SPARGEL_SLICED_ELL || matrix->format == SPARGEL_BLOCKED_ELL;
+  return padded ? -1 : matrix->base;
+}
+
+spg_expr spg_index_is_outside(const spargel_matrix *matrix, spg_expr index, int64_t extent) {
+  return ex_or(ex_below(index, lowest_index(matrix)), ex_above(index, extent - 1 + matrix->base));
+}
+
 static spargel_status check_indices(const spargel_matrix *matrix, const char *name,
                                     spg_array indices, int64_t extent) {
-  bool padded = matrix->format == SPARGEL_SLICED_ELL || matrix->format == SPARGEL_BLOCKED_ELL;
-  int64_t lowest = padded ? -1 : matrix->base, highest = extent - 1 + matrix->base, position, index;
+  int64_t lowest = lowest_index(matrix), highest = extent - 1 + matrix->base, position, index;
   spg_summary summary;
   SPG_TRY(spg_summarize(matrix->context, ex_at(indices), indices.count, &summary));
   if (indices.count == 0 || (summary.min >= lowest && summary.max <= highest))
     return SPARGEL_OK;
-  spg_expr outside = ex_or(ex_below(ex_at(indices), lowest), ex_above(ex_at(indices), highest));
+  spg_expr outside = spg_index_is_outside(matrix, ex_at(indices), extent);
   SPG_TRY(spg_find_first(matrix->context, outside, indices.count, &position));
   SPG_TRY(spg_download_index(matrix->context, indices, position, &index));
   return SPG_FAIL(SPARGEL_INDEX_OUT_OF_RANGE,
@@ -88,8 +96,8 @@ spargel_status spg_matrix_validate(spargel_matrix *matrix) {
   if (spg_array_present(matrix->offsets))
     SPG_TRY(check_offsets(matrix, spg_index_count(matrix)));
   SPG_TRY(check_indices(matrix, "row_indices", matrix->row_indices, matrix->rows));
-  SPG_TRY(check_indices(matrix, "column_indices", matrix->column_indices,
-                        spg_divide_up(matrix->cols, spg_has_blocks(matrix) ? matrix->block : 1)));
+  SPG_TRY(
+      check_indices(matrix, "column_indices", matrix->column_indices, spg_column_extent(matrix)));
   matrix->sorted = false;
   switch (matrix->format) {
   case SPARGEL_COO:

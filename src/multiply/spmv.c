@@ -73,7 +73,8 @@ static spargel_status read_options(const spargel_matrix *A, const spargel_spmv_o
   SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
   SPG_TRY(spg_check_op("options->op", ours->op));
   SPG_REQUIRE((unsigned)ours->algorithm <= SPARGEL_ALGORITHM_PACKED,
-              "options->algorithm is %d, which names no algorithm", (int)ours->algorithm);
+              "options->algorithm is %d, which names no algorithm for vectors",
+              (int)ours->algorithm);
   SPG_REQUIRE(ours->expected_products >= 0, "options->expected_products is negative");
   SPG_TRY(spg_choose_value_type("options->x_type", A->values.type, &ours->x_type));
   return spg_choose_value_type(
@@ -230,14 +231,13 @@ spargel_status spg_spmv_apply(const spargel_plan *plan, const spg_spmv_operands 
   const spmv_plan *spmv = (const spmv_plan *)plan;
   spargel_context *context = plan->arena.context;
   spg_spmv_operands wide = *operands;
-  const spg_coefficient *beta = &operands->beta;
   if (spmv->rows == 0)
     return SPARGEL_OK;
   if (spg_array_present(spmv->wide_x))
     SPG_TRY(spg_cast(context, operands->x, wide.x = spmv->wide_x));
   if (spg_array_present(spmv->wide_y)) {
     wide.y = spmv->wide_y;
-    if (spg_array_present(beta->stored) || beta->value.re != 0 || beta->value.im != 0)
+    if (spg_may_be_nonzero(&operands->beta))
       SPG_TRY(spg_cast(context, operands->y, wide.y));
   }
   SPG_TRY(plan->algorithm == SPARGEL_ALGORITHM_PACKED
@@ -246,22 +246,23 @@ spargel_status spg_spmv_apply(const spargel_plan *plan, const spg_spmv_operands 
   return spg_array_present(spmv->wide_y) ? spg_cast(context, wide.y, operands->y) : SPARGEL_OK;
 }
 
-static spargel_status read_coefficient(const spmv_plan *plan, const char *name,
-                                       spargel_scalar scalar, spg_array y,
-                                       spg_coefficient *coefficient) {
-  const spargel_context *context = plan->base.arena.context;
+spargel_status spg_read_coefficient(const spargel_context *context, const char *name,
+                                    spargel_scalar scalar, spargel_type arithmetic,
+                                    const char *output_name, spg_array output,
+                                    spg_coefficient *coefficient) {
   *coefficient = (spg_coefficient){.value = {scalar.re, scalar.im}};
   if (scalar.stored) {
-    SPG_TRY(spg_vector_of(context, name, scalar.stored, plan->arithmetic, 1, &coefficient->stored));
-    SPG_REQUIRE(!spg_arrays_overlap(context, coefficient->stored, y), "%s is stored inside y",
-                name);
+    SPG_TRY(spg_vector_of(context, name, scalar.stored, arithmetic, 1, &coefficient->stored));
+    SPG_REQUIRE(!spg_arrays_overlap(context, coefficient->stored, output), "%s is stored inside %s",
+                name, output_name);
     coefficient->value = (spg_complex){0, 0};
-  } else if (scalar.im != 0 && !spg_is_complex(y.type)) {
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is complex, but y has type %s", name,
-                    spargel_type_name(y.type));
-  } else if (y.type == SPARGEL_I32 &&
+  } else if (scalar.im != 0 && !spg_is_complex(output.type)) {
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is complex, but %s has type %s", name, output_name,
+                    spargel_type_name(output.type));
+  } else if (output.type == SPARGEL_I32 &&
              (scalar.re != floor(scalar.re) || fabs(scalar.re) > INT32_MAX)) {
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is %g, but y has type i32", name, scalar.re);
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is %g, but %s has type i32", name, scalar.re,
+                    output_name);
   }
   return SPARGEL_OK;
 }
@@ -277,8 +278,10 @@ spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar alpha, const 
   SPG_REQUIRE(!spg_arrays_overlap(context, operands.x, operands.y), "x and y overlap");
   SPG_REQUIRE(!spg_arrays_overlap(context, spmv->matrix->values, operands.y),
               "y overlaps the values of A");
-  SPG_TRY(read_coefficient(spmv, "alpha", alpha, operands.y, &operands.alpha));
-  SPG_TRY(read_coefficient(spmv, "beta", beta, operands.y, &operands.beta));
+  SPG_TRY(spg_read_coefficient(context, "alpha", alpha, spmv->arithmetic, "y", operands.y,
+                               &operands.alpha));
+  SPG_TRY(spg_read_coefficient(context, "beta", beta, spmv->arithmetic, "y", operands.y,
+                               &operands.beta));
   return spg_spmv_apply(plan, &operands);
 }
 

@@ -24,6 +24,12 @@ spargel_status spg_choose_solve_type(const char *name, spargel_type matrix, spar
 spargel_status spg_check_arithmetic(const spargel_context *context, const char *what,
                                     spargel_type type);
 
+/* Checks alpha or beta, an argument called `name`, for a product into `output`. */
+spargel_status spg_read_coefficient(const spargel_context *context, const char *name,
+                                    spargel_scalar scalar, spargel_type arithmetic,
+                                    const char *output_name, spg_array output,
+                                    spg_coefficient *coefficient);
+
 /* Whether a plan with these options would try to pack. */
 bool spg_packing_pays(const spargel_context *context, const spargel_matrix *A,
                       const spargel_spmv_options *options);

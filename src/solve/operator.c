@@ -8,6 +8,8 @@ static spargel_dense as_dense(spargel_context *context, spg_array vector) {
                          .rows = vector.count,
                          .cols = 1,
                          .leading = vector.count,
+                         .batch = 1,
+                         .batch_stride = vector.count,
                          .values = vector};
 }
 

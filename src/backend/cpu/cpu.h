@@ -135,5 +135,8 @@ spg_rank_rows_fn spg_cpu_rank_rows;
 spg_solve_triangle_fn spg_cpu_solve_triangle;
 spg_factor_fn spg_cpu_factor;
 spg_invert_blocks_fn spg_cpu_invert_blocks;
+spg_restage_fn spg_cpu_restage;
+
+extern const spg_spmm_ops spg_cpu_spmm_ops;
 
 #endif

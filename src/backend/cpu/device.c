@@ -153,6 +153,7 @@ const spg_backend spg_cpu_backend = {
     .multiply_tiles = spg_cpu_multiply_tiles,
     .multiply_panels = spg_cpu_multiply_panels,
     .fill_packed = spg_cpu_fill_packed,
+    .spmm = &spg_cpu_spmm_ops,
     .rank_rows = spg_cpu_rank_rows,
     .solve_triangle = spg_cpu_solve_triangle,
     .factor = spg_cpu_factor,

@@ -4,6 +4,7 @@
 
 #include "backend/elimination.h"
 #include "backend/packed.h"
+#include "backend/spmm.h"
 
 typedef struct {
   /* These two work on `count` elements from `first`. */
@@ -38,10 +39,18 @@ typedef struct {
   void (*store)(const spg_csr *A, const spg_cpu_product *product, int64_t row, spg_complex sum);
 } spg_cpu_product_kernels;
 
+/* Each works on a range of one item's rows or pieces, or of its entries. */
+typedef struct {
+  void (*multiply_rows)(const spg_sparse_batch *A, const spg_spmm_operands *operands, int64_t item,
+                        int64_t first, int64_t end);
+  void (*sample)(const spg_sampling *job, int64_t item, int64_t first, int64_t end);
+} spg_cpu_matrix_kernels;
+
 typedef struct {
   const char *instructions;
   const spg_cpu_vector_kernels *(*vectors_for)(spargel_type type);
   const spg_cpu_product_kernels *(*products_for)(spargel_type value_type, spargel_type vector_type);
+  const spg_cpu_matrix_kernels *(*matrices_for)(spargel_type type);
 } spg_cpu_kernels;
 
 /* kernels.c, compiled for the architecture's baseline (NEON on arm64) and for AVX2 with FMA. */

@@ -13,6 +13,10 @@ SPG_INLINE NAME(number) NAME(narrow)(spg_complex value) {
   return (NAME(number)){(REAL)value.re, PARTS == 2 ? (REAL)value.im : 0};
 }
 
+SPG_INLINE REAL *NAME(from)(spg_array vector, int64_t first) {
+  return vector.buffer ? (REAL *)spg_data(vector) + PARTS * first : NULL;
+}
+
 SPG_INLINE NAME(number) NAME(get)(const REAL *vector, int64_t i) {
   return (NAME(number)){vector[PARTS * i], PARTS == 2 ? vector[PARTS * i + 1] : 0};
 }
@@ -71,9 +75,14 @@ static const spg_cpu_product_kernels NAME(products) = {
 #include "backend/cpu/vector.inc"
 #endif
 
+#if defined(WITH_VECTOR_KERNELS) || defined(WITH_MATRIX_KERNELS)
+#include "backend/cpu/spmm.inc"
+#endif
+
 #undef NAME
 #undef REAL
 #undef VALUE
 #undef PARTS
 #undef WIDEN
 #undef WITH_VECTOR_KERNELS
+#undef WITH_MATRIX_KERNELS

@@ -70,6 +70,7 @@
 #define VALUE int32_t
 #define REAL int32_t
 #define PARTS 1
+#define WITH_MATRIX_KERNELS
 #include "backend/cpu/typed.inc"
 
 #define NAME(f) f##_cf32_cf32

@@ -1,9 +1,5 @@
 /* The loops in which everything has one type: the steps and dots of a pass, and substitution. */
 
-SPG_INLINE REAL *NAME(from)(spg_array vector, int64_t first) {
-  return vector.buffer ? (REAL *)spg_data(vector) + PARTS * first : NULL;
-}
-
 static void NAME(step)(const spg_vector_step *step, spg_complex scalar, int64_t first, int count) {
   REAL *out = NAME(from)(step->out, first);
   const REAL *a = NAME(from)(step->a, first), *b = NAME(from)(step->b, first);

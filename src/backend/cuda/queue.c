@@ -106,6 +106,7 @@ const spg_backend spg_cuda_backend = {
     .multiply_tiles = spg_cuda_multiply_tiles,
     .multiply_panels = spg_cuda_multiply_panels,
     .fill_packed = spg_cuda_fill_packed,
+    .spmm = &spg_cuda_spmm_ops,
     .rank_rows = spg_cuda_rank_rows,
     .solve_triangle = spg_cuda_solve_triangle,
     .factor = spg_cuda_factor,

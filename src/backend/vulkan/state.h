@@ -122,6 +122,7 @@ spg_factor_fn spg_vk_factor;
 spg_invert_blocks_fn spg_vk_invert_blocks;
 
 extern const spg_outbox_ops spg_vk_outbox_ops;
+extern const spg_spmm_ops spg_vk_spmm_ops;
 
 /* As a step of an expression reaches its shader. */
 typedef struct {

@@ -1,0 +1,141 @@
+/* Products of sparse and dense matrices, as back ends see them. The kernels take few forms: dense
+ * operands by rows, and both inputs in one type. Everything else is first restaged into those. */
+#ifndef SPG_SPMM_H
+#define SPG_SPMM_H
+
+#include "backend/products.h"
+#include "backend/values.h"
+
+/* A batch of dense matrices. The stride of items is 0 where one serves all. */
+typedef struct {
+  spg_array values;
+  int64_t row_stride, column_stride, item_stride;
+} spg_strided;
+
+/* A copy into another layout or type. */
+typedef struct {
+  spg_strided from, to;
+  int64_t items, rows, cols;
+  bool conjugate;
+  spg_array picks; /* if present, column j comes from picks[j], or is zero if that is negative */
+} spg_restaging;
+
+/* Ranges of entries that stand in for the rows of CSR. The sum of piece i goes to row targets[i] of
+ * C; or, if that is negative, as it is to row ~targets[i] of the partial sums. */
+typedef struct {
+  spg_array starts, lengths, targets; /* of one type, counted from 0 */
+} spg_pieces;
+
+/* A batch of CSR, of BSR with row-major blocks, or, without offsets, of Blocked-ELL. Item i has
+ * each array from i times its stride on. */
+typedef struct {
+  int64_t rows, cols;
+  int64_t entries; /* of a typical item */
+  int64_t longest; /* the most entries in any row or piece */
+  int base, block;
+  int64_t width; /* the blocks in each block row of Blocked-ELL */
+  spg_array offsets, columns, values;
+  int64_t offset_stride, index_stride, value_stride;
+  spg_pieces pieces; /* may be absent */
+} spg_sparse_batch;
+
+/* A "line" of CSR is a piece if there are any, and otherwise a row. */
+typedef struct {
+  int64_t first, end, target;
+} spg_line;
+
+SPG_INLINE int64_t spg_line_count_of(const spg_sparse_batch *A) {
+  return A->pieces.starts.buffer ? A->pieces.starts.count : A->rows;
+}
+
+SPG_INLINE spg_line spg_line_at(const spg_sparse_batch *A, int64_t item, int64_t i) {
+  const spg_pieces *pieces = &A->pieces;
+  spg_line line = {0, 0, i};
+  if (pieces->starts.buffer) {
+    spargel_type type = pieces->starts.type;
+    line.first = spg_index_at(spg_data(pieces->starts), type, i);
+    line.end = line.first + spg_index_at(spg_data(pieces->lengths), type, i);
+    line.target = spg_index_at(spg_data(pieces->targets), type, i);
+  } else {
+    i += item * A->offset_stride;
+    line.first = spg_index_at(spg_data(A->offsets), A->offsets.type, i) - A->base;
+    line.end = spg_index_at(spg_data(A->offsets), A->offsets.type, i + 1) - A->base;
+  }
+  return line;
+}
+
+/* C = alpha * A * B + beta * C. B has the type of A's values, and the partial sums that of the
+ * arithmetic. Every column stride is 1. */
+typedef struct {
+  spg_coefficient alpha, beta;
+  spargel_type arithmetic;
+  int64_t items, columns;
+  spg_strided B, C, partials;
+} spg_spmm_operands;
+
+/* values[k] = alpha * (row rows[k] of X) . (row columns[k] of Y) + beta * values[k], unless rows[k]
+ * is negative. With blocks, rows and columns count in those, and each has its values together. */
+typedef struct {
+  spg_coefficient alpha, beta;
+  spargel_type arithmetic;
+  int64_t items, depth, x_rows, y_rows;
+  spg_strided X, Y; /* of one type, with a column stride of 1 */
+  int64_t count;    /* of entries or blocks in an item */
+  int block;
+  bool column_major_blocks;
+  spg_array rows, columns, values;
+  int64_t index_stride, value_stride;
+} spg_sampling;
+
+/* 2:4 sparsity is compressed in tiles, whose layout is the back end's own. Each has half its
+ * elements as 16-bit values, and then a sixteenth as many such words that say where those belong.
+ */
+enum {
+  SPG_HALVED_ROWS = 256,
+  SPG_HALVED_COLUMNS = 64,
+  SPG_HALVED_VALUES = SPG_HALVED_ROWS * SPG_HALVED_COLUMNS / 2,
+  SPG_HALVED_WORDS = SPG_HALVED_VALUES + SPG_HALVED_VALUES / 8
+};
+
+typedef struct {
+  int64_t rows, cols, item_stride;
+  spg_array tiles;
+} spg_halved;
+
+/* Tensor cores take blocks of a multiple of this size, and this many columns at a time. */
+enum { SPG_TENSOR_BLOCK = 16, SPG_TILE_COLUMNS = 128 };
+
+typedef struct {
+  /* Beside the arithmetic's type, kernels read f16, bf16 and i8, and write f16 and bf16. */
+  bool narrow_types;
+  bool tensor_cores;
+  int64_t lanes; /* the threads that fill the device, where each takes 16 bytes of a row; or 0 */
+} spg_spmm_traits;
+
+typedef spargel_status spg_restage_fn(spargel_context *context, const spg_restaging *job);
+typedef spargel_status spg_spmm_fn(spargel_context *context, const spg_sparse_batch *A,
+                                   const spg_spmm_operands *operands);
+typedef spargel_status spg_sample_fn(spargel_context *context, const spg_sampling *job);
+/* From sorted CSR in f16 or bf16. */
+typedef spargel_status spg_halve_fn(spargel_context *context, const spg_sparse_batch *A,
+                                    int64_t items, const spg_halved *halved);
+typedef spargel_status spg_multiply_halved_fn(spargel_context *context, const spg_halved *A,
+                                              const spg_spmm_operands *operands);
+
+typedef struct {
+  spg_spmm_traits (*traits)(const spargel_context *context);
+  spg_restage_fn *restage;
+  spg_spmm_fn *multiply_rows; /* of CSR, or its pieces */
+  spg_sample_fn *sample;      /* entry by entry */
+
+  /* May be NULL. For sorted CSR in f16, bf16 or f32, with B's rows in shared memory. */
+  spg_spmm_fn *multiply_shared;
+
+  /* With tensor cores: for blocks in f16, bf16, i8 or (as TF32) f32; and for 2:4 sparsity. */
+  spg_spmm_fn *multiply_blocks;
+  spg_sample_fn *sample_blocks;
+  spg_halve_fn *halve;
+  spg_multiply_halved_fn *multiply_halved;
+} spg_spmm_ops;
+
+#endif

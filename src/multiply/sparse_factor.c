@@ -1,0 +1,56 @@
+/* Runs what sparse_form.c has planned. */
+#include "multiply/sparse_factor.h"
+
+static spargel_status restage_values(spargel_context *context, const spg_sparse_factor *factor,
+                                     const spargel_matrix *A, spg_array to) {
+  spg_restaging copy = factor->values;
+  copy.from.values = spg_all_values(A);
+  copy.to.values = to;
+  return spg_restage(context, &copy);
+}
+
+spargel_status spg_update_sparse_factor(const spg_product_plan *plan,
+                                        const spg_sparse_factor *factor) {
+  spargel_context *context = plan->base.arena.context;
+  if (!factor->keeps_values)
+    return SPARGEL_OK;
+  SPG_TRY(restage_values(context, factor, plan->matrix, factor->view.values));
+  if (factor->kernel != SPG_HALVED_TILES)
+    return SPARGEL_OK;
+  return context->backend->spmm->halve(context, &factor->view, plan->matrix->batch,
+                                       &factor->halved);
+}
+
+spargel_status spg_load_sparse_factor(const spg_product_plan *plan, const spg_sparse_factor *factor,
+                                      const spargel_matrix *A, spg_sparse_batch *loaded) {
+  *loaded = factor->view;
+  if (factor->keeps_values) {
+    SPG_REQUIRE(A == plan->matrix, "A must be the matrix of which the plan has a copy");
+    return SPARGEL_OK;
+  }
+  loaded->values = factor->values.items > 0 ? plan->parts[SPG_FOR_VALUES] : spg_all_values(A);
+  return restage_values(plan->base.arena.context, factor, A, loaded->values);
+}
+
+spargel_status spg_apply_sparse_factor(spargel_context *context, const spg_sparse_factor *factor,
+                                       spg_sparse_batch loaded, int64_t first,
+                                       const spg_spmm_operands *operands) {
+  const spg_spmm_ops *ops = context->backend->spmm;
+  spg_halved halved = factor->halved;
+  halved.tiles = spg_array_from(halved.tiles, first * halved.item_stride);
+  loaded.offsets = spg_array_from(loaded.offsets, first * loaded.offset_stride);
+  loaded.columns = spg_array_from(loaded.columns, first * loaded.index_stride);
+  loaded.values = spg_array_from(loaded.values, first * loaded.value_stride);
+  switch (factor->kernel) {
+  case SPG_WHOLE_ROWS:
+    return ops->multiply_rows(context, &loaded, operands);
+  case SPG_CUT_ROWS:
+    return spg_multiply_balanced(context, &factor->balance, &loaded, operands);
+  case SPG_SHARED_TILES:
+    return ops->multiply_shared(context, &loaded, operands);
+  case SPG_TENSOR_BLOCKS:
+    return ops->multiply_blocks(context, &loaded, operands);
+  default:
+    return ops->multiply_halved(context, &halved, operands);
+  }
+}

@@ -1,0 +1,283 @@
+/* Puts op(A) into the form that its kernel takes. Repeated entries are never merged, since their
+ * sum may not fit the type; a matrix that has any stays off the forms that would need that. */
+#include <stdio.h>
+
+#include "matrix/layout.h"
+#include "multiply/spmm_costs.h"
+#include "multiply/two_of_four.h"
+
+typedef struct {
+  spg_arena scratch;
+  spg_product_plan *plan;
+  spg_sparse_factor *factor;
+  const spargel_matrix *A;
+  bool has_copy; /* of the pattern */
+} job;
+
+static int64_t pattern_count(const spargel_matrix *A) {
+  return spg_has_patterns(A) ? A->batch : 1;
+}
+
+/* Across the gaps of a batch, the steps between offsets mean nothing. */
+static spargel_status find_longest(const job *work, int64_t *longest) {
+  const spg_sparse_batch *view = &work->factor->view;
+  int64_t lines = spg_divide_up(view->rows, view->block), stride = view->offset_stride;
+  spg_expr length = ex_length(view->offsets);
+  if (stride > lines)
+    length = ex_mul(length, ex_below(ex_mod(ex_index(), stride), lines));
+  spg_summary lengths;
+  SPG_TRY(spg_summarize(work->scratch.context, length, view->offsets.count - 1, &lengths));
+  *longest = lengths.max;
+  return SPARGEL_OK;
+}
+
+/* The values are those of the matrix, in their own places. */
+static spargel_status view_in_place(job *work) {
+  const spargel_matrix *A = work->A;
+  spg_sparse_factor *factor = work->factor;
+  spg_sparse_batch *view = &factor->view;
+  view->entries = A->entries;
+  view->base = A->base;
+  view->block = (int)A->block;
+  view->offsets = spg_all_offsets(A);
+  view->columns = spg_all_indices(A, A->format == SPARGEL_CSC ? A->row_indices : A->column_indices);
+  view->offset_stride = A->offset_stride;
+  view->index_stride = A->index_stride;
+  view->value_stride = A->value_stride;
+  factor->sorted = A->sorted;
+  if (factor->conjugate || A->values.type != work->plan->input_type)
+    factor->values = (spg_restaging){.from = {.column_stride = 1, .item_stride = A->value_stride},
+                                     .to = {.column_stride = 1, .item_stride = A->value_stride},
+                                     .items = A->batch,
+                                     .rows = 1,
+                                     .cols = A->entries};
+  view->longest = A->longest_row;
+  if (A->format == SPARGEL_BLOCKED_ELL)
+    view->longest = view->width = spg_ell_width(A);
+  if (view->longest < 0)
+    SPG_TRY(find_longest(work, &view->longest));
+  view->longest *= view->block;
+  return SPARGEL_OK;
+}
+
+/* The view has a pattern of its own, with `count` values, which `positions` find in the matrix.
+ * Several patterns are stacked, so that their offsets lead into one array of each kind. */
+static spargel_status finish_copy(job *work, spg_array positions, int64_t count) {
+  const spargel_matrix *A = work->A;
+  spg_sparse_batch *view = &work->factor->view;
+  int64_t items = A->batch / pattern_count(A);
+  work->has_copy = true;
+  view->entries = count / pattern_count(A);
+  view->offset_stride = spg_has_patterns(A) ? spg_divide_up(view->rows, view->block) : 0;
+  view->value_stride = items > 1 ? count : A->value_stride * !spg_has_patterns(A);
+  if (spg_array_present(positions) || work->factor->conjugate ||
+      A->values.type != work->plan->input_type)
+    work->factor->values =
+        (spg_restaging){.from = {.column_stride = 1, .item_stride = A->value_stride},
+                        .to = {.column_stride = 1, .item_stride = view->value_stride},
+                        .items = items,
+                        .rows = 1,
+                        .cols = count,
+                        .picks = positions};
+  else
+    view->value_stride = A->value_stride;
+  SPG_TRY(spg_arena_move(&work->scratch, &work->plan->base.arena, positions));
+  SPG_TRY(find_longest(work, &view->longest));
+  view->longest *= view->block;
+  return SPARGEL_OK;
+}
+
+static spargel_status list_entries(job *work, int block, spg_entries *entries) {
+  return spg_list_stacked(&work->scratch, work->A, work->factor->transposed,
+                          spg_round_up(work->factor->view.rows, block), entries);
+}
+
+static spargel_status copy_rows(job *work, const spg_entries *entries,
+                                const spg_ordered_entries *ordered) {
+  spg_arena *arena = &work->plan->base.arena;
+  spg_sparse_batch *view = &work->factor->view;
+  spargel_type type = spg_index_type_for(spg_max(ordered->count, entries->cols));
+  view->block = 1;
+  SPG_TRY(spg_tabulate(arena, ordered->row_start, type, entries->rows + 1, &view->offsets));
+  SPG_TRY(spg_tabulate(arena, ordered->column, type, ordered->count, &view->columns));
+  return finish_copy(work, ordered->values.positions, ordered->count);
+}
+
+static bool is_stored_by_rows(const job *work) {
+  return work->A->format == (work->factor->transposed ? SPARGEL_CSC : SPARGEL_CSR);
+}
+
+static spargel_status view_rows(job *work) {
+  if (is_stored_by_rows(work))
+    return view_in_place(work);
+  spg_entries entries;
+  spg_ordered_entries grouped;
+  SPG_TRY(list_entries(work, 1, &entries));
+  SPG_TRY(spg_group_entries(&work->scratch, &entries, &grouped));
+  work->factor->sorted = entries.sorted;
+  return copy_rows(work, &entries, &grouped);
+}
+
+/* Leaves the kernel as it was if entries repeat. */
+static spargel_status lay_out_blocks(job *work, spargel_matrix *blocks) {
+  spg_sparse_batch *view = &work->factor->view;
+  spg_arena *arena = &work->plan->base.arena;
+  spg_entries entries;
+  spg_value_map map;
+  SPG_TRY(list_entries(work, (int)blocks->block, &entries));
+  SPG_TRY(spg_lay_out(&work->scratch, &entries, (spg_index_choice){.inherited = SPARGEL_I32},
+                      blocks, &map));
+  if (spg_array_present(map.starts))
+    return SPARGEL_OK;
+  work->factor->kernel = SPG_TENSOR_BLOCKS;
+  view->block = (int)blocks->block;
+  SPG_TRY(spg_arena_move(&blocks->arena, arena, view->offsets = blocks->offsets));
+  SPG_TRY(spg_arena_move(&blocks->arena, arena, view->columns = blocks->column_indices));
+  return finish_copy(work, spg_array_present(map.picks) ? map.picks : map.positions,
+                     blocks->entries);
+}
+
+static spargel_status copy_blocks(job *work, int side) {
+  spargel_context *context = work->scratch.context;
+  spargel_matrix blocks = {
+      .context = context, .arena.context = context, .format = SPARGEL_BSR, .block = side};
+  spargel_status status = lay_out_blocks(work, &blocks);
+  spg_arena_free(&blocks.arena);
+  return status;
+}
+
+static spargel_status try_tensor_cores(job *work) {
+  const spargel_matrix *A = work->A;
+  spg_sparse_factor *factor = work->factor;
+  spargel_algorithm asked = factor->algorithm;
+  bool by_rows = asked != SPARGEL_ALGORITHM_AUTO && asked <= SPARGEL_ALGORITHM_BALANCED;
+  int64_t terms = A->sorted ? factor->view.cols : A->entries / spg_max(A->block, 1);
+  if (by_rows || A->entries == 0 || factor->view.cols == 0 || factor->view.cols > INT32_MAX / 2 ||
+      !spg_suits_tensor_cores(work->plan, factor->flags, terms))
+    return SPARGEL_OK;
+  if (spg_has_blocks(A) && A->block % SPG_TENSOR_BLOCK == 0) {
+    if (factor->transposed || A->column_major_blocks)
+      return copy_blocks(work, (int)A->block);
+    factor->kernel = SPG_TENSOR_BLOCKS;
+    return view_in_place(work);
+  }
+  if (asked != SPARGEL_ALGORITHM_PACKED || !(factor->flags & SPARGEL_ALLOW_DENSE_TILES))
+    return SPARGEL_OK;
+  int side;
+  SPG_TRY(spg_choose_tile(&work->scratch, work->plan, factor, &side));
+  spg_arena_free(&work->scratch);
+  return side ? copy_blocks(work, side) : SPARGEL_OK;
+}
+
+static spargel_status refuse_crowding(job *work, const spg_ordered_entries *sorted) {
+  int64_t row, column, rows = work->factor->view.rows;
+  SPG_TRY(spg_find_crowded_group(&work->scratch, sorted, &row, &column));
+  char item[64] = "";
+  if (spg_has_patterns(work->A))
+    snprintf(item, sizeof item, " of item %" PRId64, row / rows);
+  /* Dense times sparse runs as its transpose. */
+  bool across = work->factor->flags & SPARGEL_DENSE_TIMES_SPARSE;
+  SPG_REQUIRE(row < 0,
+              "op(A) is not 2:4 sparse: %s %" PRId64 "%s has more than two entries in %s %" PRId64
+              " to %" PRId64,
+              across ? "column" : "row", row % rows, item, across ? "rows" : "columns", column,
+              column + 3);
+  return SPARGEL_OK;
+}
+
+/* Every device checks the pattern, so that a program that works on one works on all. */
+static spargel_status try_halving(job *work) {
+  spg_sparse_factor *factor = work->factor;
+  spg_entries entries;
+  spg_ordered_entries sorted;
+  SPG_TRY(list_entries(work, 1, &entries));
+  SPG_TRY(spg_sort_entries(&work->scratch, &entries, &sorted));
+  SPG_TRY(refuse_crowding(work, &sorted));
+  int64_t rows = factor->view.rows, cols = factor->view.cols;
+  /* The tiles hold every group, so a matrix that leaves most of them empty is better without. */
+  double groups = (double)entries.rows * (double)cols / 4;
+  if (!work->plan->traits.tensor_cores || spargel_type_size(work->plan->input_type) != 2 ||
+      spg_array_present(sorted.values.starts) || (double)sorted.count <= groups / 16 ||
+      spg_max(cols, factor->columns) > INT32_MAX / 2)
+    return SPARGEL_OK;
+  factor->kernel = SPG_HALVED_TILES;
+  SPG_TRY(is_stored_by_rows(work) && work->A->sorted ? view_in_place(work)
+                                                     : copy_rows(work, &entries, &sorted));
+  int64_t words = spg_divide_up(rows, SPG_HALVED_ROWS) * spg_divide_up(cols, SPG_HALVED_COLUMNS) *
+                  SPG_HALVED_WORDS;
+  factor->halved = (spg_halved){rows, cols, work->A->batch > 1 ? words : 0};
+  return spg_arena_alloc(&work->plan->base.arena, work->plan->input_type, work->A->batch * words,
+                         &factor->halved.tiles);
+}
+
+static spargel_status choose_form(job *work) {
+  spg_product_plan *plan = work->plan;
+  spg_sparse_factor *factor = work->factor;
+  SPG_TRY(factor->algorithm == SPARGEL_ALGORITHM_TWO_OF_FOUR ? try_halving(work)
+                                                             : try_tensor_cores(work));
+  spg_arena_free(&work->scratch);
+  if (factor->kernel != SPG_WHOLE_ROWS)
+    return SPARGEL_OK;
+  SPG_TRY(view_rows(work));
+  spg_arena_free(&work->scratch);
+  factor->kernel = spg_choose_row_kernel(plan, factor);
+  if (factor->kernel != SPG_CUT_ROWS)
+    return SPARGEL_OK;
+  return spg_cut_rows(&plan->base.arena, &factor->view, plan->arithmetic,
+                      spg_piece_length(plan, factor), plan->traits.lanes > 0, &factor->balance);
+}
+
+/* Values that must be restaged go into the plan if it may have a copy, or else the workspace. */
+static spargel_status place_values(spg_product_plan *plan, spg_sparse_factor *factor) {
+  spg_restaging *copy = &factor->values;
+  spg_array staged = spg_array_span((spg_array){.count = copy->cols, .type = plan->input_type},
+                                    copy->items, copy->to.item_stride);
+  copy->conjugate = factor->conjugate;
+  factor->keeps_values = factor->kernel == SPG_HALVED_TILES ||
+                         (copy->items > 0 && (factor->algorithm == SPARGEL_ALGORITHM_PACKED ||
+                                              factor->algorithm == SPARGEL_ALGORITHM_TWO_OF_FOUR));
+  if (!factor->keeps_values) {
+    plan->parts[SPG_FOR_VALUES] = staged;
+    return SPARGEL_OK;
+  }
+  factor->view.values = spg_all_values(plan->matrix);
+  if (copy->items > 0)
+    SPG_TRY(spg_arena_alloc(&plan->base.arena, staged.type, staged.count, &factor->view.values));
+  return spg_update_sparse_factor(plan, factor);
+}
+
+static void describe(const job *work) {
+  static const struct {
+    spargel_algorithm algorithm;
+    const char *words;
+  } kernels[] = {
+      [SPG_WHOLE_ROWS] = {SPARGEL_ALGORITHM_LANE_GROUP, "whole rows"},
+      [SPG_CUT_ROWS] = {SPARGEL_ALGORITHM_BALANCED, "rows cut into pieces"},
+      [SPG_SHARED_TILES] = {SPARGEL_ALGORITHM_TILED, "rows that share B in shared memory"},
+      [SPG_TENSOR_BLOCKS] = {SPARGEL_ALGORITHM_TILED, "tensor cores"},
+      [SPG_HALVED_TILES] = {SPARGEL_ALGORITHM_TWO_OF_FOUR, "sparse tensor cores"}};
+  const spg_sparse_factor *factor = work->factor;
+  spargel_plan *base = &work->plan->base;
+  char blocks[64] = "";
+  if (factor->kernel == SPG_TENSOR_BLOCKS)
+    snprintf(blocks, sizeof blocks, " on blocks of %d", factor->view.block);
+  snprintf(base->description, sizeof base->description, "%s, %s%s%s",
+           factor->keeps_values ? "packed" : "in place", kernels[factor->kernel].words, blocks,
+           work->has_copy && !factor->keeps_values ? ", through a pattern sorted by row" : "");
+  base->algorithm = factor->keeps_values && factor->kernel != SPG_HALVED_TILES
+                        ? SPARGEL_ALGORITHM_PACKED
+                        : kernels[factor->kernel].algorithm;
+}
+
+spargel_status spg_plan_sparse_factor(spg_product_plan *plan, spg_sparse_factor *factor) {
+  const spargel_matrix *A = plan->matrix;
+  job work = {.scratch.context = plan->base.arena.context, .plan = plan, .factor = factor, .A = A};
+  factor->view.rows = factor->transposed ? A->cols : A->rows;
+  factor->view.cols = factor->transposed ? A->rows : A->cols;
+  spargel_status status = choose_form(&work);
+  spg_arena_free(&work.scratch);
+  SPG_TRY(status);
+  SPG_TRY(place_values(plan, factor));
+  describe(&work);
+  return SPARGEL_OK;
+}

@@ -1,0 +1,111 @@
+#include "multiply/spmm_costs.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LARGEST_TILE = 128 };
+
+int64_t spg_piece_length(const spg_product_plan *plan, const spg_sparse_factor *factor) {
+  enum { SHORTEST = 32, LONGEST = 256, ON_A_CPU = 4096 };
+  if (getenv("T_PIECE"))
+    return atoi(getenv("T_PIECE")); // TUNE
+  if (plan->traits.lanes == 0)
+    return ON_A_CPU;
+  double vectors = ceil((double)factor->columns * (double)spargel_type_size(plan->input_type) / 16);
+  double each =
+      (double)factor->view.entries * vectors * (double)plan->items / (double)plan->traits.lanes;
+  return (int64_t)fmin(fmax(each, SHORTEST), LONGEST);
+}
+
+/* A block reads all of B's rows into shared memory, so it must use each of them several times. */
+static bool shares_rows(const spg_product_plan *plan, const spg_sparse_factor *factor) {
+  const spg_sparse_batch *A = &factor->view;
+  spargel_type type = plan->input_type;
+  if (!plan->base.arena.context->backend->spmm->multiply_shared || !factor->sorted ||
+      A->entries == 0 || A->cols > INT32_MAX / 2 ||
+      (type != SPARGEL_F16 && type != SPARGEL_BF16 && type != SPARGEL_F32))
+    return false;
+  double mean = (double)A->entries / (double)A->rows, density = mean / (double)A->cols;
+  if (factor->algorithm == SPARGEL_ALGORITHM_TILED)
+    return density > 0.002;
+  double tiles = ceil((double)A->rows / 32) * ceil((double)factor->columns / SPG_TILE_COLUMNS) *
+                 (double)plan->items;
+  return density > 0.04 && factor->columns >= SPG_TILE_COLUMNS * 3 / 4 &&
+         tiles >= (double)plan->base.arena.context->info.processors;
+}
+
+/* On a GPU, rows that run together wait for the longest of them. On a CPU only a row that is much
+ * of a thread's share matters. */
+static bool is_uneven(const spg_product_plan *plan, const spg_sparse_factor *factor) {
+  const spg_sparse_batch *A = &factor->view;
+  int threads = plan->base.arena.context->threads;
+  if (A->longest <= 2 * spg_piece_length(plan, factor))
+    return false;
+  if (plan->traits.lanes == 0)
+    return threads > 1 && A->longest > A->entries / threads / 4 && plan->items < threads;
+  return A->longest > 2 * (A->entries / A->rows) || A->rows * plan->items < plan->traits.lanes / 64;
+}
+
+spg_spmm_kernel spg_choose_row_kernel(const spg_product_plan *plan,
+                                      const spg_sparse_factor *factor) {
+  spg_spmm_kernel cut = spg_has_patterns(plan->matrix) ? SPG_WHOLE_ROWS : SPG_CUT_ROWS;
+  switch (factor->algorithm) {
+  case SPARGEL_ALGORITHM_THREAD_PER_ROW:
+  case SPARGEL_ALGORITHM_LANE_GROUP:
+    return SPG_WHOLE_ROWS;
+  case SPARGEL_ALGORITHM_BALANCED:
+    return cut;
+  default:
+    return shares_rows(plan, factor) ? SPG_SHARED_TILES
+           : is_uneven(plan, factor) ? cut
+                                     : SPG_WHOLE_ROWS;
+  }
+}
+
+/* Cycles, from the multiplications that a multiprocessor does in one. Small tiles are bound by
+ * reading B. A row of tiles goes to one multiprocessor for each SPG_TILE_COLUMNS of B. */
+static double tile_cycles(const spg_product_plan *plan, const spg_sparse_factor *factor, int side,
+                          double tiles) {
+  double rate =
+      fmin(15.0 * side, 400 + 4.0 * side) * 2 / (double)spargel_type_size(plan->input_type);
+  double passes = ceil((double)factor->columns / SPG_TILE_COLUMNS) * (double)plan->items;
+  double busy = fmin(ceil((double)factor->view.rows / side) * passes,
+                     (double)plan->base.arena.context->info.processors);
+  return tiles * side * side * SPG_TILE_COLUMNS * passes / rate / busy;
+}
+
+static double sparse_cycles(const spg_product_plan *plan, const spg_sparse_factor *factor,
+                            double entries) {
+  enum { RATE = 24, NARROWEST = 16 };
+  return entries * fmax((double)factor->columns, NARROWEST) * (double)plan->items / RATE /
+         (double)plan->base.arena.context->info.processors;
+}
+
+spargel_status spg_choose_tile(spg_arena *scratch, const spg_product_plan *plan,
+                               const spg_sparse_factor *factor, int *side) {
+  const spargel_matrix *A = plan->matrix;
+  double patterns = spg_has_patterns(A) ? (double)A->batch : 1;
+  spg_entries finer;
+  SPG_TRY(spg_list_stacked(scratch, A, factor->transposed,
+                           spg_round_up(factor->view.rows, LARGEST_TILE), &finer));
+  double fewest = sparse_cycles(plan, factor, (double)finer.count / patterns);
+  *side = 0;
+  for (int size = SPG_TENSOR_BLOCK, step = size; size <= LARGEST_TILE; size *= 2, step = 2) {
+    spg_entries coarse = {.rows = spg_divide_up(finer.rows, step),
+                          .cols = spg_divide_up(finer.cols, step),
+                          .count = finer.count,
+                          .row = ex_div(finer.row, step),
+                          .column = ex_div(finer.column, step)};
+    spg_ordered_entries tiles;
+    SPG_TRY(spg_sort_entries(scratch, &coarse, &tiles));
+    finer = (spg_entries){coarse.rows, coarse.cols, tiles.count, tiles.row, tiles.column};
+    double cycles = tile_cycles(plan, factor, size, (double)tiles.count / patterns);
+    if (cycles < fewest) {
+      fewest = cycles;
+      *side = size;
+    }
+  }
+  if (getenv("T_SIDE"))
+    *side = atoi(getenv("T_SIDE")); // TUNE
+  return SPARGEL_OK;
+}

@@ -1,0 +1,19 @@
+/* Which kernel suits a product with a dense matrix. The constants are measured on an H100. */
+#ifndef SPG_SPMM_COSTS_H
+#define SPG_SPMM_COSTS_H
+
+#include "multiply/sparse_factor.h"
+
+/* For a view in CSR: one of the first three kernels. */
+spg_spmm_kernel spg_choose_row_kernel(const spg_product_plan *plan,
+                                      const spg_sparse_factor *factor);
+
+/* Rows are cut into pieces of this many entries. */
+int64_t spg_piece_length(const spg_product_plan *plan, const spg_sparse_factor *factor);
+
+/* The side of the dense tiles in which tensor cores would multiply these entries soonest, or 0 if
+ * they are better left sparse. Waits. */
+spargel_status spg_choose_tile(spg_arena *scratch, const spg_product_plan *plan,
+                               const spg_sparse_factor *factor, int *side);
+
+#endif
