@@ -32,6 +32,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND object_libraries spargel_avx2)
   list(APPEND definitions SPG_WITH_AVX2)
 endif()
+if(SPARGEL_WITH_CUDA)
+  # These use instructions that exactly one architecture has, so they are built for that alone.
+  add_library(spargel_hopper OBJECT backend/cuda/hopper/spmm_halved.cu)
+  set_target_properties(spargel_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(spargel_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+  list(APPEND object_libraries spargel_hopper)
+endif()
 # Strict C11 turns fused multiply-adds off. Integer products wrap. The vector types never cross a real call.
 set_source_files_properties(backend/cpu/kernels.c PROPERTIES
                             COMPILE_OPTIONS "-ffp-contract=fast;-fwrapv;-Wno-psabi")

@@ -4,7 +4,6 @@
 
 typedef REAL NAME(wide) __attribute__((vector_size(WIDE_BYTES)));
 
-/* Callers make `index_type` a constant, so that each compiles to its own loop. */
 typedef struct {
   const void *columns;
   const REAL *values, *B;
@@ -15,6 +14,18 @@ typedef struct {
 
 SPG_INLINE const REAL *NAME(row_for)(NAME(terms) terms, int64_t k) {
   return terms.B + (spg_index_at(terms.columns, terms.index_type, k) - terms.base) * terms.stride;
+}
+
+/* From the sums for the real and the imaginary parts of A. A copy for each width of band would
+ * take minutes to compile. */
+static __attribute__((noinline)) void NAME(store_band)(const NAME(output) * given,
+                                                       const REAL *restrict re,
+                                                       const REAL *restrict im, int count) {
+  NAME(output) out = *given;
+  for (int i = 0; i < count; i += PARTS)
+    NAME(update)(out, i / PARTS,
+                 PARTS == 2 ? (NAME(number)){re[i] - im[i + 1], re[i + 1] + im[i]}
+                            : (NAME(number)){re[i], 0});
 }
 
 /* Sums `count` real columns from `from`. Where that is a constant, so is `vectors`. */
@@ -41,16 +52,11 @@ SPG_INLINE void NAME(band)(NAME(terms) terms, int64_t from, int vectors, int cou
         sums[part][v] += terms.values[PARTS * k + part] * b;
     }
   }
-  REAL by_parts[PARTS][BAND_VECTORS / PARTS * EACH];
+  REAL by_parts[PARTS * BAND_VECTORS * EACH];
   for (int part = 0; part < PARTS; part++)
-    memcpy(by_parts[part], sums[part], (size_t)vectors * WIDE_BYTES);
-  for (int i = 0; i < count; i += PARTS) {
-    NAME(number) sum = {by_parts[0][i], 0};
-    if (PARTS == 2)
-      sum = (NAME(number)){sum.re - by_parts[PARTS - 1][i + 1],
-                           by_parts[0][i + 1] + by_parts[PARTS - 1][i]};
-    NAME(update)(out, (from + i) / PARTS, sum);
-  }
+    memcpy(by_parts + (size_t)part * BAND_VECTORS * EACH, sums[part], (size_t)vectors * WIDE_BYTES);
+  out.y += from;
+  NAME(store_band)(&out, by_parts, by_parts + (size_t)(PARTS - 1) * BAND_VECTORS * EACH, count);
 }
 
 SPG_INLINE void NAME(whole_row)(NAME(terms) terms, int64_t width, NAME(output) out) {
@@ -78,6 +84,7 @@ static void NAME(multiply_rows)(const spg_sparse_batch *A, const spg_spmm_operan
            .values = NAME(from)(A->values, item * A->value_stride),
            .B = NAME(row_of)(&operands->B, item, 0),
            .base = A->base,
+           .index_type = columns.type,
            .stride = PARTS * operands->B.row_stride};
   NAME(output)
   to_C = {NULL, NAME(narrow)(spg_coefficient_value(&operands->alpha)),
@@ -91,13 +98,7 @@ static void NAME(multiply_rows)(const spg_sparse_batch *A, const spg_spmm_operan
                              : NAME(row_of)(&operands->C, item, range.target);
     terms.first = range.first;
     terms.end = range.end;
-    if (columns.type == SPARGEL_I32) {
-      terms.index_type = SPARGEL_I32;
-      NAME(whole_row)(terms, PARTS * operands->columns, out);
-    } else {
-      terms.index_type = SPARGEL_I64;
-      NAME(whole_row)(terms, PARTS * operands->columns, out);
-    }
+    NAME(whole_row)(terms, PARTS * operands->columns, out);
   }
 }
 

@@ -70,6 +70,10 @@ static cudaError_t create_resources(const spargel_device_info *info, spg_cuda_st
     error = cudaDeviceGetAttribute(&state->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
                                    info->device);
   state->shared_bytes -= SPG_CUDA_STATIC_SHARED_BYTES;
+  int major = 0;
+  if (!error)
+    error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, info->device);
+  state->is_hopper = major == 9;
   if (!error)
     error = cudaMemPoolCreate(&state->pool, &pool);
   if (!error)
@@ -89,7 +93,7 @@ static spargel_status open_device(spargel_context *context) {
   if (!state)
     return SPARGEL_OUT_OF_MEMORY;
   int previous = spg_cuda_enter(context);
-  cudaError_t unusable = spg_cuda_check_kernels();
+  cudaError_t unusable = spg_cuda_check_kernels(&state->architecture);
   spargel_status status = spg_cuda_leave(
       context, previous, unusable ? unusable : create_resources(&context->info, state));
   return unusable ? no_device(unusable) : status;

@@ -74,6 +74,24 @@ static void free_batch(spargel_context *context, void *batch) {
   spg_cuda_leave(context, previous, cudaSuccess);
 }
 
+static spg_spmm_traits spmm_traits(const spargel_context *context) {
+  return (spg_spmm_traits){.narrow_types = true,
+                           .tensor_cores = spg_cuda_state_of(context)->architecture >= 80,
+                           .lanes = context->info.processors * 2048};
+}
+
+static const spg_spmm_ops spmm_ops = {
+    .traits = spmm_traits,
+    .restage = spg_cuda_restage,
+    .multiply_rows = spg_cuda_multiply_rows,
+    .sample = spg_cuda_sample,
+    .multiply_shared = spg_cuda_multiply_shared,
+    .multiply_blocks = spg_cuda_multiply_tensor_blocks,
+    .sample_blocks = spg_cuda_sample_blocks,
+    .halve = spg_cuda_halve,
+    .multiply_halved = spg_cuda_multiply_halved,
+};
+
 const spg_backend spg_cuda_backend = {
     .device_ops = &spg_cuda_device_ops,
     .evaluate = spg_cuda_evaluate,
@@ -106,7 +124,7 @@ const spg_backend spg_cuda_backend = {
     .multiply_tiles = spg_cuda_multiply_tiles,
     .multiply_panels = spg_cuda_multiply_panels,
     .fill_packed = spg_cuda_fill_packed,
-    .spmm = &spg_cuda_spmm_ops,
+    .spmm = &spmm_ops,
     .rank_rows = spg_cuda_rank_rows,
     .solve_triangle = spg_cuda_solve_triangle,
     .factor = spg_cuda_factor,

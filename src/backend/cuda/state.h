@@ -33,6 +33,8 @@ typedef struct {
   spg_cuda_workspace *workspace;
   spg_summary *summary; /* pinned: a kernel writes it, which saves a copy */
   int shared_bytes;     /* the most dynamic shared memory that a block can have */
+  int architecture;     /* that the kernels in use were written for: 80 for sm_80 */
+  bool is_hopper;       /* sm_90 exactly, which has instructions that later GPUs lack */
 } spg_cuda_state;
 
 static inline spg_cuda_state *spg_cuda_state_of(const spargel_context *context) {
@@ -56,7 +58,7 @@ extern const spg_device_ops spg_cuda_device_ops;
 extern const spg_outbox_ops spg_cuda_outbox_ops;
 
 /* Fails unless the build has code that the current device can run. */
-cudaError_t spg_cuda_check_kernels(void);
+cudaError_t spg_cuda_check_kernels(int *architecture);
 
 spg_evaluate_fn spg_cuda_evaluate;
 spg_summarize_fn spg_cuda_summarize;
@@ -80,6 +82,11 @@ spg_packing_limits_fn spg_cuda_packing_limits;
 spg_multiply_tiles_fn spg_cuda_multiply_tiles;
 spg_multiply_panels_fn spg_cuda_multiply_panels;
 spg_fill_packed_fn spg_cuda_fill_packed;
+spg_restage_fn spg_cuda_restage;
+spg_spmm_fn spg_cuda_multiply_rows, spg_cuda_multiply_shared, spg_cuda_multiply_tensor_blocks;
+spg_sample_fn spg_cuda_sample, spg_cuda_sample_blocks;
+spg_halve_fn spg_cuda_halve;
+spg_multiply_halved_fn spg_cuda_multiply_halved, spg_cuda_multiply_halved_on_hopper;
 spg_rank_rows_fn spg_cuda_rank_rows;
 spg_solve_triangle_fn spg_cuda_solve_triangle;
 spg_factor_fn spg_cuda_factor;

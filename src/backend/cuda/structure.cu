@@ -178,9 +178,11 @@ Grid grid_for(const spg_expr *expr, int64_t count) {
 
 } // namespace
 
-cudaError_t spg_cuda_check_kernels(void) {
-  cudaFuncAttributes attributes;
-  return cudaFuncGetAttributes(&attributes, evaluate);
+cudaError_t spg_cuda_check_kernels(int *architecture) {
+  cudaFuncAttributes attributes = {};
+  cudaError_t error = cudaFuncGetAttributes(&attributes, evaluate);
+  *architecture = attributes.ptxVersion;
+  return error;
 }
 
 spargel_status spg_cuda_evaluate(spargel_context *context, const spg_expr *expr, spg_array out) {

@@ -1,0 +1,203 @@
+// What the products with dense matrices share: loads of 16 bytes, and the final update of C.
+#ifndef SPG_CUDA_DENSE_CUH
+#define SPG_CUDA_DENSE_CUH
+
+#include "backend/cuda/product.cuh"
+
+constexpr int PACK_BYTES = 16;
+
+// Neighbours in a row, which move as one where they are aligned.
+template <class Value, int N = PACK_BYTES / sizeof(Value)> struct Pack {
+  static constexpr int SIZE = N;
+  static constexpr int WORD_BYTES = N * sizeof(Value) < PACK_BYTES ? N * sizeof(Value) : PACK_BYTES;
+  using Word = std::conditional_t<WORD_BYTES == 16, uint4,
+                                  std::conditional_t<WORD_BYTES == 8, uint2, unsigned>>;
+  Value at[N];
+};
+
+template <class To, class From> SPG_DEVICE To same_bits(const From &from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// A batch of row-major matrices.
+template <class Value> struct Dense {
+  const Value *values;
+  int64_t row_stride, item_stride;
+  bool aligned; // every row begins at a multiple of PACK_BYTES
+
+  explicit Dense(const spg_strided &given)
+      : values(data_of<const Value>(given.values)), row_stride(given.row_stride),
+        item_stride(given.item_stride),
+        aligned(((uintptr_t)values | (row_stride | item_stride) * sizeof(Value)) % PACK_BYTES == 0) {}
+
+  SPG_DEVICE const Value *row(int64_t item, int64_t i) const {
+    return values + item * item_stride + i * row_stride;
+  }
+};
+
+// Which part of a product a block has. Columns change fastest, so that A is read once.
+struct Place {
+  unsigned item, down, across;
+};
+
+struct Places {
+  int64_t items, down, across;
+
+  int64_t count() const {
+    return items * down * across;
+  }
+
+  SPG_DEVICE Place of_block() const {
+    if (items == 1 && across == 1)
+      return {0, blockIdx.x, 0};
+    unsigned line = blockIdx.x / (unsigned)across;
+    return {line / (unsigned)down, line % (unsigned)down, blockIdx.x % (unsigned)across};
+  }
+};
+
+template <class Stored, class T> SPG_DEVICE Stored narrow(T value) {
+  if constexpr (std::is_same_v<Stored, __half>)
+    return __float2half_rn(value);
+  else if constexpr (std::is_same_v<Stored, __nv_bfloat16>)
+    return __float2bfloat16_rn(value);
+  else
+    return value;
+}
+
+// to[i] = alpha * sums[i] + beta * to[i] for i below N and `count`.
+template <int N, class Stored, class T>
+SPG_DEVICE void update_as(Stored *to, const T *sums, int count, T alpha, T beta) {
+  using Packed = Pack<Stored, N>;
+  T results[N];
+  Packed pack;
+#pragma unroll
+  for (int i = 0; i < N; i++)
+    results[i] = alpha * sums[i];
+  if (!is_zero(beta))
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      results[i] = results[i] + beta * convert<T>(to[i < count ? i : 0]);
+#pragma unroll
+  for (int i = 0; i < N; i++)
+    pack.at[i] = narrow<Stored>(results[i]);
+  if constexpr (N > 1)
+    if (count >= N && (uintptr_t)to % Packed::WORD_BYTES == 0) {
+      using Word = typename Packed::Word;
+      auto words = same_bits<Pack<Word, sizeof pack / sizeof(Word)>>(pack);
+#pragma unroll
+      for (int i = 0; i < words.SIZE; i++)
+        __stcs(reinterpret_cast<Word *>(to) + i, words.at[i]);
+      return;
+    }
+#pragma unroll
+  for (int i = 0; i < N; i++)
+    if (i < count)
+      to[i] = pack.at[i];
+}
+
+// The array that a product updates. With sums in f32, it may have a 16-bit type.
+template <class T> struct Output {
+  void *values;
+  spargel_type type;
+  int64_t row_stride, item_stride;
+  Coefficient<T> alpha, beta;
+
+  Output(const spg_strided &to, const spg_coefficient &alpha, const spg_coefficient &beta)
+      : values(spg_data(to.values)), type(to.values.type), row_stride(to.row_stride),
+        item_stride(to.item_stride), alpha(alpha), beta(beta) {}
+
+  explicit Output(const spg_spmm_operands &given) : Output(given.C, given.alpha, given.beta) {}
+
+  // Up to N elements of a row, of which `count` exist.
+  template <int N>
+  SPG_DEVICE void update(int64_t item, int64_t row, int64_t column, const T *sums,
+                         int64_t count) const {
+    if (count <= 0)
+      return;
+    int64_t at = item * item_stride + row * row_stride + column;
+    auto as = [&](auto *first) {
+      update_as<N>(first + at, sums, count < N ? (int)count : N, alpha.get(), beta.get());
+    };
+    if constexpr (std::is_same_v<T, float>) {
+      if (type == SPARGEL_F16)
+        return as(static_cast<__half *>(values));
+      if (type == SPARGEL_BF16)
+        return as(static_cast<__nv_bfloat16 *>(values));
+    }
+    as(static_cast<T *>(values));
+  }
+};
+
+// ---- Copies into shared memory ----
+
+#if __CUDA_ARCH__ >= 800
+#define SPG_FROM_AMPERE(...) __VA_ARGS__
+#else
+#define SPG_FROM_AMPERE(...)
+#endif
+
+SPG_DEVICE unsigned shared_address(const void *pointer) {
+  return (unsigned)__cvta_generic_to_shared(pointer);
+}
+
+// Starts to copy a pack, of which only `count` elements exist; the rest become zeros.
+template <class Value> SPG_DEVICE void fetch(void *to, const Value *from, int count, bool aligned) {
+  constexpr int N = Pack<Value>::SIZE;
+  count = max(min(count, N), 0);
+#if __CUDA_ARCH__ >= 800
+  if (aligned) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                 "l"(from), "r"(count * (int)sizeof(Value)));
+    return;
+  }
+#else
+  if (aligned && count == N) {
+    *static_cast<uint4 *>(to) = __ldg(reinterpret_cast<const uint4 *>(from));
+    return;
+  }
+#endif
+  *static_cast<uint4 *>(to) = uint4{};
+#pragma unroll 1
+  for (int i = 0; i < count; i++)
+    memcpy(static_cast<Value *>(to) + i, from + i, sizeof(Value));
+}
+
+// Closes a group of those copies, which may be empty.
+SPG_DEVICE void commit_fetches() {
+  SPG_FROM_AMPERE(asm volatile("cp.async.commit_group;"));
+}
+
+// Waits for the whole block's groups, but for the latest PENDING.
+template <int PENDING> SPG_DEVICE void await_fetches() {
+  SPG_FROM_AMPERE(asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"));
+  __syncthreads();
+}
+
+// ---- Types ----
+
+// These call `function` with a zero of the inputs' type and one of the arithmetic's.
+
+template <class Function> spargel_status with_16_bits(spargel_type input, Function function) {
+  return input == SPARGEL_F16 ? function(__half{}, float{}) : function(__nv_bfloat16{}, float{});
+}
+
+template <class Function>
+spargel_status with_narrow_types(spargel_type input, spargel_type arithmetic, Function function) {
+  if (input == SPARGEL_I8)
+    return arithmetic == SPARGEL_I32 ? function(int8_t{}, int32_t{}) : function(int8_t{}, float{});
+  return input == SPARGEL_F32 ? function(float{}, float{}) : with_16_bits(input, function);
+}
+
+template <class Function>
+spargel_status with_input_types(spargel_type input, spargel_type arithmetic, Function function) {
+  if (input != arithmetic)
+    return with_narrow_types(input, arithmetic, function);
+  if (input == SPARGEL_I32)
+    return function(int32_t{}, int32_t{});
+  return with_vector_type(input, [&](auto zero) { return function(zero, zero); });
+}
+
+#endif

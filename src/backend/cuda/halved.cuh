@@ -1,0 +1,33 @@
+// The layout of a tile of spg_halved, which is the one that sparse tensor cores read from shared
+// memory. A row's 32 values are four packs, whose order is changed so that eight rows cover all
+// banks. The selectors follow: for each 16 rows, a word for each lane. That of lane 4 g + t covers
+// columns 16 t to 16 t + 15, of row g in its low half and of row g + 8 in its high half, with two
+// bits for the place of each value in its group.
+#ifndef SPG_CUDA_HALVED_CUH
+#define SPG_CUDA_HALVED_CUH
+
+#include "backend/cuda/dense.cuh"
+
+constexpr int HALVED_ROW_PACKS = 4, HALVED_VALUE_PACKS = SPG_HALVED_VALUES * 2 / PACK_BYTES,
+              HALVED_TILE_PACKS = SPG_HALVED_WORDS * 2 / PACK_BYTES;
+
+SPG_DEVICE int halved_pack(int row, int pack) {
+  return row * HALVED_ROW_PACKS + (pack ^ (row / 2 % HALVED_ROW_PACKS));
+}
+
+struct HalvedTiles {
+  uint4 *packs;
+  int64_t rows, item_packs;
+  int cols, across;
+
+  explicit HalvedTiles(const spg_halved &A)
+      : packs(data_of<uint4>(A.tiles)), rows(A.rows), item_packs(A.item_stride * 2 / PACK_BYTES),
+        cols((int)A.cols), across((int)spg_divide_up(A.cols, SPG_HALVED_COLUMNS)) {}
+
+  // The first tile of those that hold a row.
+  SPG_DEVICE uint4 *for_row(int64_t item, int64_t row) const {
+    return packs + item * item_packs + row / SPG_HALVED_ROWS * across * HALVED_TILE_PACKS;
+  }
+};
+
+#endif

@@ -1,0 +1,152 @@
+// BSR and Blocked-ELL times a dense matrix, on tensor cores. A block of threads owns a Tile within
+// one block row, and takes that row's blocks, side by side, as one dense matrix. Small blocks are
+// bound by reading B from the second-level cache, and large ones by shared memory.
+#include "backend/cuda/tensor.cuh"
+
+namespace {
+
+// A tile's view of its block row.
+template <class Value> struct BlockRow {
+  const Value *values; // the tile's first row in the first block
+  const char *columns;
+  int64_t row_stride, block_stride;
+  int blocks, size, base, index_bytes;
+
+  SPG_DEVICE BlockRow(const spg_sparse_batch &A, int64_t item, int64_t top)
+      : size(A.block), base(A.base), index_bytes(A.columns.type == SPARGEL_I32 ? 4 : 8) {
+    bool padded = !A.offsets.buffer;
+    int64_t i = top / size;
+    spg_line line = padded ? spg_line{i * A.width, (i + 1) * A.width} : spg_line_at(&A, item, i);
+    blocks = int(line.end - line.first);
+    row_stride = padded ? A.width * size : size;
+    block_stride = padded ? size : size * size;
+    values = static_cast<const Value *>(spg_data(A.values)) + item * A.value_stride +
+             line.first * size * size + (top - i * size) * row_stride;
+    columns = static_cast<const char *>(spg_data(A.columns)) +
+              (item * A.index_stride + line.first) * index_bytes;
+  }
+};
+
+// A place along the block row, which moves on by DEPTH for each stage. It loads its block's index a
+// stage early; the low word of a wide one is enough.
+template <int DEPTH> struct Cursor {
+  int block, within, index;
+
+  template <class Row> SPG_DEVICE Cursor(const Row &row, int position)
+      : block(position / row.size), within(position % row.size) {
+    look(row);
+  }
+
+  template <class Row> SPG_DEVICE void look(const Row &row) {
+    const char *at = row.columns + (int64_t)block * row.index_bytes;
+    index = block < row.blocks ? __ldg(reinterpret_cast<const int *>(at)) : -1;
+  }
+
+  template <class Row> SPG_DEVICE void advance(const Row &row) {
+    within += DEPTH % row.size;
+    block += DEPTH / row.size + (within >= row.size);
+    within -= within >= row.size ? row.size : 0;
+    look(row);
+  }
+
+  // Padding lies past the last column.
+  template <class Row> SPG_DEVICE int column(const Row &row, int cols) const {
+    return index < row.base ? cols : (index - row.base) * row.size + within;
+  }
+};
+
+constexpr int A_ROW_PACKS = 8, A_PITCH = A_ROW_PACKS + 1;
+
+template <class Value, int HEIGHT>
+constexpr int STAGE_PACKS = Tile<Value, HEIGHT>::B_PACKS + (HEIGHT * A_PITCH);
+
+template <class Value, int HEIGHT>
+SPG_DEVICE void multiply_stage(Tile<Value, HEIGHT> &tile, const uint4 *stage) {
+  using Own = Tile<Value, HEIGHT>;
+  const uint4 *A = stage + Own::B_PACKS + (Own::top() + Own::lane() % 16) * A_PITCH + Own::lane() / 16;
+  unsigned a[2][Own::DOWN][4], b[2][2 * Own::ACROSS];
+  auto load_step = [&](int step) {
+    Own::load_B(b[step % 2], stage, step);
+#pragma unroll
+    for (int i = 0; i < Own::DOWN; i++) {
+      load_fragments<false>(a[step % 2][i], A + i * 16 * A_PITCH + 2 * step);
+      round_fragments<Value>(a[step % 2][i]);
+    }
+  };
+  load_step(0);
+#pragma unroll
+  for (int step = 0; step < Own::STEPS; step++) {
+    if (step + 1 < Own::STEPS)
+      load_step(step + 1);
+#pragma unroll
+    for (int i = 0; i < Own::DOWN; i++)
+#pragma unroll
+      for (int j = 0; j < Own::ACROSS; j++)
+        multiply_add<Value>(tile.sums[i][j], a[step % 2][i], b[step % 2] + 2 * j);
+  }
+}
+
+template <class Value, class T, int HEIGHT>
+__global__ void __launch_bounds__(Tile<Value, HEIGHT>::THREADS, 2)
+    multiply_blocks(const __grid_constant__ spg_sparse_batch A, bool aligned, const Dense<Value> B,
+                    const Output<T> C, int64_t columns, Places places) {
+  if (!HAS_TENSOR_CORES)
+    return;
+  using Own = Tile<Value, HEIGHT>;
+  constexpr int ROWS_AT_ONCE = Own::THREADS / A_ROW_PACKS;
+  extern __shared__ uint4 stages[];
+  Place place = places.of_block();
+  int64_t top = (int64_t)place.down * HEIGHT, left = (int64_t)place.across * SPG_TILE_COLUMNS;
+  int width = (int)min(columns - left, int64_t{SPG_TILE_COLUMNS}), cols = (int)A.cols;
+  int own_row = threadIdx.x / A_ROW_PACKS, own_pack = threadIdx.x % A_ROW_PACKS;
+  const BlockRow<Value> row(A, place.item, top);
+  Cursor<Own::DEPTH> in_A(row, own_pack * Own::WIDTH), in_B(row, Own::fetched_row());
+  auto fetch_A = [&](uint4 *to, bool is_aligned) {
+    const Value *from =
+        row.values + in_A.block * row.block_stride + own_row * row.row_stride + in_A.within;
+#pragma unroll
+    for (int i = 0; i < HEIGHT; i += ROWS_AT_ONCE)
+      fetch(to + (own_row + i) * A_PITCH + own_pack, from + i * row.row_stride,
+            cols - in_A.column(row, cols), is_aligned);
+  };
+  auto fetch_next = [&](uint4 *stage) {
+    int first = in_B.column(row, cols);
+    Own::fetch_B(stage, B, B.row(place.item, first) + left, cols - first, width);
+    aligned ? fetch_A(stage + Own::B_PACKS, true) : fetch_A(stage + Own::B_PACKS, false);
+    in_A.advance(row);
+    in_B.advance(row);
+  };
+  Own tile;
+  int count = int(((int64_t)row.blocks * row.size + Own::DEPTH - 1) / Own::DEPTH);
+  Own::template run<STAGE_PACKS<Value, HEIGHT>>(stages, count, fetch_next, [&](const uint4 *stage) {
+    if (Own::left() < width)
+      multiply_stage(tile, stage);
+  });
+  tile.store(stages, C, place.item, top, left, A.rows - top, width);
+}
+
+// The tallest tile that divides a block, fits the device, and leaves few multiprocessors idle.
+template <class Value, class T, int HEIGHT = 128>
+spargel_status start(spargel_context *context, const spg_sparse_batch &A,
+                     const spg_spmm_operands &operands) {
+  size_t bytes = Tile<Value, HEIGHT>::shared_bytes(STAGE_PACKS<Value, HEIGHT>);
+  Places places = {operands.items, spg_divide_up(A.rows, HEIGHT),
+                   spg_divide_up(operands.columns, SPG_TILE_COLUMNS)};
+  if constexpr (HEIGHT > SPG_TENSOR_BLOCK)
+    if (A.block % HEIGHT != 0 || bytes > (size_t)spg_cuda_state_of(context)->shared_bytes ||
+        2 * places.count() <= context->info.processors)
+      return start<Value, T, HEIGHT / 2>(context, A, operands);
+  bool aligned = Dense<Value>({A.values, 0, 1, A.value_stride}).aligned;
+  return launch(context, multiply_blocks<Value, T, HEIGHT>,
+                {places.count(), Tile<Value, HEIGHT>::THREADS, bytes}, A, aligned,
+                Dense<Value>(operands.B), Output<T>(operands), operands.columns, places);
+}
+
+} // namespace
+
+spargel_status spg_cuda_multiply_tensor_blocks(spargel_context *context, const spg_sparse_batch *A,
+                                               const spg_spmm_operands *operands) {
+  return with_narrow_types(A->values.type, operands->arithmetic, [&](auto value, auto sum) {
+    return start<decltype(value), decltype(sum)>(context, *A, *operands);
+  });
+}

@@ -1,0 +1,140 @@
+// Sorted CSR that is dense enough for many rows to use each row of B. A block owns up to 128 rows by
+// SPG_TILE_COLUMNS of C. It passes B through shared memory, a chunk of rows at a time, while it works
+// on the chunk before. Eight lanes own a row, since that is how shared memory serves 16-byte loads:
+// a group with no entry left in a chunk then costs nothing. Bound by those loads.
+#include <cstdlib>
+
+#include "backend/cuda/dense.cuh"
+
+namespace {
+
+constexpr int LANES = 8, MOST_THREADS = 1024, FEWEST_THREADS = 256;
+
+template <class Value> struct Row {
+  static constexpr int WIDTH = Pack<Value>::SIZE, ROW_PACKS = SPG_TILE_COLUMNS / WIDTH,
+                       PACKS = ROW_PACKS / LANES;
+  const char *columns;
+  const Value *values;
+  int index_bytes, base, left;
+  int column; // this lane's entry among the row's next LANES
+  Value value;
+  float sums[PACKS][WIDTH] = {};
+
+  // The low word of a wide index is enough.
+  SPG_DEVICE void advance(int count) {
+    columns += count * index_bytes;
+    values += count;
+    left -= count;
+    column = left > 0 ? __ldg(reinterpret_cast<const int *>(columns)) : INT32_MAX;
+    value = left > 0 ? __ldg(values) : Value{};
+  }
+
+  SPG_DEVICE void add(const uint4 *row, float factor) {
+#pragma unroll
+    for (int p = 0; p < PACKS; p++) {
+      uint4 bits = row[p * LANES];
+      auto pack = same_bits<Pack<Value>>(bits);
+#pragma unroll
+      for (int j = 0; j < WIDTH; j++)
+        sums[p][j] += factor * widen(pack.at[j]);
+    }
+  }
+
+  // Takes the entries whose rows of B, from `first` up to `end`, are in `chunk`.
+  SPG_DEVICE void sum_chunk(const uint4 *chunk, int first, int end) {
+    for (int longest = LANES; longest == LANES;) {
+      unsigned inside = __ballot_sync(ALL_LANES, column < end + base);
+      int count = __popc(inside >> (threadIdx.x % WARP / LANES * LANES) & 0xff);
+      inside |= inside >> 16;
+      longest = __popc((inside | inside >> 8) & 0xff);
+      unsigned own_row = unsigned(column - base - first) * ROW_PACKS;
+      float own_factor = widen(value);
+      if (count > 0)
+        advance(count);
+#pragma unroll
+      for (int i = 0; i < LANES; i++) {
+        if (i >= longest)
+          break;
+        unsigned row = __shfl_sync(ALL_LANES, own_row, i, LANES);
+        float factor = __shfl_sync(ALL_LANES, own_factor, i, LANES);
+        if (i < count)
+          add(chunk + row, factor);
+      }
+    }
+  }
+};
+
+template <class Value>
+SPG_DEVICE void fetch_chunk(uint4 *chunk, const Dense<Value> &B, const Value *corner, int rows,
+                            int columns) {
+  constexpr int ROW_PACKS = Row<Value>::ROW_PACKS;
+  int column = threadIdx.x % ROW_PACKS * Row<Value>::WIDTH;
+  for (int i = threadIdx.x; i < rows * ROW_PACKS; i += blockDim.x)
+    fetch(chunk + i, corner + i / ROW_PACKS * B.row_stride + column, columns - column, B.aligned);
+  commit_fetches();
+}
+
+template <class Value>
+__global__ void __launch_bounds__(MOST_THREADS)
+    multiply_shared(const __grid_constant__ spg_sparse_batch A, const Dense<Value> B,
+                    const Output<float> C, int64_t columns, Places places, int chunk_rows) {
+  extern __shared__ uint4 chunks[];
+  Row<Value> own;
+  constexpr int WIDTH = Row<Value>::WIDTH;
+  Place place = places.of_block();
+  int lane = threadIdx.x % LANES, chunk_packs = chunk_rows * Row<Value>::ROW_PACKS, cols = (int)A.cols;
+  int64_t row = (int64_t)place.down * (blockDim.x / LANES) + threadIdx.x / LANES;
+  int64_t left = (int64_t)place.across * SPG_TILE_COLUMNS;
+  int width = (int)min(columns - left, int64_t{SPG_TILE_COLUMNS});
+  fetch_chunk(chunks, B, B.row(place.item, 0) + left, min(chunk_rows, cols), width);
+  spg_line line = row < A.rows ? spg_line_at(&A, place.item, row) : spg_line{};
+  own.index_bytes = A.columns.type == SPARGEL_I32 ? 4 : 8;
+  own.columns = static_cast<const char *>(spg_data(A.columns)) +
+                (place.item * A.index_stride + line.first + lane) * own.index_bytes;
+  own.values = static_cast<const Value *>(spg_data(A.values)) + place.item * A.value_stride +
+               line.first + lane;
+  own.base = A.base;
+  own.left = int(line.end - line.first) - lane;
+  own.advance(0);
+  for (int first = 0, turn = 0; first < cols; first += chunk_rows, turn ^= 1) {
+    int end = first + chunk_rows;
+    await_fetches<0>();
+    fetch_chunk(chunks + (turn ^ 1) * chunk_packs, B, B.row(place.item, end) + left,
+                min(chunk_rows, cols - end), width);
+    own.sum_chunk(chunks + turn * chunk_packs + lane, first, end);
+  }
+  if (row >= A.rows)
+    return;
+#pragma unroll
+  for (int p = 0; p < Row<Value>::PACKS; p++) {
+    int column = (p * LANES + lane) * WIDTH;
+    C.update<WIDTH>(place.item, row, left + column, own.sums[p], width - column);
+  }
+}
+
+} // namespace
+
+spargel_status spg_cuda_multiply_shared(spargel_context *context, const spg_sparse_batch *A,
+                                        const spg_spmm_operands *operands) {
+  constexpr int FOR_THE_CACHE = 28 << 10; // which A's entries come through
+  int shared_bytes = spg_cuda_state_of(context)->shared_bytes, threads = MOST_THREADS;
+  int row_bytes = SPG_TILE_COLUMNS * (int)spargel_type_size(A->values.type);
+  int chunk_rows = (int)spg_min(spg_max(shared_bytes - FOR_THE_CACHE, shared_bytes * 3 / 4) / 2 / row_bytes, A->cols);
+  auto places_for = [&](int count) {
+    return Places{operands->items, spg_divide_up(A->rows, count / LANES),
+                  spg_divide_up(operands->columns, SPG_TILE_COLUMNS)};
+  };
+  while (threads > FEWEST_THREADS && places_for(threads / 2).count() <= context->info.processors)
+    threads /= 2;
+  if (getenv("T_THREADS")) threads = atoi(getenv("T_THREADS")); //TUNE
+  if (getenv("T_CHUNK")) chunk_rows = atoi(getenv("T_CHUNK")) * 512 / row_bytes; //TUNE
+  Places places = places_for(threads);
+  auto start = [&](auto value, float) {
+    using Value = decltype(value);
+    return launch(context, multiply_shared<Value>,
+                  {places.count(), threads, size_t{2} * chunk_rows * row_bytes}, *A,
+                  Dense<Value>(operands->B), Output<float>(*operands), operands->columns, places,
+                  chunk_rows);
+  };
+  return A->values.type == SPARGEL_F32 ? start(float{}, 0) : with_16_bits(A->values.type, start);
+}
