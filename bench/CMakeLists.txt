@@ -8,7 +8,8 @@ endif()
 # The peers are the benchmark's alone: the library never links them.
 if(SPARGEL_WITH_CUDA)
   target_sources(spargel-bench PRIVATE peers/cusparse_peer.c peers/cusparse_trisolve.c peers/cusparse_spgemm.c
-                                       peers/cusparse_krylov.c peers/scalar_steps.cu)
+                                       peers/cusparse_krylov.c peers/scalar_steps.cu peers/cusparse_spmm.c
+                                       peers/cublas_gemm.c peers/contest.c)
   target_compile_definitions(spargel-bench PRIVATE BENCH_WITH_CUDA)
   target_link_libraries(spargel-bench PRIVATE CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++)
 endif()

@@ -1,4 +1,5 @@
-/* spargel-bench. It uses the public header alone, and ends the program at any failure. */
+/* spargel-bench. It uses the public header alone, and ends the program at any failure but a fault
+ * in a product of matrices. */
 #ifndef BENCH_H
 #define BENCH_H
 
@@ -6,26 +7,49 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include <spargel.h>
+
+enum { MOST_CHOICES = 7 };
+
+typedef struct {
+  int count, items[MOST_CHOICES];
+} choices;
 
 typedef struct bench {
   spargel_context *context;
   spargel_device_info device;
-  double scale;             /* of the generated matrices' rows */
-  double copy_bandwidth;    /* bytes read plus bytes written, a second */
-  spargel_type types[8];    /* ends with 0 */
+  double scale;                         /* of the generated matrices' rows */
+  double copy_bandwidth;                /* bytes read plus bytes written, a second */
+  spargel_type types[MOST_CHOICES + 1]; /* ends with 0 */
   const struct bench *twin; /* for a Vulkan device that CUDA has too: the same GPU through that */
+  choices named_types, columns, orders, algorithms; /* empty unless the command line has them */
+  bool no_peers;
 } bench;
 
 void die(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 void *allocate(int64_t count, size_t size); /* zeroed */
+bool starts_with(const char *text, const char *prefix);
+
+/* The program goes on, but will end with a failure. */
+void report_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #define MUST(call)                                                                                 \
   do {                                                                                             \
     if ((call) != SPARGEL_OK)                                                                      \
       die("%s: %s", #call, spargel_last_error());                                                  \
   } while (0)
+
+/* ---- Options (main.c, choices.c) ---- */
+
+int find_name(const char *word, const char *(*name_of)(int));
+const char *order_name(int order);
+const char *algorithm_name(int algorithm);
+
+/* A list with commas: of names, or of counts if `name_of` is NULL. */
+choices parse_choices(char *list, const char *(*name_of)(int));
+choices given_or(choices given, choices usual);
 
 /* ---- Data (suite.c, data.c) ---- */
 
@@ -36,17 +60,21 @@ typedef struct {
   int32_t *offsets, *columns;
   double *values;
   int block; /* the size of the dense blocks that it is made of, if generated so */
+  int tile;  /* if not 0, each entry stands for a square block of this size */
 } host_matrix;
 
-extern const char *const large_suite[]; /* ends with NULL */
+/* Each ends with NULL. */
+extern const char *const large_suite[],
+    *const spmm_suite[], *const blocks_suite[], *const sddmm_suite[], *const two_of_four_suite[];
 
-/* A matrix of the suite by its name, or any file. */
+/* A matrix of the suite or in $SPARGEL_MATRICES by its name, or any file. */
 host_matrix load_matrix(const bench *run, const char *name);
 void free_matrix(host_matrix *A);
 
 /* The same for the same arguments, on any thread. */
 uint64_t random_bits(uint64_t seed, uint64_t index);
 double random_unit(uint64_t seed, uint64_t index); /* from 0 to 1 */
+int64_t random_below(int64_t limit, uint64_t seed, int64_t index);
 
 spargel_matrix *upload_matrix(const bench *run, const host_matrix *A, spargel_format format,
                               spargel_type type);
@@ -60,7 +88,12 @@ void for_each_type(const bench *run, const host_matrix *host,
                                spargel_type));
 spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed);
 spargel_matrix_desc describe_matrix(const spargel_matrix *A);
+spargel_dense_desc describe_dense(const spargel_dense *dense);
 void *values_of(const spargel_dense *dense);
+int64_t index_in(const spargel_dense_desc *desc, int64_t row, int64_t column);
+spargel_dense *wrapped(const bench *run, spargel_dense_desc desc);
+spargel_dense *part_of(const bench *run, const spargel_dense *whole, int64_t row, int64_t column,
+                       int64_t rows, int64_t cols);
 spargel_dense *copy_vector(spargel_context *from, const spargel_dense *vector, spargel_context *to);
 
 /* |a - b| / |b| */
@@ -96,6 +129,9 @@ typedef struct {
 
 /* The median after a warm-up, timed with events on a CUDA device. */
 double median_seconds(const bench *run, task work);
+double brief_median_seconds(const bench *run, task work); /* with fewer samples of long tasks */
+double seconds_once(const bench *run, task work);
+double seconds_between(struct timespec start, struct timespec end);
 double measure_copy_bandwidth(const bench *run);
 
 /* ---- Results (results.c): rows of named cells, printed as a table and saved as JSON ---- */
@@ -103,6 +139,9 @@ double measure_copy_bandwidth(const bench *run);
 void begin_row(const char *benchmark);
 void text_cell(const char *column, const char *text);
 void number_cell(const char *column, double number);
+
+/* Rows whose first cell is "group" were printed as they came, so they get only each group's
+ * summary. */
 void print_table(const char *benchmark);
 void write_json(const bench *run, const char *path);
 
@@ -117,6 +156,10 @@ void bench_vulkan(const bench *run, const host_matrix *host);
 void bench_index(const bench *run, const host_matrix *host);
 void bench_extract(const bench *run, const host_matrix *host);
 void bench_spgemm(const bench *run, const host_matrix *host);
+void bench_spmm(const bench *run, const host_matrix *host);
+void bench_blocks(const bench *run, const host_matrix *host);
+void bench_sddmm(const bench *run, const host_matrix *host);
+void bench_two_of_four(const bench *run, const char *name);
 void bench_dump(const bench *run, const host_matrix *A);
 void bench_solve(const bench *run, const char *path);
 void bench_mixed(const bench *run, const char *path);

@@ -15,16 +15,44 @@ double random_unit(uint64_t seed, uint64_t index) {
   return (double)(random_bits(seed, index) >> 11) * 0x1p-53;
 }
 
+int64_t random_below(int64_t limit, uint64_t seed, int64_t index) {
+  return (int64_t)(random_bits(seed, (uint64_t)index) % (uint64_t)limit);
+}
+
 spargel_matrix_desc describe_matrix(const spargel_matrix *A) {
   spargel_matrix_desc desc = {.size = sizeof desc};
   MUST(spargel_matrix_describe(A, &desc));
   return desc;
 }
 
-void *values_of(const spargel_dense *dense) {
+spargel_dense_desc describe_dense(const spargel_dense *dense) {
   spargel_dense_desc desc = {.size = sizeof desc};
   MUST(spargel_dense_describe(dense, &desc));
-  return desc.values;
+  return desc;
+}
+
+void *values_of(const spargel_dense *dense) {
+  return describe_dense(dense).values;
+}
+
+int64_t index_in(const spargel_dense_desc *desc, int64_t row, int64_t column) {
+  return desc->order == SPARGEL_ROW_MAJOR ? row * desc->leading + column
+                                          : column * desc->leading + row;
+}
+
+spargel_dense *wrapped(const bench *run, spargel_dense_desc desc) {
+  spargel_dense *dense;
+  desc.size = sizeof desc;
+  MUST(spargel_dense_wrap(run->context, &desc, &dense));
+  return dense;
+}
+
+spargel_dense *part_of(const bench *run, const spargel_dense *whole, int64_t row, int64_t column,
+                       int64_t rows, int64_t cols) {
+  spargel_dense_desc d = describe_dense(whole);
+  char *first = (char *)d.values + index_in(&d, row, column) * (int64_t)spargel_type_size(d.type);
+  int64_t leading = (d.order == SPARGEL_ROW_MAJOR ? rows : cols) > 1 ? d.leading : 0;
+  return wrapped(run, (spargel_dense_desc){0, d.type, d.order, rows, cols, leading, first});
 }
 
 spargel_dense *copy_vector(spargel_context *from, const spargel_dense *vector,

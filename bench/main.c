@@ -2,29 +2,37 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "bench.h"
+#include "operands.h"
 
 static const char usage[] =
     "usage: spargel-bench BENCHMARK[,BENCHMARK...] [MATRIX...] [options]\n"
     "\n"
     "  BENCHMARK     spmv, packed, formats, assembly, files, vulkan, trisolve, index,\n"
-    "                extract, spgemm; or, for files and gallery: problems only, solve, mixed,\n"
-    "                precond or iteration. dump only writes MATRIX.raw, for the Python "
-    "benchmarks.\n"
-    "  MATRIX        a Matrix Market file, a gallery: problem, or one of the suite: grid5, "
-    "grid27,\n"
-    "                mesh, elastic, rmat, uniform, circuit (the default is these seven),\n"
-    "                rmat-SCALE, spoiled27, blocks-B, pruned-D, hoods, grad2d, grad3d\n"
+    "                extract, spgemm; the products of matrices spmm, blocks, sddmm and\n"
+    "                two-of-four; or, for files and gallery: problems only, solve, mixed,\n"
+    "                precond or iteration. dump only writes MATRIX.raw, for Python.\n"
+    "  MATRIX        a Matrix Market file, a gallery: problem, the name of a matrix in\n"
+    "                $SPARGEL_MATRICES, or one of the suite: grid5, grid27, mesh, elastic,\n"
+    "                rmat, uniform, circuit (the default is these seven), rmat-SCALE,\n"
+    "                spoiled27, blocks-B, pruned-D, hoods, grad2d, grad3d; for blocks and\n"
+    "                sddmm, tiles-SIZE-DENSITY-BLOCK; for two-of-four, dense-SIZE\n"
     "  --scale S     shrink or grow the suite's row counts by this factor\n"
     "  --types LIST  value types, f32,f64 by default, or f32 on a device without f64\n"
     "  --backend B   auto, cpu, cuda or vulkan\n"
     "  --threads N   CPU threads\n"
-    "  --json FILE   also save the results\n";
+    "  --json FILE   also save the results\n"
+    "\n"
+    "Each product of matrices has its own default matrices, types and:\n"
+    "  --columns LIST     columns of B; for sddmm, inner sizes\n"
+    "  --orders LIST      of B and C, except for sddmm: row, column\n"
+    "  --algorithms LIST  for spmm and blocks: auto, lane-group, balanced, tiled, packed\n"
+    "  --no-peers         time Spargel alone\n";
 
 static const struct {
   const char *name;
   void (*on_matrix)(const bench *run, const host_matrix *A);
   void (*on_path)(const bench *run, const char *path);
+  const char *const *suite; /* default: the large one */
 } benchmarks[] = {{"spmv", bench_spmv, NULL},
                   {"packed", bench_packed, NULL},
                   {"formats", bench_formats, NULL},
@@ -39,6 +47,10 @@ static const struct {
                   {"index", bench_index, NULL},
                   {"extract", bench_extract, NULL},
                   {"spgemm", bench_spgemm, NULL},
+                  {"spmm", bench_spmm, NULL, spmm_suite},
+                  {"blocks", bench_blocks, NULL, blocks_suite},
+                  {"sddmm", bench_sddmm, NULL, sddmm_suite},
+                  {"two-of-four", NULL, bench_two_of_four, two_of_four_suite},
                   {"dump", bench_dump, NULL}};
 
 enum { BENCHMARKS = sizeof benchmarks / sizeof *benchmarks, MOST_NAMES = 32 };
@@ -46,11 +58,29 @@ enum { BENCHMARKS = sizeof benchmarks / sizeof *benchmarks, MOST_NAMES = 32 };
 void die(const char *format, ...) {
   va_list values;
   va_start(values, format);
+  fflush(stdout);
   fputs("spargel-bench: ", stderr);
   vfprintf(stderr, format, values);
   fputc('\n', stderr);
   va_end(values);
   exit(2);
+}
+
+static int faults;
+
+void report_fault(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  fputs("FAULT ", stdout);
+  vprintf(format, values);
+  putchar('\n');
+  fflush(stdout);
+  va_end(values);
+  faults++;
+}
+
+bool starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 void *allocate(int64_t count, size_t size) {
@@ -60,7 +90,7 @@ void *allocate(int64_t count, size_t size) {
   return block;
 }
 
-static int find_name(const char *word, const char *(*name_of)(int)) {
+int find_name(const char *word, const char *(*name_of)(int)) {
   for (int i = 0; i < MOST_NAMES; i++)
     if (name_of(i) && strcmp(word, name_of(i)) == 0)
       return i;
@@ -80,11 +110,9 @@ static const char *type_name(int i) {
 }
 
 static void parse_types(char *list, bench *run) {
-  size_t count = 0;
-  memset(run->types, 0, sizeof run->types);
-  for (char *word;
-       (word = strsep(&list, ",")) && count + 1 < sizeof run->types / sizeof *run->types;)
-    run->types[count++] = find_name(word, type_name);
+  run->named_types = parse_choices(list, type_name);
+  for (int i = 0; i < MOST_CHOICES; i++)
+    run->types[i] = run->named_types.items[i];
 }
 
 /* Returns the path for JSON, or NULL. */
@@ -93,7 +121,9 @@ static const char *parse_options(int count, char **words, bench *run,
   static const struct option options[] = {
       {"scale", required_argument, NULL, 's'},   {"types", required_argument, NULL, 't'},
       {"backend", required_argument, NULL, 'b'}, {"threads", required_argument, NULL, 'n'},
-      {"json", required_argument, NULL, 'j'},    {NULL, 0, NULL, 0}};
+      {"json", required_argument, NULL, 'j'},    {"columns", required_argument, NULL, 'c'},
+      {"orders", required_argument, NULL, 'o'},  {"algorithms", required_argument, NULL, 'a'},
+      {"no-peers", no_argument, NULL, 'p'},      {NULL, 0, NULL, 0}};
   const char *json = NULL;
   for (int letter; (letter = getopt_long(count, words, "", options, NULL)) != -1;) {
     if (letter == 's')
@@ -106,6 +136,14 @@ static const char *parse_options(int count, char **words, bench *run,
       device->threads = strtol(optarg, NULL, 10);
     else if (letter == 'j')
       json = optarg;
+    else if (letter == 'c')
+      run->columns = parse_choices(optarg, NULL);
+    else if (letter == 'o')
+      run->orders = parse_choices(optarg, order_name);
+    else if (letter == 'a')
+      run->algorithms = parse_choices(optarg, algorithm_name);
+    else if (letter == 'p')
+      run->no_peers = true;
     else
       die("\n%s", usage);
   }
@@ -127,6 +165,32 @@ static void run_on(const bench *run, const bool *chosen, const char *name) {
     benchmarks[i].on_matrix(run, &A);
   }
   free_matrix(&A);
+}
+
+static const char *const *suite_of(int benchmark) {
+  return benchmarks[benchmark].suite ? benchmarks[benchmark].suite : large_suite;
+}
+
+static bool is_in(const char *const *suite, const char *name) {
+  while (*suite && strcmp(*suite, name) != 0)
+    suite++;
+  return *suite;
+}
+
+/* A matrix that is in several benchmarks' suites is made once, at the turn of the first. */
+static void run_on_suite(const bench *run, const bool *chosen, int benchmark) {
+  const char *directory = getenv("SPARGEL_MATRICES");
+  for (const char *const *name = suite_of(benchmark); *name; name++) {
+    bool users[BENCHMARKS], done = false;
+    for (int i = 0; i < BENCHMARKS; i++) {
+      users[i] = chosen[i] && is_in(suite_of(i), *name);
+      done |= users[i] && i < benchmark;
+    }
+    if (starts_with(*name, "dlmc_") && !(directory && *directory))
+      fprintf(stderr, "%s is skipped, since SPARGEL_MATRICES is not set\n", *name);
+    else if (!done)
+      run_on(run, users, *name);
+  }
 }
 
 /* A profile adds words to the Vulkan device's name. */
@@ -160,14 +224,19 @@ int main(int count, char **words) {
   run.copy_bandwidth = measure_copy_bandwidth(&run);
   printf("%s, %" PRId64 " processors, copy %.0f GB/s, scale %g\n", run.device.name,
          run.device.processors, run.copy_bandwidth / 1e9, run.scale);
-  for (const char *const *name = optind < count ? (const char *const *)words + optind : large_suite;
-       *name; name++)
-    run_on(&run, chosen, *name);
+  for (int i = optind; i < count; i++)
+    run_on(&run, chosen, words[i]);
+  for (int i = 0; optind == count && i < BENCHMARKS; i++)
+    if (chosen[i])
+      run_on_suite(&run, chosen, i);
   for (int i = 0; i < BENCHMARKS; i++)
     print_table(benchmarks[i].name);
   if (json)
     write_json(&run, json);
+  free_operands();
   spargel_context_destroy(run.context);
   spargel_context_destroy(twin.context);
+  if (faults)
+    die("%d cases failed; see the lines that begin with FAULT", faults);
   return 0;
 }

@@ -59,40 +59,69 @@ static const row *next_of(const char *benchmark, const row *from) {
   return from;
 }
 
-static void print_ratio_summary(const row *first, int column) {
+static const char *group_of(const row *result) {
+  return strcmp(result->cells[0].column, "group") == 0 ? result->cells[0].text : "";
+}
+
+static const row *next_in_group(const row *member, const row *from) {
+  while ((from = next_of(member->benchmark, from)) && strcmp(group_of(from), group_of(member)) != 0)
+    from = from->next;
+  return from;
+}
+
+/* Returns the count of numbers that the group has in this column. */
+static int print_summary(const row *first, int column) {
   double logs = 0, lowest = INFINITY;
   int count = 0;
-  for (const row *next = first; next; next = next_of(first->benchmark, next->next)) {
-    double ratio = next->cells[column].number;
-    if (!isnan(ratio)) {
-      logs += log(ratio);
-      lowest = fmin(lowest, ratio);
+  for (const row *next = first; next; next = next_in_group(first, next->next)) {
+    double number = next->cells[column].number;
+    if (!isnan(number)) {
+      logs += log(number);
+      lowest = fmin(lowest, number);
       count++;
     }
   }
   if (count)
-    printf("%s: geometric mean %.3f, lowest %.3f\n", first->cells[column].column, exp(logs / count),
-           lowest);
+    printf("%s%s%s: geometric mean %.3f, lowest %.3f\n", group_of(first),
+           *group_of(first) ? ", " : "", first->cells[column].column, exp(logs / count), lowest);
+  return count;
+}
+
+/* A group without a peer has its own times summarized, for comparing one run with another. */
+static void print_summaries(const row *first) {
+  int ratios = 0;
+  for (int i = 0; i < first->count; i++)
+    if (starts_with(first->cells[i].column, "vs_"))
+      ratios += print_summary(first, i);
+  for (int i = 0; i < first->count && *group_of(first) && !ratios; i++)
+    if (strcmp(first->cells[i].column, "us") == 0)
+      print_summary(first, i);
+}
+
+static void print_rows(const row *first) {
+  const char *benchmark = first->benchmark;
+  int widths[MOST_CELLS] = {0};
+  for (const row *next = first; next; next = next_of(benchmark, next->next))
+    for (int i = 0; i < next->count; i++)
+      widths[i] = (int)fmax(widths[i], fmax((double)strlen(next->cells[i].column),
+                                            (double)strlen(next->cells[i].text)));
+  for (int i = 0; i < first->count; i++)
+    printf("%*s%c", widths[i], first->cells[i].column, i + 1 < first->count ? ' ' : '\n');
+  for (const row *next = first; next; next = next_of(benchmark, next->next))
+    for (int i = 0; i < next->count; i++)
+      printf("%*s%c", widths[i], next->cells[i].text, i + 1 < next->count ? ' ' : '\n');
 }
 
 void print_table(const char *benchmark) {
   const row *first = next_of(benchmark, first_row);
   if (!first)
     return;
-  int widths[MOST_CELLS] = {0};
-  for (const row *next = first; next; next = next_of(benchmark, next->next))
-    for (int i = 0; i < next->count; i++)
-      widths[i] = (int)fmax(widths[i], fmax((double)strlen(next->cells[i].column),
-                                            (double)strlen(next->cells[i].text)));
   printf("\n%s\n", benchmark);
-  for (int i = 0; i < first->count; i++)
-    printf("%*s%c", widths[i], first->cells[i].column, i + 1 < first->count ? ' ' : '\n');
+  if (!*group_of(first))
+    print_rows(first);
   for (const row *next = first; next; next = next_of(benchmark, next->next))
-    for (int i = 0; i < next->count; i++)
-      printf("%*s%c", widths[i], next->cells[i].text, i + 1 < next->count ? ' ' : '\n');
-  for (int i = 0; i < first->count; i++)
-    if (strncmp(first->cells[i].column, "vs_", 3) == 0)
-      print_ratio_summary(first, i);
+    if (next_in_group(next, first) == next)
+      print_summaries(next);
 }
 
 /* Bytes beyond ASCII are escaped one by one, so any file name gives valid JSON. */

@@ -2,6 +2,7 @@
  * repeats allowed, and Spargel assembles them. */
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "neighbours.h"
 
@@ -28,10 +29,6 @@ static void put_pair(positions *list, int64_t k, int64_t i, int64_t j) {
   put(list, k + 1, j, i);
 }
 
-static int64_t below(int64_t limit, uint64_t seed, int64_t index) {
-  return (int64_t)(random_bits(seed, (uint64_t)index) % (uint64_t)limit);
-}
-
 /* Each pair of neighbouring points gives a dense block. */
 static positions mesh(int64_t points, int nearest, int block) {
   int32_t *lists = nearest_neighbours(points, nearest);
@@ -50,7 +47,7 @@ static positions rmat(int bits) {
   int64_t n = INT64_C(1) << bits;
   int32_t *labels = allocate(n, sizeof *labels);
   for (int64_t i = 0; i < n; i++) {
-    int64_t j = below(i + 1, 21, i);
+    int64_t j = random_below(i + 1, 21, i);
     labels[i] = labels[j];
     labels[j] = (int32_t)i;
   }
@@ -73,7 +70,7 @@ static positions uniform(int64_t n) {
   positions list = room_for(n, n, 16 * n);
 #pragma omp parallel for
   for (int64_t k = 0; k < list.count; k++)
-    put(&list, k, k / 16, below(n, 31, k));
+    put(&list, k, k / 16, random_below(n, 31, k));
   return list;
 }
 
@@ -83,13 +80,13 @@ static positions circuit(int64_t n) {
   positions list = room_for(n, n, 5 * n + HUBS * spokes * 2);
 #pragma omp parallel for
   for (int64_t k = 0; k < 2 * n; k++) {
-    int64_t i = below(n, 41, k), j = i + below(2 * REACH + 1, 42, k) - REACH;
+    int64_t i = random_below(n, 41, k), j = i + random_below(2 * REACH + 1, 42, k) - REACH;
     put_pair(&list, 2 * k, i, j < 0 || j >= n ? i : j);
   }
   for (int64_t i = 0; i < n; i++)
     put(&list, 4 * n + i, i, i);
   for (int64_t k = 0; k < HUBS * spokes; k++)
-    put_pair(&list, 5 * n + 2 * k, below(n, 43, k / spokes), below(n, 44, k));
+    put_pair(&list, 5 * n + 2 * k, random_below(n, 43, k / spokes), random_below(n, 44, k));
   return list;
 }
 
@@ -105,7 +102,8 @@ static positions spoiled_stencil(int64_t side) {
       int64_t moved = row / stride % side + code % 3 - 1;
       column += moved >= 0 && moved < side ? (code % 3 - 1) * stride : 0; /* or a repeat */
     }
-    put(&list, k, row, k % SLOTS >= 27 && below(100, 61, row) == 0 ? below(n, 62, k) : column);
+    put(&list, k, row,
+        k % SLOTS >= 27 && random_below(100, 61, row) == 0 ? random_below(n, 62, k) : column);
   }
   return list;
 }
@@ -147,6 +145,36 @@ static int block_size_of(const char *name) {
   return size >= 1 && size <= 32 ? (int)size : 0;
 }
 
+typedef struct {
+  long size, side; /* of the matrix and of a tile; both 0 for other names */
+  double density;
+} tiling;
+
+static tiling tiling_of(const char *name) {
+  if (!starts_with(name, "tiles-"))
+    return (tiling){0};
+  char *next;
+  tiling t = {strtol(name + strlen("tiles-"), &next, 10)};
+  t.density = *next == '-' ? strtod(next + 1, &next) : 0;
+  t.side = *next == '-' ? strtol(next + 1, &next, 10) : 0;
+  if (*next || t.side < 1 || t.side > t.size || t.size > 1 << 15 ||
+      !(t.density > 0 && t.density <= 1))
+    die("%s is not like tiles-4096-0.1-16, with a size up to 32768", name);
+  return t;
+}
+
+/* Every row has as many tiles, as Blocked-ELL needs. */
+static positions tiles(const bench *run, tiling t) {
+  int64_t n = (int64_t)ceil((double)t.size * sqrt(run->scale) / (double)t.side);
+  int64_t each = (int64_t)fmax(1, round(t.density * (double)n));
+  positions list = room_for(n, n, n * each);
+  for (int64_t row = 0, k = 0; row < n; row++)
+    for (int64_t column = 0; column < n; column++)
+      if (random_below(n - column, 52, row * n + column) < (row + 1) * each - k)
+        put(&list, k++, row, column);
+  return list;
+}
+
 /* The lists are NULL if `name` is not one of these. */
 static positions generate(const bench *run, const char *name) {
   if (strcmp(name, "mesh") == 0)
@@ -170,6 +198,8 @@ static positions generate(const bench *run, const char *name) {
     return circuit(scaled(run, 5e6, 1));
   if (strncmp(name, "pruned-0.", strlen("pruned-0.")) == 0)
     return pruned(scaled(run, 4096, 2), strtod(name + strlen("pruned-"), NULL));
+  if (tiling_of(name).side)
+    return tiles(run, tiling_of(name));
   if (strcmp(name, "grad2d") == 0)
     return gradient(scaled(run, 1000, 2), 2);
   if (strcmp(name, "grad3d") == 0)
@@ -207,6 +237,12 @@ static spargel_matrix *pattern_of(const bench *run, const char *name) {
              flat ? scaled(run, 3000, 2) : scaled(run, 128, 3));
     name = grid;
   }
+  char path[4096];
+  const char *directory = getenv("SPARGEL_MATRICES");
+  if (directory && access(name, F_OK) != 0) {
+    snprintf(path, sizeof path, "%s/%s.mtx.gz", directory, name);
+    name = access(path, F_OK) == 0 ? path : name;
+  }
   spargel_read_options options = {.size = sizeof options, .index_type = SPARGEL_I32};
   spargel_matrix *A;
   MUST(spargel_matrix_read(run->context, name, &options, &A));
@@ -231,7 +267,8 @@ host_matrix load_matrix(const bench *run, const char *name) {
                    allocate(desc.rows + 1, sizeof(int32_t)),
                    allocate(desc.entries, sizeof(int32_t)),
                    allocate(desc.entries, sizeof(double)),
-                   block_size_of(name)};
+                   block_size_of(name),
+                   (int)tiling_of(name).side};
   MUST(spargel_matrix_download(run->context, pattern, A.offsets, NULL, A.columns, NULL));
   spargel_matrix_destroy(pattern);
 #pragma omp parallel for

@@ -1,15 +1,18 @@
 #include <math.h>
-#include <time.h>
 
 #include "peers/peers.h"
 
 enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 21, MOST_REPEATS = 200 };
 
 /* Short tasks repeat within a sample until it is this long, so that the clock's own cost fades. */
-static const double SAMPLE_SECONDS = 1e-3, TASK_SECONDS = 0.2;
+static const double SAMPLE_SECONDS = 1e-3, TASK_SECONDS = 0.2, BRIEF_SECONDS = 0.04;
 
 /* Vulkan is timed from the host, so each sample also pays for a submission and a wait. */
 static const double VULKAN_SAMPLE_SECONDS = 1e-2;
+
+double seconds_between(struct timespec start, struct timespec end) {
+  return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+}
 
 static double sample(const bench *run, task work, int repeats) {
   if (work.reset)
@@ -25,26 +28,37 @@ static double sample(const bench *run, task work, int repeats) {
     work.run(work.data);
   MUST(spargel_synchronize(run->context));
   clock_gettime(CLOCK_MONOTONIC, &end);
-  return ((double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec)) /
-         repeats;
+  return seconds_between(start, end) / repeats;
+}
+
+double seconds_once(const bench *run, task work) {
+  return sample(run, work, 1);
 }
 
 static int compare_doubles(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-double median_seconds(const bench *run, task work) {
+static double median_within(const bench *run, task work, double budget) {
   double once = sample(run, work, 1), samples[MOST_SAMPLES];
-  if (once < TASK_SECONDS)
+  if (once < budget)
     once = sample(run, work, 1);
   double least =
       run->device.backend == SPARGEL_BACKEND_VULKAN ? VULKAN_SAMPLE_SECONDS : SAMPLE_SECONDS;
   int repeats = work.reset ? 1 : (int)fmin(ceil(least / once), MOST_REPEATS);
-  int count = (int)fmax(FEWEST_SAMPLES, fmin(TASK_SECONDS / (once * repeats), MOST_SAMPLES));
+  int count = (int)fmax(FEWEST_SAMPLES, fmin(budget / (once * repeats), MOST_SAMPLES));
   for (int i = 0; i < count; i++)
     samples[i] = sample(run, work, repeats);
   qsort(samples, (size_t)count, sizeof *samples, compare_doubles);
   return samples[count / 2];
+}
+
+double median_seconds(const bench *run, task work) {
+  return median_within(run, work, TASK_SECONDS);
+}
+
+double brief_median_seconds(const bench *run, task work) {
+  return median_within(run, work, BRIEF_SECONDS);
 }
 
 typedef struct {

@@ -117,6 +117,21 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     assert [row["precond"] for row in results] == 2 * ["none", "jacobi"]
 
 
+def test_the_benchmark_checks_products_of_matrices_at_a_small_scale(backend):
+    bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json", "--scale", 0.001]
+    cases = {
+        "spmm": ["rmat", "pruned-0.3"],
+        "blocks": ["tiles-4096-0.25-16"],
+        "sddmm": ["rmat", "tiles-8192-0.1-32"],
+        "two-of-four": [],
+    }
+    for benchmark, matrices in cases.items():
+        run(*bench, benchmark, *matrices, "--columns", 24)
+        results = json.loads(Path("out.json").read_text())["results"]
+        assert {row["matrix"] for row in results} == set(matrices or ["dense-8192"])
+        assert all(row["benchmark"] == benchmark and row["us"] > 0 for row in results)
+
+
 def test_a_wheel_gives_the_package_and_the_command_outside_the_checkout(tmp_path):
     quick = ["-Ccmake.define.SPARGEL_CUDA=OFF", "-Ccmake.build-type=None"]  # the rest is the same
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", *quick, ROOT)

@@ -21,8 +21,15 @@ cusparseHandle_t handle_for(const bench *run);
 void *device_bytes(size_t bytes);
 cudaDataType type_of(spargel_type type);
 
-/* For CSR, BSR or sliced ELL, whose padding `true_entries` leaves out. */
+/* For any format but CSC. `true_entries` leaves out sliced ELL's padding. */
 cusparseSpMatDescr_t describe_to_peer(const spargel_matrix_desc *m, int64_t true_entries);
 cusparseSpMVAlg_t algorithm_for(const spargel_matrix_desc *m, peer_algorithm algorithm);
+
+/* 1 or 0, in the arithmetic for real inputs of this type. */
+const void *scalar_for(spargel_type type, bool one);
+
+/* Replaces `best` if `call`, which returns 0 on success, gives the case's result in less time. */
+void try_peer(const matrix_product *p, const char *algorithm, int (*call)(void *data), void *data,
+              peer_time *best);
 
 #endif

@@ -23,10 +23,10 @@ void *device_bytes(size_t bytes) {
 }
 
 cudaDataType type_of(spargel_type type) {
-  static const cudaDataType types[] = {[SPARGEL_F32] = CUDA_R_32F,
-                                       [SPARGEL_F64] = CUDA_R_64F,
-                                       [SPARGEL_CF32] = CUDA_C_32F,
-                                       [SPARGEL_CF64] = CUDA_C_64F};
+  static const cudaDataType types[] = {
+      [SPARGEL_F32] = CUDA_R_32F,   [SPARGEL_F64] = CUDA_R_64F, [SPARGEL_CF32] = CUDA_C_32F,
+      [SPARGEL_CF64] = CUDA_C_64F,  [SPARGEL_I32] = CUDA_R_32I, [SPARGEL_F16] = CUDA_R_16F,
+      [SPARGEL_BF16] = CUDA_R_16BF, [SPARGEL_I8] = CUDA_R_8I};
   return types[type];
 }
 
@@ -92,6 +92,12 @@ cusparseSpMatDescr_t describe_to_peer(const spargel_matrix_desc *m, int64_t true
   if (m->format == SPARGEL_CSR)
     CUDA(cusparseCreateCsr(&A, m->rows, m->cols, m->entries, offsets, columns, m->values, index,
                            index, base, type));
+  else if (m->format == SPARGEL_COO)
+    CUDA(cusparseCreateCoo(&A, m->rows, m->cols, m->entries, (void *)m->row_indices, columns,
+                           m->values, index, base, type));
+  else if (m->format == SPARGEL_BLOCKED_ELL)
+    CUDA(cusparseCreateBlockedEll(&A, m->rows, m->cols, b, m->entries / m->rows, columns, m->values,
+                                  index, base, type));
   else if (m->format == SPARGEL_SLICED_ELL)
     CUDA(cusparseCreateSlicedEll(&A, m->rows, m->cols, true_entries, m->entries, m->slice_height,
                                  offsets, columns, m->values, index, index, base, type));

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "../matrix_product.h"
 #include "../product.h"
 
 typedef enum { PEER_FIRST, PEER_SECOND } peer_algorithm;
@@ -48,7 +49,18 @@ double cusparse_trisolve_seconds(const bench *run, const spargel_matrix *A, uint
  * product must have `entries` entries, and give y for x. */
 peer_spgemm cusparse_square(const bench *run, const spargel_matrix *A, int algorithm,
                             int64_t entries, const spargel_dense *x, const spargel_dense *y);
+
+/* These three check against the case's samples, and replace `best` if they beat it. They skip what
+ * the peer refuses or gets wrong. SpMM on CSR tries COO too. */
+void try_cusparse_spmm(const matrix_product *p, peer_time *best);
+void try_cusparse_sddmm(const matrix_product *p, peer_time *best);
+
+/* `A` is the case's sparse matrix, stored dense. It and C are row-major. */
+void try_cublas_gemm(const matrix_product *p, const spargel_dense *A, peer_time *best);
 #else
+#define try_cusparse_spmm(...) ((void)0)
+#define try_cusparse_sddmm(...) ((void)0)
+#define try_cublas_gemm(...) ((void)0)
 #define cusparse_square(...) ((peer_spgemm){NAN, NAN})
 #define cusparse_iteration_seconds(...) NAN
 #define cusparse_solve(...) ((peer_solve){NAN, NAN})
@@ -72,6 +84,10 @@ double eigen_iteration_seconds(const system_of_equations *s, int checked);
 #define eigen_iteration_seconds(...) NAN
 #define eigen_spmv_seconds(...) NAN
 #endif
+
+static inline bool wants_cuda_peers(const bench *run) {
+  return run->device.backend == SPARGEL_BACKEND_CUDA && !run->no_peers;
+}
 
 static inline bool is_plain_real(spargel_type type) {
   return type == SPARGEL_F32 || type == SPARGEL_F64;
