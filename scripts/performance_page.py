@@ -24,6 +24,8 @@ class Table:
     benchmark: str
     columns: dict[str, str]  # headings by key; those that begin with "vs_" are summarized
     chart: str = ""  # the title of a chart of "vs_fastest"
+    group: str = ".*"  # a pattern that the group of a row must match
+    cusparselt: str = ""  # a file with cuSPARSELt's times for the same cases
 
 
 CASE = {"matrix": "Matrix", "type": "Type"}
@@ -135,8 +137,55 @@ SPGEMM = {
     "workspace_mb": "Workspace, MB",
     "matrices_mb": "A, B and C, MB",
 }
+PRODUCT = {
+    "us": "Spargel",
+    "floor_us": "Floor",
+    "peer_us": "cuSPARSE",
+    "peer": "Its algorithm",
+    "vs_peer": "Ratio",
+}
+PLAN = {"plan_us": "Planning", "plan_mb": "Plan, MB"}
+SPMM = {**CASE, "columns": "Columns", **PRODUCT, **PLAN, "workspace_mb": "Of that, workspace"}
+WEIGHTS = {**CASE, **PRODUCT, **PLAN}
+BLOCKS = {
+    "columns": "Columns",
+    "us": "Spargel",
+    "tflops": "TFLOP/s",
+    "peer_us": "cuSPARSE",
+    "peer": "Its algorithm, and orders of B/C",
+    "vs_peer": "Ratio",
+}
+TWO_OF_FOUR = {
+    **CASE,
+    "us": "Spargel",
+    "peer_us": "Dense cuBLAS",
+    "vs_peer": "Ratio",
+    "cusparselt_us": "cuSPARSELt",
+    "vs_cusparselt": "Ratio",
+    **PLAN,
+}
+
+
+def products(benchmark: str, columns: dict[str, str], group: str) -> Table:
+    return Table("h100-products", benchmark, columns, group=group)
+
 
 TABLES = {
+    "spmm": products("spmm", SPMM, "row-major, auto"),
+    "spmm-column": products("spmm", SPMM, "column-major, auto"),
+    "pruned": products("spmm", WEIGHTS, "pruned.*, packed"),
+    "pruned-in-place": products("spmm", WEIGHTS, "pruned.*, auto"),
+    "dlmc": products("spmm", WEIGHTS, "DLMC.*, packed"),
+    "dlmc-in-place": products("spmm", WEIGHTS, "DLMC.*, auto"),
+    "blocks": products("blocks", {**CASE, **BLOCKS}, "Blocked-ELL, f16, row.*"),
+    "blocks-column": products("blocks", {**CASE, **BLOCKS}, "Blocked-ELL, f16, column.*"),
+    "blocks-types": products(
+        "blocks", {**CASE, "order": "Order", **BLOCKS}, "Blocked-ELL, (?!f16).*"
+    ),
+    "blocks-bsr": products("blocks", {**CASE, "order": "Order", **BLOCKS}, "BSR.*"),
+    "sddmm": products("sddmm", {**CASE, "columns": "Inner size", **PRODUCT}, "CSR.*"),
+    "sddmm-bsr": products("sddmm", {**CASE, "columns": "Inner size", **PRODUCT}, "BSR.*"),
+    "two-of-four": Table("h100-products", "two-of-four", TWO_OF_FOUR, cusparselt="h100-cusparselt"),
     "slice": Table(
         "h100-slice", "slice", {**CASE, "ms": "Spargel", "cupy_ms": "CuPy", "vs_cupy": "Ratio"}
     ),
@@ -258,9 +307,30 @@ TABLES = {
 }
 
 
+def read(name: str) -> list[Row]:
+    path = DOCS / "results" / f"{name}.json"
+    if not path.exists():
+        print(f"{path} is missing", file=sys.stderr)
+        return []
+    return list(json.loads(path.read_text())["results"])
+
+
+def add_cusparselt(rows: list[Row], theirs: list[Row]) -> None:
+    times = {(row["matrix"], row["type"]): row["cusparselt_us"] for row in theirs}
+    for row in rows:
+        time = times.get((row["matrix"], row["type"]))
+        row.update(cusparselt_us=time, vs_cusparselt=time and time / row["us"])
+
+
 def load(table: Table) -> list[Row]:
-    results = json.loads((DOCS / "results" / f"{table.results}.json").read_text())["results"]
-    return [row for row in results if row["benchmark"] == table.benchmark]
+    rows = [
+        row
+        for row in read(table.results)
+        if row["benchmark"] == table.benchmark and re.fullmatch(table.group, row.get("group", ""))
+    ]
+    if table.cusparselt:
+        add_cusparselt(rows, read(table.cusparselt))
+    return rows
 
 
 def cell(key: str, value: str | float | None) -> str:
@@ -279,7 +349,7 @@ def markdown(table: Table, rows: list[Row]) -> str:
     means = {
         key: geometric_mean(row[key] for row in rows if row[key] is not None)
         for key in table.columns
-        if key.startswith("vs_")
+        if key.startswith("vs_") and any(row[key] is not None for row in rows)
     }
     if means:
         cells = [f"**{means[key]:.2f}**" if key in means else "" for key in table.columns]
@@ -322,6 +392,8 @@ def generate() -> dict[Path, str]:
     def fill(match: re.Match[str]) -> str:
         name, table = match[1], TABLES[match[1]]
         rows = load(table)
+        if not rows:
+            return f"<!-- table {name} -->\n<!-- end -->"
         picture = f"![{table.chart}](results/{name}.svg)\n\n" if table.chart else ""
         if table.chart:
             files[DOCS / "results" / f"{name}.svg"] = chart(table.chart, rows)
