@@ -180,6 +180,7 @@ static void *encode_indices(layout how, const int64_t *indices, int64_t count) {
 
 static spargel_matrix_desc desc_of(const model *A, layout how, const arrays *stored) {
   spargel_convert_options options = options_for(how);
+  void *values = stored->values ? encode(how.value_type, stored->values, stored->entries) : NULL;
   return (spargel_matrix_desc){sizeof(spargel_matrix_desc),
                                how.format,
                                how.value_type,
@@ -191,7 +192,7 @@ static spargel_matrix_desc desc_of(const model *A, layout how, const arrays *sto
                                encode_indices(how, stored->offsets, stored->lines + 1),
                                encode_indices(how, stored->rows, stored->indices),
                                encode_indices(how, stored->columns, stored->indices),
-                               encode(how.value_type, stored->values, stored->entries),
+                               values,
                                options.flags,
                                options.block_size,
                                options.slice_height};
@@ -246,27 +247,61 @@ static arrays download_arrays(const spargel_matrix *matrix, const spargel_matrix
   return out;
 }
 
+static int64_t line_height(const spargel_matrix_desc *desc) {
+  return desc->block_size + desc->slice_height ? desc->block_size + desc->slice_height : 1;
+}
+
+/* Stores the row and column of each value that is no padding, and lists those values' places in the
+ * order of the indices. Returns their count. */
+static int64_t locate_values(const spargel_matrix_desc *desc, const arrays *stored, int64_t *rows,
+                             int64_t *columns, int64_t *places) {
+  int64_t b = line_height(desc), side = desc->block_size ? b : 1, count = 0;
+  int64_t width = stored->lines ? stored->indices / stored->lines : 0;
+  layout how = {.format = desc->format,
+                .block = b,
+                .column_major_blocks = desc->flags & SPARGEL_COLUMN_MAJOR_BLOCKS};
+  for (int64_t k = 0, line = 0; k < stored->indices; k++) {
+    while (desc->format != SPARGEL_COO &&
+           (stored->offsets ? stored->offsets[line + 1] : (line + 1) * width) <= k)
+      line++;
+    int64_t row = stored->rows ? stored->rows[k] : line * b + (desc->slice_height ? k % b : 0);
+    int64_t column = stored->columns ? stored->columns[k] * side : line;
+    for (int64_t i = 0; i < side && row + i < desc->rows && column >= 0; i++)
+      for (int64_t j = 0; j < side && column + j < desc->cols; j++) {
+        int64_t place = desc->block_size ? place_in_block(how, width, k, i, j) : k;
+        rows[place] = row + i;
+        columns[place] = column + j;
+        places[count++] = place;
+      }
+  }
+  return count;
+}
+
+static int64_t *minus_ones(int64_t count) {
+  return memset(host_memory(count, sizeof(int64_t)), 0xff, (size_t)count * sizeof(int64_t));
+}
+
 /* In the order of storage, without padding. */
 model download_matrix(const spargel_matrix *matrix) {
   spargel_matrix_desc desc = describe(matrix);
-  int64_t b = desc.block_size + desc.slice_height ? desc.block_size + desc.slice_height : 1;
-  layout how = {.format = desc.format,
-                .block = b,
-                .column_major_blocks = desc.flags & SPARGEL_COLUMN_MAJOR_BLOCKS};
-  arrays stored = download_arrays(matrix, &desc, b);
-  int64_t width = stored.lines ? stored.indices / stored.lines : 0, side = desc.block_size ? b : 1;
+  arrays stored = download_arrays(matrix, &desc, line_height(&desc));
+  int64_t *rows = minus_ones(desc.entries), *columns = minus_ones(desc.entries),
+          *places = minus_ones(desc.entries);
+  int64_t count = locate_values(&desc, &stored, rows, columns, places);
   model A = new_model(desc.rows, desc.cols, desc.entries);
-  for (int64_t k = 0, line = 0; k < stored.indices; k++) {
-    while (desc.format != SPARGEL_COO &&
-           (stored.offsets ? stored.offsets[line + 1] : (line + 1) * width) <= k)
-      line++;
-    int64_t row = stored.rows ? stored.rows[k] : line * b + (desc.slice_height ? k % b : 0);
-    int64_t column = stored.columns ? stored.columns[k] * side : line;
-    for (int64_t i = 0; i < side * side && column >= 0; i++)
-      if (row + i / side < A.rows && column + i % side < A.cols)
-        add_entry(
-            &A, row + i / side, column + i % side,
-            stored.values[desc.block_size ? place_in_block(how, width, k, i / side, i % side) : k]);
-  }
+  for (int64_t k = 0; k < count; k++)
+    add_entry(&A, rows[places[k]], columns[places[k]], stored.values[places[k]]);
   return A;
+}
+
+stored_pattern host_pattern(const model *A, layout how) {
+  arrays stored = arrays_of(A, how);
+  bool holes = how.format >= SPARGEL_SLICED_ELL && random_below(2);
+  for (int64_t k = 0; holes && k < stored.indices; k++)
+    stored.columns[k] = random_below(8) ? stored.columns[k] : -1;
+  stored.values = NULL;
+  stored_pattern out = {desc_of(A, how, &stored), stored.offsets ? stored.lines + 1 : 0,
+                        stored.indices, minus_ones(stored.entries), minus_ones(stored.entries)};
+  locate_values(&out.desc, &stored, out.row, out.column, minus_ones(stored.entries));
+  return out;
 }

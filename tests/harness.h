@@ -50,6 +50,9 @@ void register_test(const char *name, CMUnitTestFunction function);
 /* How many of `count` purely random cases to run: an eighth if SPARGEL_TEST_QUICK is set. */
 int random_trials(int count);
 
+/* Words for the case in hand, or "". They are printed if the test ends before they are cleared. */
+extern char case_in_hand[1000];
+
 void note_skip(const char *reason);
 
 #define SKIP(reason)                                                                               \
@@ -160,7 +163,17 @@ model stored_form(const model *A, layout how);
  * NaN. */
 spargel_matrix_desc host_desc(const model *A, layout how);
 
-/* A matrix around guarded copies of those arrays. */
+/* A description without values, and what each value would be. */
+typedef struct {
+  spargel_matrix_desc desc;
+  int64_t offset_count, index_count;
+  int64_t *row, *column; /* -1 for padding, and outside the matrix */
+} stored_pattern;
+
+/* In the two ELL formats, some of the model's entries may become padding amid their rows. */
+stored_pattern host_pattern(const model *A, layout how);
+
+/* A matrix around guarded copies of host_desc's arrays. */
 spargel_matrix *wrap_model(const model *A, layout how);
 model download_matrix(const spargel_matrix *matrix);
 spargel_matrix_desc describe(const spargel_matrix *matrix);

@@ -5,11 +5,12 @@
 
 #include "harness.h"
 
-enum { MOST_TESTS = 256, THREADS = 3 };
+enum { MOST_TESTS = 512, THREADS = 3 };
 
 spargel_backend backend;
 spargel_context *context;
 spargel_device_info device = {.size = sizeof device};
+char case_in_hand[1000];
 
 static struct CMUnitTest tests[MOST_TESTS];
 static int test_count, skipped;
@@ -20,6 +21,9 @@ static int set_up(void **state) {
 }
 
 static int tear_down(void **state) {
+  if (case_in_hand[0])
+    print_error("The case: %s\n", case_in_hand);
+  case_in_hand[0] = 0;
   remove_temporary_files();
   release_all();
   return 0;
