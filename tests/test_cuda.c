@@ -1,6 +1,7 @@
 /* CUDA interop: streams, graphs and pointers. Other back ends must refuse it. */
 #include <spargel_cuda.h>
 
+#include "products.h"
 #include "systems.h"
 
 #ifdef TESTS_WITH_CUDA
@@ -103,7 +104,58 @@ static void check_streams_and_graphs(void) {
   model reference = download_matrix(*A);
   assert_true(relative_residual(&reference, b, download_dense(x)) <= 1e-8);
 }
+
+/* The graph must read the values and the stored scalars anew at each launch. */
+static void replay_product(cudaStream_t stream, live_product *p) {
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  OK(plan_product(p));
+  begin_capture(stream);
+  spargel_status updated = spargel_plan_update_values(p->plan), ran = run_product(p);
+  cudaError_t ended = cudaStreamEndCapture(stream, &graph);
+  OK(updated);
+  OK(ran);
+  CUDA(ended);
+  CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+  spargel_type type = arithmetic_of((product_types){p->is.A.type, p->is.B.type, p->is.C.type});
+  for (int launch = 0; launch < 3; launch++) {
+    p->is.beta = launch % 2 ? 0 : launch + 1;
+    OK(spargel_dense_upload(context, (spargel_dense *)p->beta.stored,
+                            encode(type, (number[]){p->is.beta}, 1)));
+    draw_values(&p->A, p->is.values);
+    draw_values(&p->B, p->is.values);
+    reset_output(p);
+    CUDA(cudaGraphLaunch(executable, stream));
+    CUDA(cudaStreamSynchronize(stream));
+    judge_product(p);
+  }
+  CUDA(cudaGraphExecDestroy(executable));
+  CUDA(cudaGraphDestroy(graph));
+}
+
+static void replay_products(void) {
+  for (int kind = 0; kind < TYPICAL_CASES; kind++) {
+    spargel_context **own = new_context();
+    cudaStream_t stream;
+    OK(spargel_context_create(SIZED(spargel_context_options, .backend = backend), own));
+    OK(spargel_cuda_stream(*own, &stream));
+    product_case c = typical_case(kind);
+    c.stored_beta = true;
+    live_product *p = begin_product(&c);
+    p->context = *own;
+    replay_product(stream, p);
+    end_product();
+  }
+}
 #endif
+
+TEST(cuda_graphs_replay_products_of_matrices_with_new_values) {
+  if (backend != SPARGEL_BACKEND_CUDA)
+    SKIP("only CUDA has graphs");
+#ifdef TESTS_WITH_CUDA
+  replay_products();
+#endif
+}
 
 TEST(cuda_streams_and_graphs_work_or_are_unsupported) {
 #ifdef TESTS_WITH_CUDA

@@ -1,4 +1,5 @@
 /* Running out of memory, on the device and on the host. */
+#include "products.h"
 #include "systems.h"
 
 static int64_t until_failure = -1; /* allocations left before one fails; -1 for never */
@@ -86,7 +87,7 @@ typedef struct {
   const char *path;
 } operands;
 
-enum { FIRST_INDEXING = 18, OPERATIONS = FIRST_INDEXING + 14 };
+enum { FIRST_INDEXING = 18, OPERATIONS = FIRST_INDEXING + 16 };
 
 static spargel_status make_solver(const operands *given, const spargel_solve_options *options) {
   spargel_solver *solver = NULL;
@@ -147,6 +148,10 @@ static spargel_status call_indexing(int which, const operands *given, spargel_ma
     return spargel_multiply_elements(owner, A, given->csr, NULL, matrix);
   case 12:
     return spargel_scale(owner, spargel_real(2), given->b, given->csr, given->b);
+  case 13:
+    return spargel_prune_two_of_four(owner, given->b, NULL, matrix);
+  case 14:
+    return spargel_check_two_of_four(owner, A, SPARGEL_OP_TRANSPOSE, &(int64_t){0}, &(int64_t){0});
   default:
     return spargel_spgemm(owner, A, A, SIZED(spargel_convert_options, .format = SPARGEL_CSC),
                           matrix, plan);
@@ -268,6 +273,63 @@ TEST(every_allocation_may_fail) {
   }
 }
 
+/* Each step makes a copy of the sparse operand, a plan, or the product in one call. */
+static spargel_status take_step(int step, const live_product *p) {
+  const product_case *c = &p->is;
+  const spargel_spmm_options *spmm =
+      SIZED(spargel_spmm_options, c->op_A, c->op_B, c->algorithm, c->flags);
+  spargel_matrix *matrix = NULL;
+  spargel_plan *plan = NULL;
+  spargel_status status;
+  if (step == 0)
+    status = spargel_matrix_create(p->context, c->sampled ? &p->C.host : &p->A.host, &matrix);
+  else if (step == 1 && c->sampled)
+    status = spargel_sddmm_plan(p->context, p->A.dense, p->B.dense, p->C.matrix, NULL, &plan);
+  else if (step == 1)
+    status = spargel_spmm_plan(p->context, p->A.matrix, p->B.dense, p->C.dense, spmm, &plan);
+  else
+    status = run_product(p);
+  assert_true(status == SPARGEL_OK || (!matrix && !plan));
+  spargel_matrix_destroy(matrix);
+  spargel_plan_destroy(plan);
+  return status;
+}
+
+/* A plan may do without a copy that it found no memory for. */
+static void fail_each_allocation(int step, const live_product *p) {
+  for (int64_t allowed = 0;; allowed++) {
+    until_failure = allowed;
+    spargel_status status = take_step(step, p);
+    bool failed_one = until_failure < 0;
+    until_failure = -1;
+    assert_int_equal(live_blocks, 0);
+    if (status == SPARGEL_OK && step == 2) {
+      judge_product(p);
+      upload_values(&p->C);
+    }
+    if (!failed_one) {
+      OK(status);
+      return;
+    }
+    if (status != SPARGEL_OK)
+      FAILS(status, SPARGEL_OUT_OF_MEMORY, "memory");
+    assert_true(memcmp(download_bytes(&p->C), p->C.bytes,
+                       p->C.count * spargel_type_size(p->is.C.type)) == 0);
+  }
+}
+
+TEST(every_allocation_of_a_product_of_matrices_may_fail) {
+  spargel_context *counted = context_with_allocator();
+  for (int kind = 0; kind < TYPICAL_CASES && kind < product_trials(2 * TYPICAL_CASES); kind++) {
+    product_case c = typical_case(kind);
+    live_product *p = begin_product(&c);
+    p->context = counted;
+    for (int step = p->C.batch > 1 ? 0 : 1; step < 3; step++)
+      fail_each_allocation(step, p);
+  }
+  end_product();
+}
+
 static int64_t bytes_of(const spargel_matrix *matrix) {
   spargel_matrix_desc desc = describe(matrix);
   return 4 * (desc.rows + 1 + 2 * desc.entries);
@@ -324,6 +386,29 @@ TEST(running_a_plan_allocates_nothing) {
   assert_int_equal(allocations, 0);
   OK(spargel_synchronize(counted));
   assert_product(&A, SPARGEL_F32, 1, x, 0, x, download_dense(y));
+}
+
+TEST(running_a_product_of_matrices_allocates_nothing) {
+  spargel_context *counted = context_with_allocator();
+  for (int kind = 0; kind < TYPICAL_CASES; kind++) {
+    product_case c = typical_case(kind);
+    live_product *p = begin_product(&c);
+    p->context = counted;
+    OK(plan_product(p));
+    if (kind % 2) {
+      replace_operand(p, &p->B);
+      replace_operand(p, &p->C);
+    }
+    allocations = 0;
+    until_failure = 1000;
+    spargel_status updated = spargel_plan_update_values(p->plan), ran = run_product(p);
+    until_failure = -1;
+    OK(updated);
+    OK(ran);
+    assert_int_equal(allocations, 0);
+    judge_product(p);
+  }
+  end_product();
 }
 
 /* The first matrix is indefinite, so its solver goes on from CG to MINRES. */

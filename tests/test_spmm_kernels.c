@@ -1,0 +1,256 @@
+/* Sparse times dense, in the shapes that reach each of a GPU's kernels. Every other case is plain,
+ * as the quickest path needs. */
+#include "products.h"
+
+static const product_types i8_into_i32 = {SPARGEL_I8, SPARGEL_I8, SPARGEL_I32},
+                           i8_into_f32 = {SPARGEL_I8, SPARGEL_I8, SPARGEL_F32};
+
+static product_types into_either_width(spargel_type type) {
+  return (product_types){type, type, random_below(2) ? type : SPARGEL_F32};
+}
+
+static void vary(product_case *c, int trial) {
+  if (trial % 2)
+    stray_from_plain(c);
+  if (trial % 8 == 7)
+    make_batch(c, 2, 1 + (int)random_below(3), (pattern_sharing)random_below(3));
+}
+
+/* ---- Rows ---- */
+
+TEST(spmm_by_whole_rows_is_right) {
+  for (int trial = 0; trial < product_trials(24); trial++) {
+    product_case c = plain_case(trial % 3 ? random_types() : uniform_types(SPARGEL_F32));
+    int64_t rows = sized_for_device(700, 150) + random_below(70);
+    c.algorithm = SPARGEL_ALGORITHM_LANE_GROUP;
+    c.pattern = random_model(SPARGEL_I8, rows, 120, rows * PICK(1, 7, 27, 70));
+    c.width = PICK(1, 2, 4, 8, 16, 32, 64, 128);
+    vary(&c, trial);
+    check_case(&c);
+  }
+}
+
+static void check_skewed(product_types types, int trial) {
+  product_case c = plain_case(types);
+  c.algorithm = trial % 3 == 2 ? SPARGEL_ALGORITHM_AUTO : SPARGEL_ALGORITHM_BALANCED;
+  c.how.format = trial % 4 == 3 ? random_layout().format : SPARGEL_CSR;
+  c.width = PICK(1, 5, 8, 32, 70, 128);
+  c.pattern = skewed_pattern(sized_for_device(1500, 300), 257, trial % 3 ? 2049 : 20000);
+  vary(&c, trial);
+  check_case(&c);
+}
+
+TEST(spmm_of_skewed_rows_is_right_in_f32) {
+  for (int trial = 0; trial < product_trials(12); trial++)
+    check_skewed(uniform_types(SPARGEL_F32), trial);
+}
+
+TEST(spmm_of_skewed_rows_is_right_in_other_types) {
+  for (int trial = 0; trial < product_trials(12); trial++)
+    check_skewed(trial % 3 ? random_types() : uniform_types(SPARGEL_F16), trial);
+}
+
+TEST(spmm_counts_each_entry_once_wherever_a_long_row_ends) {
+  for (int trial = 0; trial < product_trials(24); trial++) {
+    int64_t length = (INT64_C(2048) >> trial / 3 % 8) * (1 + trial / 24) + trial % 3 - 1;
+    int64_t lengths[] = {length % 3, length, 0, length, 1};
+    product_case c = plain_case(uniform_types(SPARGEL_F32));
+    c.algorithm = SPARGEL_ALGORITHM_BALANCED;
+    c.pattern = model_with_row_lengths(SPARGEL_I8, COUNT(lengths), 7, lengths);
+    c.width = PICK(4, 9, 32);
+    check_case(&c);
+  }
+}
+
+TEST(spmm_in_shared_tiles_is_right) {
+  for (int trial = 0; trial < product_trials(8); trial++) {
+    static const int64_t widths[] = {128, 200, 512};
+    product_case c = plain_case(trial % 5 == 4 ? random_types() : uniform_types(SPARGEL_F32));
+    c.algorithm = trial % 7 == 6 ? SPARGEL_ALGORITHM_AUTO : SPARGEL_ALGORITHM_TILED;
+    c.width = widths[trial % 3];
+    int64_t rows = on_real_gpu() || trial == 0 ? PICK(256, 300, 321) : 70, cols = PICK(640, 701);
+    c.pattern =
+        even_pattern(rows, cols, 1, c.width > 200 && !on_real_gpu() ? 5 : (int)PICK(5, 15, 40));
+    vary(&c, trial);
+    check_case(&c);
+  }
+}
+
+/* ---- Blocks ---- */
+
+static void check_blocks(spargel_format format, product_types types, int trial) {
+  static const int64_t blocks[] = {16, 32, 64, 48, 128};
+  int64_t b = blocks[trial % COUNT(blocks)], most = sized_for_device(400, 130) / b + 1;
+  product_case c = plain_case(types);
+  c.how = (layout){format, .index_type = SPARGEL_I32, .block = b};
+  c.algorithm = random_below(4) ? SPARGEL_ALGORITHM_TILED : SPARGEL_ALGORITHM_AUTO;
+  c.flags = types.A == SPARGEL_F32 ? SPARGEL_ALLOW_TF32 : 0;
+  c.width = on_real_gpu() || b < 64 ? PICK(8, 24, 100, 128, 264) : PICK(8, 24, 100);
+  int64_t rows = b * (1 + random_below(most)), cols = b * (2 + random_below(most - 1));
+  rows -= random_below(3) ? 0 : random_below(b);
+  cols -= random_below(3) ? 0 : random_below(b);
+  c.pattern = trial % 6 == 5 ? random_model(SPARGEL_I8, rows, cols, 2 * most)
+                             : even_pattern(rows, cols, b, 60);
+  vary(&c, trial);
+  c.flags |= trial % 10 == 3 ? SPARGEL_DENSE_TIMES_SPARSE : 0;
+  check_case(&c);
+}
+
+static void check_narrow_blocks(spargel_format format, spargel_type type) {
+  for (int trial = 0; trial < product_trials(6); trial++)
+    check_blocks(format, into_either_width(type), trial);
+}
+
+static void check_both_block_formats(product_types types) {
+  for (int trial = 0; trial < product_trials(6); trial++)
+    check_blocks(trial / 2 % 2 ? SPARGEL_BLOCKED_ELL : SPARGEL_BSR, types, trial);
+}
+
+TEST(spmm_of_large_blocks_is_right_in_f16_bsr) {
+  check_narrow_blocks(SPARGEL_BSR, SPARGEL_F16);
+}
+
+TEST(spmm_of_large_blocks_is_right_in_f16_blocked_ell) {
+  check_narrow_blocks(SPARGEL_BLOCKED_ELL, SPARGEL_F16);
+}
+
+TEST(spmm_of_large_blocks_is_right_in_bf16_bsr) {
+  check_narrow_blocks(SPARGEL_BSR, SPARGEL_BF16);
+}
+
+TEST(spmm_of_large_blocks_is_right_in_bf16_blocked_ell) {
+  check_narrow_blocks(SPARGEL_BLOCKED_ELL, SPARGEL_BF16);
+}
+
+TEST(spmm_of_large_blocks_is_right_in_i8_into_i32) {
+  NEEDS(SPARGEL_FEATURE_INTEGER_VALUES);
+  check_both_block_formats(i8_into_i32);
+}
+
+TEST(spmm_of_large_blocks_is_right_in_i8_into_f32) {
+  NEEDS(SPARGEL_FEATURE_INTEGER_VALUES);
+  check_both_block_formats(i8_into_f32);
+}
+
+TEST(spmm_of_large_blocks_is_right_in_tf32) {
+  check_both_block_formats(uniform_types(SPARGEL_F32));
+}
+
+TEST(spmm_of_large_blocks_keeps_every_bit_unless_tf32_is_allowed) {
+  for (int trial = 0; trial < product_trials(3); trial++) {
+    spargel_type A = trial % 3 == 2 ? SPARGEL_F16 : SPARGEL_F32;
+    product_case c = plain_case((product_types){A, SPARGEL_F32, SPARGEL_F32});
+    c.how = (layout){trial % 2 ? SPARGEL_BLOCKED_ELL : SPARGEL_BSR, 0, SPARGEL_I32, 0, 32};
+    c.algorithm = SPARGEL_ALGORITHM_TILED;
+    c.values = ALL_BITS;
+    c.pattern = even_pattern(96, 96, 32, 70);
+    c.width = 64;
+    check_case(&c);
+  }
+}
+
+/* ---- Private copies ---- */
+
+/* Runs it again after an update, on new operands. */
+static void check_copy(const product_case *c) {
+  live_product *p = begin_product(c);
+  run_and_judge(p);
+  if (p->plan) {
+    draw_values(&p->A, c->values);
+    OK(spargel_plan_update_values(p->plan));
+    replace_operand(p, &p->B);
+    replace_operand(p, &p->C);
+    run_and_judge(p);
+  }
+  end_product();
+}
+
+static void check_dense_tiles(product_types types, int trial) {
+  product_case c = plain_case(types);
+  int64_t rows = sized_for_device(256, 64), cols = sized_for_device(384, 128);
+  rows += PICK(0, 0, 7, 44);
+  cols += PICK(0, 0, 3, 24);
+  c.algorithm = SPARGEL_ALGORITHM_PACKED;
+  c.flags = SPARGEL_ALLOW_DENSE_TILES | (types.A == SPARGEL_F32 ? SPARGEL_ALLOW_TF32 : 0);
+  c.width = on_real_gpu() ? PICK(8, 100, 128, 264, 512) : PICK(24, 100, 128);
+  /* Repeated entries may have a sum that A's type cannot hold. */
+  c.pattern = trial % 4 == 2 ? random_model(SPARGEL_I8, rows, cols, rows * cols / 4)
+                             : even_pattern(rows, cols, 1, (int)PICK(10, 20, 30));
+  c.values = trial % 4 == 2 ? ALL_BITS : c.values;
+  vary(&c, trial);
+  c.flags |= trial % 6 == 3 ? SPARGEL_DENSE_TIMES_SPARSE : 0;
+  check_copy(&c);
+}
+
+TEST(spmm_in_dense_tiles_is_right_in_f16) {
+  for (int trial = 0; trial < product_trials(4); trial++)
+    check_dense_tiles(into_either_width(SPARGEL_F16), trial);
+}
+
+TEST(spmm_in_dense_tiles_is_right_in_bf16) {
+  for (int trial = 0; trial < product_trials(3); trial++)
+    check_dense_tiles(into_either_width(SPARGEL_BF16), trial);
+}
+
+TEST(spmm_in_dense_tiles_is_right_in_i8) {
+  NEEDS(SPARGEL_FEATURE_INTEGER_VALUES);
+  for (int trial = 0; trial < product_trials(3); trial++)
+    check_dense_tiles(trial % 3 == 1 ? i8_into_f32 : i8_into_i32, trial);
+}
+
+TEST(spmm_in_dense_tiles_is_right_in_f32) {
+  for (int trial = 0; trial < product_trials(2); trial++)
+    check_dense_tiles(uniform_types(SPARGEL_F32), trial);
+}
+
+static product_case two_of_four_case(product_types types, const int64_t shape[3], bool full) {
+  product_case c = plain_case(types);
+  c.algorithm = SPARGEL_ALGORITHM_TWO_OF_FOUR;
+  c.pattern = two_of_four_pattern(shape[0], shape[1], full);
+  c.width = shape[2];
+  return c;
+}
+
+static void check_two_of_four(product_types types, int trial) {
+  static const int64_t shapes[][3] = {
+      {256, 128, 64}, {5, 7, 3}, {33, 70, 17}, {64, 64, 136}, {300, 200, 130}};
+  product_case c = two_of_four_case(types, shapes[trial % COUNT(shapes)], trial % 3 == 2);
+  vary(&c, trial);
+  if (trial % 4 == 2)
+    c.B.order = c.C.order = SPARGEL_COLUMN_MAJOR;
+  if (trial % 6 == 3)
+    make_batch(&c, 3, 2, SHARED_PATTERN);
+  check_copy(&c);
+}
+
+TEST(spmm_of_two_of_four_is_right_in_f16) {
+  for (int trial = 0; trial < product_trials(5); trial++)
+    check_two_of_four(into_either_width(SPARGEL_F16), trial);
+}
+
+TEST(spmm_of_two_of_four_is_right_in_bf16) {
+  for (int trial = 0; trial < product_trials(4); trial++)
+    check_two_of_four(into_either_width(SPARGEL_BF16), trial);
+}
+
+TEST(spmm_of_two_of_four_is_right_in_f32) {
+  for (int trial = 0; trial < product_trials(3); trial++)
+    check_two_of_four(uniform_types(SPARGEL_F32), trial);
+}
+
+TEST(spmm_of_two_of_four_is_right_in_i8) {
+  NEEDS(SPARGEL_FEATURE_INTEGER_VALUES);
+  for (int trial = 0; trial < product_trials(3); trial++)
+    check_two_of_four(trial % 3 == 1 ? i8_into_f32 : i8_into_i32, trial);
+}
+
+TEST(spmm_of_two_of_four_is_right_over_many_tiles) {
+  if (!on_real_gpu())
+    SKIP("it is too slow without a GPU");
+  for (int trial = 0; trial < 3; trial++) {
+    product_case c = two_of_four_case(uniform_types(narrow_types[trial % 2]),
+                                      (int64_t[]){1024, 512, 1024}, trial == 0);
+    c.B.order = trial == 2 ? SPARGEL_COLUMN_MAJOR : SPARGEL_ROW_MAJOR;
+    check_case(&c);
+  }
+}
