@@ -195,16 +195,15 @@ TEST(a_bad_index_in_a_batch_is_named_with_its_item) {
   }
 }
 
-TEST(a_batch_is_sorted_only_if_every_item_is) {
-  int32_t offsets[] = {0, 2}, columns[] = {0, 1, 0, 2, 1, 2};
+TEST(a_batch_is_not_called_sorted_for_its_first_item_alone) {
+  int32_t offsets[] = {0, 2}, columns[] = {0, 1, 0, 2, 2, 1};
   spargel_matrix_desc *desc =
       SIZED(spargel_matrix_desc, .rows = 1, .cols = 3, .entries = 2, .offsets = offsets,
-            .column_indices = columns, .values = (double[6]){0}, .batch = 3, .index_stride = 2);
-  for (int repeats = 0; repeats < 2; repeats++) {
+            .column_indices = columns, .values = (double[6]){0}, .batch = 3);
+  for (; desc->index_stride <= 2; desc->index_stride += 2) {
     spargel_matrix **matrix = new_matrix();
-    columns[4] += repeats;
     OK(spargel_matrix_create(context, desc, matrix));
-    assert_int_equal(describe(*matrix).flags & SPARGEL_SORTED, repeats ? 0 : SPARGEL_SORTED);
+    assert_int_equal(describe(*matrix).flags, desc->index_stride ? 0 : SPARGEL_SORTED);
   }
 }
 
