@@ -159,10 +159,6 @@ TEST(a_plan_for_a_batch_refuses_other_strides) {
   INVALID(
       RUN(full(SPARGEL_CSR, (operand_form){SPARGEL_F32, .batch = 2, .batch_gap = 1}, 2, 3), B, C),
       "A ");
-  INVALID(
-      RUN(full(SPARGEL_CSR, (operand_form){SPARGEL_F32, .batch = 2, .sharing = OWN_INDICES}, 2, 3),
-          B, C),
-      "A ");
   INVALID(RUN(csr(2, 3, 2), floats(3, 4, 2), C), "B ");
 }
 

@@ -244,6 +244,23 @@ TEST(spmm_of_two_of_four_is_right_in_i8) {
     check_two_of_four(trial % 3 == 1 ? i8_into_f32 : i8_into_i32, trial);
 }
 
+/* The pattern is 2:4 along both its rows and its columns. */
+TEST(spmm_of_two_of_four_takes_dense_times_sparse) {
+  for (int trial = 0; trial < product_trials(3); trial++) {
+    product_case c = plain_case(into_either_width(narrow_types[trial % 2]));
+    c.algorithm = SPARGEL_ALGORITHM_TWO_OF_FOUR;
+    c.flags = SPARGEL_DENSE_TIMES_SPARSE;
+    c.width = PICK(7, 64, 130);
+    c.pattern = new_model(70, 90, 70 * 90);
+    for (int64_t i = 0; i < 70; i++)
+      for (int64_t j = 0; j < 90; j++)
+        if ((i + j + i / 4 * (j / 4)) % 4 < 2 && random_below(8))
+          add_entry(&c.pattern, i, j, 0);
+    vary(&c, trial);
+    check_copy(&c);
+  }
+}
+
 TEST(spmm_of_two_of_four_is_right_over_many_tiles) {
   if (!on_real_gpu())
     SKIP("it is too slow without a GPU");
