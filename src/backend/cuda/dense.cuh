@@ -38,6 +38,64 @@ template <class Value> struct Dense {
   }
 };
 
+// An array of indices of either width.
+struct Indices {
+  const unsigned *words;
+  int shift; // from elements to words
+
+  explicit Indices(spg_array array)
+      : words(data_of<const unsigned>(array)), shift(array.type == SPARGEL_I64) {}
+
+  SPG_DEVICE void skip(int64_t count) {
+    words += count << shift;
+  }
+
+  // For an index that is known to fit, or to be -1.
+  SPG_DEVICE int low_word(unsigned i) const {
+    return (int)__ldg(words + (i << shift));
+  }
+
+  SPG_DEVICE int64_t operator[](unsigned i) const {
+    return shift ? __ldg(reinterpret_cast<const int64_t *>(words) + i) : (int)__ldg(words + i);
+  }
+};
+
+// spg_sparse_batch, with what each thread would otherwise work out for itself.
+template <class Value> struct Sparse {
+  Indices offsets, lengths, targets, columns; // with pieces, the first are their starts
+  const Value *values;
+  int64_t lines, offset_stride, index_stride, value_stride;
+  int base;
+
+  explicit Sparse(const spg_sparse_batch &A)
+      : offsets(A.pieces.starts.buffer ? A.pieces.starts : A.offsets), lengths(A.pieces.lengths),
+        targets(A.pieces.targets), columns(A.columns), values(data_of<const Value>(A.values)),
+        lines(spg_line_count_of(&A)), offset_stride(A.offset_stride), index_stride(A.index_stride),
+        value_stride(A.value_stride), base(A.base) {}
+
+  SPG_DEVICE void go_to(unsigned item) {
+    if (item == 0)
+      return;
+    offsets.skip(item * offset_stride);
+    columns.skip(item * index_stride);
+    values += item * value_stride;
+  }
+
+  // As spg_line_at. A line past the last is empty.
+  SPG_DEVICE spg_line line(int64_t i) const {
+    if (i >= lines)
+      return {};
+    auto at = [=](Indices array, unsigned next) {
+      array.skip(i);
+      return array[next];
+    };
+    int64_t first = at(offsets, 0);
+    if (lengths.words)
+      return {first, first + at(lengths, 0), at(targets, 0)};
+    return {first - base, at(offsets, 1) - base, i};
+  }
+};
+
 // Which part of a product a block has. Columns change fastest, so that A is read once.
 struct Place {
   unsigned item, down, across;
@@ -111,15 +169,19 @@ template <class T> struct Output {
 
   explicit Output(const spg_spmm_operands &given) : Output(given.C, given.alpha, given.beta) {}
 
-  // Up to N elements of a row, of which `count` exist.
-  template <int N>
-  SPG_DEVICE void update(int64_t item, int64_t row, int64_t column, const T *sums,
-                         int64_t count) const {
+  // RUNS runs of N elements in a row, `step` apart. From the first on, `count` columns exist.
+  template <int N, int RUNS, class Count>
+  SPG_DEVICE void update_runs(int64_t item, int64_t row, int64_t column, const T *sums, Count count,
+                              int step) const {
     if (count <= 0)
       return;
     int64_t at = item * item_stride + row * row_stride + column;
+    T factor = alpha.get(), kept = beta.get();
     auto as = [&](auto *first) {
-      update_as<N>(first + at, sums, count < N ? (int)count : N, alpha.get(), beta.get());
+#pragma unroll
+      for (int i = 0; i < RUNS; i++, count -= step)
+        if (count > 0)
+          update_as<N>(first + at + i * step, sums + i * N, count < N ? (int)count : N, factor, kept);
     };
     if constexpr (std::is_same_v<T, float>) {
       if (type == SPARGEL_F16)
@@ -128,6 +190,11 @@ template <class T> struct Output {
         return as(static_cast<__nv_bfloat16 *>(values));
     }
     as(static_cast<T *>(values));
+  }
+
+  template <int N, class Count>
+  SPG_DEVICE void update(int64_t item, int64_t row, int64_t column, const T *sums, Count count) const {
+    update_runs<N, 1>(item, row, column, sums, count, 0);
   }
 };
 

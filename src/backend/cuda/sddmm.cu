@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(THREADS)
     }
   }
   T sum = deal_sums(sums);
-  out.template update<1>(place.item, 0, k, &sum, own_row >= 0);
+  out.template update<1>(place.item, 0, k, &sum, int{own_row >= 0});
 }
 
 // Adds 64 bytes of depth to a square of sums. The order along the depth does not matter if both

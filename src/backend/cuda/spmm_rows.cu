@@ -12,7 +12,8 @@ constexpr int MOST_THREADS = 1024;
 
 struct Shape {
   int column_bits, entry_bits; // of the lanes across the columns, and of the sets of those
-  int64_t lines, columns;
+  int turns;                   // the lines that a group takes, one after another
+  int64_t columns;
   Places places;
 };
 
@@ -24,18 +25,20 @@ template <class Value, class T, int PACKS, bool FAST> struct Lane {
   using Index = std::conditional_t<FAST, unsigned, int64_t>;
   using Loaded = std::conditional_t<FAST, uint4, Value>;
 
-  const char *columns, *B[PACKS];
+  Indices columns; // these two from the lane's next entry on
   const Value *values;
+  const char *const (&B)[PACKS];
   Index row_bytes;
-  int index_bytes;
   T sums[PACKS][WIDTH] = {};
 
-  // The low word of a wide index is enough if FAST.
-  SPG_DEVICE Index column_at(Count k) const {
-    const char *at = columns + (int64_t)k * index_bytes;
-    if (FAST || index_bytes == 4)
-      return __ldg(reinterpret_cast<const unsigned *>(at));
-    return __ldg(reinterpret_cast<const int64_t *>(at));
+  SPG_DEVICE void skip(int64_t entries) {
+    columns.skip(entries);
+    values += entries;
+  }
+
+  SPG_DEVICE void load_entry(int k, bool exists, Index &row, T &factor) const {
+    row = !exists ? 0 : FAST ? columns.low_word(k) : columns[k];
+    factor = convert<T>(exists ? load(values + k) : Value{});
   }
 
   // Adds the entries that exist. All loads are issued before the first is used.
@@ -60,100 +63,101 @@ template <class Value, class T, int PACKS, bool FAST> struct Lane {
 
   // Each lane loads the entries that it needs.
   SPG_DEVICE void sum_alone(Count length, int set, int sets) {
+    skip(set);
 #pragma unroll 1
-    for (Count k = set; k < length; k += ITEMS * sets) {
-      Index rows[ITEMS] = {};
-      T factors[ITEMS] = {};
+    for (Count left = length - set; left > 0; left -= ITEMS * sets, skip(ITEMS * sets)) {
+      Index rows[ITEMS];
+      T factors[ITEMS];
       bool exists[ITEMS];
 #pragma unroll
       for (int i = 0; i < ITEMS; i++)
-        if ((exists[i] = k + i * sets < length)) {
-          rows[i] = column_at(k + i * sets);
-          factors[i] = convert<T>(load(values + k + i * sets));
-        }
+        load_entry(i * sets, exists[i] = i * sets < left, rows[i], factors[i]);
       add(rows, factors, exists);
     }
   }
 
   // The group loads an entry for each of its lanes, a round ahead, and passes them around.
-  SPG_DEVICE void sum_together(Count length, int set, int sets, int lanes) {
-    int lane = threadIdx.x & (lanes - 1);
-    Index next_row = lane < length ? column_at(lane) : 0;
-    T next_factor = lane < length ? convert<T>(load(values + lane)) : T{};
+  SPG_DEVICE void sum_together(Count left, int set, int sets, int lanes) {
+    int lane = threadIdx.x & (lanes - 1), leader = threadIdx.x % WARP - lane + set;
+    Index next_row;
+    T next_factor;
+    skip(lane);
+    load_entry(0, lane < left, next_row, next_factor);
 #pragma unroll 1
-    for (Count k = 0; __any_sync(ALL_LANES, k < length); k += lanes) {
+    for (; __any_sync(ALL_LANES, left > 0); left -= lanes) {
       Index own_row = next_row;
       T own_factor = next_factor;
-      bool more = k + lanes + lane < length;
-      next_row = more ? column_at(k + lanes + lane) : 0;
-      next_factor = more ? convert<T>(load(values + k + lanes + lane)) : T{};
+      skip(lanes);
+      load_entry(0, lanes + lane < left, next_row, next_factor);
+      int first = 0;
 #pragma unroll 1
-      for (int first = 0; first < lanes && __any_sync(ALL_LANES, k + first < length);
-           first += ITEMS * sets) {
+      do {
         Index rows[ITEMS];
         T factors[ITEMS];
         bool exists[ITEMS];
 #pragma unroll
-        for (int i = 0; i < ITEMS; i++) {
-          int owner = first + i * sets + set;
-          exists[i] = k + owner < length;
-          rows[i] = __shfl_sync(ALL_LANES, own_row, owner, lanes);
+        for (int i = 0; i < ITEMS; i++, first += sets) {
+          exists[i] = first < left - set;
+          rows[i] = __shfl_sync(ALL_LANES, own_row, leader + first);
           factors[i] = by_parts(
-              own_factor, [=](auto part) { return __shfl_sync(ALL_LANES, part, owner, lanes); });
+              own_factor, [=](auto part) { return __shfl_sync(ALL_LANES, part, leader + first); });
         }
         add(rows, factors, exists);
-      }
+      } while (first < lanes && __any_sync(ALL_LANES, first < left));
     }
+  }
+
+  SPG_DEVICE void sum_sets(int across, int lanes) {
+#pragma unroll 1
+    for (int distance = across; distance < lanes; distance *= 2)
+#pragma unroll
+      for (int j = 0; j < PACKS * WIDTH; j++) {
+        T &sum = sums[j / WIDTH][j % WIDTH];
+        sum = sum + shuffle_xor(sum, distance);
+      }
   }
 };
 
 template <class Value, class T, int PACKS, bool FAST, bool TOGETHER>
 __global__ void __launch_bounds__(MOST_THREADS)
-    multiply_rows(const __grid_constant__ spg_sparse_batch A, const Dense<Value> B,
-                  const __grid_constant__ Output<T> C, const __grid_constant__ Output<T> partials,
-                  const Shape shape) {
-  Lane<Value, T, PACKS, FAST> own;
-  using Count = typename decltype(own)::Count;
-  constexpr int WIDTH = decltype(own)::WIDTH;
+    multiply_rows(Sparse<Value> A, const Dense<Value> B, const __grid_constant__ Output<T> C,
+                  const __grid_constant__ Output<T> partials, const Shape shape) {
+  using Own = Lane<Value, T, PACKS, FAST>;
+  using Count = typename Own::Count;
   Place place = shape.places.of_block();
-  int group_bits = shape.column_bits + shape.entry_bits, across = 1 << shape.column_bits;
-  int set = threadIdx.x >> shape.column_bits & ((1 << shape.entry_bits) - 1);
-  int64_t i = (int64_t)place.down * (blockDim.x >> group_bits) + (threadIdx.x >> group_bits);
-  int64_t column = ((int64_t)place.across * across * PACKS + (threadIdx.x & (across - 1))) * WIDTH;
-  spg_line line = i < shape.lines ? spg_line_at(&A, place.item, i) : spg_line{};
-  own.index_bytes = A.columns.type == SPARGEL_I32 ? 4 : 8;
-  own.columns = static_cast<const char *>(spg_data(A.columns)) +
-                (place.item * A.index_stride + line.first) * own.index_bytes;
-  own.values =
-      static_cast<const Value *>(spg_data(A.values)) + place.item * A.value_stride + line.first;
-  own.row_bytes = B.row_stride * sizeof(Value);
+  int across = 1 << shape.column_bits, sets = 1 << shape.entry_bits, step = across * Own::WIDTH;
+  int set = threadIdx.x >> shape.column_bits & (sets - 1);
+  int group_bits = shape.column_bits + shape.entry_bits, groups = blockDim.x >> group_bits;
+  Count columns = Count(shape.columns);
+  Count column = Count(place.across) * step * PACKS + (threadIdx.x & (across - 1)) * Own::WIDTH;
+  const char *corners[PACKS];
 #pragma unroll
   for (int p = 0; p < PACKS; p++) // lanes past the last column repeat it
-    own.B[p] = reinterpret_cast<const char *>(
-        B.row(place.item, -A.base) + min(column + p * across * WIDTH, shape.columns - WIDTH));
-  if constexpr (TOGETHER)
-    own.sum_together(Count(line.end - line.first), set, 1 << shape.entry_bits, 1 << group_bits);
-  else
-    own.sum_alone(Count(line.end - line.first), set, 1 << shape.entry_bits);
-  for (int distance = across; distance < 1 << group_bits; distance *= 2)
-#pragma unroll
-    for (int j = 0; j < PACKS * WIDTH; j++) {
-      T &sum = own.sums[j / WIDTH][j % WIDTH];
-      sum = sum + shuffle_xor(sum, distance);
-    }
-  if (set > 0 || i >= shape.lines)
-    return;
-  const Output<T> &out = line.target < 0 ? partials : C;
-#pragma unroll
-  for (int p = 0; p < PACKS; p++, column += across * WIDTH)
-    out.template update<WIDTH>(place.item, line.target < 0 ? ~line.target : line.target, column,
-                               own.sums[p], shape.columns - column);
+    corners[p] = reinterpret_cast<const char *>(B.row(place.item, -A.base) +
+                                                min(column + p * step, columns - Own::WIDTH));
+  A.go_to(place.item);
+  int64_t i = (int64_t)place.down * (groups * shape.turns) + (threadIdx.x >> group_bits);
+#pragma unroll 1
+  for (int turn = 0; turn < shape.turns; turn++, i += groups) {
+    spg_line line = A.line(i);
+    Own own = {A.columns, A.values, corners, typename Own::Index(B.row_stride * sizeof(Value))};
+    own.skip(line.first);
+    if constexpr (TOGETHER)
+      own.sum_together(Count(line.end - line.first), set, sets, across * sets);
+    else
+      own.sum_alone(Count(line.end - line.first), set, sets);
+    own.sum_sets(across, across * sets);
+    if (set == 0 && i < A.lines)
+      (line.target < 0 ? partials : C)
+          .template update_runs<Own::WIDTH, PACKS>(place.item, line.target < 0 ? ~line.target : line.target,
+                                        column, own.sums[0], columns - column, step);
+  }
 }
 
 int tuned(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; } //TUNE
 
 struct Choice {
-  int column_bits, entry_bits, packs, threads;
+  int column_bits, entry_bits, packs, threads, turns;
   bool together;
 };
 
@@ -166,9 +170,9 @@ Choice choose(const spargel_context *context, const spg_sparse_batch &A,
   int64_t threads = lines * operands.items * spg_divide_up(bytes, PACK_BYTES);
   while (bits + entry_bits < 5 && threads << entry_bits < context->info.processors * 1024 && 8 << entry_bits < A.longest)
     entry_bits++;
-  Choice choice = {bits, entry_bits, 1, 256, bits >= 2};
+  Choice choice = {bits, entry_bits, 1, 256, 1, bits >= 2};
   if (A.offsets.buffer) //TUNE
-    choice = {tuned("T_L", bits), tuned("T_E", entry_bits), tuned("T_U", 1), tuned("T_THREADS", 256), tuned("T_SHARE", bits >= 2) != 0}; //TUNE
+    choice = {tuned("T_L", bits), tuned("T_E", entry_bits), tuned("T_U", 1), tuned("T_THREADS", 256), tuned("T_N", 1), tuned("T_SHARE", bits >= 2) != 0}; //TUNE
   return choice;
 }
 
@@ -178,17 +182,17 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
   int64_t lines = spg_line_count_of(&A);
   int width = Lane<Value, T, PACKS, FAST>::WIDTH * PACKS << choice.column_bits;
   Places places = {operands.items,
-                   spg_divide_up(lines, choice.threads >> (choice.column_bits + choice.entry_bits)),
+                   spg_divide_up(lines, choice.turns * choice.threads >> (choice.column_bits + choice.entry_bits)),
                    spg_divide_up(operands.columns, width)};
   return launch(context, multiply_rows<Value, T, PACKS, FAST, TOGETHER>,
-                {places.count(), choice.threads}, A, Dense<Value>(operands.B), Output<T>(operands),
+                {places.count(), choice.threads}, Sparse<Value>(A), Dense<Value>(operands.B), Output<T>(operands),
                 Output<T>(operands.partials, {{1, 0}}, {}),
-                Shape{choice.column_bits, choice.entry_bits, lines, operands.columns, places});
+                Shape{choice.column_bits, choice.entry_bits, choice.turns, operands.columns, places});
 }
 
 template <class Value> bool can_be_fast(const spg_sparse_batch &A, const spg_spmm_operands &given) {
   return Dense<Value>(given.B).aligned && given.columns % Pack<Value>::SIZE == 0 &&
-         spg_max(A.longest, A.cols) < INT32_MAX - 1024 &&
+         spg_max(spg_max(A.longest, A.cols), given.columns) < INT32_MAX - (1 << 16) &&
          given.B.row_stride <= int64_t{UINT32_MAX / sizeof(Value)};
 }
 

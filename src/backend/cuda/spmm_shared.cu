@@ -13,41 +13,41 @@ constexpr int LANES = 8, MOST_THREADS = 1024, FEWEST_THREADS = 256;
 template <class Value> struct Row {
   static constexpr int WIDTH = Pack<Value>::SIZE, ROW_PACKS = SPG_TILE_COLUMNS / WIDTH,
                        PACKS = ROW_PACKS / LANES;
-  const char *columns;
+  Indices columns; // these two from this lane's entry among the row's next LANES
   const Value *values;
-  int index_bytes, base, left;
-  int column; // this lane's entry among the row's next LANES
+  int left, column;
   Value value;
   float sums[PACKS][WIDTH] = {};
 
-  // The low word of a wide index is enough.
   SPG_DEVICE void advance(int count) {
-    columns += count * index_bytes;
+    columns.words += count << columns.shift;
     values += count;
     left -= count;
-    column = left > 0 ? __ldg(reinterpret_cast<const int *>(columns)) : INT32_MAX;
+    column = left > 0 ? columns.low_word(0) : INT32_MAX;
     value = left > 0 ? __ldg(values) : Value{};
   }
 
-  SPG_DEVICE void add(const uint4 *row, float factor) {
+  // From an address in shared memory.
+  SPG_DEVICE void add(unsigned row, float factor) {
+    uint4 bits[PACKS];
 #pragma unroll
-    for (int p = 0; p < PACKS; p++) {
-      uint4 bits = row[p * LANES];
-      auto pack = same_bits<Pack<Value>>(bits);
+    for (int p = 0; p < PACKS; p++)
+      asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(bits[p].x), "=r"(bits[p].y), "=r"(bits[p].z), "=r"(bits[p].w)
+                   : "r"(row + p * LANES * PACK_BYTES));
 #pragma unroll
-      for (int j = 0; j < WIDTH; j++)
-        sums[p][j] += factor * widen(pack.at[j]);
-    }
+    for (int j = 0; j < PACKS * WIDTH; j++)
+      sums[j / WIDTH][j % WIDTH] += factor * widen(same_bits<Pack<Value>>(bits[j / WIDTH]).at[j % WIDTH]);
   }
 
-  // Takes the entries whose rows of B, from `first` up to `end`, are in `chunk`.
-  SPG_DEVICE void sum_chunk(const uint4 *chunk, int first, int end) {
+  // Takes the entries whose rows of B, from `first` up to `end`, are at the address `chunk`.
+  SPG_DEVICE void sum_chunk(unsigned chunk, int first, int end) {
     for (int longest = LANES; longest == LANES;) {
-      unsigned inside = __ballot_sync(ALL_LANES, column < end + base);
+      unsigned inside = __ballot_sync(ALL_LANES, column < end);
       int count = __popc(inside >> (threadIdx.x % WARP / LANES * LANES) & 0xff);
       inside |= inside >> 16;
       longest = __popc((inside | inside >> 8) & 0xff);
-      unsigned own_row = unsigned(column - base - first) * ROW_PACKS;
+      unsigned own_row = unsigned(column - first) * (ROW_PACKS * PACK_BYTES);
       float own_factor = widen(value);
       if (count > 0)
         advance(count);
@@ -76,40 +76,31 @@ SPG_DEVICE void fetch_chunk(uint4 *chunk, const Dense<Value> &B, const Value *co
 
 template <class Value>
 __global__ void __launch_bounds__(MOST_THREADS)
-    multiply_shared(const __grid_constant__ spg_sparse_batch A, const Dense<Value> B,
+    multiply_shared(Sparse<Value> A, int cols, const Dense<Value> B,
                     const Output<float> C, int64_t columns, Places places, int chunk_rows) {
   extern __shared__ uint4 chunks[];
-  Row<Value> own;
   constexpr int WIDTH = Row<Value>::WIDTH;
   Place place = places.of_block();
-  int lane = threadIdx.x % LANES, chunk_packs = chunk_rows * Row<Value>::ROW_PACKS, cols = (int)A.cols;
+  int lane = threadIdx.x % LANES, chunk_packs = chunk_rows * Row<Value>::ROW_PACKS;
   int64_t row = (int64_t)place.down * (blockDim.x / LANES) + threadIdx.x / LANES;
   int64_t left = (int64_t)place.across * SPG_TILE_COLUMNS;
   int width = (int)min(columns - left, int64_t{SPG_TILE_COLUMNS});
   fetch_chunk(chunks, B, B.row(place.item, 0) + left, min(chunk_rows, cols), width);
-  spg_line line = row < A.rows ? spg_line_at(&A, place.item, row) : spg_line{};
-  own.index_bytes = A.columns.type == SPARGEL_I32 ? 4 : 8;
-  own.columns = static_cast<const char *>(spg_data(A.columns)) +
-                (place.item * A.index_stride + line.first + lane) * own.index_bytes;
-  own.values = static_cast<const Value *>(spg_data(A.values)) + place.item * A.value_stride +
-               line.first + lane;
-  own.base = A.base;
-  own.left = int(line.end - line.first) - lane;
+  A.go_to(place.item);
+  spg_line line = A.line(row);
+  A.columns.skip(line.first + lane);
+  Row<Value> own = {A.columns, A.values + line.first + lane, int(line.end - line.first) - lane};
   own.advance(0);
   for (int first = 0, turn = 0; first < cols; first += chunk_rows, turn ^= 1) {
     int end = first + chunk_rows;
     await_fetches<0>();
     fetch_chunk(chunks + (turn ^ 1) * chunk_packs, B, B.row(place.item, end) + left,
                 min(chunk_rows, cols - end), width);
-    own.sum_chunk(chunks + turn * chunk_packs + lane, first, end);
+    own.sum_chunk(shared_address(chunks + turn * chunk_packs + lane), first + A.base, end + A.base);
   }
-  if (row >= A.rows)
-    return;
-#pragma unroll
-  for (int p = 0; p < Row<Value>::PACKS; p++) {
-    int column = (p * LANES + lane) * WIDTH;
-    C.update<WIDTH>(place.item, row, left + column, own.sums[p], width - column);
-  }
+  if (row < A.lines)
+    C.update_runs<WIDTH, Row<Value>::PACKS>(place.item, row, left + lane * WIDTH, own.sums[0],
+                                            width - lane * WIDTH, LANES * WIDTH);
 }
 
 } // namespace
@@ -132,7 +123,7 @@ spargel_status spg_cuda_multiply_shared(spargel_context *context, const spg_spar
   auto start = [&](auto value, float) {
     using Value = decltype(value);
     return launch(context, multiply_shared<Value>,
-                  {places.count(), threads, size_t{2} * chunk_rows * row_bytes}, *A,
+                  {places.count(), threads, size_t{2} * chunk_rows * row_bytes}, Sparse<Value>(*A), (int)A->cols,
                   Dense<Value>(operands->B), Output<float>(*operands), operands->columns, places,
                   chunk_rows);
   };
