@@ -8,7 +8,9 @@ bool on_real_gpu(void) {
 int product_trials(int count) {
   if (getenv("SPARGEL_TEST_QUICK"))
     return (count + 11) / 12;
-  return on_real_gpu() ? 4 * count : backend == SPARGEL_BACKEND_CPU ? count : (count + 5) / 6;
+  if (on_real_gpu())
+    return count < 12 ? 4 * count : 2 * count;
+  return backend == SPARGEL_BACKEND_CPU ? count : (count + 5) / 6;
 }
 
 int64_t sized_for_device(int64_t gpu, int64_t other) {

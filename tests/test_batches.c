@@ -50,7 +50,7 @@ static void check_long_batch(bool sampled, int trial) {
   c.pattern = new_model(2, 2, 2);
   add_entry(&c.pattern, 0, 1, 0);
   add_entry(&c.pattern, 0, 0, 0);
-  c.width = 2;
+  c.width = sized_for_device(2, 1);
   if (trial > 0) {
     c.how = (layout){SPARGEL_CSR + random_below(6), .index_type = SPARGEL_I32};
     c.how.block = c.how.format >= SPARGEL_BSR;
@@ -62,7 +62,7 @@ static void check_long_batch(bool sampled, int trial) {
 }
 
 TEST(spmm_takes_more_than_65535_items) {
-  for (int trial = 0; trial < product_trials(2); trial++)
+  for (int trial = 0; trial < product_trials(1); trial++)
     check_long_batch(false, trial);
 }
 

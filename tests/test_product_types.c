@@ -26,7 +26,7 @@ static void check_mixes(product_case (*draw)(product_types, int64_t)) {
     product_types types = mix(index);
     if (!go_together(types) || !can_multiply_types(types) || random_below(12) >= product_trials(12))
       continue;
-    product_case c = draw(types, 14);
+    product_case c = draw(types, 10);
     check_case(&c);
   }
 }

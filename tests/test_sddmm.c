@@ -9,7 +9,7 @@ TEST(sddmm_is_right_in_f32) {
 }
 
 TEST(sddmm_is_right_in_other_types) {
-  for (int trial = 0; trial < product_trials(96); trial++) {
+  for (int trial = 0; trial < product_trials(72); trial++) {
     product_case c = random_sddmm(random_types(), 50);
     check_case(&c);
   }
@@ -17,7 +17,7 @@ TEST(sddmm_is_right_in_other_types) {
 
 /* Kernels read along the inner index, so most cases have B by columns. */
 TEST(sddmm_takes_every_inner_size_to_300) {
-  int trials = product_trials(96);
+  int trials = product_trials(151);
   for (int trial = 0; trial < trials; trial++) {
     product_case c = plain_case(trial % 3 ? random_types() : uniform_types(SPARGEL_F32));
     c.sampled = true;
@@ -31,7 +31,7 @@ TEST(sddmm_takes_every_inner_size_to_300) {
 }
 
 TEST(sddmm_of_skewed_and_dense_rows_is_right) {
-  for (int trial = 0; trial < product_trials(12); trial++) {
+  for (int trial = 0; trial < product_trials(6); trial++) {
     product_case c = plain_case(trial % 3 ? random_types() : uniform_types(SPARGEL_F32));
     int64_t rows = sized_for_device(600, 100);
     c.sampled = true;

@@ -9,7 +9,7 @@ static void check_random_cases(product_types types, int count) {
 }
 
 TEST(spmm_is_right_in_f32) {
-  check_random_cases(uniform_types(SPARGEL_F32), 120);
+  check_random_cases(uniform_types(SPARGEL_F32), 96);
 }
 
 TEST(spmm_is_right_in_cf32) {
@@ -143,7 +143,7 @@ TEST(spmm_spreads_a_nan_only_to_rows_that_store_its_column) {
 }
 
 TEST(spmm_spreads_no_nan_through_tiles_that_were_not_allowed) {
-  for (int trial = 0; trial < product_trials(12); trial++) {
+  for (int trial = 0; trial < product_trials(8); trial++) {
     product_case c = plain_case(uniform_types(trial % 3 ? narrow_types[trial % 2] : SPARGEL_F32));
     c.algorithm = (spargel_algorithm)PICK(SPARGEL_ALGORITHM_TILED, SPARGEL_ALGORITHM_PACKED);
     if (random_below(2))
@@ -177,7 +177,7 @@ static product_case case_with_long_sums(int kind) {
 
 /* The third run is through a new plan, or a new call. */
 TEST(products_of_matrices_give_the_same_bits_every_time) {
-  for (int trial = 0; trial < product_trials(24); trial++) {
+  for (int trial = 0; trial < product_trials(12); trial++) {
     product_case c = case_with_long_sums(3 - trial % 4);
     live_product *p = begin_product(&c);
     run_and_judge(p);

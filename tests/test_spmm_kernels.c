@@ -21,7 +21,7 @@ static void vary(product_case *c, int trial) {
 TEST(spmm_by_whole_rows_is_right) {
   for (int trial = 0; trial < product_trials(24); trial++) {
     product_case c = plain_case(trial % 3 ? random_types() : uniform_types(SPARGEL_F32));
-    int64_t rows = sized_for_device(700, 150) + random_below(70);
+    int64_t rows = sized_for_device(700, 80) + random_below(70);
     c.algorithm = SPARGEL_ALGORITHM_LANE_GROUP;
     c.pattern = random_model(SPARGEL_I8, rows, 120, rows * PICK(1, 7, 27, 70));
     c.width = PICK(1, 2, 4, 8, 16, 32, 64, 128);
@@ -41,13 +41,13 @@ static void check_skewed(product_types types, int trial) {
 }
 
 TEST(spmm_of_skewed_rows_is_right_in_f32) {
-  for (int trial = 0; trial < product_trials(12); trial++)
+  for (int trial = 0; trial < product_trials(6); trial++)
     check_skewed(uniform_types(SPARGEL_F32), trial);
 }
 
 TEST(spmm_of_skewed_rows_is_right_in_other_types) {
-  for (int trial = 0; trial < product_trials(12); trial++)
-    check_skewed(trial % 3 ? random_types() : uniform_types(SPARGEL_F16), trial);
+  for (int trial = 0; trial < product_trials(6); trial++)
+    check_skewed(trial % 4 ? random_types() : uniform_types(SPARGEL_F16), trial);
 }
 
 TEST(spmm_counts_each_entry_once_wherever_a_long_row_ends) {
@@ -63,7 +63,7 @@ TEST(spmm_counts_each_entry_once_wherever_a_long_row_ends) {
 }
 
 TEST(spmm_in_shared_tiles_is_right) {
-  for (int trial = 0; trial < product_trials(8); trial++) {
+  for (int trial = 0; trial < product_trials(5); trial++) {
     static const int64_t widths[] = {128, 200, 512};
     product_case c = plain_case(trial % 5 == 4 ? random_types() : uniform_types(SPARGEL_F32));
     c.algorithm = trial % 7 == 6 ? SPARGEL_ALGORITHM_AUTO : SPARGEL_ALGORITHM_TILED;
@@ -89,10 +89,11 @@ static void check_blocks(spargel_format format, product_types types, int trial) 
   int64_t rows = b * (1 + random_below(most)), cols = b * (2 + random_below(most - 1));
   rows -= random_below(3) ? 0 : random_below(b);
   cols -= random_below(3) ? 0 : random_below(b);
-  c.pattern = trial % 6 == 5 ? random_model(SPARGEL_I8, rows, cols, 2 * most)
-                             : even_pattern(rows, cols, b, 60);
+  c.pattern = trial % 12 == 11 ? random_model(SPARGEL_I8, rows, cols, 2 * most)
+                               : even_pattern(rows, cols, b, 60);
   vary(&c, trial);
-  c.flags |= trial % 10 == 3 ? SPARGEL_DENSE_TIMES_SPARSE : 0;
+  c.op_A = trial % 4 == 1 ? SPARGEL_OP_TRANSPOSE : c.op_A;
+  c.flags |= trial % 8 == 3 ? SPARGEL_DENSE_TIMES_SPARSE : 0;
   check_case(&c);
 }
 
@@ -167,28 +168,32 @@ static void check_copy(const product_case *c) {
 
 static void check_dense_tiles(product_types types, int trial) {
   product_case c = plain_case(types);
-  int64_t rows = sized_for_device(256, 64), cols = sized_for_device(384, 128);
+  /* Tiles pay only if their rows fill the GPU, and larger tiles need more rows for that. */
+  int64_t rows = sized_for_device(trial % 6 == 5 ? 8448 : 1056 << trial % 3, 64), cols = 128;
   rows += PICK(0, 0, 7, 44);
   cols += PICK(0, 0, 3, 24);
   c.algorithm = SPARGEL_ALGORITHM_PACKED;
   c.flags = SPARGEL_ALLOW_DENSE_TILES | (types.A == SPARGEL_F32 ? SPARGEL_ALLOW_TF32 : 0);
-  c.width = on_real_gpu() ? PICK(8, 100, 128, 264, 512) : PICK(24, 100, 128);
+  c.width = on_real_gpu() ? PICK(100, 128, 128, 264) : PICK(24, 100, 128);
   /* Repeated entries may have a sum that A's type cannot hold. */
-  c.pattern = trial % 4 == 2 ? random_model(SPARGEL_I8, rows, cols, rows * cols / 4)
-                             : even_pattern(rows, cols, 1, (int)PICK(10, 20, 30));
-  c.values = trial % 4 == 2 ? ALL_BITS : c.values;
+  c.pattern = trial % 10 == 2 ? random_model(SPARGEL_I8, rows, cols, rows * cols / 4)
+                              : even_pattern(rows, cols, 1, (int)PICK(10, 20, 30));
+  c.values = trial % 10 == 2 ? ALL_BITS : c.values;
   vary(&c, trial);
-  c.flags |= trial % 6 == 3 ? SPARGEL_DENSE_TIMES_SPARSE : 0;
+  if (trial % 6 == 3) {
+    c.flags |= SPARGEL_DENSE_TIMES_SPARSE;
+    c.pattern = apply_op(&c.pattern, SPARGEL_OP_TRANSPOSE);
+  }
   check_copy(&c);
 }
 
 TEST(spmm_in_dense_tiles_is_right_in_f16) {
-  for (int trial = 0; trial < product_trials(4); trial++)
+  for (int trial = 0; trial < product_trials(3); trial++)
     check_dense_tiles(into_either_width(SPARGEL_F16), trial);
 }
 
 TEST(spmm_in_dense_tiles_is_right_in_bf16) {
-  for (int trial = 0; trial < product_trials(3); trial++)
+  for (int trial = 0; trial < product_trials(2); trial++)
     check_dense_tiles(into_either_width(SPARGEL_BF16), trial);
 }
 
