@@ -13,6 +13,7 @@ from ._c import lib as _lib
 from ._device import DeviceInfo, devices
 from ._extract import Blocks, extract, extract_batches
 from ._io import mmread, mmwrite
+from ._matmul import is_two_of_four, matmul, prune_two_of_four, sddmm, sddmm_values
 from ._matrix import _unpickle as _unpickle
 from ._matrix import bsr_array, coo_array, csc_array, csr_array, sparray
 from ._stack import block_array, block_diag, hstack, tril, triu, vstack
@@ -35,10 +36,15 @@ __all__ = [
     "extract",
     "extract_batches",
     "hstack",
+    "is_two_of_four",
     "issparse",
     "linalg",
+    "matmul",
     "mmread",
     "mmwrite",
+    "prune_two_of_four",
+    "sddmm",
+    "sddmm_values",
     "sparray",
     "tril",
     "triu",

@@ -3,13 +3,12 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arithmetic, _export, _product
+from . import _arithmetic, _export, _product, _spmm
 from ._arrays import NUMPY, DType, as_array, is_sparse, like_original
 from ._c import Op
 from ._elements import Elements
@@ -66,12 +65,10 @@ class Algebra(Elements):
         if is_sparse(other):
             return self._times_sparse(other, op, from_left=from_left)
         x, kind = as_array(other, "the dense operand")
-        flip = from_left and x.ndim == 2
-        if kind.is_differentiated(x):
-            y = import_module("spargel.torch")._multiply(self._storage, op, x.T if flip else x)
+        if x.ndim == 1 and not kind.is_differentiated(x):
+            y = _product.multiply(self._storage, op, x, kind)
         else:
-            y = _product.multiply(self._storage, op, x.T if flip else x, kind)
-        y = y.T if flip else y
+            y = _spmm.product(self._storage, op, x, kind, from_left=from_left)
         return y if x is other else like_original(y, other)
 
     def _times_sparse(self, other: Any, op: Op, *, from_left: bool) -> Any:

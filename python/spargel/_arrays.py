@@ -41,6 +41,24 @@ class Kind:
         x = np.asarray(x, dtype, order="C")
         return x if x.flags.aligned else x.copy()
 
+    def steps(self, x: Any) -> tuple[int, ...]:
+        """The strides, in elements."""
+        return tuple(stride // x.itemsize for stride in x.strides)
+
+    def holds(self, x: Any, dtype: DType) -> bool:
+        """Whether x's memory is its very values in this type, a whole number of them apart."""
+        whole = all(stride % x.itemsize == 0 for stride in x.strides)
+        return bool(x.dtype == dtype and whole and getattr(x.flags, "aligned", True))
+
+    def broadcast(self, x: Any, shape: tuple[int, ...]) -> Any:
+        return np.broadcast_to(x, shape)
+
+    def assign(self, x: Any, values: Any) -> None:
+        x[...] = values
+
+    def note_written(self, x: Any) -> None:
+        """After the C library has written to x."""
+
     def empty(self, shape: tuple[int, ...], dtype: DType, like: Any) -> Any:
         return np.empty(shape, dtype)
 
@@ -74,6 +92,13 @@ class _CuPy(Kind):
             return x
         with x.device:
             return x.astype(dtype, order="C")
+
+    def broadcast(self, x: Any, shape: tuple[int, ...]) -> Any:
+        return self.cupy.broadcast_to(x, shape)
+
+    def assign(self, x: Any, values: Any) -> None:
+        with x.device:
+            x[...] = values
 
     def empty(self, shape: tuple[int, ...], dtype: DType, like: Any) -> Any:
         if like.data.device_id == self.cupy.cuda.runtime.getDevice():
@@ -122,6 +147,18 @@ class _Torch(Kind):
         if x.dtype != self.theirs[dtype] or not x.is_contiguous():
             x = x.to(self.theirs[dtype]).contiguous()
         return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
+
+    def steps(self, x: Any) -> tuple[int, ...]:
+        return tuple(x.stride())
+
+    def holds(self, x: Any, dtype: DType) -> bool:
+        return x.dtype == self.theirs[dtype] and not x.is_conj() and not x.is_neg()
+
+    def broadcast(self, x: Any, shape: tuple[int, ...]) -> Any:
+        return x.expand(shape)
+
+    def note_written(self, x: Any) -> None:
+        self.torch.autograd.graph.increment_version(x)  # for graphs that saved its old values
 
     def empty(self, shape: tuple[int, ...], dtype: DType, like: Any) -> Any:
         return like.new_empty(shape, dtype=self.theirs[dtype])
@@ -182,6 +219,12 @@ def as_array(x: Any, name: str) -> tuple[Any, Kind]:
     if dtype.kind not in "biufc":
         raise TypeError(f"{name} must hold numbers, but its dtype is {dtype}")
     return x, kind
+
+
+def dtype_from(given: Any) -> DType:
+    """Also of one of PyTorch's types."""
+    is_torchs = type(given).__module__ == "torch"
+    return np.dtype(str(given).removeprefix("torch.") if is_torchs else given)
 
 
 def copy_of(x: Any) -> Any:

@@ -211,8 +211,10 @@ def from_parts(parts: Parts, device: Device | None, dtype: DType | None = None) 
     return Storage(device, _create(device, desc, arrays), dtype)
 
 
-def from_dense(given: Any, device: Device | None, dtype: DType | None) -> Storage:
-    """As CSR."""
+def from_dense(
+    given: Any, device: Device | None, dtype: DType | None, function: Any = lib.spargel_from_dense
+) -> Storage:
+    """As CSR. `function` chooses the entries."""
     array, kind = as_array(given, "the matrix")
     if array.ndim != 2:
         raise ValueError(f"a dense matrix must have two dimensions, not shape {tuple(array.shape)}")
@@ -223,9 +225,7 @@ def from_dense(given: Any, device: Device | None, dtype: DType | None) -> Storag
     context, made = device.context, c_void_p()
     with context.lock:
         _dense.follow(context, device, kind)
-        context.call(
-            lib.spargel_from_dense, _dense.Operand(context, device, array, kind), None, made
-        )
+        context.call(function, _dense.Operand(context, device, array, kind), None, made)
         return Storage(device, Handle(context, "matrix", made), dtype)
 
 

@@ -25,6 +25,7 @@ class Status(IntEnum):
 
 class Feature(IntFlag):
     DOUBLE = 1
+    INTEGER_VALUES = 4
     EMULATED = 16
 
 
@@ -35,6 +36,14 @@ class Op(IntEnum):
     CONJUGATE = 3
 
 
+class ProductFlag(IntFlag):
+    DENSE_TIMES_SPARSE = 1
+    ALLOW_DENSE_TILES = 2
+    ALLOW_TF32 = 4
+    CALLERS_WORKSPACE = 8
+
+
+ALGORITHMS = {"auto": 0, "lane-group": 2, "balanced": 3, "packed": 4, "tiled": 5, "two-of-four": 6}
 BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2, "vulkan": 3}
 FORMATS = {"csr": 1, "coo": 2, "csc": 3, "bsr": 4}
 METHODS = {"auto": 0, "cg": 1, "bicgstab": 2, "gmres": 3, "minres": 4, "lsmr": 5}
@@ -55,6 +64,7 @@ TYPES: dict[np.dtype[Any], int] = {
     np.dtype(np.int32): 5,
     np.dtype(np.int64): 6,
     np.dtype(np.float16): 7,
+    np.dtype(np.int8): 11,
 }
 DTYPES = {code: dtype for dtype, code in TYPES.items()}
 UNCHECKED, SORTED, DROP_ZEROS, IN_PLACE, NO_FINAL_WAIT = 1, 2, 8, 16, 32
@@ -62,7 +72,7 @@ RANGE, LIST, MASK = 1, 2, 3
 FROM_END = 1
 VALUES, BYTES, BITS = 0, 1, 2
 COMPARISONS = {"!=": 0, ">": 1, ">=": 2, "<": 3, "<=": 4}
-ROW_MAJOR = 1
+COLUMN_MAJOR, ROW_MAJOR = 0, 1
 PACKED = 4
 INITIAL_GUESS, SHOW_ITERATES, MIXED_PRECISION, MULTICOLOR = 1, 2, 4, 8
 UPPER, UNIT_DIAGONAL = 1, 2
@@ -104,7 +114,12 @@ class ContextOptions(Sized):
 
 
 class DenseDesc(Sized):
-    _fields_ = _fields((c_int, "type order"), (c_int64, "rows cols leading"), (c_void_p, "values"))
+    _fields_ = _fields(
+        (c_int, "type order"),
+        (c_int64, "rows cols leading"),
+        (c_void_p, "values"),
+        (c_int64, "batch batch_stride"),
+    )
 
 
 class MatrixDesc(Sized):
@@ -113,7 +128,7 @@ class MatrixDesc(Sized):
         (c_int64, "rows cols entries"),
         (c_void_p, "offsets row_indices column_indices values"),
         (c_uint64, "flags"),
-        (c_int64, "block_size slice_height"),
+        (c_int64, "block_size slice_height batch offset_stride index_stride value_stride"),
     )
 
 
@@ -165,7 +180,20 @@ class SpmvOptions(Sized):
 
 
 class PlanInfo(Sized):
-    _fields_ = _fields((c_int64, "bytes"), (c_char_p, "description"), (c_int, "algorithm op"))
+    _fields_ = _fields(
+        (c_int64, "bytes"),
+        (c_char_p, "description"),
+        (c_int, "algorithm op"),
+        (c_int64, "workspace_bytes"),
+    )
+
+
+class SpmmOptions(Sized):
+    _fields_ = _fields((c_int, "op_A op_B algorithm"), (c_uint64, "flags"))
+
+
+class SddmmOptions(Sized):
+    _fields_ = _fields((c_int, "op_A op_B"), (c_uint64, "flags"))
 
 
 class SolveResult(Sized):
@@ -223,6 +251,12 @@ class ReadOptions(Sized):
     _fields_ = _fields((c_int, "value_type index_type"))
 
 
+def code_of(names: dict[str, int], what: str, name: str) -> int:
+    if name not in names:
+        raise ValueError(f"{what} is {name!r}, but must be one of {', '.join(names)}")
+    return names[name]
+
+
 class IndexOutOfRangeError(IndexError, ValueError):
     """An index lies outside the matrix. SciPy's constructors raise ValueError for this."""
 
@@ -253,11 +287,12 @@ def check(status: int) -> None:
         raise _EXCEPTIONS.get(status, RuntimeError)(last_error())
 
 
-def _declare() -> None:
+def _arguments() -> dict[str, list[Any]]:
     any_ = c_void_p  # a handle or an address
     out = POINTER(c_void_p)
     form, axes = POINTER(ConvertOptions), [POINTER(Index)] * 2
-    arguments: dict[str, list[Any]] = {
+    product = [Scalar, any_, any_, Scalar, any_]
+    return {
         "device_describe": [c_int, c_int, POINTER(DeviceInfo)],
         "context_create": [POINTER(ContextOptions), out],
         "synchronize": [any_],
@@ -296,6 +331,15 @@ def _declare() -> None:
         "spgemm": [any_, any_, any_, form, out, out],
         "spmv_plan": [any_, any_, POINTER(SpmvOptions), out],
         "spmv_run": [any_, Scalar, any_, Scalar, any_],
+        "spmm": [any_, *product, POINTER(SpmmOptions)],
+        "spmm_plan": [any_] * 4 + [POINTER(SpmmOptions), out],
+        "spmm_run": [any_, *product],
+        "sddmm": [any_, *product, POINTER(SddmmOptions)],
+        "sddmm_plan": [any_] * 4 + [POINTER(SddmmOptions), out],
+        "sddmm_run": [any_, *product],
+        "prune_two_of_four": [any_, any_, form, out],
+        "check_two_of_four": [any_, any_, c_int, POINTER(c_int64), POINTER(c_int64)],
+        "plan_set_workspace": [any_, any_, c_int64],
         "plan_update_values": [any_],
         "plan_describe": [any_, POINTER(PlanInfo)],
         "solve": [any_] * 4 + [POINTER(SolveOptions), POINTER(SolveResult)],
@@ -309,11 +353,14 @@ def _declare() -> None:
         "matrix_write": [any_, any_, c_char_p],
         "dense_write": [any_, any_, c_char_p],
     }
-    for name, kinds in arguments.items():
+
+
+def _declare() -> None:
+    for name, kinds in _arguments().items():
         getattr(lib, f"spargel_{name}").argtypes = kinds
     for kind in ("context", "dense", "matrix", "plan", "solver"):
         destroy = getattr(lib, f"spargel_{kind}_destroy")
-        destroy.argtypes, destroy.restype = [any_], None
+        destroy.argtypes, destroy.restype = [c_void_p], None
     for name in ("version", "last_error"):
         getattr(lib, f"spargel_{name}").restype = c_char_p
 

@@ -1,35 +1,43 @@
 """Dense objects of the C library, around or from the caller's arrays."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _c
 from ._arrays import NUMPY, DType, Kind
 from ._c import lib
 from ._device import Context, Device, Handle
 
-_REMEMBERED_VECTORS = 64
+_REMEMBERED_ARRAYS = 64
 
 
-def describe(dtype: DType, rows: int, cols: int, address: int | None) -> _c.DenseDesc:
-    return _c.DenseDesc(
-        type=_c.TYPES[dtype], order=_c.ROW_MAJOR, rows=rows, cols=cols, values=address
-    )
+class Layout(NamedTuple):
+    """Where the elements of a batch of matrices are. The fields are spargel_dense_desc's."""
+
+    rows: int
+    cols: int = 1
+    order: int = _c.ROW_MAJOR
+    leading: int = 0
+    batch: int = 1
+    batch_stride: int = 0
 
 
-def wrap(context: Context, address: int, dtype: DType, rows: int, cols: int = 1) -> Handle:
-    return context.make("dense", lib.spargel_dense_wrap, describe(dtype, rows, cols, address))
+def describe(dtype: DType, layout: Layout, address: int | None) -> _c.DenseDesc:
+    return _c.DenseDesc(type=_c.TYPES[dtype], values=address, **layout._asdict())
 
 
-def vector_at(context: Context, address: int, dtype: DType, length: int) -> Handle:
-    """wrap, but remembered, since allocators give out the same addresses again. Hold the lock."""
-    key = (address, dtype, length)
-    vector = context.vectors.get(key)
-    if vector is None:
-        if len(context.vectors) == _REMEMBERED_VECTORS:
-            context.vectors.clear()
-        vector = context.vectors[key] = wrap(context, address, dtype, length)
-    return vector
+def wrapped_at(context: Context, address: int, dtype: DType, layout: Layout | int) -> Handle:
+    """Remembered, since allocators give out the same addresses again. Hold the lock.
+
+    A vector's layout may be just its length.
+    """
+    key = (address, dtype, layout)
+    dense = context.wrapped.get(key)
+    if dense is None:
+        if len(context.wrapped) == _REMEMBERED_ARRAYS:
+            context.wrapped.clear()
+        desc = describe(dtype, layout if isinstance(layout, Layout) else Layout(layout), address)
+        dense = context.wrapped[key] = context.make("dense", lib.spargel_dense_wrap, desc)
+    return dense
 
 
 def reachable(x: Any, kind: Kind, device: Device) -> tuple[Any, Kind]:
@@ -46,28 +54,39 @@ def follow(context: Context, device: Device, kind: Kind) -> None:
         context.follow(kind.stream(device.cuda_index))
 
 
+def needs_copy(device: Device, kind: Kind) -> bool:
+    """Of a reachable array."""
+    return kind is NUMPY and not device.is_host
+
+
 class Operand:
-    """A packed, reachable array as a dense object: itself if the device can use it, or a copy."""
+    """A reachable array as a dense object: itself if the device can use it, or a copy.
+
+    Without a layout, the array is packed. With one, hold the lock.
+    """
 
     def __init__(
-        self, context: Context, device: Device, x: Any, kind: Kind, *, is_read: bool = True
+        self,
+        context: Context,
+        device: Device,
+        x: Any,
+        kind: Kind,
+        layout: Layout | None = None,
+        *,
+        is_read: bool = True,
     ) -> None:
         self.array, self.context = x, context
         self.address = kind.address(x)
-        self.is_copy = kind is NUMPY and not device.is_host
-        shape = (kind.dtype(x), x.shape[0], x.shape[1] if x.ndim == 2 else 1)
-        desc = describe(*shape, self.address if is_read or not self.is_copy else None)
+        self.is_copy = needs_copy(device, kind)
+        if layout and not self.is_copy:
+            self._as_parameter_ = wrapped_at(context, self.address, kind.dtype(x), layout)
+            return
+        layout = layout or Layout(*x.shape)
+        desc = describe(
+            kind.dtype(x), layout, self.address if is_read or not self.is_copy else None
+        )
         create = lib.spargel_dense_create if self.is_copy else lib.spargel_dense_wrap
         self._as_parameter_ = context.make("dense", create, desc)
-
-    def rows(self) -> Iterator[Handle]:
-        """Each row of a two-dimensional array, as a vector."""
-        desc = _c.DenseDesc()
-        _c.check(lib.spargel_dense_describe(self, desc))
-        dtype = _c.DTYPES[desc.type]
-        for row in range(desc.rows):
-            address = (desc.values or 0) + row * desc.cols * dtype.itemsize
-            yield wrap(self.context, address, dtype, desc.cols)
 
     def fetch(self) -> Any:
         """The array, with what the library has written."""

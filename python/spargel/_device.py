@@ -28,6 +28,7 @@ class DeviceInfo:
     memory_bytes: int
     double_precision: bool
     emulated: bool
+    integer_values: bool
 
     def __str__(self) -> str:
         return self.id
@@ -43,6 +44,7 @@ def _info_from(found: _c.DeviceInfo) -> DeviceInfo:
         memory_bytes=found.memory_bytes,
         double_precision=bool(found.features & _c.Feature.DOUBLE),
         emulated=bool(found.features & _c.Feature.EMULATED),
+        integer_values=bool(found.features & _c.Feature.INTEGER_VALUES),
     )
 
 
@@ -69,7 +71,7 @@ class Context:
         self.lock: Any = threading.RLock()
         self.handle = c_void_p()
         self._stream: tuple[int | None, Any] = (None, None)
-        self.vectors: dict[object, Handle] = {}  # for _dense.vector_at
+        self.wrapped: dict[object, Handle] = {}  # for _dense.wrapped_at
         self._garbage: list[tuple[Callable[[int], None], int]] = []
         options = _c.ContextOptions(backend=backend, device=index, threads=threads)
         check(lib.spargel_context_create(options, self.handle))

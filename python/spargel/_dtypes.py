@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import DType, Kind
+from ._arrays import DType, Kind, dtype_from
 
 FLOAT64 = np.dtype(np.float64)
 LARGEST_EXACT = 2**53
@@ -27,6 +27,20 @@ def is_whole(dtype: DType) -> bool:
 
 def stored(dtype: DType) -> DType:
     return FLOAT64 if is_whole(dtype) else dtype
+
+
+def of_product(first: DType, second: DType, asked: Any) -> tuple[DType, DType]:
+    """NumPy's type for a product, and the result's: the same, or a wider one that is asked for."""
+    promoted = checked(np.result_type(first, second))
+    dtype = promoted if asked is None else checked(dtype_from(asked))
+    if not np.can_cast(promoted, dtype):
+        raise TypeError(f"the result's dtype is {dtype}, which cannot hold a {promoted} product")
+    return promoted, dtype
+
+
+def for_factors(promoted: DType, dtype: DType) -> DType:
+    """How the factors of such a product are stored. Tensor cores need float16 left as it is."""
+    return promoted if (promoted.char, dtype.char) == ("e", "f") else stored(dtype)
 
 
 def largest_size(x: Any) -> int:

@@ -63,24 +63,20 @@ class sparray(Algebra, Indexing):
 
         While it or any view of it lives, every operation first looks through it for changes.
         """
-        return self._storage.lend_values().reshape(self._data_shape())
+        return self._storage.lend_values().reshape(self._storage.data_shape)
 
     @data.setter
     def data(self, values: Any) -> None:
         values, kind = as_array(values, "data")
-        if tuple(values.shape) != self._data_shape():
+        if tuple(values.shape) != self._storage.data_shape:
             raise ValueError(
-                f"data must have shape {self._data_shape()}, not {tuple(values.shape)}"
+                f"data must have shape {self._storage.data_shape}, not {tuple(values.shape)}"
             )
         if not np.can_cast(kind.dtype(values), self.dtype, "same_kind"):
             raise TypeError(
                 f"{kind.dtype(values)} values do not fit a {self.dtype} matrix; use astype"
             )
         self._storage.set_values(values, kind)
-
-    def _data_shape(self) -> tuple[int, ...]:
-        block = self._storage.block
-        return (self.nnz // block**2, block, block) if self.format == "bsr" else (self.nnz,)
 
     def _index_array(self, which: int) -> NDArray[Any]:
         array = self._storage.indices()[which ^ (self._transposed and self.format == "coo")]
@@ -188,8 +184,9 @@ class sparray(Algebra, Indexing):
     @property
     def plans(self) -> list[str]:
         """How each kind of product so far is computed, in words."""
-        with self._storage.device.context.lock:
-            return [str(plan) for plan in self._storage.plans.values()]
+        storage = self._storage
+        with storage.device.context.lock:
+            return [str(plan) for plan in (*storage.plans.values(), *storage.recent_plans.values())]
 
 
 class _Compressed(sparray):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _build
-from ._arrays import DType, as_array, is_sparse
+from ._arrays import DType, as_array, dtype_from, is_sparse
 from ._matrix import csr_array, sparray
 from ._storage import Storage
 
@@ -41,8 +41,7 @@ def is_operator(A: Any) -> bool:
 
 def _dtype_of(A: Any) -> DType:
     """Without one, an operator is taken to be real, and of b's precision."""
-    name = getattr(A, "dtype", None) or np.float32
-    return np.dtype(str(name).removeprefix("torch.") if type(name).__module__ == "torch" else name)
+    return dtype_from(getattr(A, "dtype", None) or np.float32)
 
 
 def _from_linear_operator(name: str, A: Any) -> Operator:

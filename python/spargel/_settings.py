@@ -58,18 +58,12 @@ def showing(callback: Callable[[Any], object] | None) -> Observer | None:
     return None if callback is None else lambda _, iterate: callback(iterate())
 
 
-def _code(names: dict[str, int], what: str, name: str) -> int:
-    if name not in names:
-        raise ValueError(f"{what} is {name!r}, but must be one of {', '.join(names)}")
-    return names[name]
-
-
 def as_options(settings: Settings) -> _c.SolveOptions:
     """All but the callbacks, the history and the initial guess."""
     precond = settings.precond
     return _c.SolveOptions(
-        method=_code(_c.METHODS, "method", settings.method),
-        precond=_code(_c.PRECONDS, "precond", precond) if isinstance(precond, str) else 0,
+        method=_c.code_of(_c.METHODS, "method", settings.method),
+        precond=_c.code_of(_c.PRECONDS, "precond", precond) if isinstance(precond, str) else 0,
         rtol=settings.rtol,
         atol=settings.atol,
         max_iterations=min(settings.maxiter, _c.LARGEST_SIZE),

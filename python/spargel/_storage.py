@@ -40,7 +40,10 @@ class Storage:
         self.format = _FORMAT_NAMES[desc.format]
         self.shape: tuple[int, int] = (desc.rows, desc.cols)
         self.entries: int = desc.entries
+        self.batch: int = desc.batch or 1  # more only in a working copy
         self.block: int = desc.block_size or 1
+        blocks = (self.entries // self.block**2, self.block, self.block)
+        self.data_shape: tuple[int, ...] = blocks if self.format == "bsr" else (self.entries,)
         self.is_sorted = bool(desc.flags & _c.SORTED)
         self.index_dtype: DType = _c.DTYPES[desc.index_type]
         self.stored_dtype: DType = _c.DTYPES[desc.value_type]
@@ -48,6 +51,7 @@ class Storage:
         self.version = 0  # counts changes of the values
         self.packing: bool | None = None
         self.plans: dict[object, Any] = {}  # for _product.py
+        self.recent_plans: dict[object, Any] = {}  # for _spmm.py and _sddmm.py
         self.cache: dict[object, Any] = {}  # of what follows from the pattern
         self._derived: dict[object, Any] = {}  # of what follows from the values
         self._lent: NDArray[Any] | None = None
@@ -141,6 +145,7 @@ class Storage:
             if choice != self.packing:
                 self.packing = choice
                 self.plans.clear()
+                self.recent_plans.clear()
                 self._derived.clear()
 
     # ---- Indices ----
@@ -208,10 +213,43 @@ class Storage:
         desc.rows, desc.cols = desc.cols, desc.rows
         desc.row_indices, desc.column_indices = desc.column_indices, desc.row_indices
         self.refresh()
+        return self._sharing(desc, self.dtype)
+
+    def _sharing(
+        self, desc: _c.MatrixDesc, dtype: DType, values: Handle | None = None
+    ) -> "Storage":
         handle = self.device.context.make("matrix", lib.spargel_matrix_wrap, desc)
-        result = Storage(self.device, handle, self.dtype)
-        result.cache["arrays"] = (self.handle, self.cache.get("arrays"))
+        result = Storage(self.device, handle, dtype)
+        result.cache["arrays"] = (self.handle, self.cache.get("arrays"), values)
         return result
+
+    def pattern_desc(self, stored: DType, batch: int, address: int | None) -> _c.MatrixDesc:
+        """Of a batch with this pattern, whose values are at an address on the device."""
+        desc = _c.MatrixDesc.from_buffer_copy(self.desc)
+        desc.flags |= _c.UNCHECKED
+        desc.value_type, desc.values = _c.TYPES[stored], address
+        desc.batch, desc.value_stride = batch, 0
+        return desc
+
+    def sibling(
+        self, dtype: DType, batch: int = 1, stored: NDArray[Any] | None = None
+    ) -> "Storage":
+        """A batch that shares this pattern. Its own values are zeros, or those `stored`."""
+        held = _dtypes.stored(dtype) if stored is None else stored.dtype
+        source = None if stored is None else stored.ctypes.data
+        desc = _dense.describe(held, _dense.Layout(batch * self.entries), source)
+        values = self.device.context.make("dense", lib.spargel_dense_create, desc)
+        _c.check(lib.spargel_dense_describe(values, desc))
+        return self._sharing(self.pattern_desc(held, batch, desc.values), dtype, values)
+
+    def working_copy(self, dtype: DType, batch: int = 1) -> "Storage":
+        """A sibling that keeps its plans, for anyone's values. Hold the lock while it is in use."""
+        key = ("working copy", dtype, batch > 1)
+        if key not in self.cache or self.cache[key].batch != batch:
+            self.cache[key] = self.sibling(dtype, batch)
+        copy: Storage = self.cache[key]
+        copy.set_packing(self.packing)
+        return copy
 
     def make(
         self, function: Any, *arguments: Any, dtype: DType | None = None, has_plan: bool = False

@@ -168,10 +168,13 @@ class Vector:
         return self._through("__ge__", other)
 
     def __matmul__(self, other: Any) -> Any:
-        return (self._row @ other)[0]
+        product = self._row @ other
+        return product[..., 0, :] if product.ndim > 2 else product[0]
 
     def dot(self, other: Any) -> Any:
         return self * other if np.isscalar(other) else self @ other
 
     def __rmatmul__(self, other: Any) -> Any:
+        if getattr(other, "ndim", 1) > 2:
+            return (other @ self._row.T)[..., 0]
         return self @ (other.T if getattr(other, "ndim", 1) == 2 else other)

@@ -11,14 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from . import _build, _export, _product, _solve
-from ._arrays import as_array, is_torch
-from ._c import Op
+from . import _build, _matmul, _sddmm, _solve, _spmm
+from ._arrays import as_array, is_sparse, is_torch
+from ._c import ALGORITHMS, Op
+from ._device import open_device
 from ._matrix import sparray
 from ._settings import Settings, checked_settings
+from ._spmm import DEFAULTS, Options
 from ._storage import Storage
+from ._view import from_storage
 
-__all__ = ["matmul", "solve"]
+__all__ = ["matmul", "sddmm", "solve"]
 
 _ADJOINT = {
     Op.NONE: Op.CONJUGATE_TRANSPOSE,
@@ -28,37 +31,51 @@ _ADJOINT = {
 }
 
 
-def _places(A: Storage, like: Tensor) -> tuple[Tensor, Tensor]:
-    """The row and column of each stored value."""
-    key = ("places", like.device)
-    if key not in A.cache:
-        first, second = (array.long().to(like.device) for array in _export.torch_arrays(A)[:2])
-        if A.format != "coo":
-            first = torch.repeat_interleave(first.diff())
-        within = torch.arange(A.block, device=like.device)
-        blocks = (len(first), A.block, A.block)
-        rows = (first[:, None, None] * A.block + within[:, None]).expand(blocks)
-        cols = (second[:, None, None] * A.block + within).expand(blocks)
-        places = rows.flatten(), cols.flatten()
-        A.cache[key] = places[::-1] if A.format == "csc" else places
-    found: tuple[Tensor, Tensor] = A.cache[key]
+def _fit(gradient: Tensor, like: Tensor) -> Tensor:
+    """Summed over the axes along which `like` was broadcast."""
+    return (gradient if like.is_complex() else gradient.real).sum_to_size(like.shape).to(like)
+
+
+def _folded(x: Tensor, batch: tuple[int, ...], summed: list[int]) -> Tensor:
+    """The matrices along the summed axes, side by side."""
+    if not summed:
+        return x
+    before_last = list(range(-1 - len(summed), -1))
+    return x.expand(*batch, -1, -1).movedim(summed, before_last).flatten(before_last[0])
+
+
+def _able_to_multiply(A: Storage, x: Tensor) -> Storage:
+    """A, or its pattern on the CPU: a device without f64 still solves in it."""
+    if A.device.info.double_precision or x.dtype not in (torch.float64, torch.complex128):
+        return A
+    if "on the host" not in A.cache:
+        A.cache["on the host"] = _build.from_parts(_build.parts_of(A), open_device("cpu"))
+    found: Storage = A.cache["on the host"]
     return found
 
 
-def _fit(gradient: Tensor, like: Tensor) -> Tensor:
-    return (gradient if like.is_complex() else gradient.real).to(like).reshape(like.shape)
+def _values_gradient(
+    A: Storage, op: Op, values: Tensor, left: Tensor, right: Tensor, options: Options
+) -> Tensor:
+    """left @ right^H is the gradient of op(A); this takes it at A's entries.
 
-
-def _values_gradient(A: Storage, op: Op, values: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    """left @ right^H is the gradient of op(A); this takes it at A's entries."""
-    rows, cols = _places(A, left)
+    Matrices that share values go side by side, so that one product sums over them.
+    """
+    batch = tuple(left.shape[:-2])
+    own = (1,) * (len(batch) + 1 - values.ndim) + tuple(values.shape[:-1])
+    summed = [axis for axis, size in enumerate(batch) if own[axis] != size]
+    left, right = _folded(left, batch, summed), _folded(right, batch, summed).conj()
     if op in (Op.TRANSPOSE, Op.CONJUGATE_TRANSPOSE):
-        rows, cols = cols, rows
-    gradient = left[rows] * right[cols].conj()
-    gradient = gradient if gradient.ndim == 1 else gradient.sum(1)
-    return _fit(
-        gradient.conj() if op in (Op.CONJUGATE, Op.CONJUGATE_TRANSPOSE) else gradient, values
-    )
+        left, right = right, left
+    gradient = _sample(A, left, right.mT, options).reshape(values.shape)
+    is_conjugate = op in (Op.CONJUGATE, Op.CONJUGATE_TRANSPOSE)
+    return _fit(gradient.conj() if is_conjugate else gradient, values)
+
+
+def _for_gradients(options: Options) -> Options:
+    """The transpose of a 2:4 matrix is seldom one."""
+    algorithm = 0 if options.algorithm == ALGORITHMS["two-of-four"] else options.algorithm
+    return Options(algorithm, options.flags) if algorithm or options.flags else DEFAULTS
 
 
 def _with_values(A: Storage, values: Tensor | None) -> Storage:
@@ -66,13 +83,7 @@ def _with_values(A: Storage, values: Tensor | None) -> Storage:
     if values is None:
         return A
     array, kind = as_array(values.detach(), "values")
-    key = ("working copy", kind.dtype(array))
-    if key not in A.cache:
-        parts = _build.parts_of(A)
-        parts = _build.Parts(A.format, array.reshape(parts.data.shape), parts.indices, A.shape)
-        A.cache[key] = _build.from_parts(parts, A.device)
-    copy: Storage = A.cache[key]
-    copy.set_packing(A.packing)
+    copy = A.working_copy(kind.dtype(array))
     copy.set_values(array, kind)
     return copy
 
@@ -91,10 +102,14 @@ def _check_unchanged(ctx: Any) -> None:
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, A: Storage, op: Op, values: Tensor | None, x: Tensor) -> Any:
+    def forward(
+        ctx: Any, A: Storage, op: Op, values: Tensor | None, x: Tensor, options: Options
+    ) -> Any:
+        plain = None if values is None else values.detach()
         with A.device.context.lock:
-            y = _product.multiply(_with_values(A, values), op, *as_array(x.detach(), "x"))
+            y = _spmm.multiply(A, op, *as_array(x.detach(), "x"), options, plain)
             _save(ctx, A, op, values, x)
+        ctx.options = _for_gradients(options)
         return y.detach()  # a view made in here could not be changed in place
 
     @staticmethod
@@ -103,10 +118,28 @@ class _Product(torch.autograd.Function):
         (gradient,), (values, x) = gradients, ctx.saved_tensors
         of_values = of_x = None
         if ctx.needs_input_grad[2]:
-            of_values = _values_gradient(ctx.A, ctx.op, values, gradient, x)
+            of_values = _values_gradient(ctx.A, ctx.op, values, gradient, x, ctx.options)
         if ctx.needs_input_grad[3]:
-            of_x = _fit(_multiply(ctx.A, _ADJOINT[ctx.op], gradient, values), x)
-        return None, None, of_values, of_x
+            of_x = _fit(_multiply(ctx.A, _ADJOINT[ctx.op], gradient, values, ctx.options), x)
+        return None, None, of_values, of_x, None
+
+
+class _Sample(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, A: Storage, X: Tensor, Y: Tensor, options: Options) -> Any:
+        ctx.save_for_backward(X, Y)
+        ctx.A, ctx.options = A, _for_gradients(options)
+        return _sddmm.as_values(A, X.detach(), Y.detach(), as_array(X, "X")[1], options).detach()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> Any:
+        (gradient,), (X, Y) = gradients, ctx.saved_tensors
+        of_X = of_Y = None
+        if ctx.needs_input_grad[1]:
+            of_X = _fit(_multiply(ctx.A, Op.NONE, Y.mH, gradient, ctx.options), X)
+        if ctx.needs_input_grad[2]:
+            of_Y = _fit(_multiply(ctx.A, Op.TRANSPOSE, X.conj(), gradient, ctx.options).mT, Y)
+        return None, of_X, of_Y, None
 
 
 def _solve_columns(A: Storage, b: Tensor, settings: Settings) -> Tensor:
@@ -136,7 +169,9 @@ class _Solution(torch.autograd.Function):
         adjoint = _apply(_Solution, ctx.A, _ADJOINT[ctx.op], values, gradient, settings)
         of_values = None
         if ctx.needs_input_grad[2]:
-            of_values = _values_gradient(ctx.A, ctx.op, values, -adjoint, x)
+            left, right = (v[:, None] if v.ndim == 1 else v for v in (-adjoint, x))
+            A = _able_to_multiply(ctx.A, x)
+            of_values = _values_gradient(A, ctx.op, values, left, right, DEFAULTS)
         return None, None, of_values, _fit(adjoint, ctx.like_b), None
 
 
@@ -145,37 +180,64 @@ def _apply(function: Any, *arguments: Any) -> Tensor:
     return result
 
 
-def _multiply(A: Storage, op: Op, x: Tensor, values: Tensor | None = None) -> Tensor:
-    return _apply(_Product, A, op, values, x)
+def _multiply(A: Storage, op: Op, x: Any, values: Any, options: Options) -> Tensor:
+    if not is_torch(x) or not (values is None or is_torch(values)):
+        raise TypeError("for a gradient, the dense operand and the values must both be tensors")
+    return _apply(_Product, A, op, values, x, options)
 
 
-def _operands(A: Any, dense: Any, values: Tensor | None) -> tuple[Storage, Op, Tensor | None]:
-    if not is_torch(dense) or dense.layout != torch.strided:
-        raise TypeError(f"the dense operand must be a dense tensor, not {type(dense).__name__}")
+def _sample(A: Storage, X: Tensor, Y: Tensor, options: Options) -> Tensor:
+    return _apply(_Sample, A, X, Y, options)
+
+
+def _check_dense(x: Any, name: str) -> None:
+    if not is_torch(x) or x.layout != torch.strided:
+        raise TypeError(f"{name} must be a dense tensor, not {type(x).__name__}")
+
+
+def _matrix(A: Any) -> sparray:
     if isinstance(A, sparray):
-        storage, op = A._storage, A._op(transposed=False)
-    elif is_torch(A) and A.layout != torch.strided:
-        if values is None and A.requires_grad:
-            if A.layout not in (torch.sparse_coo, torch.sparse_csr):
-                raise NotImplementedError(
-                    f"PyTorch cannot carry a gradient back to {A.layout}; pass the values too"
-                )
-            A = A.coalesce() if A.layout == torch.sparse_coo else A
-            values = A.values()
-        storage, op = _build.from_parts(_build.foreign_parts(A), None), Op.NONE
-        if values is not None and values.ndim == 3 and values.shape[1] != values.shape[2]:
-            raise NotImplementedError("the values of oblong blocks cannot be differentiated")
-    else:
+        return A
+    if not is_torch(A) or A.layout == torch.strided:
         raise TypeError(f"A must be a Spargel matrix or a sparse tensor, not {type(A).__name__}")
-    if values is not None and (not is_torch(values) or values.numel() != storage.entries):
-        raise ValueError(f"values must be a tensor of {storage.entries} elements, like A.data")
-    return storage, op, values
+    return cast("sparray", from_storage(_build.from_parts(_build.foreign_parts(A), None)))
 
 
-def matmul(A: Any, x: Tensor, values: Tensor | None = None) -> Tensor:
-    """A @ x, for a vector or a matrix x."""
-    storage, op, values = _operands(A, x, values)
-    return _multiply(storage, op, x, values)
+def _has_oblong_blocks(A: Any) -> bool:
+    return bool(is_torch(A) and A.layout == torch.sparse_bsr and len(set(A.values().shape[1:])) > 1)
+
+
+def _operands(A: Any, dense: Any, values: Tensor | None) -> tuple[sparray, Tensor | None]:
+    _check_dense(dense, "the dense operand")
+    if values is not None:
+        _check_dense(values, "values")
+    elif is_torch(A) and is_sparse(A) and A.requires_grad:
+        if A.layout not in (torch.sparse_coo, torch.sparse_csr):
+            raise NotImplementedError(
+                f"PyTorch cannot carry a gradient back to {A.layout}; pass the values too"
+            )
+        A = A.coalesce() if A.layout == torch.sparse_coo else A
+        values = A.values()
+    if values is not None and _has_oblong_blocks(A):
+        raise NotImplementedError("the values of oblong blocks cannot be differentiated")
+    return _matrix(A), values
+
+
+def matmul(A: Any, x: Any, values: Tensor | None = None, **options: Any) -> Tensor:
+    """A @ x, as spargel.matmul and with its options. The sparse one may come second."""
+    from_left = is_sparse(x) and not is_sparse(A)
+    matrix, values = _operands(x, A, values) if from_left else _operands(A, x, values)
+    operands = (A, matrix) if from_left else (matrix, x)
+    return cast("Tensor", _matmul.matmul(*operands, values=values, **options))
+
+
+def sddmm(A: Any, X: Tensor, Y: Tensor, **options: Any) -> Tensor:
+    """X @ Y at A's entries, as spargel.sddmm_values and with its options."""
+    _check_dense(X, "X")
+    _check_dense(Y, "Y")
+    if _has_oblong_blocks(A):
+        raise NotImplementedError("a pattern's blocks must be square")
+    return cast("Tensor", _matmul.sddmm_values(_matrix(A), X, Y, **options))
 
 
 def solve(
@@ -195,7 +257,10 @@ def solve(
     The backward pass is one more solve, with the adjoint. A solve that does not converge raises
     numpy.linalg.LinAlgError.
     """
-    storage, op, values = _operands(A, b, values)
+    matrix, values = _operands(A, b, values)
+    storage, op = matrix._storage, matrix._op(transposed=False)
+    if values is not None and values.numel() != storage.entries:
+        raise ValueError(f"values must be a tensor of {storage.entries} elements, like A.data")
     if storage.shape[0] != storage.shape[1]:
         raise ValueError(f"the matrix must be square, but has shape {storage.shape}")
     if method == "lsmr" or not isinstance(precond, str):
@@ -203,4 +268,5 @@ def solve(
     settings = checked_settings(
         rtol, atol, maxiter, method=method, precond=precond, mixed_precision=mixed_precision
     )
-    return _apply(_Solution, storage, op, values, b, settings)
+    flat = None if values is None else values.flatten()
+    return _apply(_Solution, storage, op, flat, b, settings)

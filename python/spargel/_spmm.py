@@ -1,0 +1,198 @@
+"""A matrix times dense matrices, one or a batch."""
+
+from importlib import import_module
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _c, _dense, _dtypes, _plans, _product, _strided
+from ._arrays import NUMPY, DType, Kind, as_array, dtype_from, is_torch
+from ._c import Op, ProductFlag, lib
+from ._device import Handle
+from ._storage import Storage
+from ._strided import Matrices, Shape
+
+_INT8 = np.dtype(np.int8)
+
+
+class Options(NamedTuple):
+    algorithm: int = 0
+    flags: int = 0
+    dtype: Any = None  # of the result
+
+
+DEFAULTS = Options()
+
+
+def checked_options(
+    dtype: Any, algorithm: str, allow_dense_tiles: bool, allow_tf32: bool
+) -> Options:
+    """Only a packed plan has tiles, so allowing them asks for one."""
+    code = _c.code_of(_c.ALGORITHMS, "algorithm", algorithm)
+    tiles = ProductFlag.ALLOW_DENSE_TILES * bool(allow_dense_tiles)
+    flags = tiles | ProductFlag.ALLOW_TF32 * bool(allow_tf32)
+    if not code and not flags and dtype is None:
+        return DEFAULTS
+    return Options(_c.PACKED if tiles and not code else code, flags, dtype)
+
+
+def flat_values(A: Storage, values: Any) -> Any:
+    """With one axis for the entries, after those of any batch."""
+    shape = tuple(values.shape)
+    for item in (A.data_shape, (A.entries,)):
+        if shape[-len(item) :] == item:
+            return values.reshape((*shape[: -len(item)], A.entries))
+    if prod(shape) == A.entries:
+        return values.reshape((A.entries,))
+    raise ValueError(
+        f"values has shape {shape}, but must be like A.data, {A.data_shape}, or a batch of those"
+    )
+
+
+def _run(A: Storage, op: Op, B: Matrices, C: Matrices, options: Options) -> None:
+    """Hold the lock."""
+    A.refresh()
+    given, found = B.operand(A.device), C.operand(A.device, is_read=False)
+
+    def make(A: Storage, key: object, for_many: bool) -> Handle:
+        algorithm = options.algorithm or _c.PACKED * bool(A.packing or for_many)
+        chosen = _c.SpmmOptions(op_A=op, algorithm=algorithm, flags=options.flags)
+        return A.device.context.make("plan", lib.spargel_spmm_plan, A.handle, given, found, chosen)
+
+    key = ("spmm", op, B.key, C.key, options.algorithm, options.flags)
+    plan = _plans.recent(A, key, make, is_final=options.algorithm != 0)
+    _c.check(lib.spargel_spmm_run(plan, _plans.ONE, A.handle, given, _plans.ZERO, found))
+    found.fetch()
+
+
+def _with_values(A: Storage, values: Any, batch: Shape, dtype: DType) -> Storage:
+    """A's working copy, ready for a product of this type. Hold the lock while it is in use."""
+    values, kind = as_array(values, "values")
+    values = _strided.spread(values, kind, batch, 1)
+    own, count = _dtypes.checked(kind.dtype(values)), prod(values.shape[:-1])
+    if _dtypes.is_whole(dtype) and count > 1:
+        raise TypeError("a batch of values needs a floating or complex product; pass a dtype")
+    copy = A.working_copy(
+        own if own.kind == dtype.kind or _dtypes.is_whole(dtype) else dtype, count
+    )
+    copy.set_values(values, kind)
+    return copy
+
+
+def _in_bytes(A: Storage) -> Storage:
+    """An int8 matrix that is stored as that, and not as float64."""
+    found: Storage = A.derived("bytes", lambda: A.sibling(_INT8, stored=A.values()))
+    found.set_packing(A.packing)
+    return found
+
+
+def _direct_output(out: Any, kind: Kind, dtype: DType, B: Matrices, A: Storage) -> Matrices | None:
+    """None if the C library cannot write to `out` itself."""
+    index = kind.cuda_index(out)
+    is_near = str(out.device) == "cpu" if index is None else index == A.device.cuda_index
+    if not is_near or not kind.holds(out, dtype):
+        return None
+    C = _strided.in_place(*_dense.reachable(out, kind, A.device), dtype, A.device)
+    return None if C is None or C.overlaps(B) else C
+
+
+def multiply(
+    A: Storage, op: Op, x: Any, kind: Kind, options: Options, values: Any = None, out: Any = None
+) -> Any:
+    """op(A) @ x, for the operands that `product` has checked. It records no gradient."""
+    device, (rows, cols) = A.device, _product.shape_of(A, op)
+    batch = _strided.batch_shape(x.shape[:-2], () if values is None else values.shape[:-1])
+    own = A.dtype if values is None else as_array(values, "values")[1].dtype(values)
+    promoted, dtype = _dtypes.of_product(own, kind.dtype(x), options.dtype)
+    factors, computed = _dtypes.for_factors(promoted, dtype), _dtypes.stored(dtype)
+    shape = (*batch, rows, x.shape[-1])
+    if 0 in shape:
+        return kind.empty(shape, dtype, x) if out is None else out
+    with device.context.lock:
+        A = (
+            A
+            if values is None
+            else _with_values(A, values, batch, factors if dtype == computed else dtype)
+        )
+        if options is DEFAULTS and out is None and shape == (rows, 1):
+            return _product.multiply(A, op, x[:, 0], kind)[:, None]  # whose plans pack better
+        near, near_kind = _dense.reachable(x, kind, device)
+        in_bytes = A.dtype == promoted == _INT8 and dtype in (np.int32, np.float32)
+        if in_bytes and device.info.integer_values:
+            A, factors, computed = _in_bytes(A), _INT8, dtype
+        else:
+            if dtype != computed:
+                _product.largest_sum(A, op, cols, _dtypes.largest_size(near))
+            A = A.for_vectors(factors)
+        B = _strided.readable(near, near_kind, factors, batch, device)
+        direct = None if out is None else _direct_output(out, kind, computed, B, A)
+        C = direct or _strided.empty(shape, computed, B)
+        _run(A, op, B, C, options)
+    if direct:
+        kind.note_written(out)
+        return out
+    y = C.array if dtype == computed else _dtypes.from_stored(C.array, near_kind, dtype)
+    y = y if near_kind is kind else kind.from_numpy(y, x)
+    if out is not None:
+        kind.assign(out, y)
+    return y if out is None else out
+
+
+def _checked_out(out: Any, x: Any, kind: Kind, shape: Shape, options: Options) -> Options:
+    """The options, with out's type."""
+    array, own_kind = as_array(out, "out")
+    if array is not out or type(own_kind) is not type(kind):
+        raise TypeError(f"out must be a {type(x).__name__}, not {type(out).__name__}")
+    if out.device != x.device:
+        raise ValueError(f"out is on {out.device}, but the dense operand is on {x.device}")
+    if tuple(out.shape) != shape:
+        raise ValueError(f"out has shape {tuple(out.shape)}, but the product has shape {shape}")
+    if kind is NUMPY and not out.flags.writeable:
+        raise ValueError("out is read-only")
+    if options.dtype is not None and dtype_from(options.dtype) != kind.dtype(out):
+        raise TypeError(f"dtype is {options.dtype}, but out has dtype {out.dtype}")
+    return options._replace(dtype=kind.dtype(out))
+
+
+def _differentiated(*arrays: Any) -> bool:
+    return any(is_torch(x) and as_array(x, "")[1].is_differentiated(x) for x in arrays)
+
+
+def product(
+    A: Storage,
+    op: Op,
+    x: Any,
+    kind: Kind,
+    *,
+    from_left: bool = False,
+    options: Options = DEFAULTS,
+    values: Any = None,
+    out: Any = None,
+) -> Any:
+    """op(A) @ x as numpy.matmul means it, with a gradient if PyTorch wants one.
+
+    From the left, it is x @ op(A).T. The result is of x's kind, and where x is.
+    """
+    rows, cols = _product.shape_of(A, op)
+    is_vector = x.ndim == 1
+
+    def upright(array: Any) -> Any:
+        return array[..., None] if is_vector else array.swapaxes(-1, -2) if from_left else array
+
+    if x.ndim == 0 or x.shape[-1 if is_vector or from_left else -2] != cols:
+        raise _product.mismatch(cols, x.shape)
+    values = None if values is None else flat_values(A, as_array(values, "values")[0])
+    if out is not None:
+        batch = _strided.batch_shape(x.shape[:-2], () if values is None else values.shape[:-1])
+        item = (rows,) if is_vector else (x.shape[-2], rows) if from_left else (rows, x.shape[-1])
+        options = _checked_out(out, x, kind, (*batch, *item), options)
+        if _differentiated(x, values, out):
+            raise ValueError("a product with out= cannot record a gradient")
+        multiply(A, op, upright(x), kind, options, values, upright(out))
+        return out
+    if _differentiated(x, values):
+        y = import_module("spargel.torch")._multiply(A, op, upright(x), values, options)
+    else:
+        y = multiply(A, op, upright(x), kind, options, values)
+    return y[..., 0] if is_vector else upright(y)
