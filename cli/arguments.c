@@ -13,12 +13,16 @@ static const struct {
                 {"info", "sP" COMMON_OPTIONS, run_info, 1, 1, false},
                 {"convert", "oOdtF" COMMON_OPTIONS, run_convert, 1, 1, true},
                 {"multiply", "oOF" COMMON_OPTIONS, run_multiply, 2, 2, true},
+                {"sddmm", "oOFAE" COMMON_OPTIONS, run_sddmm, 3, 3, true},
+                {"prune", "ot" COMMON_OPTIONS, run_prune, 1, 1, true},
                 {"add", "oAE" COMMON_OPTIONS, run_add, 2, 2, true},
                 {"slice", "o" SLICE_OPTIONS COMMON_OPTIONS, run_slice, 1, 1, true},
                 {"extract", "ot" EXTRACT_OPTIONS COMMON_OPTIONS, run_extract, 1, 2, false},
                 {"solve", "oF" SOLVER_OPTIONS COMMON_OPTIONS, run_solve, 1, 2, false}};
 
 static bool take_command(char **words, int count, const char *used, arguments *parsed) {
+  static const char *const needs[] = {"", "a matrix", "two inputs, A and B",
+                                      "three inputs: a pattern, X and Y"};
   size_t i = 0, known = sizeof commands / sizeof *commands;
   while (i < known && strcmp(words[0], commands[i].name) != 0)
     i++;
@@ -26,12 +30,13 @@ static bool take_command(char **words, int count, const char *used, arguments *p
     return complain("'%s' is not a command", words[0]);
   parsed->command = words[0];
   parsed->run = commands[i].run;
+  if (parsed->run == run_add && !strchr(used, 'E'))
+    parsed->beta = 1;
   char stray = used[strspn(used, commands[i].options)];
   if (stray)
     return complain("--%s does not apply to %s", name_of(stray), parsed->command);
   if (count - 1 < commands[i].fewest_inputs)
-    return complain("%s needs %s", parsed->command,
-                    commands[i].fewest_inputs == 1 ? "a matrix" : "two inputs, A and B");
+    return complain("%s needs %s", parsed->command, needs[commands[i].fewest_inputs]);
   if (count - 1 > commands[i].most_inputs)
     return complain("'%s' is one input too many for %s", words[commands[i].most_inputs + 1],
                     parsed->command);
@@ -85,7 +90,6 @@ bool parse_arguments(int count, char **words, arguments *parsed) {
                         .solve.size = sizeof parsed->solve,
                         .extract.size = sizeof parsed->extract,
                         .alpha = 1,
-                        .beta = 1,
                         .lowest_diagonal = INT64_MIN,
                         .highest_diagonal = INT64_MAX};
   char used[MOST_OPTIONS] = "";

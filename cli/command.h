@@ -15,7 +15,7 @@ typedef struct job job;
 typedef struct arguments {
   const char *command;
   int (*run)(const struct arguments *, job *);
-  const char *inputs[2];
+  const char *inputs[3];
   const char *output; /* -o or --svg; "-" is standard output */
   bool json, help, version;
   spargel_context_options context;
@@ -49,6 +49,7 @@ struct job {
   spargel_matrix *A, *B, *result;
   spargel_matrix *interim;   /* made from A on the way to the result */
   spargel_matrix_desc shape; /* of A */
+  spargel_dense *a;          /* in A's place, if that is dense */
   spargel_dense *b, *x;
   spargel_plan *plan;
   void *host[4]; /* from host_array */
@@ -61,6 +62,8 @@ int run_devices(const arguments *given, job *work);
 int run_extract(const arguments *given, job *work);
 int run_info(const arguments *given, job *work);
 int run_multiply(const arguments *given, job *work);
+int run_prune(const arguments *given, job *work);
+int run_sddmm(const arguments *given, job *work);
 int run_slice(const arguments *given, job *work);
 int run_solve(const arguments *given, job *work);
 
@@ -87,7 +90,12 @@ int fail(const arguments *given, spargel_status status, const char *format, ...)
 /* Refuses an output that cannot be written or is an input. */
 int check_paths(const arguments *given);
 
-/* Checks the paths, opens the device, and reads A. */
+typedef enum { AS_SPARSE, AS_DENSE, AS_STORED } input_form;
+
+/* Checks the paths, opens the device, and reads the first input into work->A or work->a. */
+int load_first(const arguments *given, input_form form, job *work);
+
+/* The same, as a sparse matrix. */
 int load_matrix(const arguments *given, job *work);
 
 /* Replaces A with a conversion of it. */
@@ -97,17 +105,18 @@ int convert_matrix(const arguments *given, job *work, spargel_convert_options op
 spargel_type vector_type(const job *work);
 
 /* Reads work->b; or work->B, if `may_be_sparse` and the file is. If only one of it and A is
- * complex, the other becomes so. */
+ * complex, the other becomes so; of a dense A, only work->shape does. */
 int load_operand(const arguments *given, const char *path, bool may_be_sparse, job *work);
 
-/* Writes work->result, and the report on it. */
-int write_result(const arguments *given, const job *work);
+/* Writes work->result, as an array if --to says so, and the report on it. */
+int write_result(const arguments *given, job *work);
 
 /* Zeroed memory that lasts as long as the job. */
 int host_array(const arguments *given, job *work, int64_t count, size_t size, void **array);
 
 bool is_complex(spargel_type type);
 bool is_double(spargel_type type);
+bool keeps_shape(spargel_op op);
 bool writes_to_stdout(const arguments *given);
 const char *input_path(const char *word);
 const char *output_path(const arguments *given);

@@ -13,6 +13,10 @@ bool is_double(spargel_type type) {
   return type == SPARGEL_F64 || type == SPARGEL_CF64;
 }
 
+bool keeps_shape(spargel_op op) {
+  return op == SPARGEL_OP_NONE || op == SPARGEL_OP_CONJUGATE;
+}
+
 spargel_type vector_type(const job *work) {
   spargel_type type = work->shape.value_type;
   if (is_double(type))
@@ -37,7 +41,7 @@ const char *input_path(const char *word) {
 
 /* What the command will ask of the device. A solve needs no double precision there. */
 static uint64_t features_needed(const arguments *given) {
-  bool multiplies = given->plan || given->run == run_multiply;
+  bool multiplies = given->plan || given->run == run_multiply || given->run == run_sddmm;
   if (given->type == SPARGEL_I8 || (multiplies && given->type == SPARGEL_I32))
     return SPARGEL_FEATURE_INTEGER_VALUES;
   return multiplies && (!given->type || is_double(given->type)) ? SPARGEL_FEATURE_DOUBLE : 0;
@@ -55,15 +59,37 @@ static int open_device(const arguments *given, job *work) {
   return 0;
 }
 
-int load_matrix(const arguments *given, job *work) {
-  STEP(check_paths(given));
-  spargel_read_options options = {.size = sizeof options, .value_type = given->type};
-  STEP(open_device(given, work));
-  CHECK(given,
-        spargel_matrix_read(work->context, input_path(given->inputs[0]), &options, &work->A));
+static int describe_first(const arguments *given, job *work) {
+  spargel_dense_desc dense = {.size = sizeof dense};
   work->shape.size = sizeof work->shape;
-  CHECK(given, spargel_matrix_describe(work->A, &work->shape));
+  if (work->A) {
+    CHECK(given, spargel_matrix_describe(work->A, &work->shape));
+    return 0;
+  }
+  CHECK(given, spargel_dense_describe(work->a, &dense));
+  work->shape.value_type = dense.type;
+  work->shape.rows = dense.rows;
+  work->shape.cols = dense.cols;
+  work->shape.entries = dense.rows * dense.cols;
   return 0;
+}
+
+int load_first(const arguments *given, input_form form, job *work) {
+  const char *path = input_path(given->inputs[0]);
+  spargel_read_options options = {.size = sizeof options, .value_type = given->type};
+  STEP(check_paths(given));
+  STEP(open_device(given, work));
+  if (form == AS_SPARSE)
+    CHECK(given, spargel_matrix_read(work->context, path, &options, &work->A));
+  else if (form == AS_DENSE)
+    CHECK(given, spargel_dense_read(work->context, path, &options, &work->a));
+  else
+    CHECK(given, spargel_read(work->context, path, &options, &work->A, &work->a));
+  return describe_first(given, work);
+}
+
+int load_matrix(const arguments *given, job *work) {
+  return load_first(given, AS_SPARSE, work);
 }
 
 int convert_matrix(const arguments *given, job *work, spargel_convert_options options) {
@@ -92,15 +118,28 @@ int load_operand(const arguments *given, const char *path, bool may_be_sparse, j
   CHECK(given, work->B ? spargel_matrix_describe(work->B, &sparse)
                        : spargel_dense_describe(work->b, &dense));
   spargel_type found = work->B ? sparse.value_type : dense.type;
-  return found == type
-             ? 0
-             : convert_matrix(given, work, (spargel_convert_options){.value_type = found});
+  if (found == type)
+    return 0;
+  work->shape.value_type = found;
+  return work->A ? convert_matrix(given, work, (spargel_convert_options){.value_type = found}) : 0;
 }
 
-int write_result(const arguments *given, const job *work) {
+static int write_as_array(const arguments *given, job *work, const spargel_matrix_desc *shape) {
+  spargel_dense_desc desc = {
+      .size = sizeof desc, .type = shape->value_type, .rows = shape->rows, .cols = shape->cols};
+  CHECK(given, spargel_dense_create(work->context, &desc, &work->x));
+  CHECK(given, spargel_to_dense(work->context, work->result, work->x));
+  CHECK(given, spargel_dense_write(work->context, work->x, output_path(given)));
+  return 0;
+}
+
+int write_result(const arguments *given, job *work) {
   spargel_matrix_desc shape = {.size = sizeof shape};
   CHECK(given, spargel_matrix_describe(work->result, &shape));
-  CHECK(given, spargel_matrix_write(work->context, work->result, output_path(given)));
+  if (given->dense)
+    STEP(write_as_array(given, work, &shape));
+  else
+    CHECK(given, spargel_matrix_write(work->context, work->result, output_path(given)));
   report_written(given, work, shape.rows, shape.cols);
   return 0;
 }

@@ -25,6 +25,7 @@ int main(int count, char **words) {
   spargel_plan_destroy(work.plan);
   spargel_dense_destroy(work.x);
   spargel_dense_destroy(work.b);
+  spargel_dense_destroy(work.a);
   spargel_matrix_destroy(work.result);
   spargel_matrix_destroy(work.interim);
   spargel_matrix_destroy(work.B);

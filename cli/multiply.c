@@ -1,31 +1,5 @@
-/* spargel multiply: a sparse A times a sparse B, or times each column of a dense one. */
+/* spargel multiply: sparse times sparse, sparse times dense, or dense times sparse. */
 #include "report.h"
-
-static spargel_status wrap_column(spargel_context *context, spargel_dense_desc whole, int64_t index,
-                                  spargel_dense **column) {
-  whole.cols = 1;
-  if (whole.values)
-    whole.values =
-        (char *)whole.values + (size_t)(index * whole.leading) * spargel_type_size(whole.type);
-  return spargel_dense_wrap(context, &whole, column);
-}
-
-static spargel_status multiply_column(const job *work, spargel_dense_desc B, spargel_dense_desc C,
-                                      int64_t index) {
-  spargel_dense *x = NULL, *y = NULL;
-  spargel_status status = wrap_column(work->context, B, index, &x);
-  if (status == SPARGEL_OK)
-    status = wrap_column(work->context, C, index, &y);
-  if (status == SPARGEL_OK)
-    status = spargel_spmv_run(work->plan, spargel_real(1), x, spargel_real(0), y);
-  spargel_dense_destroy(x);
-  spargel_dense_destroy(y);
-  return status;
-}
-
-static bool keeps_shape(spargel_op op) {
-  return op == SPARGEL_OP_NONE || op == SPARGEL_OP_CONJUGATE;
-}
 
 static int check_rows_of_b(const arguments *given, const job *work, int64_t rows) {
   bool plain = keeps_shape(given->op);
@@ -36,27 +10,41 @@ static int check_rows_of_b(const arguments *given, const job *work, int64_t rows
               given->inputs[0], inner, plain ? "columns" : "rows", given->inputs[1], rows);
 }
 
-static int multiply_dense(const arguments *given, job *work) {
-  spargel_dense_desc B = {.size = sizeof B};
-  CHECK(given, spargel_dense_describe(work->b, &B));
-  STEP(check_rows_of_b(given, work, B.rows));
+/* For a product with `cols` columns, of which one factor is dense. */
+static int write_product(const arguments *given, job *work, const spargel_matrix *sparse,
+                         const spargel_dense *dense, int64_t cols, spargel_spmm_options options) {
   spargel_dense_desc C = {.size = sizeof C,
-                          .type = B.type,
+                          .type = vector_type(work),
                           .rows = keeps_shape(given->op) ? work->shape.rows : work->shape.cols,
-                          .cols = B.cols};
-  spargel_spmv_options options = {
-      .size = sizeof options, .op = given->op, .x_type = B.type, .expected_products = B.cols};
+                          .cols = cols};
+  options.size = sizeof options;
   CHECK(given, spargel_dense_create(work->context, &C, &work->x));
-  CHECK(given, spargel_dense_describe(work->x, &C));
-  CHECK(given, spargel_spmv_plan(work->context, work->A, &options, &work->plan));
-  for (int64_t column = 0; column < B.cols && C.rows > 0; column++)
-    CHECK(given, multiply_column(work, B, C, column));
+  CHECK(given, spargel_spmm(work->context, spargel_real(1), sparse, dense, spargel_real(0), work->x,
+                            &options));
   CHECK(given, spargel_dense_write(work->context, work->x, output_path(given)));
   report_written(given, work, C.rows, C.cols);
   return 0;
 }
 
-static int multiply_sparse(const arguments *given, job *work) {
+static int sparse_times_dense(const arguments *given, job *work) {
+  spargel_dense_desc B = {.size = sizeof B};
+  CHECK(given, spargel_dense_describe(work->b, &B));
+  STEP(check_rows_of_b(given, work, B.rows));
+  return write_product(given, work, work->A, work->b, B.cols,
+                       (spargel_spmm_options){.op_A = given->op});
+}
+
+static int dense_times_sparse(const arguments *given, job *work, int64_t cols) {
+  spargel_convert_options format = given->format;
+  format.size = sizeof format;
+  if (format.format)
+    CHECK(given, spargel_convert(work->context, work->B, &format, &work->interim, NULL));
+  return write_product(
+      given, work, work->interim ? work->interim : work->B, work->a, cols,
+      (spargel_spmm_options){.op_B = given->op, .flags = SPARGEL_DENSE_TIMES_SPARSE});
+}
+
+static int sparse_times_sparse(const arguments *given, job *work) {
   spargel_convert_options options = {.size = sizeof options, .op = given->op};
   if (given->op != SPARGEL_OP_NONE)
     CHECK(given, spargel_convert(work->context, work->A, &options, &work->interim, NULL));
@@ -65,20 +53,34 @@ static int multiply_sparse(const arguments *given, job *work) {
   return write_result(given, work);
 }
 
+/* Of two dense factors, the first stands for the sparse one. */
+static int make_a_sparse(const arguments *given, job *work) {
+  spargel_convert_options options = {.size = sizeof options, .value_type = work->shape.value_type};
+  CHECK(given, spargel_from_dense(work->context, work->a, &options, &work->A));
+  CHECK(given, spargel_matrix_describe(work->A, &work->shape));
+  spargel_dense_destroy(work->a);
+  work->a = NULL;
+  return 0;
+}
+
 int run_multiply(const arguments *given, job *work) {
-  STEP(load_matrix(given, work));
+  STEP(load_first(given, AS_STORED, work));
   STEP(load_operand(given, given->inputs[1], true, work));
-  if (given->format.format)
+  if (work->a && work->b)
+    STEP(make_a_sparse(given, work));
+  if (work->A && given->format.format)
     STEP(convert_matrix(given, work, given->format));
-  if (!work->B)
-    return multiply_dense(given, work);
+  if (work->b)
+    return sparse_times_dense(given, work);
   spargel_matrix_desc B = {.size = sizeof B};
   CHECK(given, spargel_matrix_describe(work->B, &B));
   STEP(check_rows_of_b(given, work, B.rows));
+  if (work->a)
+    return dense_times_sparse(given, work, B.cols);
   if (B.cols != 1)
-    return multiply_sparse(given, work);
+    return sparse_times_sparse(given, work);
   /* One column is a vector, however its file stores it. */
   CHECK(given, spargel_vector_create(work->context, B.value_type, B.rows, NULL, &work->b));
   CHECK(given, spargel_to_dense(work->context, work->B, work->b));
-  return multiply_dense(given, work);
+  return sparse_times_dense(given, work);
 }

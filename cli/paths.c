@@ -8,12 +8,12 @@
 
 #include "indices.h"
 
-enum { INPUTS = 5 };
+enum { INPUTS = 6 };
 
 /* NULL if it was not given. The initial guess is not among these, since x may replace it. */
 static const char *input_at(const arguments *given, int i) {
-  const char *inputs[INPUTS] = {given->inputs[0], given->inputs[1], given->col_sets,
-                                list_file(given->rows), list_file(given->cols)};
+  const char *inputs[INPUTS] = {given->inputs[0], given->inputs[1],       given->inputs[2],
+                                given->col_sets,  list_file(given->rows), list_file(given->cols)};
   return inputs[i];
 }
 
