@@ -13,6 +13,7 @@ EXPECTED = {
     "first_solve": r"1\d\d iterations, residual \d\.\de-09\n",
     "neighbourhoods": r"4 neighbourhoods hold 6 strong links; vertex 3 has the most, 4\n",
     "reassemble": r".* 100\.000\n.* 50\.000\n.* 25\.000\n",
+    "spmm_from_cusparse": r"22 28\n18 24\n78 96\n",
     "wrap_arrays": r"y = 201 30\ny = 201 -30\n",
 }
 ARGUMENTS = {"neighbourhoods": ["graph.mtx", 0.5]}
@@ -76,6 +77,11 @@ def test_pkg_config_gives_working_flags(prefix, static):
 
 def test_the_readme_shows_the_first_example_as_it_is():
     assert (ROOT / "examples/first_solve.c").read_text() in (ROOT / "README.md").read_text()
+
+
+def test_the_porting_guide_shows_its_example_as_it_is():
+    code = (ROOT / "examples/spmm_from_cusparse.c").read_text().split("*/\n", 1)[1]
+    assert code in (ROOT / "docs/from-cusparse.md").read_text()
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
