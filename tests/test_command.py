@@ -165,6 +165,48 @@ def test_multiply(backend, op, sparse_operand):
     assert np.allclose(sp.coo_array(product).toarray(), (applied @ operand).toarray(), rtol=1e-14)
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "options"),
+    [(float, complex, "--format bsr:2"), (complex, float, "--op conjugate-transpose")],
+)
+@pytest.mark.parametrize("sparse_operand", [False, True])
+@pytest.mark.usefixtures("double_precision")
+def test_multiply_takes_a_dense_first_factor(backend, first, second, options, sparse_operand):
+    dense, operand = random_matrix(6, 7, first).toarray(), random_matrix(7, 5, second)
+    mmwrite("A.mtx", dense.conj().T if "--op" in options else dense)
+    mmwrite("B.mtx", operand if sparse_operand else operand.toarray())
+    spargel("multiply", "A.mtx", "B.mtx", "-o", "C.mtx", "--backend", backend, *options.split())
+    assert np.allclose(mmread("C.mtx"), dense @ operand, rtol=1e-14)
+
+
+@pytest.mark.parametrize("types", ["ddd", "Ddd", "dDd", "ddD"])
+@pytest.mark.usefixtures("double_precision")
+def test_sddmm(backend, types):
+    pattern = random_matrix(7, 5, types[0])
+    X, Y = (random_matrix(n, 9, t).toarray() + 1 for n, t in zip((7, 5), types[1:], strict=True))
+    for name, matrix in {"P": pattern, "X": X, "Y": Y, "Yt": Y.T}.items():
+        mmwrite(f"{name}.mtx", matrix)
+    words, mask = ("-o", "C.mtx", "--backend", backend), pattern.toarray() != 0
+    spargel("sddmm", "P.mtx", "X.mtx", "Yt.mtx", *words)
+    assert mmread("C.mtx").nnz == pattern.nnz
+    assert np.allclose(mmread("C.mtx").toarray(), X @ Y.T * mask, rtol=1e-14)
+    options = ("--op", "conjugate-transpose", "--alpha", 2, "--beta", -1, "--format", "coo")
+    spargel("sddmm", "P.mtx", "X.mtx", "Y.mtx", *words, *options)
+    assert np.allclose(mmread("C.mtx").toarray(), 2 * X @ Y.conj().T * mask - pattern, rtol=1e-14)
+
+
+def test_prune(backend):
+    dense = np.array([[1.0, -4, 2, 3, 9], [0, 5, 0, 0, 0]])
+    expected = [[0, -4, 0, 3, 9], [0, 5, 0, 0, 0]]
+    words = ("prune", "A.mtx", "-o", "B.mtx", "--backend", backend)
+    mmwrite("A.mtx", dense)
+    assert report(*words, "--dtype", "f16")["output_cols"] == 5
+    assert (mmread("B.mtx").nnz, mmread("B.mtx").toarray().tolist()) == (6, expected)
+    mmwrite("A.mtx", sp.coo_array(dense))
+    spargel(*words, "--to", "array")
+    assert mmread("B.mtx").tolist() == expected
+
+
 @pytest.mark.parametrize("layout", ["csc", "coo", "bsr:3", "sliced-ell", "blocked-ell:2"])
 @pytest.mark.usefixtures("double_precision")
 def test_every_format_solves_multiplies_and_converts(backend, layout):
@@ -288,6 +330,12 @@ def test_devices():
         ("convert A.mtx -o B.mtx --drop -1", "--drop"),
         ("solve A.mtx --dtype i8", "floating"),
         ("multiply A.mtx gallery:ones:3 -o C.mtx", "2 columns"),
+        ("multiply nan.txt A.mtx -o C.mtx", "1 columns, but A.mtx has 2 rows"),
+        ("sddmm A.mtx A.mtx -o C.mtx", "three inputs"),
+        ("sddmm A.mtx A.mtx gallery:ones:3 -o C.mtx", "2 columns, but gallery:ones:3 has 3 rows"),
+        ("sddmm A.mtx A.mtx gallery:ones:2 -o C.mtx", "the product is 2 x 1"),
+        ("sddmm A.mtx A.mtx swap.mtx -o swap.mtx", "is an input"),
+        ("prune A.mtx", "needs -o"),
     ],
 )
 def test_bad_input_exits_with_2_and_loses_nothing(line, cause):

@@ -58,6 +58,57 @@ def test_gradients_match_finite_differences(
     )
 
 
+def check_twice(function, *inputs):
+    torch.manual_seed(0)
+    assert torch.autograd.gradcheck(function, inputs, fast_mode=True)
+    assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize(
+    ("format", "of_A", "of_x", "own", "batch", "from_left"),
+    [
+        ("csr", REAL, REAL, (), (2, 3), False),
+        ("csr", COMPLEX, COMPLEX, (), (2,), True),
+        ("csc", COMPLEX, REAL, (2,), (), True),
+        ("coo", REAL, COMPLEX, (3, 1), (1, 2), False),
+        ("bsr", COMPLEX, COMPLEX, (1, 2), (3, 2), False),
+    ],
+)
+def test_gradients_of_batches(backend, format, of_A, of_x, own, batch, from_left):
+    A, rng = ours(system(format, of_A, 6), backend), np.random.default_rng(3)
+    x = values(rng, (*batch, 3, 4) if from_left else (*batch, 6, 3), of_x)
+    data = values(rng, (*own, *A.data.shape), of_A)
+
+    def product(x, data):
+        return spargel.torch.matmul(*((x, A) if from_left else (A, x)), data)
+
+    check_twice(product, leaf(x, backend), leaf(data, backend))
+
+
+@pytest.mark.parametrize(
+    ("format", "of_X", "of_Y", "batch"),
+    [("csr", REAL, REAL, ()), ("csc", COMPLEX, COMPLEX, (2,)), ("bsr", REAL, COMPLEX, (2, 1))],
+)
+def test_gradients_of_sampled_products(backend, format, of_X, of_Y, batch):
+    A, rng = ours(system(format, REAL, 6), backend).T, np.random.default_rng(3)
+    X, Y = values(rng, (*batch, 6, 3), of_X), values(rng, (3, 4), of_Y)
+    check_twice(lambda X, Y: spargel.torch.sddmm(A, X, Y), leaf(X, backend), leaf(Y, backend))
+
+
+def test_a_pruned_layer_in_half_precision_has_dense_pytorchs_gradients(backend):
+    rng = np.random.default_rng(1)
+    W = spargel.prune_two_of_four(rng.integers(1, 5, (16, 32)).astype("e"), device=backend)
+    given = rng.integers(-2, 3, (2, 8, 32))
+    x, data = leaf(given.astype("e"), backend), leaf(W.data, backend)
+    y = spargel.torch.matmul(x, W.T, data, algorithm="two-of-four", dtype=torch.float32)
+    assert y.dtype == torch.float32
+    y.relu().sum().backward()
+    dense_x, dense = leaf(given.astype("f"), "cpu"), leaf(W.toarray().astype("f"), "cpu")
+    (dense_x @ dense.T).relu().sum().backward()
+    assert torch.equal(x.grad.cpu(), dense_x.grad.half())
+    assert torch.equal(data.grad.cpu(), dense.grad[dense != 0].half())
+
+
 def test_gradients_with_the_default_tolerance(backend):
     A = ours(system("csr", REAL), backend)
     inputs = leaf(np.arange(4.0), backend), leaf(A.data, backend)

@@ -40,6 +40,24 @@ CASES = [
     ("A @ np.ones(3)", ValueError, "dimension mismatch"),
     ("A @ 2", ValueError, "dimension mismatch"),
     ("np.ones((2, 3)) @ A", ValueError, "dimension mismatch"),
+    ("A @ np.ones((2, 3, 2))", ValueError, r"dimension mismatch.*\(2, 3, 2\)"),
+    ("spargel.matmul(A, A)", TypeError, "one sparse and one dense"),
+    ("spargel.matmul(A, X, algorithm='fast')", ValueError, "two-of-four"),
+    ("spargel.matmul(A, X, dtype='e')", TypeError, "cannot hold a float32"),
+    ("spargel.matmul(A, X, out=X[0])", ValueError, "out has shape"),
+    ("spargel.matmul(A, X, out=X.tolist())", TypeError, "out must be"),
+    ("spargel.matmul(A, X, out=np.broadcast_to(X, (2, 2)))", ValueError, "read-only"),
+    ("spargel.matmul(A, X, out=X.copy(), dtype='d')", TypeError, "out has dtype"),
+    ("spargel.matmul(A, X, values=X)", ValueError, "like A.data"),
+    ("spargel.matmul(A, [X] * 2, values=[A.data] * 3)", ValueError, "do not broadcast"),
+    ("spargel.matmul(A, [1, 1], values=[[1, 2, 3]] * 2)", TypeError, "floating"),
+    ("spargel.sddmm(X, X, X)", TypeError, "sparse matrix"),
+    ("spargel.sddmm(A, X[:1], X)", ValueError, "pattern's shape"),
+    ("spargel.sddmm(A, [X], X)", ValueError, "sddmm_values"),
+    ("spargel.sddmm(A, [[2**40]] * 2, [[2**40] * 2])", OverflowError, "2..53"),
+    ("spargel.sddmm_values(A.to_scipy(), X, X)", TypeError, "Spargel matrix"),
+    ("spargel.prune_two_of_four(X[0])", ValueError, "two dimensions"),
+    ("spargel.prune_two_of_four(A)", TypeError, "dense"),
     ("A + 1", NotImplementedError, "would fill"),
     ("A * np.ones(3)", ValueError, "broadcast"),
     ("A.sum(2)", ValueError, "axis"),
@@ -72,6 +90,7 @@ def test_bad_input_is_named(backend, line, exception, words):
         make = getattr(spargel, f"{format}_array")
         names[format] = lambda *given, make=make, **more: make(*given, device=backend, **more)
     names["A"] = names["csr"](np.array([[1, 2], [3, 0]], np.float32))
+    names["X"] = np.ones((2, 2), np.float32)
     with pytest.raises(exception, match=words):
         eval(line, names)
 
@@ -106,6 +125,7 @@ def test_the_binding_has_the_headers_structs():
             for field, _ in struct._fields_
         ]
     for names, prefix in (
+        (_c.ALGORITHMS, "ALGORITHM_"),
         (_c.BACKENDS, "BACKEND_"),
         (_c.FORMATS, ""),
         (_c.METHODS, "METHOD_"),
@@ -114,7 +134,12 @@ def test_the_binding_has_the_headers_structs():
         checks += [
             f"SPARGEL_{prefix}{n.upper().replace('-', '_')} == {code}" for n, code in names.items()
         ]
-    for names, prefix in ((_c.Status, ""), (_c.Op, "OP_"), (_c.Feature, "FEATURE_")):
+    for names, prefix in (
+        (_c.Status, ""),
+        (_c.Op, "OP_"),
+        (_c.Feature, "FEATURE_"),
+        (_c.ProductFlag, ""),
+    ):
         checks += [f"SPARGEL_{prefix}{member.name} == {member.value}" for member in names]
     asserts = "".join(f'_Static_assert({check}, "");\n' for check in checks)
     run(
