@@ -1,7 +1,7 @@
 /* spargel --help */
 #include "command.h"
 
-void print_usage(FILE *stream) {
+static void print_commands(FILE *stream) {
   fputs("usage: spargel devices\n"
         "       spargel info A.mtx [--svg spy.svg] [--plan]\n"
         "       spargel convert A.mtx -o B.mtx [--op OP] [--drop T] [--to coordinate|array]\n"
@@ -26,8 +26,13 @@ void print_usage(FILE *stream) {
         "  SETS                          a file with a list a line; a blank line is an empty\n"
         "                                set, and # begins a comment\n"
         "  --tril K, --triu K            of A[rows, cols], keep j - i <= K, or j - i >= K\n"
-        "\n"
-        "Extraction options, for the dense block A[I, J] of each set I:\n"
+        "\n",
+        stream);
+}
+
+void print_usage(FILE *stream) {
+  print_commands(stream);
+  fputs("Extraction options, for the dense block A[I, J] of each set I:\n"
         "  --rows SPEC                   without SETS, the sets are the neighbours of these\n"
         "                                vertices; default: all\n"
         "  --col-sets FILE               a set J for each I; default: J = I\n"
