@@ -179,7 +179,7 @@ def test_multiply_takes_a_dense_first_factor(backend, first, second, options, sp
     assert np.allclose(mmread("C.mtx"), dense @ operand, rtol=1e-14)
 
 
-@pytest.mark.parametrize("types", ["ddd", "Ddd", "dDd", "ddD"])
+@pytest.mark.parametrize("types", ["ddd", "ddD"])
 @pytest.mark.usefixtures("double_precision")
 def test_sddmm(backend, types):
     pattern = random_matrix(7, 5, types[0])

@@ -110,11 +110,8 @@ def multiply(
     if 0 in shape:
         return kind.empty(shape, dtype, x) if out is None else out
     with device.context.lock:
-        A = (
-            A
-            if values is None
-            else _with_values(A, values, batch, factors if dtype == computed else dtype)
-        )
+        if values is not None:
+            A = _with_values(A, values, batch, dtype if _dtypes.is_whole(dtype) else factors)
         if options is DEFAULTS and out is None and shape == (rows, 1):
             return _product.multiply(A, op, x[:, 0], kind)[:, None]  # whose plans pack better
         near, near_kind = _dense.reachable(x, kind, device)

@@ -154,6 +154,13 @@ def test_a_small_gradient_survives_an_absolute_tolerance(backend):
     assert np.allclose(1e9 * b.grad.cpu().numpy(), np.linalg.solve(matrix.toarray().T, np.ones(4)))
 
 
+def test_a_batch_of_no_items_has_a_gradient_of_zeros(backend):
+    A = ours(system("csr", REAL), backend)
+    x, data = leaf(np.ones((0, 4, 2)), backend), leaf(A.data, backend)
+    spargel.matmul(A, x, values=data).sum().backward()
+    assert (x.grad.shape, data.grad.count_nonzero()) == (x.shape, 0)
+
+
 def test_a_product_can_be_changed_in_place(backend):
     matrix, x = system("csr", REAL), leaf(np.ones((4, 2)), backend)
     (ours(matrix, backend) @ x).mul_(3).sum().backward()

@@ -208,7 +208,7 @@ def test_a_batch_of_values_broadcasts(backend, name, format):
 def test_a_sampled_product_has_the_patterns_entries(backend, matrix, of_X, of_Y, inner, rng):
     A, (rows, cols) = ours(matrix, backend), matrix.shape
     X, Y = values(rng, (rows, inner), of_X), values(rng, (inner, cols), of_Y)
-    matrix = matrix.astype(float)
+    matrix = matrix.real.astype(float)
     matrix.data[...] = 1
     expected = (X @ Y) * (matrix.toarray() != 0)
     found = spargel.sddmm(A, X, Y)
