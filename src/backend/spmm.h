@@ -34,6 +34,7 @@ typedef struct {
   int64_t longest; /* the most entries in any row or piece */
   int base, block;
   int64_t width; /* the blocks in each block row of Blocked-ELL */
+  bool zeros_outside; /* where blocks reach past the matrix; otherwise there may be anything */
   spg_array offsets, columns, values;
   int64_t offset_stride, index_stride, value_stride;
   spg_pieces pieces; /* may be absent */
@@ -84,6 +85,7 @@ typedef struct {
   int block;
   bool column_major_blocks;
   spg_array rows, columns, values;
+  spg_array positions; /* if present, entry k has values[positions[k]]; only with one pattern */
   int64_t index_stride, value_stride;
 } spg_sampling;
 
@@ -109,6 +111,7 @@ typedef struct {
   /* Beside the arithmetic's type, kernels read f16, bf16 and i8, and write f16 and bf16. */
   bool narrow_types;
   bool tensor_cores;
+  int64_t panel_bytes; /* of Y, that `sample` can keep in its nearest cache; 0 if it takes no positions */
   int64_t lanes; /* the threads that fill the device, where each takes 16 bytes of a row; or 0 */
 } spg_spmm_traits;
 

@@ -1,6 +1,7 @@
 /* A dense product, sampled where a sparse matrix has values. The plan lists the place of each value
  * or block, so one kernel serves every format, with equal work whatever the rows' lengths. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "core/sized.h"
 #include "multiply/product_plan.h"
@@ -84,6 +85,37 @@ static spargel_status list_places(spg_arena *scratch, sddmm_plan *plan, bool by_
                       pattern->rows);
 }
 
+/* The rows of Y in a panel, if C's rows have several entries in each; or else 0. */
+static int64_t panel_rows(const sddmm_plan *plan) {
+  enum { FEWEST_ENTRIES = 4 };
+  const spg_product_plan *product = &plan->product;
+  const spargel_matrix *C = product->matrix;
+  int64_t row_bytes = spg_max(plan->X.cols, 1) * (int64_t)spargel_type_size(product->input_type);
+  int64_t rows = product->traits.panel_bytes / row_bytes;
+  if (getenv("T_PANEL")) rows = atoi(getenv("T_PANEL")) * 1024 / row_bytes; //TUNE
+  bool pays = product->lasting && C->format == SPARGEL_CSR && !spg_has_patterns(C) && rows > 0 &&
+              C->cols > 2 * rows &&
+              C->entries / C->rows >= FEWEST_ENTRIES * spg_divide_up(C->cols, rows);
+  return pays ? rows : 0;
+}
+
+/* Entries that run together then use the same rows of Y. */
+static spargel_status sort_into_panels(spg_arena *scratch, sddmm_plan *plan, int64_t rows) {
+  spg_arena *arena = &plan->product.base.arena;
+  spg_sampling *pattern = &plan->pattern;
+  spg_array panels, *lists[] = {&pattern->rows, &pattern->columns};
+  SPG_TRY(spg_argsort(scratch, ex_div(ex_at(pattern->columns), rows),
+                      spg_bits_for(spg_divide_up(pattern->y_rows, rows)), pattern->count, &panels,
+                      &pattern->positions));
+  for (int i = 0; i < 2; i++) {
+    spg_array before = *lists[i];
+    SPG_TRY(spg_tabulate(arena, ex_load(before, ex_at(pattern->positions)), before.type,
+                         before.count, lists[i]));
+    spg_arena_drop(arena, before);
+  }
+  return spg_arena_move(scratch, arena, pattern->positions);
+}
+
 /* Sizes the parts for this many items at once, and gives their bytes. */
 static int64_t size_parts(sddmm_plan *plan, int64_t group) {
   spg_array *parts = plan->product.parts;
@@ -101,16 +133,19 @@ static spargel_status plan_kernel(sddmm_plan *plan, uint64_t flags) {
   spargel_plan *base = &product->base;
   bool by_blocks = C->format == SPARGEL_BSR && C->block % SPG_TENSOR_BLOCK == 0 &&
                    spg_suits_tensor_cores(product, flags, plan->X.cols);
+  if (C->entries == 0) {
+ snprintf(base->description, sizeof base->description, "nothing to compute");
+ return SPARGEL_OK; }
   base->algorithm = by_blocks ? SPARGEL_ALGORITHM_TILED : SPARGEL_ALGORITHM_BALANCED;
   snprintf(base->description, sizeof base->description, "%s",
-           by_blocks ? "tensor cores, block by block" : "entry by entry");
-  if (C->entries == 0)
-    return SPARGEL_OK;
+           by_blocks ? "tensor cores, block by block" : panel_rows(plan) ? "entry by entry, in panels" : "entry by entry");
   int64_t each_item = spg_max(size_parts(plan, 1), 1);
   size_parts(plan,
              spg_min(spg_max(spg_staging_budget(base->arena.context) / each_item, 1), C->batch));
   spg_arena scratch = {.context = base->arena.context};
   spargel_status status = list_places(&scratch, plan, by_blocks);
+  if (status == SPARGEL_OK && panel_rows(plan) > 0)
+    status = sort_into_panels(&scratch, plan, panel_rows(plan));
   spg_arena_free(&scratch);
   return status;
 }

@@ -131,6 +131,7 @@ static spargel_status lay_out_blocks(job *work, spargel_matrix *blocks) {
     return SPARGEL_OK;
   work->factor->kernel = SPG_TENSOR_BLOCKS;
   view->block = (int)blocks->block;
+  view->zeros_outside = true;
   SPG_TRY(spg_arena_move(&blocks->arena, arena, view->offsets = blocks->offsets));
   SPG_TRY(spg_arena_move(&blocks->arena, arena, view->columns = blocks->column_indices));
   return finish_copy(work, spg_array_present(map.picks) ? map.picks : map.positions,

@@ -156,6 +156,11 @@ SPG_DEVICE void update_as(Stored *to, const T *sums, int count, T alpha, T beta)
       to[i] = pack.at[i];
 }
 
+// The rows of a tile of sums in shared memory are padded, so that they begin in different banks.
+__host__ __device__ constexpr int sum_pitch(int columns) {
+  return columns + 4;
+}
+
 // The array that a product updates. With sums in f32, it may have a 16-bit type.
 template <class T> struct Output {
   void *values;
@@ -195,6 +200,20 @@ template <class T> struct Output {
   template <int N, class Count>
   SPG_DEVICE void update(int64_t item, int64_t row, int64_t column, const T *sums, Count count) const {
     update_runs<N, 1>(item, row, column, sums, count, 0);
+  }
+
+  // From such a tile, so that rows are written whole. Of C, `rows` and `columns` are left.
+  template <int HEIGHT, int COLUMNS, int THREADS>
+  SPG_DEVICE void update_tile(const T *tile, int64_t item, int64_t top, int64_t left, int64_t rows,
+                              int64_t columns) const {
+    constexpr int RUN = 8, RUNS = COLUMNS / RUN;
+    int j = threadIdx.x % RUNS * RUN, count = (int)min(columns, int64_t{COLUMNS}) - j;
+#pragma unroll 1
+    for (int i = threadIdx.x / RUNS; i < HEIGHT && i < rows; i += THREADS / RUNS) {
+      const auto *packs = reinterpret_cast<const uint4 *>(tile + i * sum_pitch(COLUMNS) + j);
+      auto run = same_bits<Pack<T, RUN>>(Pack<uint4, 2>{{packs[0], packs[1]}});
+      update<RUN>(item, top + i, left + j, run.at, count);
+    }
   }
 };
 

@@ -5,7 +5,9 @@
 
 namespace {
 
-constexpr int THREADS = 128, LANES = 8;
+constexpr int THREADS = 128, MOST_THREADS = 1024;
+
+int tuned(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; } //TUNE
 
 // Of which `count` elements exist. If ALIGNED, that is none or all.
 template <bool ALIGNED, class Value> SPG_DEVICE Pack<Value> load_pack(const Value *from, int64_t count) {
@@ -24,7 +26,7 @@ SPG_DEVICE int64_t index_at(const spg_sampling &job, spg_array indices, int64_t 
 }
 
 // Each of LANES lanes has a term of as many sums. Lane i gets the total of sum i.
-template <class T> SPG_DEVICE T deal_sums(T (&sums)[LANES]) {
+template <class T, int LANES> SPG_DEVICE T deal_sums(T (&sums)[LANES]) {
 #pragma unroll
   for (int half = LANES / 2; half > 0; half /= 2)
 #pragma unroll
@@ -36,43 +38,97 @@ template <class T> SPG_DEVICE T deal_sums(T (&sums)[LANES]) {
   return sums[0];
 }
 
-// LANES neighbouring lanes own as many entries. They lie along the depth, 16 bytes each, and keep
-// X's row while it stays the same. Bound by the reads of Y's rows.
-template <class Value, class T, bool ALIGNED>
-__global__ void __launch_bounds__(THREADS)
-    sample(const __grid_constant__ spg_sampling job, const Dense<Value> X, const Dense<Value> Y,
-           const Output<T> out, Places places) {
-  using Index = std::conditional_t<ALIGNED, int, int64_t>;
-  constexpr int WIDTH = Pack<Value>::SIZE;
-  Place place = places.of_block();
-  int64_t k = (int64_t)place.down * THREADS + threadIdx.x;
-  Index own_row = k < job.count ? index_at(job, job.rows, place.item, k) : -1;
-  Index own_column = own_row >= 0 ? index_at(job, job.columns, place.item, k) : 0;
-  Index rows[LANES], columns[LANES];
-#pragma unroll
-  for (int i = 0; i < LANES; i++) {
-    rows[i] = __shfl_sync(ALL_LANES, max(own_row, Index{0}), i, LANES);
-    columns[i] = __shfl_sync(ALL_LANES, own_column, i, LANES);
-  }
+// The entries of spg_sampling.
+struct Entries {
+  Indices rows, columns, positions;
+  int64_t count, depth, index_stride;
+  int turns; // of a block, in each of which a thread has one entry
+};
+
+// The sums of a group of LANES lanes, which has as many entries. The lanes lie along the depth.
+template <class Value, class T, int LANES, bool ALIGNED> struct Group {
+  using Index = std::conditional_t<ALIGNED, unsigned, int64_t>;
+  static constexpr int WIDTH = Pack<Value>::SIZE, TOGETHER = ALIGNED ? 4 : 1;
+
+  Index own_row, own_column, x_bytes, y_bytes; // the last two from one row to the next
+  unsigned new_rows;                           // bit i: some group's entry i begins a row
   T sums[LANES] = {};
-#pragma unroll 1
-  for (int64_t at = threadIdx.x % LANES * WIDTH; at < job.depth; at += LANES * WIDTH) {
-    int64_t count = ALIGNED ? WIDTH : job.depth - at;
-    Pack<Value> x, y[LANES];
+
+  static SPG_DEVICE Pack<Value> pack_of(const char *at, Index own, int lane, Index bytes, int count) {
+    Index index = __shfl_sync(ALL_LANES, own, lane, LANES);
+    return load_pack<ALIGNED>(reinterpret_cast<const Value *>(at + (size_t)index * bytes), count);
+  }
+
+  // A pack of each row, of which `count` elements exist.
+  SPG_DEVICE void add(const char *X, const char *Y, int count) {
+    T x[WIDTH];
 #pragma unroll
-    for (int i = 0; i < LANES; i++)
-      y[i] = load_pack<ALIGNED>(Y.row(place.item, columns[i]) + at, count);
+    for (int first = 0; first < LANES; first += TOGETHER) {
+      Pack<Value> y[TOGETHER];
 #pragma unroll
-    for (int i = 0; i < LANES; i++) {
-      if (i == 0 || rows[i] != rows[i > 0 ? i - 1 : 0])
-        x = load_pack<ALIGNED>(X.row(place.item, rows[i]) + at, count);
+      for (int i = 0; i < TOGETHER; i++)
+        y[i] = pack_of(Y, own_column, first + i, y_bytes, count);
 #pragma unroll
-      for (int j = 0; j < WIDTH; j++)
-        sums[i] = sums[i] + convert<T>(x.at[j]) * convert<T>(y[i].at[j]);
+      for (int i = first; i < first + TOGETHER; i++) {
+        if (i == 0 || new_rows >> i & 1) {
+          Pack<Value> pack = pack_of(X, own_row, i, x_bytes, count);
+#pragma unroll
+          for (int j = 0; j < WIDTH; j++)
+            x[j] = convert<T>(pack.at[j]);
+        }
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++)
+          sums[i] = sums[i] + x[j] * convert<T>(y[i - first].at[j]);
+      }
     }
   }
-  T sum = deal_sums(sums);
-  out.template update<1>(place.item, 0, k, &sum, int{own_row >= 0});
+};
+
+// A block owns a run of entries, and each Group a few at a time. Bound by the reads of Y's rows.
+// Fewer LANES suit a short depth, and change no sum, since the others would hold zeros.
+template <class Value, class T, int LANES, bool ALIGNED>
+__global__ void __launch_bounds__(ALIGNED ? MOST_THREADS : 2 * THREADS)
+    sample(Entries entries, const Dense<Value> X, const Dense<Value> Y, const Output<T> out,
+           Places places) {
+  using Own = Group<Value, T, LANES, ALIGNED>;
+  using Index = typename Own::Index;
+  using Count = std::conditional_t<ALIGNED, int, int64_t>;
+  Place place = places.of_block();
+  int64_t first = (int64_t)place.down * blockDim.x * entries.turns;
+  int count = (int)min(entries.count - first, int64_t{blockDim.x} * entries.turns);
+  int lane = threadIdx.x % LANES;
+  entries.rows.skip(place.item * entries.index_stride + first);
+  entries.columns.skip(place.item * entries.index_stride + first);
+  const char *x = reinterpret_cast<const char *>(X.row(place.item, 0));
+  const char *y = reinterpret_cast<const char *>(Y.row(place.item, 0));
+  auto index_of = [&](const Indices &array, int k) -> Count {
+    return k >= count ? -1 : ALIGNED ? array.low_word(k) : array[k];
+  };
+  Count next_row = index_of(entries.rows, threadIdx.x), next_column = index_of(entries.columns, threadIdx.x);
+#pragma unroll 1
+  for (int k = threadIdx.x; k - (int)threadIdx.x % WARP < count; k += blockDim.x) {
+    bool exists = next_row >= 0;
+    Own own = {Index(exists ? next_row : 0), Index(exists ? next_column : 0),
+               Index(X.row_stride * sizeof(Value)), Index(Y.row_stride * sizeof(Value))};
+    next_row = index_of(entries.rows, k + blockDim.x);
+    next_column = index_of(entries.columns, k + blockDim.x);
+    own.new_rows = __ballot_sync(ALL_LANES, own.own_row != __shfl_up_sync(ALL_LANES, own.own_row, 1));
+#pragma unroll
+    for (int half = WARP / 2; half >= LANES; half /= 2)
+      own.new_rows |= own.new_rows >> half;
+#pragma unroll 1
+    for (Count from = 0; from < Count(entries.depth); from += LANES * Own::WIDTH) {
+      Count at = from + lane * Own::WIDTH;
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(x + (size_t)own.own_row * own.x_bytes + from * sizeof(Value)));
+      own.add(x + at * sizeof(Value), y + at * sizeof(Value), (int)min(Count(entries.depth) - at, Count{Own::WIDTH}));
+    }
+    T sum = deal_sums(own.sums);
+    if (exists) {
+      Indices positions = entries.positions;
+      positions.skip(first);
+      out.template update<1>(place.item, 0, entries.positions.words ? positions[k] : first + k, &sum, 1);
+    }
+  }
 }
 
 // Adds 64 bytes of depth to a square of sums. The order along the depth does not matter if both
@@ -138,29 +194,46 @@ __global__ void __launch_bounds__(THREADS)
 
 template <class Value> bool is_aligned(const spg_sampling &job) {
   return Dense<Value>(job.X).aligned && Dense<Value>(job.Y).aligned &&
-         job.depth % Pack<Value>::SIZE == 0 && spg_max(job.x_rows, job.y_rows) <= INT32_MAX;
+         job.depth % Pack<Value>::SIZE == 0 && spg_max(job.x_rows, job.y_rows) <= INT32_MAX &&
+         spg_max(spg_max(job.X.row_stride, job.Y.row_stride), job.depth) < INT32_MAX / PACK_BYTES;
 }
 
-template <class Value, class T, class Kernel>
+template <class Value, class T, class Kernel, class Pattern>
 spargel_status start(spargel_context *context, Kernel kernel, const spg_sampling &job,
-                     int64_t threads) {
+                     const Pattern &pattern, int threads, int64_t blocks) {
   if (job.x_rows == 0 || job.y_rows == 0) // it is all padding
     return SPARGEL_OK;
-  Places places = {job.items, spg_divide_up(threads, THREADS), 1};
-  return launch(context, kernel, {places.count(), THREADS}, job, Dense<Value>(job.X),
+  Places places = {job.items, blocks, 1};
+  return launch(context, kernel, {places.count(), threads}, pattern, Dense<Value>(job.X),
                 Dense<Value>(job.Y),
                 Output<T>({job.values, job.block, 1, job.value_stride}, job.alpha, job.beta), places);
+}
+
+template <class Value, class T>
+spargel_status sample_entries(spargel_context *context, const spg_sampling &job) {
+  constexpr int USUAL_TURNS = 4, MOST_TURNS = 32;
+  bool aligned = is_aligned<Value>(job);
+  // Entries that are in panels share Y's rows, so each multiprocessor gets one long run of them.
+  bool in_panels = aligned && spg_array_present(job.positions);
+  int threads = tuned("T_THREADS", in_panels ? MOST_THREADS : THREADS);
+  int64_t turns = spg_divide_up(job.count * job.items, context->info.processors * MOST_THREADS);
+  turns = in_panels ? spg_divide_up(turns, spg_divide_up(turns, MOST_TURNS))
+                    : spg_min(spg_divide_up(turns, 8), USUAL_TURNS);
+  turns = tuned("T_N", (int)turns); //TUNE
+  Entries entries = {Indices(job.rows), Indices(job.columns), Indices(job.positions), job.count,
+                     job.depth, job.index_stride, (int)turns};
+  return start<Value, T>(context,
+                         !aligned ? sample<Value, T, 8, false>
+                         : job.depth <= 4 * Pack<Value>::SIZE ? sample<Value, T, 4, true>
+                                                              : sample<Value, T, 8, true>,
+                         job, entries, threads, spg_divide_up(job.count, threads * turns));
 }
 
 } // namespace
 
 spargel_status spg_cuda_sample(spargel_context *context, const spg_sampling *job) {
   return with_input_types(job->X.values.type, job->arithmetic, [&](auto value, auto sum) {
-    using Value = decltype(value);
-    using T = decltype(sum);
-    return start<Value, T>(context,
-                           is_aligned<Value>(*job) ? sample<Value, T, true> : sample<Value, T, false>,
-                           *job, job->count);
+    return sample_entries<decltype(value), decltype(sum)>(context, *job);
   });
 }
 
@@ -180,6 +253,6 @@ spargel_status spg_cuda_sample_blocks(spargel_context *context, const spg_sampli
                            side == 32 ? sample_blocks<Value, T, 32, true>
                            : aligned  ? sample_blocks<Value, T, 16, true>
                                       : sample_blocks<Value, T, 16, false>,
-                           job, job.count * across * across * WARP);
+                           job, job, THREADS, spg_divide_up(job.count * across * across, THREADS / WARP));
   });
 }

@@ -55,21 +55,26 @@ template <int DEPTH> struct Cursor {
   }
 };
 
-constexpr int A_ROW_PACKS = 8, A_PITCH = A_ROW_PACKS + 1;
+constexpr int A_ROW_PACKS = 8;
+
+// As Tile::pack_of_B.
+SPG_DEVICE int pack_of_A(int row, int pack) {
+  return row * A_ROW_PACKS + (pack ^ row % 8);
+}
 
 template <class Value, int HEIGHT>
-constexpr int STAGE_PACKS = Tile<Value, HEIGHT>::B_PACKS + (HEIGHT * A_PITCH);
+constexpr int STAGE_PACKS = Tile<Value, HEIGHT>::B_PACKS + (HEIGHT * A_ROW_PACKS);
 
 template <class Value, int HEIGHT>
 SPG_DEVICE void multiply_stage(Tile<Value, HEIGHT> &tile, const uint4 *stage) {
   using Own = Tile<Value, HEIGHT>;
-  const uint4 *A = stage + Own::B_PACKS + (Own::top() + Own::lane() % 16) * A_PITCH + Own::lane() / 16;
+  const uint4 *A = stage + Own::B_PACKS + Own::top() * A_ROW_PACKS;
   unsigned a[2][Own::DOWN][4], b[2][2 * Own::ACROSS];
   auto load_step = [&](int step) {
     Own::load_B(b[step % 2], stage, step);
 #pragma unroll
     for (int i = 0; i < Own::DOWN; i++) {
-      load_fragments<false>(a[step % 2][i], A + i * 16 * A_PITCH + 2 * step);
+      load_fragments<false>(a[step % 2][i], A + i * 16 * A_ROW_PACKS + pack_of_A(Own::lane() % 16, 2 * step + Own::lane() / 16));
       round_fragments<Value>(a[step % 2][i]);
     }
   };
@@ -106,7 +111,7 @@ __global__ void __launch_bounds__(Tile<Value, HEIGHT>::THREADS, 2)
         row.values + in_A.block * row.block_stride + own_row * row.row_stride + in_A.within;
 #pragma unroll
     for (int i = 0; i < HEIGHT; i += ROWS_AT_ONCE)
-      fetch(to + (own_row + i) * A_PITCH + own_pack, from + i * row.row_stride,
+      fetch(to + i * A_ROW_PACKS + pack_of_A(own_row, own_pack), from + i * row.row_stride,
             cols - in_A.column(row, cols), is_aligned);
   };
   auto fetch_next = [&](uint4 *stage) {
@@ -125,6 +130,19 @@ __global__ void __launch_bounds__(Tile<Value, HEIGHT>::THREADS, 2)
   tile.store(stages, C, place.item, top, left, A.rows - top, width);
 }
 
+template <class Value> bool has_aligned_values(const spg_sparse_batch &A) {
+  return Dense<Value>({A.values, 0, 1, A.value_stride}).aligned;
+}
+
+// Its copy engine cannot leave out the part of a block that lies past the matrix, and counts in 32
+// bits.
+bool suits_hopper(const spg_sparse_batch &A, const spg_spmm_operands &operands) {
+  int64_t largest = spg_max(spg_max(A.rows, operands.columns), spg_max(A.longest, A.values.count / A.block));
+  if (getenv("T_AMPERE")) return false; //TUNE
+  return spargel_type_size(A.values.type) == 2 && (A.cols % A.block == 0 || A.zeros_outside) &&
+         has_aligned_values<__half>(A) && Dense<__half>(operands.B).aligned && largest < INT32_MAX / 2;
+}
+
 // The tallest tile that divides a block, fits the device, and leaves few multiprocessors idle.
 template <class Value, class T, int HEIGHT = 128>
 spargel_status start(spargel_context *context, const spg_sparse_batch &A,
@@ -136,9 +154,8 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
     if (A.block % HEIGHT != 0 || bytes > (size_t)spg_cuda_state_of(context)->shared_bytes ||
         2 * places.count() <= context->info.processors)
       return start<Value, T, HEIGHT / 2>(context, A, operands);
-  bool aligned = Dense<Value>({A.values, 0, 1, A.value_stride}).aligned;
   return launch(context, multiply_blocks<Value, T, HEIGHT>,
-                {places.count(), Tile<Value, HEIGHT>::THREADS, bytes}, A, aligned,
+                {places.count(), Tile<Value, HEIGHT>::THREADS, bytes}, A, has_aligned_values<Value>(A),
                 Dense<Value>(operands.B), Output<T>(operands), operands.columns, places);
 }
 
@@ -146,6 +163,8 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
 
 spargel_status spg_cuda_multiply_tensor_blocks(spargel_context *context, const spg_sparse_batch *A,
                                                const spg_spmm_operands *operands) {
+  if (spg_cuda_state_of(context)->is_hopper && suits_hopper(*A, *operands))
+    return spg_cuda_multiply_blocks_on_hopper(context, A, operands);
   return with_narrow_types(A->values.type, operands->arithmetic, [&](auto value, auto sum) {
     return start<decltype(value), decltype(sum)>(context, *A, *operands);
   });

@@ -20,7 +20,7 @@ struct Shape {
 // A lane's sums. Unless FAST, it loads single elements and counts in 64 bits. That changes nothing
 // in the order of a sum.
 template <class Value, class T, int PACKS, bool FAST> struct Lane {
-  static constexpr int WIDTH = FAST ? Pack<Value>::SIZE : 1, ITEMS = PACKS > 2 ? 2 : 4;
+  static constexpr int WIDTH = FAST ? Pack<Value>::SIZE : 1, ITEMS = 4;
   using Count = std::conditional_t<FAST, int, int64_t>;
   using Index = std::conditional_t<FAST, unsigned, int64_t>;
   using Loaded = std::conditional_t<FAST, uint4, Value>;
@@ -158,21 +158,42 @@ int tuned(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(n
 
 struct Choice {
   int column_bits, entry_bits, packs, threads, turns;
-  bool together;
 };
+
+// Sets of lanes keep the loads of A's entries together where B is narrow, and fill the GPU where the
+// lines are few. They alone decide the order of a sum.
+int entry_bits_for(const spg_sparse_batch &A, int column_bits, double share_of_gpu) {
+  int64_t mean = A.entries / spg_line_count_of(&A);
+  bool is_long = mean >= 32 || A.pieces.starts.buffer;
+  int bits = column_bits > 1 || A.longest <= 8 ? 0 : column_bits == 0 && is_long ? 2 : 1;
+  while (column_bits + bits < SPG_CUDA_LANE_BITS && share_of_gpu * (1 << bits) < 0.5 &&
+         8 << bits < A.longest)
+    bits++;
+  return bits;
+}
 
 Choice choose(const spargel_context *context, const spg_sparse_batch &A,
               const spg_spmm_operands &operands) {
-  int64_t bytes = operands.columns * (int64_t)spargel_type_size(A.values.type);
-  int64_t lines = spg_line_count_of(&A), mean = A.entries / lines;
-  int bits = (int)spg_min(spg_bits_for(spg_divide_up(bytes, PACK_BYTES)), 3);
-  int entry_bits = (int)spg_max(spg_min(2 - bits, spg_bits_for(mean) - 2), 0);
-  int64_t threads = lines * operands.items * spg_divide_up(bytes, PACK_BYTES);
-  while (bits + entry_bits < 5 && threads << entry_bits < context->info.processors * 1024 && 8 << entry_bits < A.longest)
-    entry_bits++;
-  Choice choice = {bits, entry_bits, 1, 256, 1, bits >= 2};
+  int64_t packs = spg_divide_up(operands.columns * (int64_t)spargel_type_size(A.values.type), PACK_BYTES);
+  double share_of_gpu = double(spg_line_count_of(&A) * operands.items) * double(packs) /
+                        double(context->info.processors * MOST_THREADS);
+  double density = (double)A.entries / (double)A.rows / (double)A.cols;
+  Choice choice = {(int)spg_min(spg_bits_for(packs), SPG_CUDA_LANE_BITS), 0, 1, 256, 1};
+  if (share_of_gpu < 1.5) {
+    choice.column_bits = (int)spg_min(choice.column_bits, 3);
+  } else if (density > 0.01 && packs >= 16) {
+    // Rows that run together go down B together, so enough of them share its rows in the cache.
+    choice.column_bits = (int)spg_min(choice.column_bits - (packs <= WARP), density > 0.08 ? 5 : density > 0.04 ? 4 : 3);
+    choice.packs = 2;
+    choice.threads = A.pieces.starts.buffer ? choice.threads : MOST_THREADS;
+  } else {
+    choice.packs = packs > WARP ? 2 : 1;
+    choice.turns = packs >= 8 && share_of_gpu > 32 ? 4 : 1;
+    choice.threads = choice.turns > 1 && A.pieces.starts.buffer ? 128 : choice.threads;
+  }
+  choice.entry_bits = entry_bits_for(A, choice.column_bits, share_of_gpu / choice.packs);
   if (A.offsets.buffer) //TUNE
-    choice = {tuned("T_L", bits), tuned("T_E", entry_bits), tuned("T_U", 1), tuned("T_THREADS", 256), tuned("T_N", 1), tuned("T_SHARE", bits >= 2) != 0}; //TUNE
+    choice = {tuned("T_L", choice.column_bits), tuned("T_E", choice.entry_bits), tuned("T_U", choice.packs), tuned("T_THREADS", choice.threads), tuned("T_N", choice.turns)}; //TUNE
   return choice;
 }
 
@@ -209,11 +230,9 @@ spargel_status spg_cuda_multiply_rows(spargel_context *context, const spg_sparse
                                         SPG_CUDA_LANE_BITS - choice.entry_bits);
       return start<Value, T, 2, false, false>(context, *A, *operands, choice);
     }
-    if constexpr (std::is_same_v<Value, float> || std::is_same_v<Value, __half>) { //TUNE
-      if (choice.packs == 2) return choice.together ? start<Value, T, 2, true, true>(context, *A, *operands, choice) : start<Value, T, 2, true, false>(context, *A, *operands, choice); //TUNE
-      if (choice.packs == 4) return choice.together ? start<Value, T, 4, true, true>(context, *A, *operands, choice) : start<Value, T, 4, true, false>(context, *A, *operands, choice); //TUNE
-    } //TUNE
-    return choice.together ? start<Value, T, 1, true, true>(context, *A, *operands, choice)
-                           : start<Value, T, 1, true, false>(context, *A, *operands, choice);
+    if (choice.packs == 2)
+      return start<Value, T, 2, true, true>(context, *A, *operands, choice);
+    return choice.column_bits >= 3 ? start<Value, T, 1, true, true>(context, *A, *operands, choice)
+                                   : start<Value, T, 1, true, false>(context, *A, *operands, choice);
   });
 }

@@ -4,6 +4,7 @@
 // a group with no entry left in a chunk then costs nothing. Bound by those loads.
 #include <cstdlib>
 
+#include "backend/cuda/bulk.cuh"
 #include "backend/cuda/dense.cuh"
 
 namespace {
@@ -64,39 +65,79 @@ template <class Value> struct Row {
   }
 };
 
-template <class Value>
-SPG_DEVICE void fetch_chunk(uint4 *chunk, const Dense<Value> &B, const Value *corner, int rows,
-                            int columns) {
-  constexpr int ROW_PACKS = Row<Value>::ROW_PACKS;
-  int column = threadIdx.x % ROW_PACKS * Row<Value>::WIDTH;
-  for (int i = threadIdx.x; i < rows * ROW_PACKS; i += blockDim.x)
-    fetch(chunk + i, corner + i / ROW_PACKS * B.row_stride + column, columns - column, B.aligned);
-  commit_fetches();
-}
+// The two chunks of a block's columns of B. Copies by the threads themselves hold up their loads from
+// shared memory, so the copy engine makes them where it can.
+template <class Value> struct Chunks {
+  static constexpr int ROW_PACKS = Row<Value>::ROW_PACKS;
+  uint4 *packs;
+  const Value *next;
+  int64_t stride;
+  int rows, width;
+  bool aligned;
+  unsigned barriers;
+
+  SPG_DEVICE bool in_bulk() const {
+    return HAS_COPY_ENGINE && aligned && width % Row<Value>::WIDTH == 0;
+  }
+
+  SPG_DEVICE uint4 *chunk(int turn) const {
+    return packs + turn % 2 * rows * ROW_PACKS;
+  }
+
+  SPG_DEVICE void fetch_next(int turn, int count) {
+    if (in_bulk()) {
+      int bytes = width * (int)sizeof(Value), warps = blockDim.x / WARP;
+      unsigned barrier = barriers + turn % 2 * 8;
+      if (threadIdx.x == 0)
+        arrive_and_expect(barrier, count * bytes);
+      for (int i = threadIdx.x % WARP * warps + threadIdx.x / WARP; i < count; i += blockDim.x)
+        copy_in_bulk(shared_address(chunk(turn) + i * ROW_PACKS), next + i * stride, bytes, barrier);
+    } else {
+      int column = threadIdx.x % ROW_PACKS * Row<Value>::WIDTH;
+      for (int i = threadIdx.x; i < count * ROW_PACKS; i += blockDim.x)
+        fetch(chunk(turn) + i, next + i / ROW_PACKS * stride + column, width - column, aligned);
+      commit_fetches();
+    }
+    next += rows * stride;
+  }
+
+  // Also until the whole block has done with the chunk before.
+  SPG_DEVICE void await_turn(int turn) const {
+    await_fetches<0>();
+    if (in_bulk())
+      await(barriers + turn % 2 * 8, turn / 2 % 2);
+  }
+};
 
 template <class Value>
 __global__ void __launch_bounds__(MOST_THREADS)
     multiply_shared(Sparse<Value> A, int cols, const Dense<Value> B,
                     const Output<float> C, int64_t columns, Places places, int chunk_rows) {
-  extern __shared__ uint4 chunks[];
+  extern __shared__ uint4 packs[];
+  __shared__ uint64_t barriers[2];
   constexpr int WIDTH = Row<Value>::WIDTH;
   Place place = places.of_block();
-  int lane = threadIdx.x % LANES, chunk_packs = chunk_rows * Row<Value>::ROW_PACKS;
+  int lane = threadIdx.x % LANES;
   int64_t row = (int64_t)place.down * (blockDim.x / LANES) + threadIdx.x / LANES;
   int64_t left = (int64_t)place.across * SPG_TILE_COLUMNS;
   int width = (int)min(columns - left, int64_t{SPG_TILE_COLUMNS});
-  fetch_chunk(chunks, B, B.row(place.item, 0) + left, min(chunk_rows, cols), width);
+  Chunks<Value> chunks = {packs, B.row(place.item, 0) + left, B.row_stride, chunk_rows, width,
+                          B.aligned, shared_address(barriers)};
+  if (threadIdx.x < 2)
+    open_barrier(chunks.barriers + 8 * threadIdx.x, 1);
+  __syncthreads();
+  chunks.fetch_next(0, min(chunk_rows, cols));
   A.go_to(place.item);
   spg_line line = A.line(row);
   A.columns.skip(line.first + lane);
   Row<Value> own = {A.columns, A.values + line.first + lane, int(line.end - line.first) - lane};
   own.advance(0);
-  for (int first = 0, turn = 0; first < cols; first += chunk_rows, turn ^= 1) {
+  for (int first = 0, turn = 0; first < cols; first += chunk_rows, turn++) {
     int end = first + chunk_rows;
-    await_fetches<0>();
-    fetch_chunk(chunks + (turn ^ 1) * chunk_packs, B, B.row(place.item, end) + left,
-                min(chunk_rows, cols - end), width);
-    own.sum_chunk(shared_address(chunks + turn * chunk_packs + lane), first + A.base, end + A.base);
+    chunks.await_turn(turn);
+    if (end < cols)
+      chunks.fetch_next(turn + 1, min(chunk_rows, cols - end));
+    own.sum_chunk(shared_address(chunks.chunk(turn) + lane), first + A.base, end + A.base);
   }
   if (row < A.lines)
     C.update_runs<WIDTH, Row<Value>::PACKS>(place.item, row, left + lane * WIDTH, own.sums[0],

@@ -62,10 +62,8 @@ template <class Value, int HEIGHT> struct Tile {
   static constexpr int DOWN = WARP_ROWS / 16, ACROSS = WARP_COLUMNS / 8;
   static constexpr int THREADS = HEIGHT / WARP_ROWS * (SPG_TILE_COLUMNS / WARP_COLUMNS) * WARP;
   static constexpr int WIDTH = Pack<Value>::SIZE, STEPS = 4, DEPTH = STEPS * 2 * WIDTH, STAGES = 3;
-  // Rows are padded, so that those which a warp reads together fall into different banks.
-  static constexpr int ROW_PACKS = SPG_TILE_COLUMNS / WIDTH;
-  static constexpr int B_PITCH = ROW_PACKS + (sizeof(Value) == 4 ? 2 : 1), B_PACKS = DEPTH * B_PITCH;
-  static constexpr int B_ROWS_EACH = DEPTH * ROW_PACKS / THREADS, SUM_PITCH = SPG_TILE_COLUMNS + 4;
+  static constexpr int ROW_PACKS = SPG_TILE_COLUMNS / WIDTH, B_PACKS = DEPTH * ROW_PACKS;
+  static constexpr int B_ROWS_EACH = B_PACKS / THREADS, SUM_PITCH = sum_pitch(SPG_TILE_COLUMNS);
 
   Sum sums[DOWN][ACROSS][4] = {};
 
@@ -81,6 +79,13 @@ template <class Value, int HEIGHT> struct Tile {
     return threadIdx.x / WARP % (SPG_TILE_COLUMNS / WARP_COLUMNS) * WARP_COLUMNS;
   }
 
+  // A row's packs are reordered, so that the rows which a warp reads together use different banks.
+  // Padding the rows would do that too, but makes the copies into them slower.
+  static SPG_DEVICE int pack_of_B(int row, int pack) {
+    int flip = sizeof(Value) == 2 ? row % 8 : sizeof(Value) == 4 ? row % 4 * 2 : row % 2 + row / 4 % 4 * 2;
+    return row * ROW_PACKS + (pack ^ flip);
+  }
+
   // The first of the rows of a stage of B that this thread fetches.
   static SPG_DEVICE int fetched_row() {
     return threadIdx.x / ROW_PACKS * B_ROWS_EACH;
@@ -90,12 +95,11 @@ template <class Value, int HEIGHT> struct Tile {
   static SPG_DEVICE void fetch_B(uint4 *stage, const Dense<Value> &B, const Value *from, int rows,
                                  int columns) {
     int pack = threadIdx.x % ROW_PACKS;
-    stage += fetched_row() * B_PITCH + pack;
     from += pack * WIDTH;
     auto each_row = [&](bool aligned) {
 #pragma unroll
       for (int i = 0; i < B_ROWS_EACH; i++)
-        fetch(stage + i * B_PITCH, from + i * B.row_stride, i < rows ? columns - pack * WIDTH : 0,
+        fetch(stage + pack_of_B(fetched_row() + i, pack), from + i * B.row_stride, i < rows ? columns - pack * WIDTH : 0,
               aligned);
     };
     B.aligned ? each_row(true) : each_row(false);
@@ -104,24 +108,23 @@ template <class Value, int HEIGHT> struct Tile {
   // This warp's fragments of B for one step. Bytes cannot be transposed as they are loaded, so
   // their fragments take the even and then the odd ones of 16 columns.
   static SPG_DEVICE void load_B(unsigned (&b)[2 * ACROSS], const uint4 *stage, int step) {
-    stage += step * 2 * WIDTH * B_PITCH + left() / WIDTH;
-    int i = lane();
+    stage += step * 2 * WIDTH * ROW_PACKS;
+    int i = lane(), first = left() / WIDTH;
 #pragma unroll
     for (int j = 0; j < 2 * ACROSS; j += 4)
       if constexpr (sizeof(Value) == 2) {
-        load_fragments<true>(b + j, stage + i % 16 * B_PITCH + i / 16 + j / 2);
+        load_fragments<true>(b + j, stage + pack_of_B(i % 16, first + i / 16 + j / 2));
       } else if constexpr (sizeof(Value) == 1) {
         unsigned pairs[4];
         int row = i / 16 * 16 + i % 8 / 2 * 4 + i / 8 % 2 * 2 + i % 2;
-        load_fragments<true>(pairs, stage + row * B_PITCH + j / 4);
+        load_fragments<true>(pairs, stage + pack_of_B(row, first + j / 4));
 #pragma unroll
         for (int k = 0; k < 4; k++)
           b[j + k] = __byte_perm(pairs[k % 2 * 2], pairs[k % 2 * 2 + 1], k < 2 ? 0x6420 : 0x7531);
       } else {
 #pragma unroll
         for (int k = j; k < j + 4; k++)
-          b[k] = reinterpret_cast<const unsigned *>(stage + (i % 4 + k % 2 * 4) *
-                                                                B_PITCH)[k / 2 * 8 + i / 4];
+          b[k] = reinterpret_cast<const unsigned *>(stage + pack_of_B(i % 4 + k % 2 * 4, first + k / 2 * 2 + i / 16))[i / 4 % 4];
       }
     round_fragments<Value>(b);
   }
@@ -147,11 +150,9 @@ template <class Value, int HEIGHT> struct Tile {
     return stages > all_sums ? stages : all_sums;
   }
 
-  // Through shared memory, so that C is written in whole rows.
   template <class T>
   SPG_DEVICE void store(void *shared, const Output<T> &C, int64_t item, int64_t row, int64_t column,
                         int64_t rows, int columns) const {
-    constexpr int RUN = 8, RUNS = SPG_TILE_COLUMNS / RUN;
     T *tile = static_cast<T *>(shared);
 #pragma unroll
     for (int i = 0; i < DOWN * ACROSS * 4; i++) {
@@ -161,12 +162,7 @@ template <class Value, int HEIGHT> struct Tile {
           T(sums[down][across][i % 4]);
     }
     __syncthreads();
-    int j = threadIdx.x % RUNS * RUN;
-    for (int i = threadIdx.x / RUNS; i < HEIGHT && i < rows; i += THREADS / RUNS) {
-      const auto *packs = reinterpret_cast<const uint4 *>(tile + i * SUM_PITCH + j);
-      auto run = same_bits<Pack<T, RUN>>(Pack<uint4, 2>{{packs[0], packs[1]}});
-      C.template update<RUN>(item, row + i, column + j, run.at, columns - j);
-    }
+    C.template update_tile<HEIGHT, SPG_TILE_COLUMNS, THREADS>(tile, item, row, column, rows, columns);
   }
 };
 

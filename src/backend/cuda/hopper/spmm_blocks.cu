@@ -1,0 +1,205 @@
+// BSR and Blocked-ELL in 16 bits, with the instructions that only sm_90a has. A block of threads owns
+// HEIGHT rows of a block row, by PANELS panels of columns. It computes the transpose, since the
+// tensor cores take 64 rows but as few as 8 columns. Bound by reading B from the second-level cache.
+#include <cstdlib>
+
+#include "backend/cuda/hopper/stages.cuh"
+
+namespace {
+
+constexpr int THREADS = GROUP_THREADS + WARP, DEPTH = 64, STEP = 16;
+
+// A stage has DEPTH columns of A, in parts that each lie within one block. B's rows come first.
+template <int HEIGHT, int PANELS> struct Stage {
+  static constexpr int PART = HEIGHT < DEPTH ? HEIGHT : DEPTH, PARTS = DEPTH / PART;
+  static constexpr int COLUMNS = PANELS * PANEL_COLUMNS, PANEL_BYTES = PART * PANEL_ROW_BYTES;
+  static constexpr int B_PART_BYTES = PANELS * PANEL_BYTES, A_PART_BYTES = 2 * HEIGHT * PART;
+  static constexpr int B_BYTES = PARTS * B_PART_BYTES, BYTES = B_BYTES + PARTS * A_PART_BYTES;
+  static constexpr int BANDS = HEIGHT / PART; // of PART rows, each with sums of its own
+  using Sums = float[PANELS * BANDS][PART / 2];
+};
+
+struct Job {
+  Boxes A, B;
+  int64_t rows, columns, width;
+  int size, stages;
+  Places places;
+  bool rows_first;
+};
+
+struct BlockRow {
+  int first, blocks, top; // the last within a block
+  int parts;
+};
+
+// Each of the first lanes fetches one part. Padding, and parts past the last, lie outside the
+// matrices, and so cost no reads.
+template <class Own>
+SPG_DEVICE void fill_stages(Ring<Own::BYTES> &ring, const Job &job, const Sparse<__half> &A,
+                            Place place, int top, BlockRow row) {
+  int lane = threadIdx.x % WARP, each = job.size / Own::PART;
+  auto index_of = [&](int part) {
+    return part < row.parts ? A.columns.low_word(row.first + part / each) - A.base : -1;
+  };
+  if (lane >= Own::PARTS)
+    return;
+  for (int part = lane, next = index_of(part); part - lane < row.parts; ring.advance()) {
+    int index = next, block = part / each, within = part % each * Own::PART;
+    next = index_of(part += Own::PARTS);
+    int A_row = job.width ? top : (row.first + block) * job.size + row.top;
+    int A_column = job.width ? block * job.size + within : within;
+    if (lane == 0)
+      ring.claim();
+    __syncwarp((1 << Own::PARTS) - 1);
+    job.B.fetch(ring.data() + lane * Own::B_PART_BYTES, Own::PANEL_BYTES, place.item,
+                index < 0 ? -Own::PART : index * job.size + within, place.across * Own::COLUMNS,
+                ring.full());
+    job.A.fetch(ring.data() + Own::B_BYTES + lane * Own::A_PART_BYTES, 0, place.item, A_row,
+                index < 0 ? -Own::PART : A_column, ring.full());
+  }
+}
+
+// The last operands add to the sums, leave both signs, and say that the first matrix is transposed.
+#define SPG_WGMMA(shape, types, names, descriptors, ...)                                           \
+  asm volatile("wgmma.mma_async.sync.aligned." shape ".f32." types " {" names "}, " descriptors    \
+               ", 1, 1, 1, 1, 0;"                                                                  \
+               : __VA_ARGS__                                                                       \
+               : "l"(panel), "l"(band))
+
+template <class Value, int SUMS>
+SPG_DEVICE void multiply_add(float (&sums)[SUMS], uint64_t panel, uint64_t band) {
+  constexpr bool F16 = std::is_same_v<Value, __half>;
+  if constexpr (SUMS == 8 && F16)
+    SPG_WGMMA("m64n16k16", "f16.f16", SPG_NAMES_8, "%8, %9", SPG_SUMS_8(0));
+  else if constexpr (SUMS == 8)
+    SPG_WGMMA("m64n16k16", "bf16.bf16", SPG_NAMES_8, "%8, %9", SPG_SUMS_8(0));
+  else if constexpr (SUMS == 16 && F16)
+    SPG_WGMMA("m64n32k16", "f16.f16", SPG_NAMES_16, "%16, %17", SPG_SUMS_16(0));
+  else if constexpr (SUMS == 16)
+    SPG_WGMMA("m64n32k16", "bf16.bf16", SPG_NAMES_16, "%16, %17", SPG_SUMS_16(0));
+  else if constexpr (F16)
+    SPG_WGMMA("m64n64k16", "f16.f16", SPG_NAMES_32, "%32, %33", SPG_SUMS_32(0));
+  else
+    SPG_WGMMA("m64n64k16", "bf16.bf16", SPG_NAMES_32, "%32, %33", SPG_SUMS_32(0));
+}
+
+template <class Value, class Own>
+SPG_DEVICE void multiply_stage(unsigned stage, typename Own::Sums &sums) {
+  constexpr int A_ROW_BYTES = 2 * Own::PART;
+  pin(sums);
+  begin_multiplications();
+#pragma unroll
+  for (int k = 0; k < DEPTH; k += STEP) {
+    int part = k / Own::PART, within = k % Own::PART;
+    unsigned B = stage + part * Own::B_PART_BYTES + within * PANEL_ROW_BYTES;
+    unsigned A = stage + Own::B_BYTES + part * Own::A_PART_BYTES + 2 * within;
+#pragma unroll
+    for (int i = 0; i < Own::COLUMNS / PANEL_COLUMNS * Own::BANDS; i++)
+      multiply_add<Value>(sums[i], descriptor<PANEL_ROW_BYTES>(B + i / Own::BANDS * Own::PANEL_BYTES),
+                          descriptor<A_ROW_BYTES>(A + i % Own::BANDS * Own::PART * A_ROW_BYTES));
+  }
+  finish_multiplications();
+  pin(sums);
+}
+
+SPG_DEVICE void await_group() {
+  asm volatile("bar.sync 1, %0;" ::"n"(GROUP_THREADS) : "memory");
+}
+
+// Lane 4 g + t of warp w has columns 16 w + g and 8 further of each panel, in rows 2 t and 2 t + 1
+// of every eight.
+template <class Own> SPG_DEVICE void transpose_sums(float *tile, const typename Own::Sums &sums) {
+  constexpr int PITCH = sum_pitch(Own::COLUMNS);
+  tile += threadIdx.x % 4 * 2 * PITCH + threadIdx.x / WARP * 16 + threadIdx.x % WARP / 4;
+  await_group();
+#pragma unroll
+  for (int i = 0; i < Own::COLUMNS / PANEL_COLUMNS * Own::BANDS; i++)
+#pragma unroll
+    for (int j = 0; j < Own::PART / 2; j++)
+      tile[(i % Own::BANDS * Own::PART + j / 4 * 8 + j % 2) * PITCH +
+           i / Own::BANDS * PANEL_COLUMNS + j / 2 % 2 * 8] = sums[i][j];
+  await_group();
+}
+
+template <class Value, int HEIGHT, int PANELS>
+__global__ void __launch_bounds__(THREADS, 2)
+    multiply_blocks(const __grid_constant__ Job job, Sparse<__half> A, const Output<float> C) {
+  using Own = Stage<HEIGHT, PANELS>;
+  extern __shared__ uint4 shared[];
+  Place place = job.places.of_block();
+  if (job.rows_first) //TUNE
+    place = {place.item, blockIdx.x % (unsigned)job.places.down, blockIdx.x / (unsigned)job.places.down}; //TUNE
+  int top = place.down * HEIGHT, i = top / job.size;
+  A.go_to(place.item);
+  spg_line line = job.width ? spg_line{i * job.width, (i + 1) * job.width} : A.line(i);
+  int blocks = __shfl_sync(ALL_LANES, int(line.end - line.first), 0);
+  BlockRow row = {(int)line.first, blocks, top - i * job.size, blocks * (job.size / Own::PART)};
+  Ring<Own::BYTES> ring(shared, job.stages, 1);
+  if (__shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0))
+    return fill_stages<Own>(ring, job, A, place, top, row);
+  typename Own::Sums sums = {};
+  for (int part = 0; part < row.parts; part += Own::PARTS, ring.advance()) {
+    await(ring.full(), ring.phase);
+    multiply_stage<Value, Own>(ring.data(), sums);
+    if (threadIdx.x % WARP == 0)
+      arrive(ring.free());
+  }
+  auto *tile = reinterpret_cast<float *>(shared);
+  int64_t left = (int64_t)place.across * Own::COLUMNS;
+  transpose_sums<Own>(tile, sums);
+  C.update_tile<HEIGHT, Own::COLUMNS, GROUP_THREADS>(tile, place.item, top, left, job.rows - top,
+                                                     job.columns - left);
+}
+
+int tuned(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; } //TUNE
+
+template <int HEIGHT, int PANELS>
+spargel_status start(spargel_context *context, const spg_sparse_batch &A,
+                     const spg_spmm_operands &operands) {
+  using Own = Stage<HEIGHT, PANELS>;
+  constexpr int FEWEST_STAGES = 3;
+  static_assert(FEWEST_STAGES * Own::BYTES >= HEIGHT * sum_pitch(Own::COLUMNS) * sizeof(float));
+  Job job = {{}, {}, A.rows, operands.columns, A.width, A.block};
+  job.places = {operands.items, spg_divide_up(A.rows, HEIGHT),
+                spg_divide_up(operands.columns, Own::COLUMNS)};
+  int most_stages = (spg_cuda_state_of(context)->shared_bytes - SWIZZLE_PERIOD) / Own::BYTES;
+  int64_t sharing = spg_divide_up(job.places.count(), context->info.processors);
+  job.stages = (int)spg_min(spg_max(most_stages / sharing, FEWEST_STAGES), MOST_STAGES);
+  job.stages = (int)spg_min(tuned("T_STAGES", job.stages), most_stages); //TUNE
+  if (job.stages * Own::BYTES < HEIGHT * sum_pitch(Own::COLUMNS) * sizeof(float)) job.stages = 3; //TUNE
+  job.rows_first = tuned("T_ROWS", 0); //TUNE
+  int64_t stride = A.width ? A.width * A.block : A.block;
+  int64_t values = A.values.count - (operands.items - 1) * A.value_stride;
+  SPG_TRY(describe_boxes(context, {A.values, stride, 1, A.value_stride}, operands.items,
+                         {spg_min(values / stride, INT32_MAX), stride}, {HEIGHT, Own::PART}, &job.A));
+  SPG_TRY(describe_boxes(context, operands.B, operands.items, {A.cols, operands.columns},
+                         {Own::PART, Own::COLUMNS}, &job.B));
+  return with_16_bits(A.values.type, [&](auto value, float) {
+    return launch(context, multiply_blocks<decltype(value), HEIGHT, PANELS>,
+                  {job.places.count(), THREADS, Ring<Own::BYTES>::shared_bytes(job.stages)}, job,
+                  Sparse<__half>(A), Output<float>(operands));
+  });
+}
+
+// The largest tile that divides a block and leaves few multiprocessors idle.
+template <int HEIGHT = 128>
+spargel_status choose(spargel_context *context, const spg_sparse_batch &A,
+                      const spg_spmm_operands &operands) {
+  int64_t tiles = operands.items * spg_divide_up(A.rows, HEIGHT) *
+                  spg_divide_up(operands.columns, SPG_TILE_COLUMNS);
+  if constexpr (HEIGHT > SPG_TENSOR_BLOCK)
+    if (A.block % HEIGHT != 0 || 2 * tiles <= context->info.processors)
+      return choose<HEIGHT / 2>(context, A, operands);
+  if constexpr (HEIGHT < 128)
+    if (tuned("T_PANELS", 2) == 4) //TUNE
+      return start<HEIGHT, 4>(context, A, operands);
+  return start<HEIGHT, 2>(context, A, operands);
+}
+
+} // namespace
+
+spargel_status spg_cuda_multiply_blocks_on_hopper(spargel_context *context,
+                                                  const spg_sparse_batch *A,
+                                                  const spg_spmm_operands *operands) {
+  return choose(context, *A, *operands);
+}
