@@ -739,8 +739,9 @@ typedef struct spargel_spmm_options {
    * PACKED        As AUTO, but from a private copy of A wherever that is quicker.
    * TWO_OF_FOUR   From a compressed copy of op(A), which must pass spargel_check_two_of_four, on
    *               sparse tensor cores. A group with fewer than two entries is filled up with zeros,
-   *               which pass on a NaN from B.
-   * Where the device or the types have no such kernel, the plan chooses as for AUTO or PACKED.
+   *               which pass on a NaN from B. For dense times sparse, it is op(A)'s transpose that
+   *               must pass.
+   * Where the device, the types or A do not suit one, the plan chooses as for AUTO or PACKED.
    * After the last two, call spargel_plan_update_values whenever A's values have changed. */
   spargel_algorithm algorithm;
   uint64_t flags; /* a sum of spargel_product_flag */
@@ -761,8 +762,9 @@ SPARGEL_API spargel_status spargel_spmm_plan(spargel_context *context, const spa
                                              spargel_plan **plan);
 
 /* spargel_spmm on the plan's context. A is the plan's matrix; or, unless the plan has a copy,
- * another with the same pattern, types and strides. B and C may be anywhere, with any leading
- * dimensions and strides. Does not wait or allocate, and can be captured in a CUDA graph. */
+ * another with the same pattern, type of values and value_stride. B and C may be anywhere, with any
+ * leading dimensions and strides. Does not wait or allocate, and can be captured in a CUDA graph.
+ */
 SPARGEL_API spargel_status spargel_spmm_run(spargel_plan *plan, spargel_scalar alpha,
                                             const spargel_matrix *A, const spargel_dense *B,
                                             spargel_scalar beta, spargel_dense *C);

@@ -14,8 +14,9 @@ if(SPARGEL_WITH_VULKAN)
 endif()
 if(NOT APPLE) # its linker cannot stand a function in for another
   target_compile_definitions(spargel-tests PRIVATE TESTS_WRAP_FUNCTIONS)
-  target_link_options(spargel-tests PRIVATE 
-                      LINKER:--wrap=spg_host_alloc,--wrap=spg_host_resize,--wrap=spg_vk_open_loader)
+  foreach(function spg_host_alloc spg_host_resize spg_vk_open_loader spg_staging_budget)
+    target_link_options(spargel-tests PRIVATE LINKER:--wrap=${function})
+  endforeach()
 endif()
 
 add_test(NAME conformance COMMAND spargel-tests)

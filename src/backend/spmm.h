@@ -33,7 +33,7 @@ typedef struct {
   int64_t entries; /* of a typical item */
   int64_t longest; /* the most entries in any row or piece */
   int base, block;
-  int64_t width; /* the blocks in each block row of Blocked-ELL */
+  int64_t width;      /* the blocks in each block row of Blocked-ELL */
   bool zeros_outside; /* where blocks reach past the matrix; otherwise there may be anything */
   spg_array offsets, columns, values;
   int64_t offset_stride, index_stride, value_stride;
@@ -111,7 +111,8 @@ typedef struct {
   /* Beside the arithmetic's type, kernels read f16, bf16 and i8, and write f16 and bf16. */
   bool narrow_types;
   bool tensor_cores;
-  int64_t panel_bytes; /* of Y, that `sample` can keep in its nearest cache; 0 if it takes no positions */
+  int64_t panel_bytes; /* of Y, that `sample` can keep in its nearest cache; 0 if it takes no
+                          positions */
   int64_t lanes; /* the threads that fill the device, where each takes 16 bytes of a row; or 0 */
 } spg_spmm_traits;
 

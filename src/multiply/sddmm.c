@@ -1,7 +1,6 @@
 /* A dense product, sampled where a sparse matrix has values. The plan lists the place of each value
  * or block, so one kernel serves every format, with equal work whatever the rows' lengths. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "core/sized.h"
 #include "multiply/product_plan.h"
@@ -92,9 +91,8 @@ static int64_t panel_rows(const sddmm_plan *plan) {
   const spargel_matrix *C = product->matrix;
   int64_t row_bytes = spg_max(plan->X.cols, 1) * (int64_t)spargel_type_size(product->input_type);
   int64_t rows = product->traits.panel_bytes / row_bytes;
-  if (getenv("T_PANEL")) rows = atoi(getenv("T_PANEL")) * 1024 / row_bytes; //TUNE
   bool pays = product->lasting && C->format == SPARGEL_CSR && !spg_has_patterns(C) && rows > 0 &&
-              C->cols > 2 * rows &&
+              C->cols > 4 * rows &&
               C->entries / C->rows >= FEWEST_ENTRIES * spg_divide_up(C->cols, rows);
   return pays ? rows : 0;
 }
@@ -134,11 +132,14 @@ static spargel_status plan_kernel(sddmm_plan *plan, uint64_t flags) {
   bool by_blocks = C->format == SPARGEL_BSR && C->block % SPG_TENSOR_BLOCK == 0 &&
                    spg_suits_tensor_cores(product, flags, plan->X.cols);
   if (C->entries == 0) {
- snprintf(base->description, sizeof base->description, "nothing to compute");
- return SPARGEL_OK; }
+    snprintf(base->description, sizeof base->description, "nothing to compute");
+    return SPARGEL_OK;
+  }
   base->algorithm = by_blocks ? SPARGEL_ALGORITHM_TILED : SPARGEL_ALGORITHM_BALANCED;
   snprintf(base->description, sizeof base->description, "%s",
-           by_blocks ? "tensor cores, block by block" : panel_rows(plan) ? "entry by entry, in panels" : "entry by entry");
+           by_blocks          ? "tensor cores, block by block"
+           : panel_rows(plan) ? "entry by entry, in panels"
+                              : "entry by entry");
   int64_t each_item = spg_max(size_parts(plan, 1), 1);
   size_parts(plan,
              spg_min(spg_max(spg_staging_budget(base->arena.context) / each_item, 1), C->batch));

@@ -1,14 +1,11 @@
 #include "multiply/spmm_costs.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { LARGEST_TILE = 128 };
 
 int64_t spg_piece_length(const spg_product_plan *plan, const spg_sparse_factor *factor) {
-  enum { SHORTEST = 32, LONGEST = 256, ON_A_CPU = 4096 };
-  if (getenv("T_PIECE"))
-    return atoi(getenv("T_PIECE")); // TUNE
+  enum { SHORTEST = 64, LONGEST = 512, ON_A_CPU = 4096 };
   if (plan->traits.lanes == 0)
     return ON_A_CPU;
   double vectors = ceil((double)factor->columns * (double)spargel_type_size(plan->input_type) / 16);
@@ -17,7 +14,8 @@ int64_t spg_piece_length(const spg_product_plan *plan, const spg_sparse_factor *
   return (int64_t)fmin(fmax(each, SHORTEST), LONGEST);
 }
 
-/* A block reads all of B's rows into shared memory, so it must use each of them several times. */
+/* A block reads all of B's rows into shared memory, so it must use each of them several times.
+ * Mostly, the first-level cache serves as well. */
 static bool shares_rows(const spg_product_plan *plan, const spg_sparse_factor *factor) {
   const spg_sparse_batch *A = &factor->view;
   spargel_type type = plan->input_type;
@@ -30,7 +28,7 @@ static bool shares_rows(const spg_product_plan *plan, const spg_sparse_factor *f
     return density > 0.002;
   double tiles = ceil((double)A->rows / 32) * ceil((double)factor->columns / SPG_TILE_COLUMNS) *
                  (double)plan->items;
-  return density > 0.04 && factor->columns >= SPG_TILE_COLUMNS * 3 / 4 &&
+  return type != SPARGEL_F32 && density > 0.2 && factor->columns >= SPG_TILE_COLUMNS * 3 / 4 &&
          tiles >= (double)plan->base.arena.context->info.processors;
 }
 
@@ -39,11 +37,11 @@ static bool shares_rows(const spg_product_plan *plan, const spg_sparse_factor *f
 static bool is_uneven(const spg_product_plan *plan, const spg_sparse_factor *factor) {
   const spg_sparse_batch *A = &factor->view;
   int threads = plan->base.arena.context->threads;
-  if (A->longest <= 2 * spg_piece_length(plan, factor))
-    return false;
+  int64_t mean = A->entries / A->rows;
+  bool is_long = A->longest > 2 * spg_piece_length(plan, factor);
   if (plan->traits.lanes == 0)
-    return threads > 1 && A->longest > A->entries / threads / 4 && plan->items < threads;
-  return A->longest > 2 * (A->entries / A->rows) || A->rows * plan->items < plan->traits.lanes / 64;
+    return is_long && threads > 1 && A->longest > A->entries / threads / 4 && plan->items < threads;
+  return is_long && (A->longest > 4 * mean || A->rows * plan->items < plan->traits.lanes / 256);
 }
 
 spg_spmm_kernel spg_choose_row_kernel(const spg_product_plan *plan,
@@ -66,8 +64,7 @@ spg_spmm_kernel spg_choose_row_kernel(const spg_product_plan *plan,
  * reading B. A row of tiles goes to one multiprocessor for each SPG_TILE_COLUMNS of B. */
 static double tile_cycles(const spg_product_plan *plan, const spg_sparse_factor *factor, int side,
                           double tiles) {
-  double rate =
-      fmin(15.0 * side, 400 + 4.0 * side) * 2 / (double)spargel_type_size(plan->input_type);
+  double rate = fmin(20.0 * side, 700 + 4.0 * side) / (plan->input_type == SPARGEL_F32 ? 4 : 1);
   double passes = ceil((double)factor->columns / SPG_TILE_COLUMNS) * (double)plan->items;
   double busy = fmin(ceil((double)factor->view.rows / side) * passes,
                      (double)plan->base.arena.context->info.processors);
@@ -76,7 +73,7 @@ static double tile_cycles(const spg_product_plan *plan, const spg_sparse_factor 
 
 static double sparse_cycles(const spg_product_plan *plan, const spg_sparse_factor *factor,
                             double entries) {
-  enum { RATE = 24, NARROWEST = 16 };
+  enum { RATE = 20, NARROWEST = 16 };
   return entries * fmax((double)factor->columns, NARROWEST) * (double)plan->items / RATE /
          (double)plan->base.arena.context->info.processors;
 }
@@ -105,7 +102,5 @@ spargel_status spg_choose_tile(spg_arena *scratch, const spg_product_plan *plan,
       *side = size;
     }
   }
-  if (getenv("T_SIDE"))
-    *side = atoi(getenv("T_SIDE")); // TUNE
   return SPARGEL_OK;
 }

@@ -57,8 +57,14 @@ static void copy_tile(const spg_restaging *job, tile part) {
     copy_as(job, part, SPARGEL_F32, SPARGEL_F32);
   else if (from == SPARGEL_F64 && to == SPARGEL_F64)
     copy_as(job, part, SPARGEL_F64, SPARGEL_F64);
-  else if (to == SPARGEL_F32)
-    copy_as(job, part, from, SPARGEL_F32);
+  else if (from == SPARGEL_F16 && to == SPARGEL_F32)
+    copy_as(job, part, SPARGEL_F16, SPARGEL_F32);
+  else if (from == SPARGEL_BF16 && to == SPARGEL_F32)
+    copy_as(job, part, SPARGEL_BF16, SPARGEL_F32);
+  else if (from == SPARGEL_F32 && to == SPARGEL_F16)
+    copy_as(job, part, SPARGEL_F32, SPARGEL_F16);
+  else if (from == SPARGEL_F32 && to == SPARGEL_BF16)
+    copy_as(job, part, SPARGEL_F32, SPARGEL_BF16);
   else
     copy_as(job, part, from, to);
 }

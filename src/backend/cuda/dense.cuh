@@ -31,7 +31,8 @@ template <class Value> struct Dense {
   explicit Dense(const spg_strided &given)
       : values(data_of<const Value>(given.values)), row_stride(given.row_stride),
         item_stride(given.item_stride),
-        aligned(((uintptr_t)values | (row_stride | item_stride) * sizeof(Value)) % PACK_BYTES == 0) {}
+        aligned(((uintptr_t)values | (row_stride | item_stride) * sizeof(Value)) % PACK_BYTES ==
+                0) {}
 
   SPG_DEVICE const Value *row(int64_t item, int64_t i) const {
     return values + item * item_stride + i * row_stride;
@@ -96,13 +97,14 @@ template <class Value> struct Sparse {
   }
 };
 
-// Which part of a product a block has. Columns change fastest, so that A is read once.
+// Which part of a product a block has.
 struct Place {
   unsigned item, down, across;
 };
 
 struct Places {
   int64_t items, down, across;
+  bool down_first = false; // blocks that run together then share columns of B, and not rows of A
 
   int64_t count() const {
     return items * down * across;
@@ -111,8 +113,9 @@ struct Places {
   SPG_DEVICE Place of_block() const {
     if (items == 1 && across == 1)
       return {0, blockIdx.x, 0};
-    unsigned line = blockIdx.x / (unsigned)across;
-    return {line / (unsigned)down, line % (unsigned)down, blockIdx.x % (unsigned)across};
+    unsigned fast = down_first ? down : across, slow = down_first ? across : down;
+    unsigned line = blockIdx.x / fast, first = blockIdx.x % fast, second = line % slow;
+    return {line / slow, down_first ? first : second, down_first ? second : first};
   }
 };
 
@@ -186,7 +189,8 @@ template <class T> struct Output {
 #pragma unroll
       for (int i = 0; i < RUNS; i++, count -= step)
         if (count > 0)
-          update_as<N>(first + at + i * step, sums + i * N, count < N ? (int)count : N, factor, kept);
+          update_as<N>(first + at + i * step, sums + i * N, count < N ? (int)count : N, factor,
+                       kept);
     };
     if constexpr (std::is_same_v<T, float>) {
       if (type == SPARGEL_F16)
@@ -198,7 +202,8 @@ template <class T> struct Output {
   }
 
   template <int N, class Count>
-  SPG_DEVICE void update(int64_t item, int64_t row, int64_t column, const T *sums, Count count) const {
+  SPG_DEVICE void update(int64_t item, int64_t row, int64_t column, const T *sums,
+                         Count count) const {
     update_runs<N, 1>(item, row, column, sums, count, 0);
   }
 

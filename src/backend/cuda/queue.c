@@ -77,8 +77,8 @@ static void free_batch(spargel_context *context, void *batch) {
 static spg_spmm_traits spmm_traits(const spargel_context *context) {
   return (spg_spmm_traits){.narrow_types = true,
                            .tensor_cores = spg_cuda_state_of(context)->architecture >= 80,
-                           .panel_bytes = 96 << 10,
- .lanes = context->info.processors * 2048};
+                           .panel_bytes = 160 << 10,
+                           .lanes = context->info.processors * 2048};
 }
 
 static const spg_spmm_ops spmm_ops = {

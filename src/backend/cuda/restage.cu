@@ -1,5 +1,5 @@
-// Copies dense matrices into another layout or type. A block passes a tile through shared memory, so
-// that it can follow each side's own order. Bound by memory.
+// Copies dense matrices into another layout or type. A block passes a tile through shared memory,
+// so that it can follow each side's own order. Bound by memory.
 #include "backend/cuda/dense.cuh"
 
 namespace {
@@ -69,7 +69,8 @@ __global__ void __launch_bounds__(THREADS)
   __shared__ Element tile[(1 << BITS) + (1 << (BITS - NARROWEST_BITS))];
   const spg_strided &from = job.from, &to = job.to;
   Place place = places.of_block();
-  int64_t top = (int64_t)place.down << (BITS - width_bits), left = (int64_t)place.across << width_bits;
+  int64_t top = (int64_t)place.down << (BITS - width_bits),
+          left = (int64_t)place.across << width_bits;
   int rows = (int)min(job.rows - top, int64_t{1} << BITS);
   int cols = (int)min(job.cols - left, int64_t{1} << BITS), pitch = (1 << width_bits) + 1;
   Walk<BITS> in(from, width_bits), out(to, width_bits);
@@ -82,10 +83,13 @@ __global__ void __launch_bounds__(THREADS)
     Element elements[TOGETHER] = {};
 #pragma unroll
     for (int i = first; i < first + TOGETHER; i++, at += step) {
-      int64_t pick = i >= count ? -1 : !PICKS ? 0 : spg_index_at(spg_data(job.picks), job.picks.type,
-                                            left + in.column + i * in.column_step);
+      int64_t pick = i >= count ? -1
+                     : !PICKS   ? 0
+                                : spg_index_at(spg_data(job.picks), job.picks.type,
+                                               left + in.column + i * in.column_step);
       if (pick >= 0)
-        elements[i - first] = read<Element>(job, spg_data(from.values), at + pick * from.column_stride);
+        elements[i - first] =
+            read<Element>(job, spg_data(from.values), at + pick * from.column_stride);
     }
 #pragma unroll
     for (int i = first; i < first + TOGETHER; i++)
@@ -109,7 +113,8 @@ template <class Element> spargel_status start(spargel_context *context, const sp
       NARROWEST_BITS);
   Places places = {job.items, spg_divide_up(job.rows, 1 << (BITS - width_bits)),
                    spg_divide_up(job.cols, 1 << width_bits)};
-  return launch(context, job.picks.buffer ? restage<Element, true> : restage<Element, false>, {places.count(), THREADS}, job, places, width_bits);
+  return launch(context, job.picks.buffer ? restage<Element, true> : restage<Element, false>,
+                {places.count(), THREADS}, job, places, width_bits);
 }
 
 } // namespace

@@ -7,12 +7,12 @@ namespace {
 
 constexpr int THREADS = 128, MOST_THREADS = 1024;
 
-int tuned(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; } //TUNE
-
 // Of which `count` elements exist. If ALIGNED, that is none or all.
-template <bool ALIGNED, class Value> SPG_DEVICE Pack<Value> load_pack(const Value *from, int64_t count) {
+template <bool ALIGNED, class Value>
+SPG_DEVICE Pack<Value> load_pack(const Value *from, int64_t count) {
   if constexpr (ALIGNED)
-    return same_bits<Pack<Value>>(count > 0 ? __ldg(reinterpret_cast<const uint4 *>(from)) : uint4{});
+    return same_bits<Pack<Value>>(count > 0 ? __ldg(reinterpret_cast<const uint4 *>(from))
+                                            : uint4{});
   Pack<Value> pack = {};
 #pragma unroll
   for (int i = 0; i < pack.SIZE; i++)
@@ -32,8 +32,8 @@ template <class T, int LANES> SPG_DEVICE T deal_sums(T (&sums)[LANES]) {
 #pragma unroll
     for (int i = 0; i < half; i++) {
       bool upper = threadIdx.x & half;
-      sums[i] = (upper ? sums[i + half] : sums[i]) +
-                shuffle_xor(upper ? sums[i] : sums[i + half], half);
+      sums[i] =
+          (upper ? sums[i + half] : sums[i]) + shuffle_xor(upper ? sums[i] : sums[i + half], half);
     }
   return sums[0];
 }
@@ -54,7 +54,8 @@ template <class Value, class T, int LANES, bool ALIGNED> struct Group {
   unsigned new_rows;                           // bit i: some group's entry i begins a row
   T sums[LANES] = {};
 
-  static SPG_DEVICE Pack<Value> pack_of(const char *at, Index own, int lane, Index bytes, int count) {
+  static SPG_DEVICE Pack<Value> pack_of(const char *at, Index own, int lane, Index bytes,
+                                        int count) {
     Index index = __shfl_sync(ALL_LANES, own, lane, LANES);
     return load_pack<ALIGNED>(reinterpret_cast<const Value *>(at + (size_t)index * bytes), count);
   }
@@ -104,7 +105,8 @@ __global__ void __launch_bounds__(ALIGNED ? MOST_THREADS : 2 * THREADS)
   auto index_of = [&](const Indices &array, int k) -> Count {
     return k >= count ? -1 : ALIGNED ? array.low_word(k) : array[k];
   };
-  Count next_row = index_of(entries.rows, threadIdx.x), next_column = index_of(entries.columns, threadIdx.x);
+  Count next_row = index_of(entries.rows, threadIdx.x),
+        next_column = index_of(entries.columns, threadIdx.x);
 #pragma unroll 1
   for (int k = threadIdx.x; k - (int)threadIdx.x % WARP < count; k += blockDim.x) {
     bool exists = next_row >= 0;
@@ -112,21 +114,25 @@ __global__ void __launch_bounds__(ALIGNED ? MOST_THREADS : 2 * THREADS)
                Index(X.row_stride * sizeof(Value)), Index(Y.row_stride * sizeof(Value))};
     next_row = index_of(entries.rows, k + blockDim.x);
     next_column = index_of(entries.columns, k + blockDim.x);
-    own.new_rows = __ballot_sync(ALL_LANES, own.own_row != __shfl_up_sync(ALL_LANES, own.own_row, 1));
+    own.new_rows =
+        __ballot_sync(ALL_LANES, own.own_row != __shfl_up_sync(ALL_LANES, own.own_row, 1));
 #pragma unroll
     for (int half = WARP / 2; half >= LANES; half /= 2)
       own.new_rows |= own.new_rows >> half;
 #pragma unroll 1
     for (Count from = 0; from < Count(entries.depth); from += LANES * Own::WIDTH) {
       Count at = from + lane * Own::WIDTH;
-      asm volatile("prefetch.global.L1 [%0];" ::"l"(x + (size_t)own.own_row * own.x_bytes + from * sizeof(Value)));
-      own.add(x + at * sizeof(Value), y + at * sizeof(Value), (int)min(Count(entries.depth) - at, Count{Own::WIDTH}));
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(x + (size_t)own.own_row * own.x_bytes +
+                                                    from * sizeof(Value)));
+      own.add(x + at * sizeof(Value), y + at * sizeof(Value),
+              (int)min(Count(entries.depth) - at, Count{Own::WIDTH}));
     }
     T sum = deal_sums(own.sums);
     if (exists) {
       Indices positions = entries.positions;
       positions.skip(first);
-      out.template update<1>(place.item, 0, entries.positions.words ? positions[k] : first + k, &sum, 1);
+      out.template update<1>(place.item, 0, entries.positions.words ? positions[k] : first + k,
+                             &sum, 1);
     }
   }
 }
@@ -168,7 +174,8 @@ __global__ void __launch_bounds__(THREADS)
   int64_t k = square / (across * across);
   if (!HAS_TENSOR_CORES || k >= job.count)
     return;
-  int within = int(square - k * across * across), top = within / across * SIDE, left = within % across * SIDE;
+  int within = int(square - k * across * across), top = within / across * SIDE,
+      left = within % across * SIDE;
   int64_t row = index_at(job, job.rows, place.item, k) * job.block + top;
   int64_t column = index_at(job, job.columns, place.item, k) * job.block + left;
   const Value *rows[2][SIDE / 8]; // those past the matrix repeat its last
@@ -204,26 +211,33 @@ spargel_status start(spargel_context *context, Kernel kernel, const spg_sampling
   if (job.x_rows == 0 || job.y_rows == 0) // it is all padding
     return SPARGEL_OK;
   Places places = {job.items, blocks, 1};
-  return launch(context, kernel, {places.count(), threads}, pattern, Dense<Value>(job.X),
-                Dense<Value>(job.Y),
-                Output<T>({job.values, job.block, 1, job.value_stride}, job.alpha, job.beta), places);
+  return launch(
+      context, kernel, {places.count(), threads}, pattern, Dense<Value>(job.X), Dense<Value>(job.Y),
+      Output<T>({job.values, job.block, 1, job.value_stride}, job.alpha, job.beta), places);
 }
 
 template <class Value, class T>
 spargel_status sample_entries(spargel_context *context, const spg_sampling &job) {
-  constexpr int USUAL_TURNS = 4, MOST_TURNS = 32;
+  constexpr int USUAL_TURNS = 4, MOST_TURNS = 32, SMALL_Y_BYTES = 640 << 10;
   bool aligned = is_aligned<Value>(job);
-  // Entries that are in panels share Y's rows, so each multiprocessor gets one long run of them.
-  bool in_panels = aligned && spg_array_present(job.positions);
-  int threads = tuned("T_THREADS", in_panels ? MOST_THREADS : THREADS);
+  // Where the first-level cache can hold much of Y, each multiprocessor gets one long run of
+  // entries.
+  bool cached = aligned && (spg_array_present(job.positions) ||
+                            job.y_rows * job.depth <= int64_t{SMALL_Y_BYTES / sizeof(Value)});
   int64_t turns = spg_divide_up(job.count * job.items, context->info.processors * MOST_THREADS);
-  turns = in_panels ? spg_divide_up(turns, spg_divide_up(turns, MOST_TURNS))
-                    : spg_min(spg_divide_up(turns, 8), USUAL_TURNS);
-  turns = tuned("T_N", (int)turns); //TUNE
-  Entries entries = {Indices(job.rows), Indices(job.columns), Indices(job.positions), job.count,
-                     job.depth, job.index_stride, (int)turns};
+  cached = cached && turns > USUAL_TURNS && job.items == 1;
+  int threads = cached ? MOST_THREADS : THREADS;
+  turns = cached ? spg_divide_up(turns, spg_divide_up(turns, MOST_TURNS))
+                 : spg_min(spg_divide_up(turns, 4), USUAL_TURNS);
+  Entries entries = {Indices(job.rows),
+                     Indices(job.columns),
+                     Indices(job.positions),
+                     job.count,
+                     job.depth,
+                     job.index_stride,
+                     (int)turns};
   return start<Value, T>(context,
-                         !aligned ? sample<Value, T, 8, false>
+                         !aligned                             ? sample<Value, T, 8, false>
                          : job.depth <= 4 * Pack<Value>::SIZE ? sample<Value, T, 4, true>
                                                               : sample<Value, T, 8, true>,
                          job, entries, threads, spg_divide_up(job.count, threads * turns));
@@ -253,6 +267,7 @@ spargel_status spg_cuda_sample_blocks(spargel_context *context, const spg_sampli
                            side == 32 ? sample_blocks<Value, T, 32, true>
                            : aligned  ? sample_blocks<Value, T, 16, true>
                                       : sample_blocks<Value, T, 16, false>,
-                           job, job, THREADS, spg_divide_up(job.count * across * across, THREADS / WARP));
+                           job, job, THREADS,
+                           spg_divide_up(job.count * across * across, THREADS / WARP));
   });
 }

@@ -32,7 +32,8 @@ template <class Value> struct BlockRow {
 template <int DEPTH> struct Cursor {
   int block, within, index;
 
-  template <class Row> SPG_DEVICE Cursor(const Row &row, int position)
+  template <class Row>
+  SPG_DEVICE Cursor(const Row &row, int position)
       : block(position / row.size), within(position % row.size) {
     look(row);
   }
@@ -74,7 +75,9 @@ SPG_DEVICE void multiply_stage(Tile<Value, HEIGHT> &tile, const uint4 *stage) {
     Own::load_B(b[step % 2], stage, step);
 #pragma unroll
     for (int i = 0; i < Own::DOWN; i++) {
-      load_fragments<false>(a[step % 2][i], A + i * 16 * A_ROW_PACKS + pack_of_A(Own::lane() % 16, 2 * step + Own::lane() / 16));
+      load_fragments<false>(a[step % 2][i],
+                            A + i * 16 * A_ROW_PACKS +
+                                pack_of_A(Own::lane() % 16, 2 * step + Own::lane() / 16));
       round_fragments<Value>(a[step % 2][i]);
     }
   };
@@ -137,10 +140,11 @@ template <class Value> bool has_aligned_values(const spg_sparse_batch &A) {
 // Its copy engine cannot leave out the part of a block that lies past the matrix, and counts in 32
 // bits.
 bool suits_hopper(const spg_sparse_batch &A, const spg_spmm_operands &operands) {
-  int64_t largest = spg_max(spg_max(A.rows, operands.columns), spg_max(A.longest, A.values.count / A.block));
-  if (getenv("T_AMPERE")) return false; //TUNE
+  int64_t largest =
+      spg_max(spg_max(A.rows, operands.columns), spg_max(A.longest, A.values.count / A.block));
   return spargel_type_size(A.values.type) == 2 && (A.cols % A.block == 0 || A.zeros_outside) &&
-         has_aligned_values<__half>(A) && Dense<__half>(operands.B).aligned && largest < INT32_MAX / 2;
+         has_aligned_values<__half>(A) && Dense<__half>(operands.B).aligned &&
+         largest < INT32_MAX / 2;
 }
 
 // The tallest tile that divides a block, fits the device, and leaves few multiprocessors idle.
@@ -149,14 +153,15 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
                      const spg_spmm_operands &operands) {
   size_t bytes = Tile<Value, HEIGHT>::shared_bytes(STAGE_PACKS<Value, HEIGHT>);
   Places places = {operands.items, spg_divide_up(A.rows, HEIGHT),
-                   spg_divide_up(operands.columns, SPG_TILE_COLUMNS)};
+                   spg_divide_up(operands.columns, SPG_TILE_COLUMNS), true};
   if constexpr (HEIGHT > SPG_TENSOR_BLOCK)
     if (A.block % HEIGHT != 0 || bytes > (size_t)spg_cuda_state_of(context)->shared_bytes ||
         2 * places.count() <= context->info.processors)
       return start<Value, T, HEIGHT / 2>(context, A, operands);
   return launch(context, multiply_blocks<Value, T, HEIGHT>,
-                {places.count(), Tile<Value, HEIGHT>::THREADS, bytes}, A, has_aligned_values<Value>(A),
-                Dense<Value>(operands.B), Output<T>(operands), operands.columns, places);
+                {places.count(), Tile<Value, HEIGHT>::THREADS, bytes}, A,
+                has_aligned_values<Value>(A), Dense<Value>(operands.B), Output<T>(operands),
+                operands.columns, places);
 }
 
 } // namespace

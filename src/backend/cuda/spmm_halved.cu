@@ -1,6 +1,4 @@
 // 2:4 sparsity: compression, and the product on the sparse tensor cores of sm_80 and later.
-#include <cstdlib>
-
 #include "backend/cuda/halved.cuh"
 #include "backend/cuda/tensor.cuh"
 
@@ -62,12 +60,12 @@ __global__ void __launch_bounds__(TILE_SELECTORS)
 #endif
 
 #define SPG_SPARSE_MMA(types)                                                                      \
-  SPG_FROM_AMPERE(asm(SPG_SPARSE_MMA_NAME ".sync.aligned.m16n8k32.row.col.f32." types              \
-                      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9, %10, %11}, "              \
-                      "{%0, %1, %2, %3}, %12, %13;"                                                \
-                      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                 \
-                      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]),          \
-                        "r"(next_b[0]), "r"(next_b[1]), "r"(selectors), "n"(HALF)))
+  SPG_FROM_AMPERE(asm(                                                                             \
+      SPG_SPARSE_MMA_NAME ".sync.aligned.m16n8k32.row.col.f32." types                              \
+                          ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9, %10, %11}, "          \
+                          "{%0, %1, %2, %3}, %12, %13;" : "+f"(sums[0]),                           \
+      "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]),    \
+      "r"(b[0]), "r"(b[1]), "r"(next_b[0]), "r"(next_b[1]), "r"(selectors), "n"(HALF)))
 
 // 32 columns of A: the first or second HALF of those that the selectors cover.
 template <class Value, int HALF>
@@ -149,7 +147,6 @@ spargel_status spg_cuda_halve(spargel_context *context, const spg_sparse_batch *
 
 spargel_status spg_cuda_multiply_halved(spargel_context *context, const spg_halved *A,
                                         const spg_spmm_operands *operands) {
-  if (!getenv("T_AMPERE")) //TUNE
   if (spg_cuda_state_of(context)->is_hopper && Dense<__half>(operands->B).aligned)
     return spg_cuda_multiply_halved_on_hopper(context, A, operands);
   Places places = {operands->items, spg_divide_up(A->rows, HEIGHT),

@@ -1,9 +1,7 @@
-// CSR times a dense matrix. A group of neighbouring lanes owns a row, or a piece of one. Some of them
-// lie across B's columns, 16 bytes each, so that B's rows are read whole; several such sets take the
-// entries in turn, and add their sums at the end. Bound by the reads of B: from the first-level
-// cache where nearby rows share columns, and otherwise from memory.
-#include <cstdlib>
-
+// CSR times a dense matrix. A group of neighbouring lanes owns a row, or a piece of one. Some of
+// them lie across B's columns, 16 bytes each, so that B's rows are read whole; several such sets
+// take the entries in turn, and add their sums at the end. Bound by the reads of B: from the
+// first-level cache where nearby rows share columns, and otherwise from memory.
 #include "backend/cuda/dense.cuh"
 
 namespace {
@@ -21,9 +19,19 @@ struct Shape {
 // in the order of a sum.
 template <class Value, class T, int PACKS, bool FAST> struct Lane {
   static constexpr int WIDTH = FAST ? Pack<Value>::SIZE : 1, ITEMS = 4;
+  static constexpr bool TOGETHER = FAST && PACKS > 1;
   using Count = std::conditional_t<FAST, int, int64_t>;
   using Index = std::conditional_t<FAST, unsigned, int64_t>;
   using Loaded = std::conditional_t<FAST, uint4, Value>;
+
+  struct alignas(8) Entry {
+    Index row;
+    T factor;
+  };
+
+  struct alignas(PACK_BYTES) Entries {
+    Entry at[ITEMS];
+  };
 
   Indices columns; // these two from the lane's next entry on
   const Value *values;
@@ -76,34 +84,46 @@ template <class Value, class T, int PACKS, bool FAST> struct Lane {
     }
   }
 
-  // The group loads an entry for each of its lanes, a round ahead, and passes them around.
-  SPG_DEVICE void sum_together(Count left, int set, int sets, int lanes) {
-    int lane = threadIdx.x & (lanes - 1), leader = threadIdx.x % WARP - lane + set;
-    Index next_row;
-    T next_factor;
-    skip(lane);
-    load_entry(0, lane < left, next_row, next_factor);
+  // Up to `count` entries, which lie `sets` apart among the `left` that remain.
+  template <bool WHOLE>
+  SPG_DEVICE void add_round(const Entries *next, int count, int sets, Count left) {
+#pragma unroll 1
+    for (; count > 0 && (WHOLE || left > 0); count -= ITEMS, left -= ITEMS * sets) {
+      Entries entries = *next++;
+      Index rows[ITEMS];
+      T factors[ITEMS];
+      bool exists[ITEMS];
+#pragma unroll
+      for (int i = 0; i < ITEMS; i++) {
+        exists[i] = WHOLE || i * sets < left;
+        rows[i] = entries.at[i].row;
+        factors[i] = entries.at[i].factor;
+      }
+      add(rows, factors, exists);
+    }
+  }
+
+  // The group loads an entry for each of its lanes, a round ahead. They go round through shared
+  // memory, where one load serves several; shuffles would take a fifth of the cache's cycles.
+  SPG_DEVICE void sum_together(Count left, int set, int sets, int across) {
+    extern __shared__ uint4 shared[];
+    int lanes = sets * across, lane = threadIdx.x & (lanes - 1);
+    Entry next, *group = reinterpret_cast<Entry *>(shared) + (threadIdx.x - lane);
+    const auto *own = reinterpret_cast<const Entries *>(group + set * across);
+    int taken = (lane & (across - 1)) * sets + set; // so that each set's entries lie together
+    skip(taken);
+    load_entry(0, taken < left, next.row, next.factor);
 #pragma unroll 1
     for (; __any_sync(ALL_LANES, left > 0); left -= lanes) {
-      Index own_row = next_row;
-      T own_factor = next_factor;
+      __syncwarp();
+      group[lane] = next;
+      __syncwarp();
       skip(lanes);
-      load_entry(0, lanes + lane < left, next_row, next_factor);
-      int first = 0;
-#pragma unroll 1
-      do {
-        Index rows[ITEMS];
-        T factors[ITEMS];
-        bool exists[ITEMS];
-#pragma unroll
-        for (int i = 0; i < ITEMS; i++, first += sets) {
-          exists[i] = first < left - set;
-          rows[i] = __shfl_sync(ALL_LANES, own_row, leader + first);
-          factors[i] = by_parts(
-              own_factor, [=](auto part) { return __shfl_sync(ALL_LANES, part, leader + first); });
-        }
-        add(rows, factors, exists);
-      } while (first < lanes && __any_sync(ALL_LANES, first < left));
+      load_entry(0, lanes + taken < left, next.row, next.factor);
+      if (__all_sync(ALL_LANES, left >= lanes))
+        add_round<true>(own, across, sets, 0);
+      else
+        add_round<false>(own, across, sets, left - set);
     }
   }
 
@@ -118,7 +138,7 @@ template <class Value, class T, int PACKS, bool FAST> struct Lane {
   }
 };
 
-template <class Value, class T, int PACKS, bool FAST, bool TOGETHER>
+template <class Value, class T, int PACKS, bool FAST>
 __global__ void __launch_bounds__(MOST_THREADS)
     multiply_rows(Sparse<Value> A, const Dense<Value> B, const __grid_constant__ Output<T> C,
                   const __grid_constant__ Output<T> partials, const Shape shape) {
@@ -142,73 +162,87 @@ __global__ void __launch_bounds__(MOST_THREADS)
     spg_line line = A.line(i);
     Own own = {A.columns, A.values, corners, typename Own::Index(B.row_stride * sizeof(Value))};
     own.skip(line.first);
-    if constexpr (TOGETHER)
-      own.sum_together(Count(line.end - line.first), set, sets, across * sets);
+    if constexpr (Own::TOGETHER)
+      own.sum_together(Count(line.end - line.first), set, sets, across);
     else
       own.sum_alone(Count(line.end - line.first), set, sets);
     own.sum_sets(across, across * sets);
     if (set == 0 && i < A.lines)
       (line.target < 0 ? partials : C)
-          .template update_runs<Own::WIDTH, PACKS>(place.item, line.target < 0 ? ~line.target : line.target,
-                                        column, own.sums[0], columns - column, step);
+          .template update_runs<Own::WIDTH, PACKS>(place.item,
+                                                   line.target < 0 ? ~line.target : line.target,
+                                                   column, own.sums[0], columns - column, step);
   }
 }
 
-int tuned(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; } //TUNE
-
 struct Choice {
   int column_bits, entry_bits, packs, threads, turns;
+  bool down_first;
 };
 
-// Sets of lanes keep the loads of A's entries together where B is narrow, and fill the GPU where the
-// lines are few. They alone decide the order of a sum.
+// Sets of lanes keep the loads of A's entries together where B is narrow, and fill the GPU where
+// the lines are few. They alone decide the order of a sum.
 int entry_bits_for(const spg_sparse_batch &A, int column_bits, double share_of_gpu) {
   int64_t mean = A.entries / spg_line_count_of(&A);
   bool is_long = mean >= 32 || A.pieces.starts.buffer;
   int bits = column_bits > 1 || A.longest <= 8 ? 0 : column_bits == 0 && is_long ? 2 : 1;
-  while (column_bits + bits < SPG_CUDA_LANE_BITS && share_of_gpu * (1 << bits) < 0.5 &&
+  while (column_bits + bits < SPG_CUDA_LANE_BITS && share_of_gpu * (1 << bits) < 0.9 &&
          8 << bits < A.longest)
     bits++;
   return bits;
 }
 
+// Rows that run together go down B together, so that enough of them find its rows in the
+// first-level cache. A short B stays there anyway, while the blocks keep to the same columns.
+void choose_for_reuse(const spg_sparse_batch &A, double density, double share_of_gpu,
+                      Choice *choice) {
+  bool short_B = A.cols <= 1024 && share_of_gpu > 8;
+  int bits = short_B || density > 0.08 ? 5 : density > 0.04 ? 4 : 3;
+  choice->column_bits = (int)spg_min(choice->column_bits, bits - (share_of_gpu < 1.5));
+  choice->threads = short_B || A.pieces.starts.buffer ? 256 : MOST_THREADS;
+  choice->turns = 1;
+  choice->down_first = true;
+}
+
+// The thresholds are measured on an H100.
 Choice choose(const spargel_context *context, const spg_sparse_batch &A,
               const spg_spmm_operands &operands) {
-  int64_t packs = spg_divide_up(operands.columns * (int64_t)spargel_type_size(A.values.type), PACK_BYTES);
+  int64_t packs =
+      spg_divide_up(operands.columns * (int64_t)spargel_type_size(A.values.type), PACK_BYTES);
   double share_of_gpu = double(spg_line_count_of(&A) * operands.items) * double(packs) /
                         double(context->info.processors * MOST_THREADS);
-  double density = (double)A.entries / (double)A.rows / (double)A.cols;
-  Choice choice = {(int)spg_min(spg_bits_for(packs), SPG_CUDA_LANE_BITS), 0, 1, 256, 1};
-  if (share_of_gpu < 1.5) {
-    choice.column_bits = (int)spg_min(choice.column_bits, 3);
-  } else if (density > 0.01 && packs >= 16) {
-    // Rows that run together go down B together, so enough of them share its rows in the cache.
-    choice.column_bits = (int)spg_min(choice.column_bits - (packs <= WARP), density > 0.08 ? 5 : density > 0.04 ? 4 : 3);
+  double density = (double)A.entries / (double)A.rows / (double)spg_max(A.cols, 1);
+  Choice choice = {(int)spg_min(spg_bits_for(packs), 3), 0, 1, 128,
+                   packs >= 8 && share_of_gpu > 32 ? 2 : 1};
+  if (packs > 8 && share_of_gpu >= (A.pieces.starts.buffer ? 4 : 0.75)) {
     choice.packs = 2;
-    choice.threads = A.pieces.starts.buffer ? choice.threads : MOST_THREADS;
-  } else {
-    choice.packs = packs > WARP ? 2 : 1;
-    choice.turns = packs >= 8 && share_of_gpu > 32 ? 4 : 1;
-    choice.threads = choice.turns > 1 && A.pieces.starts.buffer ? 128 : choice.threads;
+    choice.column_bits = (int)spg_min(spg_bits_for(packs) - 1, SPG_CUDA_LANE_BITS);
+    if (density > 0.01)
+      choose_for_reuse(A, density, share_of_gpu, &choice);
+  } else if (choice.turns == 1) {
+    choice.threads = 256;
   }
   choice.entry_bits = entry_bits_for(A, choice.column_bits, share_of_gpu / choice.packs);
-  if (A.offsets.buffer) //TUNE
-    choice = {tuned("T_L", choice.column_bits), tuned("T_E", choice.entry_bits), tuned("T_U", choice.packs), tuned("T_THREADS", choice.threads), tuned("T_N", choice.turns)}; //TUNE
   return choice;
 }
 
-template <class Value, class T, int PACKS, bool FAST, bool TOGETHER>
+template <class Value, class T, int PACKS, bool FAST>
 spargel_status start(spargel_context *context, const spg_sparse_batch &A,
                      const spg_spmm_operands &operands, Choice choice) {
   int64_t lines = spg_line_count_of(&A);
-  int width = Lane<Value, T, PACKS, FAST>::WIDTH * PACKS << choice.column_bits;
+  using Own = Lane<Value, T, PACKS, FAST>;
+  int width = Own::WIDTH * PACKS << choice.column_bits;
   Places places = {operands.items,
-                   spg_divide_up(lines, choice.turns * choice.threads >> (choice.column_bits + choice.entry_bits)),
-                   spg_divide_up(operands.columns, width)};
-  return launch(context, multiply_rows<Value, T, PACKS, FAST, TOGETHER>,
-                {places.count(), choice.threads}, Sparse<Value>(A), Dense<Value>(operands.B), Output<T>(operands),
-                Output<T>(operands.partials, {{1, 0}}, {}),
-                Shape{choice.column_bits, choice.entry_bits, choice.turns, operands.columns, places});
+                   spg_divide_up(lines, choice.turns * choice.threads >>
+                                            (choice.column_bits + choice.entry_bits)),
+                   spg_divide_up(operands.columns, width), choice.down_first};
+  return launch(
+      context, multiply_rows<Value, T, PACKS, FAST>,
+      {places.count(), choice.threads,
+       Own::TOGETHER * choice.threads * sizeof(typename Own::Entry)},
+      Sparse<Value>(A), Dense<Value>(operands.B), Output<T>(operands),
+      Output<T>(operands.partials, {{1, 0}}, {}),
+      Shape{choice.column_bits, choice.entry_bits, choice.turns, operands.columns, places});
 }
 
 template <class Value> bool can_be_fast(const spg_sparse_batch &A, const spg_spmm_operands &given) {
@@ -228,11 +262,9 @@ spargel_status spg_cuda_multiply_rows(spargel_context *context, const spg_sparse
     if (!can_be_fast<Value>(*A, *operands)) {
       choice.column_bits = (int)spg_min(spg_bits_for(spg_divide_up(operands->columns, 2)),
                                         SPG_CUDA_LANE_BITS - choice.entry_bits);
-      return start<Value, T, 2, false, false>(context, *A, *operands, choice);
+      return start<Value, T, 2, false>(context, *A, *operands, choice);
     }
-    if (choice.packs == 2)
-      return start<Value, T, 2, true, true>(context, *A, *operands, choice);
-    return choice.column_bits >= 3 ? start<Value, T, 1, true, true>(context, *A, *operands, choice)
-                                   : start<Value, T, 1, true, false>(context, *A, *operands, choice);
+    return choice.packs == 2 ? start<Value, T, 2, true>(context, *A, *operands, choice)
+                             : start<Value, T, 1, true>(context, *A, *operands, choice);
   });
 }

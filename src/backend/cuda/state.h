@@ -83,7 +83,8 @@ spg_multiply_tiles_fn spg_cuda_multiply_tiles;
 spg_multiply_panels_fn spg_cuda_multiply_panels;
 spg_fill_packed_fn spg_cuda_fill_packed;
 spg_restage_fn spg_cuda_restage;
-spg_spmm_fn spg_cuda_multiply_rows, spg_cuda_multiply_shared, spg_cuda_multiply_tensor_blocks, spg_cuda_multiply_blocks_on_hopper;
+spg_spmm_fn spg_cuda_multiply_rows, spg_cuda_multiply_shared, spg_cuda_multiply_tensor_blocks,
+    spg_cuda_multiply_blocks_on_hopper;
 spg_sample_fn spg_cuda_sample, spg_cuda_sample_blocks;
 spg_halve_fn spg_cuda_halve;
 spg_multiply_halved_fn spg_cuda_multiply_halved, spg_cuda_multiply_halved_on_hopper;

@@ -1,6 +1,6 @@
-// The tensor cores of sm_80 and later. A warp multiplies 16 rows by 8 columns over 32 bytes of depth.
-// Lane 4 g + t holds rows g and g + 8 of A and of the sums, and column g of B; of the sums it holds
-// columns 2 t and 2 t + 1.
+// The tensor cores of sm_80 and later. A warp multiplies 16 rows by 8 columns over 32 bytes of
+// depth. Lane 4 g + t holds rows g and g + 8 of A and of the sums, and column g of B; of the sums
+// it holds columns 2 t and 2 t + 1.
 #ifndef SPG_CUDA_TENSOR_CUH
 #define SPG_CUDA_TENSOR_CUH
 
@@ -31,15 +31,17 @@ template <class Value, int N> SPG_DEVICE void round_fragments(unsigned (&words)[
   if constexpr (std::is_same_v<Value, float>)
 #pragma unroll
     for (int i = 0; i < N; i++)
-      SPG_FROM_AMPERE(asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(words[i]) : "f"(__uint_as_float(words[i]))));
+      SPG_FROM_AMPERE(
+          asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(words[i]) : "f"(__uint_as_float(words[i]))));
 }
 
 // An instruction's name must be one literal with its operands.
 #define SPG_MMA(name, kind)                                                                        \
-  SPG_FROM_AMPERE(asm("mma.sync.aligned." name                                                     \
-                      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"           \
-                      : kind(sums[0]), kind(sums[1]), kind(sums[2]), kind(sums[3])                 \
-                      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1])))
+  SPG_FROM_AMPERE(                                                                                 \
+      asm("mma.sync.aligned." name                                                                 \
+          " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : kind(sums[0]),      \
+          kind(sums[1]), kind(sums[2]), kind(sums[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]),           \
+          "r"(a[3]), "r"(b[0]), "r"(b[1])))
 
 template <class Value>
 SPG_DEVICE void multiply_add(TensorSum<Value> *sums, const unsigned *a, const unsigned *b) {
@@ -82,7 +84,9 @@ template <class Value, int HEIGHT> struct Tile {
   // A row's packs are reordered, so that the rows which a warp reads together use different banks.
   // Padding the rows would do that too, but makes the copies into them slower.
   static SPG_DEVICE int pack_of_B(int row, int pack) {
-    int flip = sizeof(Value) == 2 ? row % 8 : sizeof(Value) == 4 ? row % 4 * 2 : row % 2 + row / 4 % 4 * 2;
+    int flip = sizeof(Value) == 2   ? row % 8
+               : sizeof(Value) == 4 ? row % 4 * 2
+                                    : row % 2 + row / 4 % 4 * 2;
     return row * ROW_PACKS + (pack ^ flip);
   }
 
@@ -99,8 +103,8 @@ template <class Value, int HEIGHT> struct Tile {
     auto each_row = [&](bool aligned) {
 #pragma unroll
       for (int i = 0; i < B_ROWS_EACH; i++)
-        fetch(stage + pack_of_B(fetched_row() + i, pack), from + i * B.row_stride, i < rows ? columns - pack * WIDTH : 0,
-              aligned);
+        fetch(stage + pack_of_B(fetched_row() + i, pack), from + i * B.row_stride,
+              i < rows ? columns - pack * WIDTH : 0, aligned);
     };
     B.aligned ? each_row(true) : each_row(false);
   }
@@ -124,7 +128,8 @@ template <class Value, int HEIGHT> struct Tile {
       } else {
 #pragma unroll
         for (int k = j; k < j + 4; k++)
-          b[k] = reinterpret_cast<const unsigned *>(stage + pack_of_B(i % 4 + k % 2 * 4, first + k / 2 * 2 + i / 16))[i / 4 % 4];
+          b[k] = reinterpret_cast<const unsigned *>(
+              stage + pack_of_B(i % 4 + k % 2 * 4, first + k / 2 * 2 + i / 16))[i / 4 % 4];
       }
     round_fragments<Value>(b);
   }
@@ -146,7 +151,8 @@ template <class Value, int HEIGHT> struct Tile {
   }
 
   static constexpr size_t shared_bytes(int stage_packs) {
-    size_t stages = size_t{STAGES} * PACK_BYTES * stage_packs, all_sums = sizeof(Sum) * HEIGHT * SUM_PITCH;
+    size_t stages = size_t{STAGES} * PACK_BYTES * stage_packs,
+           all_sums = sizeof(Sum) * HEIGHT * SUM_PITCH;
     return stages > all_sums ? stages : all_sums;
   }
 
@@ -162,7 +168,8 @@ template <class Value, int HEIGHT> struct Tile {
           T(sums[down][across][i % 4]);
     }
     __syncthreads();
-    C.template update_tile<HEIGHT, SPG_TILE_COLUMNS, THREADS>(tile, item, row, column, rows, columns);
+    C.template update_tile<HEIGHT, SPG_TILE_COLUMNS, THREADS>(tile, item, row, column, rows,
+                                                              columns);
   }
 };
 

@@ -1,13 +1,12 @@
-// BSR and Blocked-ELL in 16 bits, with the instructions that only sm_90a has. A block of threads owns
-// HEIGHT rows of a block row, by PANELS panels of columns. It computes the transpose, since the
-// tensor cores take 64 rows but as few as 8 columns. Bound by reading B from the second-level cache.
-#include <cstdlib>
-
+// BSR and Blocked-ELL in 16 bits, with the instructions that only sm_90a has. A block of threads
+// owns HEIGHT rows of a block row, by PANELS panels of columns. It computes the transpose, since
+// the tensor cores take 64 rows but as few as 8 columns. Bound by reading B from the second-level
+// cache.
 #include "backend/cuda/hopper/stages.cuh"
 
 namespace {
 
-constexpr int THREADS = GROUP_THREADS + WARP, DEPTH = 64, STEP = 16;
+constexpr int DEPTH = 64, STEP = 16;
 
 // A stage has DEPTH columns of A, in parts that each lie within one block. B's rows come first.
 template <int HEIGHT, int PANELS> struct Stage {
@@ -16,6 +15,7 @@ template <int HEIGHT, int PANELS> struct Stage {
   static constexpr int B_PART_BYTES = PANELS * PANEL_BYTES, A_PART_BYTES = 2 * HEIGHT * PART;
   static constexpr int B_BYTES = PARTS * B_PART_BYTES, BYTES = B_BYTES + PARTS * A_PART_BYTES;
   static constexpr int BANDS = HEIGHT / PART; // of PART rows, each with sums of its own
+  static constexpr int THREADS = GROUP_THREADS + PARTS * WARP;
   using Sums = float[PANELS * BANDS][PART / 2];
 };
 
@@ -24,7 +24,6 @@ struct Job {
   int64_t rows, columns, width;
   int size, stages;
   Places places;
-  bool rows_first;
 };
 
 struct BlockRow {
@@ -32,30 +31,32 @@ struct BlockRow {
   int parts;
 };
 
-// Each of the first lanes fetches one part. Padding, and parts past the last, lie outside the
-// matrices, and so cost no reads.
+// One thread's copies are slow to start, so each part of a stage has a warp. Padding, and parts
+// past the last, lie outside the matrices, and so cost no reads.
 template <class Own>
 SPG_DEVICE void fill_stages(Ring<Own::BYTES> &ring, const Job &job, const Sparse<__half> &A,
                             Place place, int top, BlockRow row) {
-  int lane = threadIdx.x % WARP, each = job.size / Own::PART;
-  auto index_of = [&](int part) {
-    return part < row.parts ? A.columns.low_word(row.first + part / each) - A.base : -1;
-  };
-  if (lane >= Own::PARTS)
-    return;
-  for (int part = lane, next = index_of(part); part - lane < row.parts; ring.advance()) {
-    int index = next, block = part / each, within = part % each * Own::PART;
-    next = index_of(part += Own::PARTS);
-    int A_row = job.width ? top : (row.first + block) * job.size + row.top;
-    int A_column = job.width ? block * job.size + within : within;
-    if (lane == 0)
-      ring.claim();
-    __syncwarp((1 << Own::PARTS) - 1);
-    job.B.fetch(ring.data() + lane * Own::B_PART_BYTES, Own::PANEL_BYTES, place.item,
-                index < 0 ? -Own::PART : index * job.size + within, place.across * Own::COLUMNS,
-                ring.full());
-    job.A.fetch(ring.data() + Own::B_BYTES + lane * Own::A_PART_BYTES, 0, place.item, A_row,
-                index < 0 ? -Own::PART : A_column, ring.full());
+  int lane = threadIdx.x % WARP,
+      own = __shfl_sync(ALL_LANES, (threadIdx.x - GROUP_THREADS) / WARP, 0);
+  int each = job.size / Own::PART, steps = (row.parts + Own::PARTS - 1) / Own::PARTS;
+  for (int first = 0; first < steps; first += WARP) { // a lane works out each step
+    int part = (first + lane) * Own::PARTS + own, block = part / each,
+        within = part % each * Own::PART;
+    int index = part < row.parts ? A.columns.low_word(row.first + block) - A.base : -1;
+    int B_rows = index < 0 ? -Own::PART : index * job.size + within;
+    int A_rows = job.width ? top : (row.first + block) * job.size + row.top;
+    int A_columns = index < 0 ? -Own::PART : job.width ? block * job.size + within : within;
+    for (int i = 0; i < min(steps - first, WARP); i++, ring.advance()) {
+      int B_row = __shfl_sync(ALL_LANES, B_rows, i), A_row = __shfl_sync(ALL_LANES, A_rows, i);
+      int A_column = __shfl_sync(ALL_LANES, A_columns, i);
+      if (!is_elected())
+        continue;
+      ring.claim(Own::BYTES / Own::PARTS);
+      job.B.fetch(ring.data() + own * Own::B_PART_BYTES, Own::PANEL_BYTES, place.item, B_row,
+                  place.across * Own::COLUMNS, ring.full());
+      job.A.fetch(ring.data() + Own::B_BYTES + own * Own::A_PART_BYTES, 0, place.item, A_row,
+                  A_column, ring.full());
+    }
   }
 }
 
@@ -86,7 +87,6 @@ SPG_DEVICE void multiply_add(float (&sums)[SUMS], uint64_t panel, uint64_t band)
 template <class Value, class Own>
 SPG_DEVICE void multiply_stage(unsigned stage, typename Own::Sums &sums) {
   constexpr int A_ROW_BYTES = 2 * Own::PART;
-  pin(sums);
   begin_multiplications();
 #pragma unroll
   for (int k = 0; k < DEPTH; k += STEP) {
@@ -95,11 +95,11 @@ SPG_DEVICE void multiply_stage(unsigned stage, typename Own::Sums &sums) {
     unsigned A = stage + Own::B_BYTES + part * Own::A_PART_BYTES + 2 * within;
 #pragma unroll
     for (int i = 0; i < Own::COLUMNS / PANEL_COLUMNS * Own::BANDS; i++)
-      multiply_add<Value>(sums[i], descriptor<PANEL_ROW_BYTES>(B + i / Own::BANDS * Own::PANEL_BYTES),
+      multiply_add<Value>(sums[i],
+                          descriptor<PANEL_ROW_BYTES>(B + i / Own::BANDS * Own::PANEL_BYTES),
                           descriptor<A_ROW_BYTES>(A + i % Own::BANDS * Own::PART * A_ROW_BYTES));
   }
-  finish_multiplications();
-  pin(sums);
+  commit_multiplications();
 }
 
 SPG_DEVICE void await_group() {
@@ -122,28 +122,36 @@ template <class Own> SPG_DEVICE void transpose_sums(float *tile, const typename 
 }
 
 template <class Value, int HEIGHT, int PANELS>
-__global__ void __launch_bounds__(THREADS, 2)
+__global__ void __launch_bounds__(Stage<HEIGHT, PANELS>::THREADS, 2)
     multiply_blocks(const __grid_constant__ Job job, Sparse<__half> A, const Output<float> C) {
   using Own = Stage<HEIGHT, PANELS>;
   extern __shared__ uint4 shared[];
+  if (threadIdx.x < 2)
+    (threadIdx.x ? job.A : job.B).expect_use();
   Place place = job.places.of_block();
-  if (job.rows_first) //TUNE
-    place = {place.item, blockIdx.x % (unsigned)job.places.down, blockIdx.x / (unsigned)job.places.down}; //TUNE
   int top = place.down * HEIGHT, i = top / job.size;
   A.go_to(place.item);
   spg_line line = job.width ? spg_line{i * job.width, (i + 1) * job.width} : A.line(i);
   int blocks = __shfl_sync(ALL_LANES, int(line.end - line.first), 0);
   BlockRow row = {(int)line.first, blocks, top - i * job.size, blocks * (job.size / Own::PART)};
-  Ring<Own::BYTES> ring(shared, job.stages, 1);
+  Ring<Own::BYTES> ring(shared, job.stages, Own::PARTS, 1);
   if (__shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0))
     return fill_stages<Own>(ring, job, A, place, top, row);
   typename Own::Sums sums = {};
+  pin(sums);
+  // Long multiplications overlap the next stage's. Short ones give their stage back at once.
+  constexpr int PENDING = HEIGHT >= 64;
+  unsigned before = 0;
   for (int part = 0; part < row.parts; part += Own::PARTS, ring.advance()) {
     await(ring.full(), ring.phase);
     multiply_stage<Value, Own>(ring.data(), sums);
-    if (threadIdx.x % WARP == 0)
-      arrive(ring.free());
+    await_multiplications<PENDING>();
+    if (part >= PENDING && threadIdx.x % WARP == 0)
+      arrive(PENDING ? before : ring.free());
+    before = ring.free();
   }
+  await_multiplications<0>();
+  pin(sums);
   auto *tile = reinterpret_cast<float *>(shared);
   int64_t left = (int64_t)place.across * Own::COLUMNS;
   transpose_sums<Own>(tile, sums);
@@ -151,33 +159,32 @@ __global__ void __launch_bounds__(THREADS, 2)
                                                      job.columns - left);
 }
 
-int tuned(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; } //TUNE
-
 template <int HEIGHT, int PANELS>
 spargel_status start(spargel_context *context, const spg_sparse_batch &A,
                      const spg_spmm_operands &operands) {
   using Own = Stage<HEIGHT, PANELS>;
-  constexpr int FEWEST_STAGES = 3;
-  static_assert(FEWEST_STAGES * Own::BYTES >= HEIGHT * sum_pitch(Own::COLUMNS) * sizeof(float));
+  constexpr int TILE_BYTES = HEIGHT * sum_pitch(Own::COLUMNS) * sizeof(float);
+  constexpr int FEWEST_STAGES = TILE_BYTES > 2 * Own::BYTES ? 3 : 2; // the sums leave through them
+  static_assert(FEWEST_STAGES * Own::BYTES >= TILE_BYTES);
   Job job = {{}, {}, A.rows, operands.columns, A.width, A.block};
   job.places = {operands.items, spg_divide_up(A.rows, HEIGHT),
-                spg_divide_up(operands.columns, Own::COLUMNS)};
+                spg_divide_up(operands.columns, Own::COLUMNS), true};
+  // More blocks on a multiprocessor hide more waiting than more stages in each.
   int most_stages = (spg_cuda_state_of(context)->shared_bytes - SWIZZLE_PERIOD) / Own::BYTES;
   int64_t sharing = spg_divide_up(job.places.count(), context->info.processors);
-  job.stages = (int)spg_min(spg_max(most_stages / sharing, FEWEST_STAGES), MOST_STAGES);
-  job.stages = (int)spg_min(tuned("T_STAGES", job.stages), most_stages); //TUNE
-  if (job.stages * Own::BYTES < HEIGHT * sum_pitch(Own::COLUMNS) * sizeof(float)) job.stages = 3; //TUNE
-  job.rows_first = tuned("T_ROWS", 0); //TUNE
+  job.stages = (int)spg_min(
+      spg_max(most_stages / sharing, HEIGHT < 64 && sharing <= 4 ? 3 : FEWEST_STAGES), MOST_STAGES);
   int64_t stride = A.width ? A.width * A.block : A.block;
   int64_t values = A.values.count - (operands.items - 1) * A.value_stride;
   SPG_TRY(describe_boxes(context, {A.values, stride, 1, A.value_stride}, operands.items,
-                         {spg_min(values / stride, INT32_MAX), stride}, {HEIGHT, Own::PART}, &job.A));
+                         {spg_min(values / stride, INT32_MAX), stride}, {HEIGHT, Own::PART},
+                         &job.A));
   SPG_TRY(describe_boxes(context, operands.B, operands.items, {A.cols, operands.columns},
                          {Own::PART, Own::COLUMNS}, &job.B));
   return with_16_bits(A.values.type, [&](auto value, float) {
     return launch(context, multiply_blocks<decltype(value), HEIGHT, PANELS>,
-                  {job.places.count(), THREADS, Ring<Own::BYTES>::shared_bytes(job.stages)}, job,
-                  Sparse<__half>(A), Output<float>(operands));
+                  {job.places.count(), Own::THREADS, Ring<Own::BYTES>::shared_bytes(job.stages)},
+                  job, Sparse<__half>(A), Output<float>(operands));
   });
 }
 
@@ -190,8 +197,9 @@ spargel_status choose(spargel_context *context, const spg_sparse_batch &A,
   if constexpr (HEIGHT > SPG_TENSOR_BLOCK)
     if (A.block % HEIGHT != 0 || 2 * tiles <= context->info.processors)
       return choose<HEIGHT / 2>(context, A, operands);
-  if constexpr (HEIGHT < 128)
-    if (tuned("T_PANELS", 2) == 4) //TUNE
+  if constexpr (HEIGHT <= 32) // wider tiles read A less often
+    if (tiles > 2 * context->info.processors &&
+        spg_round_up(operands.columns, 2 * SPG_TILE_COLUMNS) < operands.columns * 5 / 4)
       return start<HEIGHT, 4>(context, A, operands);
   return start<HEIGHT, 2>(context, A, operands);
 }

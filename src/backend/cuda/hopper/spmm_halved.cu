@@ -76,7 +76,8 @@ SPG_DEVICE void multiply_stages(Stages &ring, int steps, int top, float (&sums)[
       multiply_band<Value, 0>(sums[band], ring.data(), top + band * BAND_ROWS, selectors[band]);
       multiply_band<Value, 1>(sums[band], ring.data(), top + band * BAND_ROWS, selectors[band]);
     }
-    finish_multiplications();
+    commit_multiplications();
+    await_multiplications<0>();
     pin(sums);
     if (threadIdx.x % WARP == 0)
       arrive(ring.free());
@@ -110,10 +111,10 @@ SPG_DEVICE void store_row(const Output<float> &C, int64_t item, int64_t row, boo
 
 template <class Value>
 __global__ void __launch_bounds__(THREADS, 1)
-    multiply_halved(const HalvedTiles A, const __grid_constant__ Boxes B,
-                    const Output<float> C, int64_t columns, Places places, int64_t tiles) {
+    multiply_halved(const HalvedTiles A, const __grid_constant__ Boxes B, const Output<float> C,
+                    int64_t columns, Places places, int64_t tiles) {
   extern __shared__ uint4 memory[];
-  Stages ring(memory, STAGES, GROUPS);
+  Stages ring(memory, STAGES, 1, GROUPS);
   int group = __shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0);
   if (group == GROUPS) {
     for (int64_t tile = blockIdx.x; tile < tiles && threadIdx.x % WARP == 0; tile += gridDim.x)
@@ -148,7 +149,6 @@ spargel_status spg_cuda_multiply_halved_on_hopper(spargel_context *context, cons
                Stages::shared_bytes(STAGES)};
   return with_16_bits(A->tiles.type, [&](auto value, float) {
     return launch(context, multiply_halved<decltype(value)>, grid, HalvedTiles(*A), B,
-                  Output<float>(*operands), operands->columns, places,
-                  places.count());
+                  Output<float>(*operands), operands->columns, places, places.count());
   });
 }

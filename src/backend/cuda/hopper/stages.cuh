@@ -1,12 +1,12 @@
-// What the kernels for sm_90a share. One warp has the copy engine fill a ring of stages in shared
-// memory, and groups of four warps multiply straight from there.
+// What the kernels for sm_90a share. Single threads have the copy engine fill a ring of stages in
+// shared memory, and groups of four warps multiply straight from there.
 #ifndef SPG_CUDA_HOPPER_STAGES_CUH
 #define SPG_CUDA_HOPPER_STAGES_CUH
 
 #include <cuda.h>
 
-#include "backend/cuda/bulk.cuh"
 #include "backend/cuda/dense.cuh"
+#include "backend/cuda/hopper/barriers.cuh"
 
 constexpr int GROUP_THREADS = 4 * WARP, MOST_STAGES = 8, SWIZZLE_PERIOD = 1024;
 
@@ -25,12 +25,13 @@ template <int STAGE_BYTES> struct Ring {
   }
 
   // The whole block calls it.
-  SPG_DEVICE Ring(const void *shared, int stages, int groups) : stages(stages) {
+  SPG_DEVICE Ring(const void *shared, int stages, int fillers, int groups) : stages(stages) {
     __shared__ uint64_t pairs[2 * MOST_STAGES];
     memory = (shared_address(shared) + SWIZZLE_PERIOD - 1) / SWIZZLE_PERIOD * SWIZZLE_PERIOD;
     barriers = shared_address(pairs);
     if (threadIdx.x < 2 * MOST_STAGES)
-      open_barrier(barriers + 8 * threadIdx.x, threadIdx.x % 2 ? groups * GROUP_THREADS / WARP : 1);
+      open_barrier(barriers + 8 * threadIdx.x,
+                   threadIdx.x % 2 ? groups * GROUP_THREADS / WARP : fillers);
     __syncthreads();
   }
 
@@ -46,10 +47,10 @@ template <int STAGE_BYTES> struct Ring {
     return full() + 8;
   }
 
-  // One thread calls it, before the copies that fill the stage.
-  SPG_DEVICE void claim() const {
+  // Each filler calls it, before its copies.
+  SPG_DEVICE void claim(int bytes = STAGE_BYTES) const {
     await(free(), phase ^ 1);
-    arrive_and_expect(full(), STAGE_BYTES);
+    arrive_and_expect(full(), bytes);
   }
 
   SPG_DEVICE void advance() {
@@ -65,6 +66,10 @@ struct Boxes {
   int copies;      // for a box: 1, or one for each panel if the last panel is not whole
   bool has_panels; // otherwise the columns run right across
   bool has_items;
+
+  SPG_DEVICE void expect_use() const {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
+  }
 
   // The box from this row and column on. Its panels come one after another.
   SPG_DEVICE void fetch(unsigned to, int panel_bytes, unsigned item, int row, int column,
@@ -102,10 +107,9 @@ inline spargel_status describe_boxes(const spargel_context *context, const spg_s
   int panels = (int)spg_divide_up(box.cols, PANEL_COLUMNS);
   bool at_once = panels > 1 && whole.cols % PANEL_COLUMNS == 0, many = dense.item_stride != 0;
   *boxes = {{}, at_once ? 1 : panels, at_once, many};
-  const cuuint64_t sizes[] = {cuuint64_t(at_once ? PANEL_COLUMNS : whole.cols),
-                              cuuint64_t(whole.rows),
-                              cuuint64_t(at_once ? whole.cols / PANEL_COLUMNS : 1),
-                              cuuint64_t(many ? items : 1)};
+  const cuuint64_t sizes[] = {
+      cuuint64_t(at_once ? PANEL_COLUMNS : whole.cols), cuuint64_t(whole.rows),
+      cuuint64_t(at_once ? whole.cols / PANEL_COLUMNS : 1), cuuint64_t(many ? items : 1)};
   const cuuint64_t strides[] = {cuuint64_t(2 * dense.row_stride), PANEL_ROW_BYTES,
                                 cuuint64_t(many ? 2 * dense.item_stride : PANEL_ROW_BYTES)};
   const cuuint32_t sides[] = {cuuint32_t(spg_min(box.cols, PANEL_COLUMNS)), cuuint32_t(box.rows),
@@ -115,18 +119,22 @@ inline spargel_status describe_boxes(const spargel_context *context, const spg_s
                                : box.cols == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
                                                 : CU_TENSOR_MAP_SWIZZLE_128B;
   int previous = spg_cuda_enter(context);
-  bool failed = !encode || encode(&boxes->map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4,
-                                  spg_data(dense.values), sizes, strides, sides, steps,
-                                  CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-                                  CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  bool failed =
+      !encode || encode(&boxes->map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, spg_data(dense.values),
+                        sizes, strides, sides, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+                        CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return spg_cuda_leave(context, previous, failed ? cudaErrorInvalidValue : cudaSuccess);
 }
 
 // A matrix in shared memory whose swizzled rows have ROW_BYTES: 32, 64 or 128.
-template <int ROW_BYTES> SPG_DEVICE uint64_t descriptor(unsigned address, unsigned panel_bytes = 16) {
-  constexpr uint64_t SWIZZLE = ROW_BYTES == 128 ? 1 : ROW_BYTES == 64 ? 2 : 3,
+template <int ROW_BYTES>
+SPG_DEVICE uint64_t descriptor(unsigned address, unsigned panel_bytes = 16) {
+  constexpr uint64_t SWIZZLE = ROW_BYTES == 128  ? 1
+                               : ROW_BYTES == 64 ? 2
+                                                 : 3,
                      TO_NEXT_EIGHT_ROWS = 8 * ROW_BYTES >> 4;
-  return ((address & 0x3ffff) >> 4 | panel_bytes >> 4 << 16) | TO_NEXT_EIGHT_ROWS << 32 | SWIZZLE << 62;
+  return ((address & 0x3ffff) >> 4 | panel_bytes >> 4 << 16) | TO_NEXT_EIGHT_ROWS << 32 |
+         SWIZZLE << 62;
 }
 
 // An instruction names each of its sums.
@@ -150,8 +158,13 @@ SPG_DEVICE void begin_multiplications() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
-SPG_DEVICE void finish_multiplications() {
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+SPG_DEVICE void commit_multiplications() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+// All but the latest PENDING of those commits.
+template <int PENDING> SPG_DEVICE void await_multiplications() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 
 #endif

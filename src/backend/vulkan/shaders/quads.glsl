@@ -16,8 +16,8 @@ layout(constant_id = 4) const bool ALIGNED = false;
 // The quad from real number i of an array that has a second name, name_quads. Only `count` exist.
 #define QUAD_AT(name, i, count)                                                                    \
   (ALIGNED ? AT(name##_quads, (i) / 4)                                                             \
-           : quad(AT(name, i), count > 1 ? AT(name, (i) + 1) : 0, count > 2 ? AT(name, (i) + 2) : 0, \
-                  count > 3 ? AT(name, (i) + 3) : 0))
+           : quad(AT(name, i), count > 1 ? AT(name, (i) + 1) : 0,                                  \
+                  count > 2 ? AT(name, (i) + 2) : 0, count > 3 ? AT(name, (i) + 3) : 0))
 
 ARRAY(3, INPUT, quad, 4 * REAL_BYTES, x_quads);
 

@@ -1,10 +1,10 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// Copies dense matrices into another layout or type (spg_restaging). A workgroup owns a tile that is
-// 2^width_bits columns wide, and a thread one element. A transposing copy has narrow tiles, so that
-// a subgroup uses whole sectors on both sides. Bound by memory.
+// Copies dense matrices into another layout or type (spg_restaging). A workgroup owns a tile that
+// is 2^width_bits columns wide, and a thread one element. A transposing copy has narrow tiles, so
+// that a subgroup uses whole sectors on both sides. Bound by memory.
 #define ARGUMENTS                                                                                  \
-  uint rows, cols, width_bits, down, across, has_picks, conjugates;            \
+  uint rows, cols, width_bits, down, across, has_picks, conjugates;                                \
   uint from_strides[3], to_strides[3];
 #include "common.glsl"
 #include "parts.glsl"

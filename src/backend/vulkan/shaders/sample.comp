@@ -20,7 +20,8 @@ void main() {
   T sum = T(0);
   if (row >= 0) {
     uint in_X = (item * given.X_item + row * given.X_row) * PARTS;
-    uint in_Y = (item * given.Y_item + AT(columns, item * given.index_stride + k) * given.Y_row) * PARTS;
+    uint in_Y =
+        (item * given.Y_item + AT(columns, item * given.index_stride + k) * given.Y_row) * PARTS;
     for (uint from = 4 * lane; from < given.width; from += 4 * lanes) {
       uint count = given.width - from;
       sum += quad_dot(QUAD_AT(x, in_X + from, count), QUAD_AT(other, in_Y + from, count));

@@ -25,7 +25,8 @@ quad sum_range(uint item, int first, int end, uint from, uint count) {
     T value[ITEMS];
     [[unroll]] for (int i = 0; i < ITEMS; i++) {
       uint k = end - left + min(i, left - 1);
-      uint at = start + (AT(columns, item * given.index_stride + k) - given.base) * given.B_row * PARTS;
+      uint at =
+          start + (AT(columns, item * given.index_stride + k) - given.base) * given.B_row * PARTS;
       value[i] = value_at(item * given.value_stride + k);
       rows[i] = QUAD_AT(x, at, count);
     }
