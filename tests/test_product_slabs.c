@@ -6,19 +6,21 @@
 static int64_t budget; /* 0 for the library's own */
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-*): the linker chooses these names */
-int64_t __real_spg_staging_budget(const spargel_context *context);
+int64_t __real_spg_staging_budget(const spargel_context *owner);
 
-int64_t __wrap_spg_staging_budget(const spargel_context *context) {
-  return budget ? budget : __real_spg_staging_budget(context);
+int64_t __wrap_spg_staging_budget(const spargel_context *owner) {
+  return budget ? budget : __real_spg_staging_budget(owner);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-*) */
 
 /* Gives the size of the plan's workspace. */
 static int64_t check_within(int64_t bytes, product_case c) {
   c.one_call = false;
-  budget = bytes;
   live_product *p = begin_product(&c);
+  budget = bytes;
+  spargel_status status = plan_product(p);
   budget = 0;
+  OK(status);
   int64_t workspace = info_of(p->plan).workspace_bytes;
   run_and_judge(p);
   end_product();
