@@ -41,6 +41,8 @@ int run_sddmm(const arguments *given, job *work) {
   STEP(check_shapes(given, work, X));
   if (X.type != vector_type(work))
     STEP(make_x_complex(given, work, X));
+  if (work->shape.value_type == SPARGEL_I8) /* as in `multiply`, its products are in i32 */
+    STEP(convert_matrix(given, work, (spargel_convert_options){.value_type = SPARGEL_I32}));
   if (given->format.format)
     STEP(convert_matrix(given, work, given->format));
   CHECK(given, spargel_sddmm(work->context, spargel_real(given->alpha), work->x, work->b,

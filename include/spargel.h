@@ -199,8 +199,9 @@ typedef struct spargel_dense_desc {
   int64_t rows, cols;
   int64_t leading; /* elements from one column to the next (row, if row-major); default: packed */
   void *values;
-  /* A batch is several matrices of this shape, which may not overlap. Beside the functions of this
-   * section, only products of matrices take one. Defaults: 1, and one right after another. */
+  /* A batch is several matrices of this shape, each wholly after the one before. Beside the
+   * functions of this section, only products of matrices take one. Defaults: 1, and one right after
+   * another. So a stride of 0 does not repeat an item: to use one for all, leave `batch` at 1. */
   int64_t batch, batch_stride;
 } spargel_dense_desc;
 
@@ -717,7 +718,8 @@ SPARGEL_API void spargel_plan_destroy(spargel_plan *plan);
 
 /* Here the types go together as for spargel_spmv. The operands may be batches: the output's count
  * is that of the product, and each input has that count or is one for all. The output may not
- * overlap an input. All report SPARGEL_TYPE_MISMATCH. */
+ * overlap an input, where each counts from its first element to its last. All report
+ * SPARGEL_TYPE_MISMATCH. */
 
 typedef enum spargel_product_flag {
   SPARGEL_DENSE_TIMES_SPARSE = 1, /* spargel_spmm takes op(B) * op(A) */
@@ -761,10 +763,10 @@ SPARGEL_API spargel_status spargel_spmm_plan(spargel_context *context, const spa
                                              const spargel_spmm_options *options,
                                              spargel_plan **plan);
 
-/* spargel_spmm on the plan's context. A is the plan's matrix; or, unless the plan has a copy,
- * another with the same pattern, type of values and value_stride. B and C may be anywhere, with any
- * leading dimensions and strides. Does not wait or allocate, and can be captured in a CUDA graph.
- */
+/* spargel_spmm on the plan's context. A is the plan's matrix. Unless PACKED or TWO_OF_FOUR was
+ * asked for, it may be another with the same pattern, type of values and value_stride; only its
+ * values are read, so its pattern is not checked. B and C may be anywhere, with any leading
+ * dimensions and strides. Does not wait or allocate, and can be captured in a CUDA graph. */
 SPARGEL_API spargel_status spargel_spmm_run(spargel_plan *plan, spargel_scalar alpha,
                                             const spargel_matrix *A, const spargel_dense *B,
                                             spargel_scalar beta, spargel_dense *C);

@@ -147,6 +147,7 @@ PRODUCT = {
 PLAN = {"plan_us": "Planning", "plan_mb": "Plan, MB"}
 SPMM = {**CASE, "columns": "Columns", **PRODUCT, **PLAN, "workspace_mb": "Of that, workspace"}
 WEIGHTS = {**CASE, **PRODUCT, **PLAN}
+ALONE = {**CASE, "columns": "Columns", "us": "Spargel", "floor_us": "Floor"}
 BLOCKS = {
     "columns": "Columns",
     "us": "Spargel",
@@ -185,6 +186,9 @@ TABLES = {
     "blocks-bsr": products("blocks", {**CASE, "order": "Order", **BLOCKS}, "BSR.*"),
     "sddmm": products("sddmm", {**CASE, "columns": "Inner size", **PRODUCT}, "CSR.*"),
     "sddmm-bsr": products("sddmm", {**CASE, "columns": "Inner size", **PRODUCT}, "BSR.*"),
+    "spmm-vulkan": Table("h100-vulkan-products", "spmm", ALONE),
+    "sddmm-vulkan": Table("h100-vulkan-products", "sddmm", {**ALONE, "columns": "Inner size"}),
+    "spmm-cpu": Table("cpu-products", "spmm", ALONE),
     "two-of-four": Table("h100-products", "two-of-four", TWO_OF_FOUR, cusparselt="h100-cusparselt"),
     "slice": Table(
         "h100-slice", "slice", {**CASE, "ms": "Spargel", "cupy_ms": "CuPy", "vs_cupy": "Ratio"}

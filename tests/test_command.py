@@ -195,6 +195,13 @@ def test_sddmm(backend, types):
     assert np.allclose(mmread("C.mtx").toarray(), 2 * X @ Y.conj().T * mask - pattern, rtol=1e-14)
 
 
+def test_sddmm_of_bytes_is_in_32_bits():
+    Path("X.txt").write_text("100\n100\n")
+    words = ("X.txt", "X.txt", "--op", "transpose", "--dtype", "i8", "-o", "C.mtx")
+    spargel("sddmm", "gallery:poisson1d:2", *words, "--backend", "cpu")
+    assert mmread("C.mtx").toarray().tolist() == [[10000, 10000], [10000, 10000]]
+
+
 def test_prune(backend):
     dense = np.array([[1.0, -4, 2, 3, 9], [0, 5, 0, 0, 0]])
     expected = [[0, -4, 0, 3, 9], [0, 5, 0, 0, 0]]

@@ -162,6 +162,34 @@ TEST(a_plan_for_a_batch_refuses_other_strides) {
   INVALID(RUN(csr(2, 3, 2), floats(3, 4, 2), C), "B ");
 }
 
+TEST(a_plan_for_one_pattern_refuses_a_batch_of_several) {
+  spargel_dense *B = floats(2, 4, 1), *C = floats(1, 4, 2);
+  spargel_matrix_desc desc = {sizeof desc,
+                              .value_type = SPARGEL_F32,
+                              .rows = 1,
+                              .cols = 2,
+                              .entries = 1,
+                              .offsets = (int32_t[]){0, 1},
+                              .column_indices = (int32_t[]){0, 1},
+                              .values = (float[]){1, 2},
+                              .batch = 2};
+  spargel_matrix **shared = new_matrix(), **several = new_matrix();
+  spargel_plan **plan = new_plan();
+  OK(spargel_matrix_create(context, &desc, shared));
+  desc.index_stride = 1;
+  OK(spargel_matrix_create(context, &desc, several));
+  OK(spargel_spmm_plan(context, *shared, B, C, NULL, plan));
+  INVALID(RUN(*several, B, C), "A ");
+}
+
+TEST(a_packed_plan_refuses_another_matrix_even_if_it_made_no_copy) {
+  spargel_dense *B = floats(3, 1, 1), *C = floats(2, 1, 1);
+  spargel_plan **plan = new_plan();
+  OK(spargel_spmm_plan(context, csr(2, 3, 1), B, C,
+                       SIZED(spargel_spmm_options, .algorithm = SPARGEL_ALGORITHM_PACKED), plan));
+  INVALID(RUN(csr(2, 3, 1), B, C), "A ");
+}
+
 TEST(a_plan_for_sddmm_refuses_other_operands_than_its_own) {
   spargel_matrix *C = csr(2, 3, 1);
   spargel_dense *A = floats(2, 4, 1), *B = floats(4, 3, 1);

@@ -145,6 +145,48 @@ TEST(a_workspace_that_is_missing_small_or_misaligned_is_refused) {
   assert_true(needy > 0);
 }
 
+TEST(a_scalar_may_not_lie_in_the_workspace) {
+  product_case c = plain_case(uniform_types(SPARGEL_F32));
+  c.pattern = even_pattern(8, 8, 1, 50);
+  c.width = 8;
+  c.B.order = SPARGEL_COLUMN_MAJOR;
+  live_product *p = with_callers_workspace(c);
+  int64_t bytes = info_of(p->plan).workspace_bytes;
+  void *workspace = new_workspace(bytes);
+  spargel_dense **inside = new_dense();
+  OK(spargel_plan_set_workspace(p->plan, workspace, bytes));
+  OK(spargel_dense_wrap(
+      context, SIZED(spargel_dense_desc, SPARGEL_F32, .rows = 1, .cols = 1, .values = workspace),
+      inside));
+  p->alpha.stored = *inside;
+  FAILS(run_product(p), SPARGEL_INVALID_ARGUMENT, "alpha overlaps");
+  end_product();
+}
+
+TEST(a_plan_holds_nothing_for_the_gaps_of_a_batch) {
+  product_case c = plain_case((product_types){SPARGEL_F16, SPARGEL_F32, SPARGEL_F32});
+  c.pattern = even_pattern(2, 2, 1, 100);
+  c.width = 1;
+  make_batch(&c, 2, 1, SHARED_PATTERN);
+  c.A.batch_gap = 20000;
+  live_product *p = begin_product(&c);
+  run_and_judge(p);
+  assert_in_range(info_of(p->plan).workspace_bytes, 1, 1024);
+  end_product();
+}
+
+TEST(many_small_two_of_four_matrices_are_not_padded_to_whole_tiles) {
+  product_case c = plain_case(uniform_types(SPARGEL_F16));
+  c.pattern = two_of_four_pattern(4, 8, true);
+  c.width = 8;
+  c.algorithm = SPARGEL_ALGORITHM_TWO_OF_FOUR;
+  make_batch(&c, 200, 1, SHARED_PATTERN);
+  live_product *p = begin_product(&c);
+  run_and_judge(p);
+  assert_in_range(info_of(p->plan).bytes, 0, 100000);
+  end_product();
+}
+
 TEST(a_plan_gives_up_its_own_workspace_for_the_callers) {
   product_case c = typical_case(0);
   live_product *p = begin_product(&c);

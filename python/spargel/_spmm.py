@@ -72,7 +72,9 @@ def _with_values(A: Storage, values: Any, batch: Shape, dtype: DType) -> Storage
     values = _strided.spread(values, kind, batch, 1)
     own, count = _dtypes.checked(kind.dtype(values)), prod(values.shape[:-1])
     if _dtypes.is_whole(dtype) and count > 1:
-        raise TypeError("a batch of values needs a floating or complex product; pass a dtype")
+        raise TypeError(
+            "a batch of values has no integer product; pass a floating or complex dtype"
+        )
     copy = A.working_copy(
         own if own.kind == dtype.kind or _dtypes.is_whole(dtype) else dtype, count
     )

@@ -126,9 +126,18 @@ spargel_status spg_check_planned_matrix(const spg_product_plan *plan, const char
               "%" PRId64 " x %" PRId64 " with %" PRId64,
               name, matrix->rows, matrix->cols, matrix->entries, planned->rows, planned->cols,
               planned->entries);
-  SPG_REQUIRE(matrix->batch == planned->batch && matrix->value_stride == planned->value_stride,
+  SPG_REQUIRE(matrix->batch == planned->batch && matrix->value_stride == planned->value_stride &&
+                  spg_has_patterns(matrix) == spg_has_patterns(planned),
               "%s is not the kind of batch that the plan was made for", name);
   return spg_check_workspace(plan, name, spg_all_values(matrix));
+}
+
+spargel_status spg_read_factor(const spg_product_plan *plan, const char *name,
+                               spargel_scalar scalar, spg_array output,
+                               spg_coefficient *coefficient) {
+  SPG_TRY(spg_read_coefficient(plan->base.arena.context, name, scalar, plan->arithmetic, "C",
+                               output, coefficient));
+  return spg_check_workspace(plan, name, coefficient->stored);
 }
 
 /* ---- The workspace ---- */

@@ -17,6 +17,9 @@ typedef struct {
   spargel_type staged_type; /* absent unless it goes through the workspace */
 } spg_dense_role;
 
+/* So that their blocks of threads fit in one launch. */
+enum { SPG_MOST_ITEMS_AT_ONCE = 1 << 24 };
+
 /* The parts of the workspace. */
 enum { SPG_FOR_VALUES, SPG_FOR_FIRST, SPG_FOR_SECOND, SPG_FOR_PARTIALS, SPG_WORKSPACE_PARTS };
 
@@ -34,7 +37,7 @@ typedef struct {
 
 /* For their spg_plan_kind. */
 void spg_finish_product(spargel_plan *plan);
-spargel_status spg_set_product_workspace(spargel_plan *plan, void *workspace);
+spargel_status spg_set_product_workspace(spargel_plan *base, void *workspace);
 
 /* A plan whose matrix is checked. */
 spargel_status spg_create_product(spargel_context *context, const spg_plan_kind *kind,
@@ -71,6 +74,11 @@ spargel_status spg_check_planned_matrix(const spg_product_plan *plan, const char
                                         const spargel_matrix *matrix);
 spargel_status spg_read_role(const spg_product_plan *plan, const spg_dense_role *role,
                              const spargel_dense *dense, spg_strided *view);
+
+/* Checks alpha or beta, for a product into `output`. */
+spargel_status spg_read_factor(const spg_product_plan *plan, const char *name,
+                               spargel_scalar scalar, spg_array output,
+                               spg_coefficient *coefficient);
 
 /* Checks that there is a workspace, and that an argument called `name` lies outside it. */
 spargel_status spg_check_workspace(const spg_product_plan *plan, const char *name, spg_array array);

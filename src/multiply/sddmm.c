@@ -4,7 +4,6 @@
 
 #include "core/sized.h"
 #include "multiply/product_plan.h"
-#include "multiply/spmv.h"
 
 typedef struct {
   spg_product_plan product;
@@ -135,18 +134,19 @@ static spargel_status plan_kernel(sddmm_plan *plan, uint64_t flags) {
     snprintf(base->description, sizeof base->description, "nothing to compute");
     return SPARGEL_OK;
   }
+  int64_t panel = panel_rows(plan);
   base->algorithm = by_blocks ? SPARGEL_ALGORITHM_TILED : SPARGEL_ALGORITHM_BALANCED;
   snprintf(base->description, sizeof base->description, "%s",
-           by_blocks          ? "tensor cores, block by block"
-           : panel_rows(plan) ? "entry by entry, in panels"
-                              : "entry by entry");
+           by_blocks ? "tensor cores, block by block"
+           : panel   ? "entry by entry, in panels"
+                     : "entry by entry");
   int64_t each_item = spg_max(size_parts(plan, 1), 1);
-  size_parts(plan,
-             spg_min(spg_max(spg_staging_budget(base->arena.context) / each_item, 1), C->batch));
+  int64_t fitting = spg_max(spg_staging_budget(base->arena.context) / each_item, 1);
+  size_parts(plan, spg_min(spg_min(fitting, C->batch), SPG_MOST_ITEMS_AT_ONCE));
   spg_arena scratch = {.context = base->arena.context};
   spargel_status status = list_places(&scratch, plan, by_blocks);
-  if (status == SPARGEL_OK && panel_rows(plan) > 0)
-    status = sort_into_panels(&scratch, plan, panel_rows(plan));
+  if (status == SPARGEL_OK && panel > 0)
+    status = sort_into_panels(&scratch, plan, panel);
   spg_arena_free(&scratch);
   return status;
 }
@@ -229,10 +229,8 @@ spargel_status spargel_sddmm_run(spargel_plan *plan, spargel_scalar alpha, const
   spg_strided values = {spg_all_values(C), C->entries, 1, C->value_stride};
   SPG_REQUIRE(!spg_arrays_overlap(context, A->values, values.values), "A overlaps the values of C");
   SPG_REQUIRE(!spg_arrays_overlap(context, B->values, values.values), "B overlaps the values of C");
-  SPG_TRY(spg_read_coefficient(context, "alpha", alpha, product->arithmetic, "C", values.values,
-                               &job.alpha));
-  SPG_TRY(spg_read_coefficient(context, "beta", beta, product->arithmetic, "C", values.values,
-                               &job.beta));
+  SPG_TRY(spg_read_factor(product, "alpha", alpha, values.values, &job.alpha));
+  SPG_TRY(spg_read_factor(product, "beta", beta, values.values, &job.beta));
   for (int64_t item = 0; C->entries > 0 && item < product->items; item += product->group)
     SPG_TRY(sample_group(sddmm, item, job, values));
   return SPARGEL_OK;

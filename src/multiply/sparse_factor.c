@@ -24,10 +24,11 @@ spargel_status spg_update_sparse_factor(const spg_product_plan *plan,
 spargel_status spg_load_sparse_factor(const spg_product_plan *plan, const spg_sparse_factor *factor,
                                       const spargel_matrix *A, spg_sparse_batch *loaded) {
   *loaded = factor->view;
-  if (factor->keeps_values) {
-    SPG_REQUIRE(A == plan->matrix, "A must be the matrix of which the plan has a copy");
+  /* Whether or not this one has a copy, so that what works on one device works on all. */
+  SPG_REQUIRE(A == plan->matrix || !spg_may_copy(factor),
+              "A must be the plan's own matrix, since its algorithm may keep a copy");
+  if (factor->keeps_values)
     return SPARGEL_OK;
-  }
   loaded->values = factor->values.items > 0 ? plan->parts[SPG_FOR_VALUES] : spg_all_values(A);
   return restage_values(plan->base.arena.context, factor, A, loaded->values);
 }

@@ -30,6 +30,11 @@ typedef struct {
   spg_halved halved;
 } spg_sparse_factor;
 
+static inline bool spg_may_copy(const spg_sparse_factor *factor) {
+  return factor->algorithm == SPARGEL_ALGORITHM_PACKED ||
+         factor->algorithm == SPARGEL_ALGORITHM_TWO_OF_FOUR;
+}
+
 /* Fills in all that follows what is asked for, and the plan's algorithm and description. Waits. */
 spargel_status spg_plan_sparse_factor(spg_product_plan *plan, spg_sparse_factor *factor);
 

@@ -45,12 +45,14 @@ static spargel_status view_in_place(job *work) {
   view->index_stride = A->index_stride;
   view->value_stride = A->value_stride;
   factor->sorted = A->sorted;
-  if (factor->conjugate || A->values.type != work->plan->input_type)
+  if (factor->conjugate || A->values.type != work->plan->input_type) {
+    view->value_stride = A->batch > 1 ? A->entries : 0;
     factor->values = (spg_restaging){.from = {.column_stride = 1, .item_stride = A->value_stride},
-                                     .to = {.column_stride = 1, .item_stride = A->value_stride},
+                                     .to = {.column_stride = 1, .item_stride = view->value_stride},
                                      .items = A->batch,
                                      .rows = 1,
                                      .cols = A->entries};
+  }
   view->longest = A->longest_row;
   if (A->format == SPARGEL_BLOCKED_ELL)
     view->longest = view->width = spg_ell_width(A);
@@ -152,7 +154,7 @@ static spargel_status try_tensor_cores(job *work) {
   spg_sparse_factor *factor = work->factor;
   spargel_algorithm asked = factor->algorithm;
   bool by_rows = asked != SPARGEL_ALGORITHM_AUTO && asked <= SPARGEL_ALGORITHM_BALANCED;
-  int64_t terms = A->sorted ? factor->view.cols : A->entries / spg_max(A->block, 1);
+  int64_t terms = A->sorted ? factor->view.cols : A->entries / (spg_has_blocks(A) ? A->block : 1);
   if (by_rows || A->entries == 0 || factor->view.cols == 0 || factor->view.cols > INT32_MAX / 2 ||
       !spg_suits_tensor_cores(work->plan, factor->flags, terms))
     return SPARGEL_OK;
@@ -186,6 +188,15 @@ static spargel_status refuse_crowding(job *work, const spg_ordered_entries *sort
   return SPARGEL_OK;
 }
 
+/* An item's tiles have room for every group, those past its edges too. They are not worth their
+ * memory if most would stay empty, unless they are few. */
+static bool fills_tiles(const job *work, int64_t entries, double tiles) {
+  enum { LEAST_SHARE = 8, FEW_TILES = 64 };
+  double each = (double)entries / (double)pattern_count(work->A);
+  return entries > 0 && (each * LEAST_SHARE >= tiles * SPG_HALVED_VALUES ||
+                         tiles * (double)work->A->batch <= FEW_TILES);
+}
+
 /* Every device checks the pattern, so that a program that works on one works on all. */
 static spargel_status try_halving(job *work) {
   spg_sparse_factor *factor = work->factor;
@@ -195,17 +206,16 @@ static spargel_status try_halving(job *work) {
   SPG_TRY(spg_sort_entries(&work->scratch, &entries, &sorted));
   SPG_TRY(refuse_crowding(work, &sorted));
   int64_t rows = factor->view.rows, cols = factor->view.cols;
-  /* The tiles hold every group, so a matrix that leaves most of them empty is better without. */
-  double groups = (double)entries.rows * (double)cols / 4;
+  int64_t down = spg_divide_up(rows, SPG_HALVED_ROWS),
+          across = spg_divide_up(cols, SPG_HALVED_COLUMNS);
   if (!work->plan->traits.tensor_cores || spargel_type_size(work->plan->input_type) != 2 ||
-      spg_array_present(sorted.values.starts) || (double)sorted.count <= groups / 16 ||
-      spg_max(cols, factor->columns) > INT32_MAX / 2)
+      spg_array_present(sorted.values.starts) || spg_max(cols, factor->columns) > INT32_MAX / 2 ||
+      !fills_tiles(work, sorted.count, (double)down * (double)across))
     return SPARGEL_OK;
   factor->kernel = SPG_HALVED_TILES;
   SPG_TRY(is_stored_by_rows(work) && work->A->sorted ? view_in_place(work)
                                                      : copy_rows(work, &entries, &sorted));
-  int64_t words = spg_divide_up(rows, SPG_HALVED_ROWS) * spg_divide_up(cols, SPG_HALVED_COLUMNS) *
-                  SPG_HALVED_WORDS;
+  int64_t words = down * across * SPG_HALVED_WORDS;
   factor->halved = (spg_halved){rows, cols, work->A->batch > 1 ? words : 0};
   return spg_arena_alloc(&work->plan->base.arena, work->plan->input_type, work->A->batch * words,
                          &factor->halved.tiles);
@@ -234,9 +244,8 @@ static spargel_status place_values(spg_product_plan *plan, spg_sparse_factor *fa
   spg_array staged = spg_array_span((spg_array){.count = copy->cols, .type = plan->input_type},
                                     copy->items, copy->to.item_stride);
   copy->conjugate = factor->conjugate;
-  factor->keeps_values = factor->kernel == SPG_HALVED_TILES ||
-                         (copy->items > 0 && (factor->algorithm == SPARGEL_ALGORITHM_PACKED ||
-                                              factor->algorithm == SPARGEL_ALGORITHM_TWO_OF_FOUR));
+  factor->keeps_values =
+      factor->kernel == SPG_HALVED_TILES || (copy->items > 0 && spg_may_copy(factor));
   if (!factor->keeps_values) {
     plan->parts[SPG_FOR_VALUES] = staged;
     return SPARGEL_OK;

@@ -3,7 +3,6 @@
 
 #include "core/sized.h"
 #include "multiply/sparse_factor.h"
-#include "multiply/spmv.h"
 
 typedef struct {
   spg_product_plan product;
@@ -71,7 +70,7 @@ static int64_t size_parts(spmm_plan *plan, int64_t columns, int64_t group) {
 static void bound_workspace(spmm_plan *plan) {
   enum { WHOLE_VECTORS = 16 };
   int64_t budget = spg_staging_budget(plan->product.base.arena.context);
-  int64_t columns = plan->C.cols, items = plan->product.items;
+  int64_t columns = plan->C.cols, items = spg_min(plan->product.items, SPG_MOST_ITEMS_AT_ONCE);
   int64_t each_item = size_parts(plan, columns, 1);
   if (each_item <= budget) {
     size_parts(plan, columns, each_item ? spg_min(items, budget / each_item) : items);
@@ -181,10 +180,8 @@ spargel_status spargel_spmm_run(spargel_plan *plan, spargel_scalar alpha, const 
   SPG_REQUIRE(!spg_arrays_overlap(context, B->values, C->values), "B and C overlap");
   SPG_REQUIRE(!spg_arrays_overlap(context, spg_all_values(A), C->values),
               "C overlaps the values of A");
-  SPG_TRY(spg_read_coefficient(context, "alpha", alpha, product->arithmetic, "C", C->values,
-                               &operands.alpha));
-  SPG_TRY(spg_read_coefficient(context, "beta", beta, product->arithmetic, "C", C->values,
-                               &operands.beta));
+  SPG_TRY(spg_read_factor(product, "alpha", alpha, C->values, &operands.alpha));
+  SPG_TRY(spg_read_factor(product, "beta", beta, C->values, &operands.beta));
   return is_empty(spmm) ? SPARGEL_OK : multiply(spmm, A, &operands);
 }
 

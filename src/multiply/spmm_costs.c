@@ -11,7 +11,7 @@ int64_t spg_piece_length(const spg_product_plan *plan, const spg_sparse_factor *
   double vectors = ceil((double)factor->columns * (double)spargel_type_size(plan->input_type) / 16);
   double each =
       (double)factor->view.entries * vectors * (double)plan->items / (double)plan->traits.lanes;
-  return (int64_t)fmin(fmax(each, SHORTEST), LONGEST);
+  return (int64_t)fmin(fmax(3 * each, SHORTEST), LONGEST);
 }
 
 /* A block reads all of B's rows into shared memory, so it must use each of them several times.

@@ -128,6 +128,13 @@ template <class Stored, class T> SPG_DEVICE Stored narrow(T value) {
     return value;
 }
 
+// So that C leaves the caches to B.
+template <class Word> SPG_DEVICE void store_once(Word *to, Word word) {
+#ifdef __CUDA_ARCH__ // clang's own headers lack it
+  __stcs(to, word);
+#endif
+}
+
 // to[i] = alpha * sums[i] + beta * to[i] for i below N and `count`.
 template <int N, class Stored, class T>
 SPG_DEVICE void update_as(Stored *to, const T *sums, int count, T alpha, T beta) {
@@ -137,22 +144,24 @@ SPG_DEVICE void update_as(Stored *to, const T *sums, int count, T alpha, T beta)
 #pragma unroll
   for (int i = 0; i < N; i++)
     results[i] = alpha * sums[i];
-  if (!is_zero(beta))
+  if (!is_zero(beta)) {
 #pragma unroll
     for (int i = 0; i < N; i++)
       results[i] = results[i] + beta * convert<T>(to[i < count ? i : 0]);
+  }
 #pragma unroll
   for (int i = 0; i < N; i++)
     pack.at[i] = narrow<Stored>(results[i]);
-  if constexpr (N > 1)
+  if constexpr (N > 1) {
     if (count >= N && (uintptr_t)to % Packed::WORD_BYTES == 0) {
       using Word = typename Packed::Word;
       auto words = same_bits<Pack<Word, sizeof pack / sizeof(Word)>>(pack);
 #pragma unroll
       for (int i = 0; i < words.SIZE; i++)
-        __stcs(reinterpret_cast<Word *>(to) + i, words.at[i]);
+        store_once(reinterpret_cast<Word *>(to) + i, words.at[i]);
       return;
     }
+  }
 #pragma unroll
   for (int i = 0; i < N; i++)
     if (i < count)

@@ -192,8 +192,10 @@ __global__ void __launch_bounds__(THREADS)
   for (int i = 0; i < SIDE / 8; i++) {
     T run[RUN];
 #pragma unroll
-    for (int j = 0; j < RUN; j++)
-      run[j] = T(sums[i / 2][j / 2][i % 2 * 2 + j % 2]);
+    for (int j = 0; j < RUN; j++) {
+      TensorSum<Value> sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
+      run[j] = T(sum);
+    }
     out.template update<RUN>(place.item, k * job.block + top + 8 * i + g, left + t * RUN, run,
                              row + 8 * i + g < job.x_rows ? job.y_rows - column - t * RUN : 0);
   }

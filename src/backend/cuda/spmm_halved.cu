@@ -71,6 +71,7 @@ __global__ void __launch_bounds__(TILE_SELECTORS)
 template <class Value, int HALF>
 SPG_DEVICE void multiply_add_halved(float *sums, const unsigned *a, const unsigned *b,
                                     const unsigned *next_b, unsigned selectors) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions are there only for the device
   if constexpr (std::is_same_v<Value, __half>) {
     SPG_SPARSE_MMA("f16.f16");
   } else {

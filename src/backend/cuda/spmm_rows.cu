@@ -186,8 +186,8 @@ int entry_bits_for(const spg_sparse_batch &A, int column_bits, double share_of_g
   int64_t mean = A.entries / spg_line_count_of(&A);
   bool is_long = mean >= 32 || A.pieces.starts.buffer;
   int bits = column_bits > 1 || A.longest <= 8 ? 0 : column_bits == 0 && is_long ? 2 : 1;
-  while (column_bits + bits < SPG_CUDA_LANE_BITS && share_of_gpu * (1 << bits) < 0.9 &&
-         8 << bits < A.longest)
+  while (column_bits + bits < SPG_CUDA_LANE_BITS &&
+         share_of_gpu * (1 << bits) < (A.pieces.starts.buffer ? 1.2 : 0.9) && 8 << bits < A.longest)
     bits++;
   return bits;
 }

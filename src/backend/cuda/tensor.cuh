@@ -45,6 +45,7 @@ template <class Value, int N> SPG_DEVICE void round_fragments(unsigned (&words)[
 
 template <class Value>
 SPG_DEVICE void multiply_add(TensorSum<Value> *sums, const unsigned *a, const unsigned *b) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions are there only for the device
   if constexpr (std::is_same_v<Value, __half>) {
     SPG_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
   } else if constexpr (std::is_same_v<Value, __nv_bfloat16>) {

@@ -7,10 +7,10 @@ static spg_spmm_traits traits(const spargel_context *context) {
 
 static spargel_status restage(spargel_context *context, const spg_restaging *job) {
   const spg_strided *from = &job->from, *to = &job->to;
-  int all_bits = spg_bits_for(SPG_VK_THREADS);
+  int all_bits = spg_bits_for(SPG_VK_THREADS), column_bits = spg_bits_for(job->cols);
   int wanted = from->column_stride == 1 && to->column_stride == 1 ? all_bits : 3;
-  int width_bits =
-      (int)spg_min(spg_max(wanted, all_bits - spg_bits_for(job->rows)), spg_bits_for(job->cols));
+  int width_bits = (int)spg_max(wanted, all_bits - spg_bits_for(job->rows));
+  width_bits = (int)spg_max(spg_min(width_bits, column_bits), 0);
   int64_t down = spg_divide_up(job->rows, SPG_VK_THREADS >> width_bits);
   int64_t across = spg_divide_up(job->cols, 1 << width_bits);
   return spg_vk_run(

@@ -33,6 +33,7 @@ SPG_DEVICE void arrive_and_expect(unsigned barrier, int bytes) {
 
 // Until the phase with this parity is over.
 SPG_DEVICE void await(unsigned barrier, unsigned parity) {
+  // NOLINTNEXTLINE(bugprone-infinite-loop): the instruction sets it
   for (unsigned done = 0; !done;) {
     asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;"
                  "selp.u32 %0, 1, 0, p; }"
