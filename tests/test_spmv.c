@@ -89,7 +89,7 @@ TEST(spmv_takes_every_mix_of_types) {
 
 /* The library's own arrays are aligned, which selects the kernels with wide loads. */
 TEST(spmv_is_right_for_every_tuned_block_size) {
-  for (int trial = 0; trial < 96; trial++) {
+  for (int trial = 0; trial < 96; trial += getenv("SPARGEL_TEST_QUICK") ? 5 : 1) {
     spargel_type type = computable(value_types[trial % 4]);
     int64_t b = (int64_t[]){2, 3, 4, 6, 8, 19}[trial / 4 % 6], rows = 30 * b - trial % 3,
             cols = 24 * b;
@@ -143,6 +143,8 @@ static model shaped_model(spargel_type type, int shape) {
 
 TEST(spmv_is_right_for_every_distribution_of_row_lengths) {
   for (int trial = 0; trial < 4 * ROW_SHAPES; trial++) {
+    if (getenv("SPARGEL_TEST_QUICK") && trial / ROW_SHAPES != trial % ROW_SHAPES % 4)
+      continue; /* each shape still comes in one type */
     layout how = for_products(random_layout());
     how.value_type = computable(value_types[trial / ROW_SHAPES]);
     model A = shaped_model(how.value_type, trial % ROW_SHAPES);

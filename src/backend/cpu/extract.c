@@ -87,7 +87,7 @@ SPG_INLINE void read_row(const spg_extraction *job, source from, int64_t row, in
   int64_t end = spg_index_at(spg_data(job->offsets), from.index_type, row + 1) - job->base;
   bool hub = end - first > (int64_t)SPG_HUB_RATIO * cols;
   memset(table->cells, 0, cols * from.size);
-  if (!from.values) /* the matrix has no entries */
+  if (!from.values || !from.columns) /* the matrix has no entries */
     return;
   int64_t k = hub ? end : first;
   for (; k + GROUP <= end; k += GROUP)
