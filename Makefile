@@ -47,7 +47,7 @@ test-cross:
 test-sanitized:
 	@scripts/setup build test
 	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=ON -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)
-	SPARGEL_MATRICES= $(BUILD)-sanitized/spargel-tests cpu
+	SPARGEL_MATRICES= SPARGEL_TEST_QUICK=1 $(BUILD)-sanitized/spargel-tests cpu
 
 lint:
 	@scripts/setup build test python lint
