@@ -38,6 +38,7 @@ typedef struct spargel_matrix spargel_matrix;   /* a sparse matrix */
 typedef struct spargel_dense spargel_dense;     /* a dense vector or matrix */
 typedef struct spargel_plan spargel_plan;       /* an operation analysed once, to run often */
 typedef struct spargel_solver spargel_solver;   /* a system set up once, to solve often */
+typedef struct spargel_qr spargel_qr;           /* a sparse QR factorization */
 
 /* ---- Status -------------------------------------------------------------------------------- */
 
@@ -1034,6 +1035,125 @@ SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spar
 SPARGEL_API spargel_status spargel_solver_update_values(spargel_solver *solver);
 
 SPARGEL_API void spargel_solver_destroy(spargel_solver *solver);
+
+/* ---- QR factorization ---------------------------------------------------------------------- */
+
+/* B P = Q R, where B is A; or A^H, if A has fewer rows than columns. P permutes the columns, Q is
+ * square and unitary, and R is upper trapezoidal, with as many rows as B's rank. */
+
+/* Each order is then rearranged in a way that adds no entries to R. */
+typedef enum spargel_ordering {
+  SPARGEL_ORDERING_AUTO = 0, /* COLAMD; or METIS, if there is much work and that leaves less */
+  SPARGEL_ORDERING_COLAMD = 1,
+  SPARGEL_ORDERING_METIS = 2,
+  SPARGEL_ORDERING_NATURAL = 3,
+  SPARGEL_ORDERING_GIVEN = 4 /* the options' `permutation` */
+} spargel_ordering;
+
+typedef enum spargel_qr_flag {
+  /* Keep R alone, which saves memory. Solves then use R^H R and refinement, and may stagnate if A
+   * is very ill-conditioned. */
+  SPARGEL_QR_DISCARD_Q = 1,
+  /* B is A whatever its shape, so an underdetermined system gets a basic solution. */
+  SPARGEL_QR_BASIC = 2,
+  /* Do not equilibrate. The tolerance is then relative to B's longest column. */
+  SPARGEL_QR_NO_SCALING = 4,
+  /* Factorize in single precision, and refine solutions to `type`. A device that has no
+   * SPARGEL_FEATURE_DOUBLE always does. */
+  SPARGEL_QR_MIXED_PRECISION = 8
+} spargel_qr_flag;
+
+typedef struct spargel_qr_options {
+  size_t size;
+  spargel_type type; /* of b and x, as for spargel_solve; default: the narrowest that serves */
+  spargel_ordering ordering;  /* with a `permutation`, AUTO means GIVEN */
+  const int64_t *permutation; /* a host array that lists each column of B once, counted from 0 */
+  uint64_t flags;             /* a sum of spargel_qr_flag */
+
+  /* Columns are scaled to a norm near 1. One is dependent if what the earlier ones leave of it has
+   * at most this norm. Default: 20 (rows + cols) eps in double precision, and 20 sqrt(rows + cols)
+   * eps in single. If negative, only a column of which nothing is left is dependent. */
+  double tolerance;
+  int64_t max_refinements; /* default: 30; none if negative */
+  int64_t memory_limit;    /* in bytes on the device; default: all that it has */
+} spargel_qr_options;
+
+typedef struct spargel_qr_info {
+  size_t size;
+  int64_t rows, cols;        /* of B */
+  int adjoint;               /* 1 if B is A^H */
+  int rows_scaled;           /* 1 if B's rows were scaled too: see spargel_qr_row_scale */
+  spargel_ordering ordering; /* as used; never AUTO */
+  spargel_type factor_type;
+  int64_t singletons, fronts;
+
+  /* Predicted by the analysis, and as they turned out once there are factors. */
+  int64_t r_entries, q_entries; /* explicit zeros included; Q is kept as Householder vectors */
+  double flops;                 /* real operations in one factorization */
+  int64_t peak_bytes;           /* on the device, beside A */
+
+  int64_t rank; /* -1 while there are no factors */
+  double tolerance;
+} spargel_qr_info;
+
+typedef struct spargel_qr_result {
+  size_t size;
+  int64_t refinements;
+  /* 2-norms, computed in double precision; r is b - op(A) x. */
+  double residual, relative_residual; /* |r|, and that over |b|, or 0 if b is 0 */
+  double normal_residual;             /* |op(A)^H r| */
+  double a_norm;                      /* the longest row or column, which is at most A's 2-norm */
+  /* |r| / (a_norm |x| + |b|). If the rank is less than the number of equations, normal_residual /
+   * a_norm takes the place of |r|. */
+  double backward_error;
+} spargel_qr_result;
+
+/* Analyses A, in any format, on the host. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_NOT_FINITE;
+ * SPARGEL_UNSUPPORTED for 2^31 - 2^16 rows, columns or entries, or more. */
+SPARGEL_API spargel_status spargel_qr_analyze(spargel_context *context, const spargel_matrix *A,
+                                              const spargel_qr_options *options, spargel_qr **qr);
+
+/* Factorizes A with the values that it has now; call it again after they change. If the predicted
+ * peak does not fit, SPARGEL_OUT_OF_MEMORY comes before any work, with the size in its message.
+ * After a failure there are no factors. Errors: SPARGEL_NOT_FINITE; SPARGEL_UNSUPPORTED on a CPU
+ * without a BLAS library. */
+SPARGEL_API spargel_status spargel_qr_factorize(spargel_qr *qr);
+
+/* Both of the above. */
+SPARGEL_API spargel_status spargel_qr_create(spargel_context *context, const spargel_matrix *A,
+                                             const spargel_qr_options *options, spargel_qr **qr);
+
+/* Does not wait. */
+SPARGEL_API spargel_status spargel_qr_describe(const spargel_qr *qr, spargel_qr_info *info);
+
+/* Minimizes |b - op(A) x| for each column of b, and refines x. If many x do that, and op(A) has the
+ * orientation of B, x is basic: it is zero at the dependent columns. With that of B^H, x has the
+ * least norm; if B has dependent columns, the first such solve factorizes B^H as well.
+ *
+ * b, x and `results` are as for spargel_solver_run. SPARGEL_STAGNATION means that x and `results`
+ * are set, but a backward error is over 1e-10 in double precision or 1e-4 in single, and over what
+ * the tolerance explains. Errors: SPARGEL_TYPE_MISMATCH; SPARGEL_NOT_FINITE, with x untouched. */
+SPARGEL_API spargel_status spargel_qr_solve(spargel_qr *qr, spargel_op op, const spargel_dense *b,
+                                            spargel_dense *x, spargel_qr_result *results);
+
+/* x = op(Q) b, to the precision of the factors. b and x have B's rows, and are otherwise as above.
+ * Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_NOT_FINITE. */
+SPARGEL_API spargel_status spargel_qr_apply_q(spargel_qr *qr, spargel_op op, const spargel_dense *b,
+                                              spargel_dense *x);
+
+/* R as sorted CSR in the type of b and x, without zeros. It is put together on the host. */
+SPARGEL_API spargel_status spargel_qr_r(const spargel_qr *qr, spargel_matrix **R);
+
+/* Column k of B P is column permutation[k] of B. The dependent columns come last. The array is on
+ * the host and has an element for each column of B. Does not wait. */
+SPARGEL_API spargel_status spargel_qr_permutation(const spargel_qr *qr, int64_t *permutation);
+
+/* A square B that has full rank only once its rows are equilibrated is factorized so: then
+ * diag(scale) B P = Q R. Otherwise the scales are all 1. The array is on the host and has an
+ * element for each row. Does not wait. */
+SPARGEL_API spargel_status spargel_qr_row_scale(const spargel_qr *qr, double *scale);
+
+SPARGEL_API void spargel_qr_destroy(spargel_qr *qr);
 
 /* ---- Files --------------------------------------------------------------------------------- */
 

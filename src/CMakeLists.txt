@@ -1,8 +1,10 @@
 # The sources are compiled once, for both the shared and the static library.
 file(GLOB sources CONFIGURE_DEPENDS
-     core/*.c backend/*.c backend/cpu/*.c matrix/*.c index/*.c multiply/*.c solve/*.c io/*.c)
-set(dependencies ZLIB::ZLIB Iconv::Iconv m)
-set(definitions "")
+     core/*.c backend/*.c backend/cpu/*.c matrix/*.c index/*.c multiply/*.c solve/*.c qr/*.c
+     io/*.c)
+set(dependencies ZLIB::ZLIB Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS} m
+                 ${SPARGEL_COLAMD_LIBRARY} ${SPARGEL_METIS_LIBRARY})
+set(definitions SPG_BLAS_LIBRARY="${SPARGEL_BLAS_LIBRARY}")
 if(OpenMP_C_FOUND)
   list(APPEND dependencies OpenMP::OpenMP_C)
 endif()
@@ -16,11 +18,11 @@ if(SPARGEL_WITH_VULKAN)
   file(GLOB vulkan_sources CONFIGURE_DEPENDS backend/vulkan/*.c)
   spargel_embed_shaders(shader_sources)
   list(APPEND sources ${vulkan_sources} ${shader_sources})
-  list(APPEND dependencies Threads::Threads ${CMAKE_DL_LIBS})
   list(APPEND definitions SPG_WITH_VULKAN)
 endif()
 
 add_library(spargel_objects OBJECT ${sources})
+target_include_directories(spargel_objects SYSTEM PRIVATE ${SPARGEL_COLAMD_HEADERS} ${SPARGEL_METIS_HEADERS})
 if(SPARGEL_WITH_VULKAN)
   target_include_directories(spargel_objects SYSTEM PRIVATE ${SPARGEL_VULKAN_HEADERS})
 endif()

@@ -7,6 +7,7 @@
 #include "backend/elimination.h"
 #include "backend/expr.h"
 #include "backend/extraction.h"
+#include "backend/fronts.h"
 #include "backend/packed.h"
 #include "backend/resident.h"
 #include "backend/spgemm.h"
@@ -208,6 +209,7 @@ typedef struct spg_backend {
   spg_fill_packed_fn *fill_packed;
 
   const spg_spmm_ops *spmm;
+  const spg_front_ops *fronts;
 
   spg_rank_rows_fn *rank_rows;
   spg_solve_triangle_fn *solve_triangle;
