@@ -14,6 +14,10 @@
 
 enum { SPG_STRIP = 32 };
 
+/* No column's norm is above 1. A sum of squares this small has lost digits to underflow, so it
+ * counts as zero. */
+#define SPG_NEGLIGIBLE_SQUARE(bytes) ((bytes) == 8 ? 1e-280 : 1e-30)
+
 typedef struct {
   int32_t rows, cols, pivots;
   int32_t rank;                                 /* the live pivots; set before `pack` */
@@ -56,6 +60,20 @@ SPG_INLINE int spg_rows_taken(const spg_strip *strip, int j) {
 #else
   return strip->top + __builtin_popcount(earlier);
 #endif
+}
+
+SPG_INLINE bool spg_is_live(const spg_strip *strip, int j) {
+  return strip->live >> j & 1;
+}
+
+SPG_INLINE int spg_live_count(const spg_strip *strip) {
+  return spg_rows_taken(strip, SPG_STRIP) - strip->top;
+}
+
+/* Where a column begins in the workspace, given its front's strips. */
+SPG_INLINE int64_t spg_column_place(const spg_strip *strips, int column) {
+  const spg_strip *strip = &strips[column / SPG_STRIP];
+  return strip->place + (int64_t)(column % SPG_STRIP) * strip->height;
 }
 
 SPG_INLINE int spg_r_height(const spg_front *front, const spg_strip *strip) {

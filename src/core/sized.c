@@ -39,3 +39,11 @@ spargel_status spg_sized_write(const char *name, void *theirs, const void *ours,
   *(size_t *)theirs = size;
   return SPARGEL_OK;
 }
+
+spargel_status spg_sized_write_item(const char *name, void *theirs, int64_t item, const void *ours,
+                                    size_t our_size) {
+  size_t their_size = *(size_t *)theirs;
+  size_t *element = (size_t *)((char *)theirs + (size_t)item * their_size);
+  *element = their_size;
+  return spg_sized_write(name, element, ours, our_size);
+}

@@ -14,4 +14,8 @@ spargel_status spg_sized_read(const char *name, const void *theirs, void *ours, 
 /* Copies as much of our struct as fits into the caller's, and zeroes any fields beyond ours. */
 spargel_status spg_sized_write(const char *name, void *theirs, const void *ours, size_t our_size);
 
+/* The same for an element of the caller's array, whose first element states the size of all. */
+spargel_status spg_sized_write_item(const char *name, void *theirs, int64_t item, const void *ours,
+                                    size_t our_size);
+
 #endif

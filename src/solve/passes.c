@@ -28,6 +28,18 @@ spargel_status spg_combine(spargel_context *context, spg_array scalars, spg_arra
   return SPARGEL_OK;
 }
 
+spargel_status spg_normalize(spargel_context *context, spg_array scalars, spg_array vector,
+                             int *exponent, double *norm) {
+  spg_summary sizes;
+  SPG_TRY(spg_summarize(context, ex_magnitude(vector, ex_index()), vector.count, &sizes));
+  *exponent = 0;
+  *norm = sizes.max ? INFINITY : 0;
+  if (sizes.max == 0 || sizes.max >= SPG_IMAGE_INFINITY)
+    return SPARGEL_OK;
+  *exponent = spg_image_exponent(sizes.max);
+  return spg_combine(context, scalars, vector, (spg_array){0}, ldexp(1, -*exponent), vector, norm);
+}
+
 spargel_status spg_invert(spargel_context *context, spg_array scalars, spg_vector_op op,
                           spg_array vector) {
   SPG_TRY(spg_zero(context, scalars));

@@ -74,6 +74,12 @@ static inline void sc_rotation(spg_pass *pass, int cosine, int sine, int length,
 spargel_status spg_combine(spargel_context *context, spg_array scalars, spg_array out, spg_array a,
                            double factor, spg_array b, double *norm);
 
+/* Divides a vector by 2^exponent, which brings its largest element near 1, so that squares neither
+ * overflow nor vanish. `norm` is that of the result: infinite if any element is not finite. Waits.
+ */
+spargel_status spg_normalize(spargel_context *context, spg_array scalars, spg_array vector,
+                             int *exponent, double *norm);
+
 /* Applies SPG_VECTOR_INVERT or SPG_VECTOR_INVERT_SIZE in place. */
 spargel_status spg_invert(spargel_context *context, spg_array scalars, spg_vector_op op,
                           spg_array vector);

@@ -55,19 +55,12 @@ static spargel_status add_product(const spg_residual *residual, bool adjoint, sp
 
 /* The vector is `unit` times what it holds. */
 static spargel_status measure(const spg_sides *sides, double unit, spg_measured *vector) {
-  spg_array values = vector->scaled;
-  spg_summary sizes;
-  SPG_TRY(
-      spg_summarize(sides->outer.context, ex_magnitude(values, ex_index()), values.count, &sizes));
-  vector->scale = unit;
-  vector->norm = sizes.max ? INFINITY : 0;
-  if (sizes.max == 0 || sizes.max >= SPG_IMAGE_INFINITY)
-    return SPARGEL_OK;
-  int exponent = spg_image_exponent(sizes.max);
-  SPG_TRY(spg_combine(sides->outer.context, sides->scalars, values, (spg_array){0},
-                      ldexp(1, -exponent), values, &vector->norm));
+  int exponent;
+  SPG_TRY(spg_normalize(sides->outer.context, sides->scalars, vector->scaled, &exponent,
+                        &vector->norm));
   vector->scale = ldexp(unit, exponent);
-  vector->norm *= vector->scale;
+  if (vector->norm != 0 && isfinite(vector->norm))
+    vector->norm *= vector->scale;
   return SPARGEL_OK;
 }
 

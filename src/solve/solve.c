@@ -120,13 +120,9 @@ static spargel_status solve_column(spargel_solver *solver, const spg_system_colu
   return status;
 }
 
-/* The caller's array has elements of the size that its first states. */
 static spargel_status write_result(spargel_solve_result *results, spargel_solve_result result) {
-  if (!results)
-    return SPARGEL_OK;
-  size_t *size = (size_t *)((char *)results + (size_t)result.column * results->size);
-  *size = results->size;
-  return spg_sized_write("result", size, &result, sizeof result);
+  return results ? spg_sized_write_item("result", results, result.column, &result, sizeof result)
+                 : SPARGEL_OK;
 }
 
 static spargel_status solve_columns(spargel_solver *solver, const spg_system_columns *system,

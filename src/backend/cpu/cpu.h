@@ -138,5 +138,6 @@ spg_invert_blocks_fn spg_cpu_invert_blocks;
 spg_restage_fn spg_cpu_restage;
 
 extern const spg_spmm_ops spg_cpu_spmm_ops;
+extern const spg_front_ops spg_cpu_front_ops;
 
 #endif

@@ -158,4 +158,5 @@ const spg_backend spg_cpu_backend = {
     .solve_triangle = spg_cpu_solve_triangle,
     .factor = spg_cpu_factor,
     .invert_blocks = spg_cpu_invert_blocks,
+    .fronts = &spg_cpu_front_ops,
 };

@@ -1,0 +1,201 @@
+/* Factorizing and packing a front's strips. Part of fronts.inc. */
+
+/* Products are cut into tiles so small that BLAS runs each on the calling thread. */
+enum { NAME(TILE) = PARTS == 1 ? 256 : 32 };
+
+/* The reflectors that a strip has so far. */
+typedef struct {
+  spg_gemm_fn *gemm;
+  const T *columns, *t;
+  int height, top, count, t_size;
+  uint32_t live;
+  T *spare;
+} NAME(panel);
+
+static NAME(panel) NAME(panel_of)(const front_job *job, const spg_front *front, int s, T *spare) {
+  const spg_strip *strip = &job->stage.strips[front->first_strip + s];
+  const T *columns = (const T *)job->workspace + strip->place;
+  return (NAME(panel)){job->gemm,
+                       columns,
+                       columns + (int64_t)strip->height * spg_strip_width(front, s),
+                       strip->height,
+                       strip->top,
+                       spg_live_count(strip),
+                       spg_t_size(front, s),
+                       strip->live,
+                       spare};
+}
+
+typedef struct {
+  const T *values;
+  int leading;
+} NAME(block);
+
+/* c = alpha op(a) b + beta c */
+static void NAME(multiply)(spg_gemm_fn *gemm, const char *op, int m, int n, int k, T alpha,
+                           NAME(block) a, NAME(block) b, T beta, T *c, int c_leading) {
+  gemm(op, "N", &m, &n, &k, &alpha, a.values, &a.leading, b.values, &b.leading, &beta, c,
+       &c_leading, 1, 1);
+}
+
+/* Some rows of V from `first` on. They are copied if they hold R too, or dependent columns. */
+static NAME(block) NAME(tile_of)(const NAME(panel) *p, int first, int *rows) {
+  bool below_r = first >= p->top + p->count;
+  *rows = (int)spg_min(p->height - first, below_r ? NAME(TILE) : SPG_STRIP);
+  if (below_r && (p->live & (p->live + 1)) == 0)
+    return (NAME(block)){p->columns + first, p->height};
+  uint32_t rest = p->live;
+  for (int l = 0; l < p->count; l++, rest &= rest - 1) {
+    const T *from = p->columns + (int64_t)__builtin_ctz(rest) * p->height + first;
+    T *to = p->spare + l * *rows;
+    int diagonal = p->top + l - first;
+    memcpy(to, from, (size_t)*rows * sizeof *to);
+    if (diagonal >= 0) {
+      memset(to, 0, (size_t)diagonal * sizeof *to);
+      to[diagonal] = 1;
+    }
+  }
+  return (NAME(block)){p->spare, *rows};
+}
+
+/* c = (I - V T V^H)^H c */
+static void NAME(reflect_block)(const NAME(panel) *p, T *c, int leading, int cols) {
+  T w[SPG_STRIP * SPG_STRIP], z[SPG_STRIP * SPG_STRIP];
+  int k = p->count, rows;
+  if (k == 0)
+    return;
+  for (int first = p->top; first < p->height; first += rows) {
+    NAME(block) v = NAME(tile_of)(p, first, &rows);
+    NAME(multiply)(p->gemm, "C", k, cols, rows, 1, v, (NAME(block)){c + first, leading},
+                   first > p->top, w, k);
+  }
+  NAME(multiply)(p->gemm, "C", k, cols, k, 1, (NAME(block)){p->t, p->t_size}, (NAME(block)){w, k},
+                 0, z, k);
+  for (int first = p->top; first < p->height; first += rows) {
+    NAME(block) v = NAME(tile_of)(p, first, &rows);
+    NAME(multiply)(p->gemm, "N", rows, cols, k, -1, v, (NAME(block)){z, k}, 1, c + first, leading);
+  }
+}
+
+static void NAME(update_strip)(const front_job *job, const spg_front *front, int by, int s,
+                               void *spare) {
+  const spg_strip *strip = &job->stage.strips[front->first_strip + s];
+  NAME(panel) panel = NAME(panel_of)(job, front, by, spare);
+  NAME(reflect_block)(&panel, (T *)job->workspace + strip->place, strip->height,
+                      spg_strip_width(front, s));
+}
+
+/* Completes T's columns from `known` on, whose diagonal is set. */
+static void NAME(extend_t)(const NAME(panel) *p, int known, T *t) {
+  T gram[SPG_STRIP * SPG_STRIP];
+  int k = p->count, rows;
+  if (k == known || k == 1)
+    return;
+  for (int first = p->top; first < p->height; first += rows) {
+    NAME(block) v = NAME(tile_of)(p, first, &rows);
+    NAME(block) fresh = {v.values + (int64_t)known * v.leading, v.leading};
+    NAME(multiply)(p->gemm, "C", k, k - known, rows, 1, v, fresh, first > p->top, gram, k);
+  }
+  for (int j = known; j < k; j++)
+    for (int l = 0; l < j; l++)
+      NAME(subtract_multiple)(t + j * p->t_size,
+                              NAME(times)(t[j * p->t_size + j], gram[(j - known) * k + l]),
+                              t + l * p->t_size, l + 1);
+}
+
+/* Turns x into R's diagonal and a reflector below it, unless its norm is at most `tolerance`. */
+static bool NAME(make_reflector)(T *x, int count, double tolerance, T *tau) {
+  REAL tail = __real__ NAME(dot)(x + 1, x + 1, count - 1);
+  REAL square = tail + __real__ NAME(times)(CONJUGATE(x[0]), x[0]);
+  REAL norm = (REAL)sqrt(square), negligible = (REAL)SPG_NEGLIGIBLE_SQUARE(sizeof(REAL));
+  if (tolerance >= 0 && (norm <= tolerance || square <= negligible))
+    return false;
+  T scale = *tau = 0;
+  if (tail > negligible) {
+    REAL beta = __real__ x[0] < 0 ? norm : -norm;
+    *tau = (beta - x[0]) / beta;
+    scale = 1 / (x[0] - beta);
+    x[0] = beta;
+  }
+  for (int i = 1; i < count; i++)
+    x[i] = NAME(times)(x[i], scale);
+  return true;
+}
+
+/* Factorizes some columns that the strip's earlier reflectors have met. */
+static void NAME(factor_columns)(const front_job *job, const spg_front *front, int s, int first,
+                                 int end, T *t) {
+  spg_strip *strip = &job->stage.strips[front->first_strip + s];
+  T *columns = (T *)job->workspace + strip->place;
+  for (int j = first; j < end; j++) {
+    int row = spg_rows_taken(strip, j), count = strip->height - row;
+    T *v = columns + (int64_t)j * strip->height + row, tau;
+    double tolerance = s * SPG_STRIP + j < front->pivots ? job->tolerance : -1;
+    if (count == 0 || !NAME(make_reflector)(v, count, tolerance, &tau))
+      continue;
+    strip->live |= 1U << j;
+    t[(row - strip->top) * (spg_t_size(front, s) + 1)] = tau;
+    for (T *c = v + strip->height; c < v + (int64_t)(end - j) * strip->height; c += strip->height) {
+      T factor = NAME(times)(CONJUGATE(tau), c[0] + NAME(dot)(v + 1, c + 1, count - 1));
+      c[0] -= factor;
+      NAME(subtract_multiple)(c + 1, factor, v + 1, count - 1);
+    }
+  }
+}
+
+/* A few columns at a time, so that most of the work is in products. */
+static void NAME(factor_strip)(const front_job *job, const spg_front *front, int s, void *spare) {
+  enum { NARROW = 8, SHORT = 24 };
+  spg_strip *strip = &job->stage.strips[front->first_strip + s];
+  strip->top = s ? spg_rows_taken(strip - 1, SPG_STRIP) : 0;
+  if (strip->top == strip->height)
+    return;
+  int width = spg_strip_width(front, s);
+  int each = strip->height - strip->top > SHORT ? NARROW : SPG_STRIP;
+  T *columns = (T *)job->workspace + strip->place, *t = columns + (int64_t)strip->height * width;
+  NAME(panel) panel = NAME(panel_of)(job, front, s, spare);
+  for (int first = 0; first < width; first += each) {
+    int end = (int)spg_min(first + each, width), known = panel.count;
+    NAME(reflect_block)(&panel, columns + (int64_t)first * strip->height, strip->height,
+                        end - first);
+    NAME(factor_columns)(job, front, s, first, end, t);
+    panel = NAME(panel_of)(job, front, s, spare);
+    NAME(extend_t)(&panel, known, t);
+  }
+}
+
+static void NAME(pack_q)(const NAME(panel) *p, T *to) {
+  int height = p->height - p->top;
+  uint32_t rest = p->live;
+  for (int l = 0; l < p->count; l++, rest &= rest - 1, to += height) {
+    const T *from = p->columns + (int64_t)__builtin_ctz(rest) * p->height + p->top;
+    memcpy(to, p->t + l * p->t_size, (size_t)(l + 1) * sizeof *to);
+    memcpy(to + l + 1, from + l + 1, (size_t)(height - l - 1) * sizeof *to);
+  }
+}
+
+static void NAME(pack_strip)(const front_job *job, int32_t number) {
+  const spg_strip *strip = &job->stage.strips[number];
+  const spg_front *front = &job->stage.fronts[strip->front];
+  int s = number - front->first_strip, r_height = spg_r_height(front, strip);
+  if (strip->height == 0)
+    return;
+  NAME(panel) panel = NAME(panel_of)(job, front, s, NULL);
+  T *factors = job->stage.factors;
+  if (job->packing->keep_q && panel.count > 0)
+    NAME(pack_q)(&panel, factors + strip->q_place);
+  for (int j = 0; j < spg_strip_width(front, s); j++) {
+    const T *from = panel.columns + (int64_t)j * strip->height;
+    int taken = spg_rows_taken(strip, j + 1);
+    for (int i = 0; i < r_height; i++)
+      factors[strip->r_place + (int64_t)j * r_height + i] = i < taken ? from[i] : 0;
+    if (taken <= front->rank)
+      continue;
+    const int32_t *destinations = spg_data(job->packing->destinations);
+    T *to = (T *)spg_data(job->packing->next_workspace) +
+            spg_column_place(job->other.strips + job->other.fronts[front->parent].first_strip,
+                             job->stage.relatives[front->first_column + s * SPG_STRIP + j]);
+    for (int i = front->rank; i < taken; i++)
+      to[destinations[front->first_row + i]] = from[i];
+  }
+}

@@ -1,0 +1,183 @@
+/* The fronts of a QR factorization. A thread takes a small front whole, and all share the strips of
+ * the large ones. Each strip meets the same operations either way, so the bits are the same. */
+#include <math.h>
+
+#include "backend/cpu/blas.h"
+#include "backend/cpu/cpu.h"
+
+/* A stage, with addresses for its arrays. */
+typedef struct {
+  const spg_front *fronts;
+  spg_strip *strips;
+  const int32_t *slots, *columns, *relatives;
+  void *factors;
+  int64_t column_count;
+} stage_data;
+
+typedef struct {
+  stage_data stage, other; /* the other is the next for packing, and the one before for solving */
+  void *workspace;
+  double tolerance;
+  spg_gemm_fn *gemm;
+  const spg_packing *packing;
+  const spg_front_vectors *vectors;
+} front_job;
+
+typedef void vector_fn(const front_job *job, const spg_front *front, int64_t vector);
+
+typedef struct {
+  /* `spare` is a thread's workspace. */
+  void (*factor_strip)(const front_job *job, const spg_front *front, int s, void *spare);
+  void (*update_strip)(const front_job *job, const spg_front *front, int by, int s, void *spare);
+  void (*pack_strip)(const front_job *job, int32_t strip);
+  vector_fn *reflect, *reflect_adjoint, *solve_r, *solve_r_adjoint;
+} front_kernels;
+
+#define NAME(f) f##_f32
+#define REAL float
+#define PARTS 1
+#include "backend/cpu/fronts.inc"
+
+#define NAME(f) f##_f64
+#define REAL double
+#define PARTS 1
+#include "backend/cpu/fronts.inc"
+
+#define NAME(f) f##_cf32
+#define REAL float
+#define PARTS 2
+#include "backend/cpu/fronts.inc"
+
+#define NAME(f) f##_cf64
+#define REAL double
+#define PARTS 2
+#include "backend/cpu/fronts.inc"
+
+static const front_kernels *kernels_for(spargel_type type) {
+  if (spg_is_complex(type))
+    return spg_is_double(type) ? &kernels_cf64 : &kernels_cf32;
+  return spg_is_double(type) ? &kernels_f64 : &kernels_f32;
+}
+
+static stage_data data_of(const spg_stage *stage) {
+  if (!stage)
+    return (stage_data){0};
+  return (stage_data){spg_data(stage->fronts),    spg_data(stage->strips),
+                      spg_data(stage->slots),     spg_data(stage->columns),
+                      spg_data(stage->relatives), spg_data(stage->factors),
+                      stage->columns.count};
+}
+
+static double work_of(const spg_front *front) {
+  return (double)front->rows * front->cols * (double)spg_min(front->rows, front->cols);
+}
+
+/* The first few fronts, up to the last that would keep one thread busy for too long. */
+static int count_shared(const spg_stage *stage, int threads) {
+  double total = 0;
+  int shared = 0;
+  for (int f = 0; f < stage->front_count; f++)
+    total += work_of(&stage->host_fronts[f]);
+  for (int f = 0; f < stage->front_count && stage->host_fronts[f].cols > 4 * SPG_STRIP; f++)
+    if (threads > 1 && work_of(&stage->host_fronts[f]) * 4 * threads > total)
+      shared = f + 1;
+  return shared;
+}
+
+/* Strip `step` of each front is updated and then factorized, first, while the other threads update
+ * the later strips with the one before it. */
+static void run_step(const spargel_context *context, const front_kernels *kernels,
+                     const front_job *job, int step, int fronts, int strips) {
+  int64_t next = 0, tasks = fronts + (step ? strips : 0);
+  int parts = (int)spg_min(context->threads, tasks);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++) {
+    void *spare = spg_cpu_workspace(context, part);
+    for (int64_t task; (task = spg_cpu_take_turn(&next, 1)) < tasks;) {
+      bool leads = task < fronts;
+      const spg_front *front =
+          &job->stage.fronts[leads ? task : job->stage.strips[task - fronts].front];
+      int s = leads ? step : (int)(task - fronts) - front->first_strip;
+      if (step && (leads || s > step))
+        kernels->update_strip(job, front, step - 1, s, spare);
+      if (leads)
+        kernels->factor_strip(job, front, s, spare);
+    }
+  }
+}
+
+static void factor_front(const front_kernels *kernels, const front_job *job, const spg_front *front,
+                         void *spare) {
+  for (int s = 0; s < spg_strip_count(front); s++) {
+    for (int by = 0; by < s; by++)
+      kernels->update_strip(job, front, by, s, spare);
+    kernels->factor_strip(job, front, s, spare);
+  }
+}
+
+static spargel_status factorize(spargel_context *context, const spg_stage *stage,
+                                spg_array workspace, double tolerance) {
+  const front_kernels *kernels = kernels_for(workspace.type);
+  front_job job = {data_of(stage), .workspace = spg_data(workspace), .tolerance = tolerance};
+  SPG_TRY(spg_find_gemm(workspace.type, &job.gemm));
+  int parts = spg_cpu_parts(context, workspace.count), shared = count_shared(stage, parts);
+  for (int step = 0, fronts = shared; (fronts = spg_fronts_at_step(stage, step, fronts)); step++)
+    run_step(context, kernels, &job, step, fronts, spg_strips_of(stage, fronts));
+  int64_t next = shared, turn = spg_cpu_rows_a_turn(stage->front_count, 4 * parts);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    for (int64_t first; (first = spg_cpu_take_turn(&next, turn)) < stage->front_count;)
+      for (int64_t f = first; f < spg_min(first + turn, stage->front_count); f++)
+        factor_front(kernels, &job, &job.stage.fronts[f], spg_cpu_workspace(context, part));
+  return SPARGEL_OK;
+}
+
+static spargel_status pack(spargel_context *context, const spg_stage *stage,
+                           const spg_packing *packing) {
+  const front_kernels *kernels = kernels_for(packing->workspace.type);
+  front_job job = {data_of(stage), data_of(packing->next), spg_data(packing->workspace),
+                   .packing = packing};
+  int parts = spg_cpu_parts(context, packing->workspace.count);
+  int64_t next = 0, turn = spg_cpu_rows_a_turn(stage->strip_count, parts);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    for (int64_t first; (first = spg_cpu_take_turn(&next, turn)) < stage->strip_count;)
+      for (int64_t s = first; s < spg_min(first + turn, stage->strip_count); s++)
+        kernels->pack_strip(&job, (int32_t)s);
+  return SPARGEL_OK;
+}
+
+static spargel_status for_each_vector(const spargel_context *context, const spg_stage *stage,
+                                      const spg_stage *before, const spg_front_vectors *vectors,
+                                      vector_fn *kernel) {
+  front_job job = {data_of(stage), data_of(before), .vectors = vectors};
+  int64_t tasks = stage->front_count * vectors->count;
+  int parts = (int)spg_min(spg_cpu_parts(context, stage->factors.count * vectors->count), tasks);
+  int64_t next = 0, turn = spg_cpu_rows_a_turn(tasks, parts);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    for (int64_t first; (first = spg_cpu_take_turn(&next, turn)) < tasks;)
+      for (int64_t task = first; task < spg_min(first + turn, tasks); task++)
+        kernel(&job, &job.stage.fronts[task / vectors->count], task % vectors->count);
+  return SPARGEL_OK;
+}
+
+static spargel_status reflect(spargel_context *context, const spg_stage *stage,
+                              const spg_front_vectors *vectors, bool adjoint) {
+  const front_kernels *kernels = kernels_for(vectors->by_row.type);
+  return for_each_vector(context, stage, NULL, vectors,
+                         adjoint ? kernels->reflect_adjoint : kernels->reflect);
+}
+
+static spargel_status solve_r(spargel_context *context, const spg_stage *stage,
+                              const spg_front_vectors *vectors) {
+  return for_each_vector(context, stage, NULL, vectors, kernels_for(vectors->by_row.type)->solve_r);
+}
+
+static spargel_status solve_r_adjoint(spargel_context *context, const spg_stage *stage,
+                                      const spg_stage *before, const spg_front_vectors *vectors) {
+  return for_each_vector(context, stage, before, vectors,
+                         kernels_for(vectors->by_row.type)->solve_r_adjoint);
+}
+
+const spg_front_ops spg_cpu_front_ops = {factorize, pack, reflect, solve_r, solve_r_adjoint};

@@ -1,0 +1,156 @@
+/* A factorization from start to end: its scaling, its analysis, and whether it fits. */
+#include "qr/factors.h"
+
+static spg_scaling_kind first_scaling(const spg_factors *F) {
+  return F->settings->flags & SPARGEL_QR_NO_SCALING ? SPG_SCALE_AS_ONE : SPG_SCALE_COLUMNS;
+}
+
+/* What does not depend on the ordering: the scaled copy with its plans, and one solve's vectors. */
+static int64_t bytes_beside_fronts(const spg_factors *F) {
+  const spg_sides *sides = &F->settings->sides;
+  int64_t entries = spg_entry_count(&F->B.by_row);
+  int64_t lines = (int64_t)F->B.by_row.rows + F->B.by_row.cols;
+  int64_t narrow = (int64_t)spargel_type_size(sides->inner_type);
+  int64_t wide = (int64_t)spargel_type_size(spg_double_type(sides->inner_type));
+  int64_t outer = entries * (wide + 12) + lines * (6 * wide + 28);
+  return entries * (narrow + 8) + lines * (narrow + 8) + (spg_refines_on_host(sides) ? 0 : outer);
+}
+
+static void count_bytes(spg_factors *F) {
+  const spg_schedule *schedule = &F->schedule;
+  const spg_stage_start *end = &F->analysis.starts[F->analysis.stage_count];
+  int64_t values = spg_largest_workspace(schedule, 0) + spg_largest_workspace(schedule, 1);
+  for (int32_t stage = 0; stage < F->analysis.stage_count; stage++)
+    values += schedule->sizes[stage].factors;
+  int64_t indices = 2 * end->column + schedule->sizes[F->analysis.stage_count].first_slot;
+  double bytes = (double)values * (double)spargel_type_size(F->settings->sides.inner_type) +
+                 (double)(indices * sizeof(int32_t) + end->front * sizeof(spg_front) +
+                          end->strip * sizeof(spg_strip) + bytes_beside_fronts(F));
+  F->peak_bytes = bytes < 0x1p62 ? (int64_t)bytes : INT64_C(1) << 62;
+}
+
+static spargel_status check_fit(const spg_factors *F) {
+  const spargel_device_info *device = &spg_device_of(F)->info;
+  int64_t limit = F->settings->memory_limit ? F->settings->memory_limit : device->memory_bytes;
+  int64_t needed = F->peak_bytes + F->bytes_beside;
+  if (needed > limit)
+    return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
+                    "out of memory: the QR factorization needs %" PRId64
+                    " bytes (%.3g GiB), and %s %" PRId64,
+                    needed, (double)needed / 0x1p30,
+                    F->settings->memory_limit ? "options->memory_limit is" : "the device has",
+                    limit);
+  int64_t largest = 0;
+  for (const spg_stage_size *size = F->schedule.sizes;
+       size < F->schedule.sizes + F->analysis.stage_count; size++)
+    largest = spg_max(largest, spg_max(size->workspace, size->factors));
+  double bytes = (double)largest * (double)spargel_type_size(F->settings->sides.inner_type);
+  if (bytes > (double)device->largest_array_bytes)
+    return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
+                    "out of memory: the QR factorization needs %" PRId64
+                    " bytes, with %.0f in one array, and the device's arrays hold at most %" PRId64,
+                    needed, bytes, device->largest_array_bytes);
+  return SPARGEL_OK;
+}
+
+static void drop_analysis(spg_factors *F) {
+  spg_close_schedule(&F->schedule);
+  spg_pool_free(&F->analysis.pool);
+  F->analysis = (spg_analysis){0};
+  F->analysed = false;
+}
+
+static spargel_status predict(spg_factors *F) {
+  SPG_TRY(spg_predict_schedule(&F->schedule));
+  count_bytes(F);
+  F->predicted = true;
+  return SPARGEL_OK;
+}
+
+static spargel_status analyse(spg_factors *F) {
+  drop_analysis(F);
+  SPG_TRY(spg_analyse_columns(&F->B, &F->scaling, &F->options, &F->analysis));
+  F->schedule = (spg_schedule){.analysis = &F->analysis,
+                               .threads = spg_device_of(F)->threads,
+                               .keep_q = !(F->settings->flags & SPARGEL_QR_DISCARD_Q)};
+  SPG_TRY(spg_open_schedule(&F->schedule));
+  SPG_TRY(predict(F));
+  F->rank_bound = F->schedule.rank;
+  F->analysed = true;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_open_factors(spg_factors *F) {
+  SPG_NEW(&F->pool, F->scaling.rows, F->B.by_row.rows);
+  SPG_NEW(&F->pool, F->scaling.columns, F->B.by_row.cols);
+  SPG_NEW(&F->pool, F->r_slots, F->B.by_row.cols);
+  spg_choose_scaling(&F->B, first_scaling(F), &F->scaling);
+  return analyse(F);
+}
+
+void spg_drop_factors(spg_factors *F) {
+  spg_close_scaled_copy(&F->copy);
+  spg_free_stages(&F->stored);
+  F->factorized = F->rows_scaled = false;
+}
+
+void spg_close_factors(spg_factors *F) {
+  spg_drop_factors(F);
+  drop_analysis(F);
+  spg_pool_free(&F->pool);
+  *F = (spg_factors){0};
+}
+
+static void find_r_slots(spg_factors *F) {
+  const spg_analysis *analysis = &F->analysis;
+  const spg_schedule *schedule = &F->schedule;
+  for (int32_t i = 0; i < analysis->singletons; i++)
+    F->r_slots[i] = i;
+  for (int32_t stage = 0; stage < analysis->stage_count; stage++) {
+    const spg_stage_start *start = &analysis->starts[stage];
+    for (int32_t f = start[0].front; f < start[1].front; f++) {
+      const spg_front *front = &schedule->fronts[f];
+      const spg_strip *strips = schedule->strips + start->strip + front->first_strip;
+      const int32_t *slot = schedule->slots + schedule->sizes[stage].first_slot + front->first_row;
+      int32_t first = analysis->columns[start->column + front->first_column];
+      for (int32_t j = 0; j < front->pivots; j++)
+        F->r_slots[first + j] = spg_is_live(&strips[j / SPG_STRIP], j % SPG_STRIP) ? *slot++ : -1;
+    }
+  }
+}
+
+static spargel_status attempt(spg_factors *F, spg_scaling_kind kind) {
+  spg_drop_factors(F);
+  spg_choose_scaling(&F->B, kind, &F->scaling);
+  if (!F->analysed || !spg_singletons_hold(&F->B, &F->scaling, F->options.tolerance, &F->analysis))
+    SPG_TRY(analyse(F));
+  if (!F->predicted)
+    SPG_TRY(predict(F));
+  SPG_TRY(check_fit(F));
+  SPG_TRY(spg_open_scaled_copy(F));
+  F->predicted = false;
+  SPG_TRY(spg_factorize_stages(F));
+  F->predicted = F->schedule.rank == F->rank_bound;
+  count_bytes(F);
+  find_r_slots(F);
+  F->rows_scaled = kind == SPG_SCALE_BOTH;
+  return SPARGEL_OK;
+}
+
+/* Scaled rows would change which residual is least, so they serve only where there is none. */
+static spargel_status find_best_attempt(spg_factors *F) {
+  SPG_TRY(attempt(F, first_scaling(F)));
+  if (spg_has_full_rank(F) || F->rank_bound < F->B.by_row.cols ||
+      first_scaling(F) != SPG_SCALE_COLUMNS || !spg_row_scaling_may_help(&F->B))
+    return SPARGEL_OK;
+  SPG_TRY(attempt(F, SPG_SCALE_BOTH));
+  return spg_has_full_rank(F) ? SPARGEL_OK : attempt(F, SPG_SCALE_COLUMNS);
+}
+
+spargel_status spg_factorize(spg_factors *F) {
+  spargel_status status = find_best_attempt(F);
+  if (status != SPARGEL_OK)
+    spg_drop_factors(F);
+  F->factorized = status == SPARGEL_OK;
+  return status;
+}

@@ -1,0 +1,115 @@
+#include "qr/scaling.h"
+
+#include <math.h>
+
+enum { NO_EXPONENT = -100000 }; /* that of zero */
+
+static int exponent_of(double value) {
+  return value == 0 ? NO_EXPONENT : ilogb(value) + 1;
+}
+
+/* A line's norm is size * 2^exponent, so that no step overflows or underflows. */
+typedef struct {
+  double size;
+  int exponent;
+} wide_norm;
+
+static double plain_square(const spg_host_matrix *B, const spg_pattern *lines, int32_t line) {
+  double sum = 0;
+  for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1]; k++)
+    for (int part = 0; part < B->parts; part++)
+      sum += pow(B->values[(int64_t)lines->sources[k] * B->parts + part], 2);
+  return sum;
+}
+
+/* Of a row of `lines`, with its element j divided by 2^across[j] if that is not NULL. */
+static wide_norm norm_of(const spg_host_matrix *B, const spg_pattern *lines, int32_t line,
+                         const int32_t *across) {
+  double plain = across ? 0 : plain_square(B, lines, line);
+  if (plain > 0x1p-900 && isfinite(plain))
+    return (wide_norm){sqrt(plain), 0};
+  int largest = NO_EXPONENT;
+  double sum = 0;
+  for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1]; k++) {
+    const double *value = B->values + (int64_t)lines->sources[k] * B->parts;
+    int shift = across ? across[lines->columns[k]] : 0;
+    for (int part = 0; part < B->parts; part++) {
+      if (value[part] == 0)
+        continue;
+      int exponent;
+      double fraction = frexp(value[part], &exponent);
+      int excess = exponent - shift - largest;
+      double square = fraction * fraction;
+      sum = excess > 0   ? ldexp(sum, -2 * excess) + square
+            : excess < 0 ? sum + ldexp(square, 2 * excess)
+                         : sum + square;
+      largest += excess > 0 ? excess : 0;
+    }
+  }
+  return (wide_norm){sqrt(sum), largest};
+}
+
+static int norm_exponent(const spg_host_matrix *B, const spg_pattern *lines, int32_t line,
+                         const int32_t *across) {
+  wide_norm norm = norm_of(B, lines, line, across);
+  return norm.size == 0 ? NO_EXPONENT : norm.exponent + exponent_of(norm.size);
+}
+
+/* Gives the largest exponent. A line of zeros gets that one. */
+static int scale_lines(const spg_host_matrix *B, const spg_pattern *lines, const int32_t *across,
+                       int32_t *exponents) {
+  int largest = NO_EXPONENT;
+  for (int32_t line = 0; line < lines->rows; line++) {
+    exponents[line] = norm_exponent(B, lines, line, across);
+    largest = exponents[line] > largest ? exponents[line] : largest;
+  }
+  largest = largest == NO_EXPONENT ? 0 : largest;
+  for (int32_t line = 0; line < lines->rows; line++)
+    exponents[line] = exponents[line] == NO_EXPONENT ? largest : exponents[line];
+  return largest;
+}
+
+void spg_choose_scaling(const spg_host_matrix *B, spg_scaling_kind kind, spg_scaling *scaling) {
+  enum { SWEEPS = 3 };
+  spg_fill_ints(scaling->rows, B->by_row.rows, 0);
+  int largest = scale_lines(B, &B->by_column, NULL, scaling->columns);
+  if (kind == SPG_SCALE_AS_ONE)
+    spg_fill_ints(scaling->columns, B->by_row.cols, largest);
+  for (int sweep = 0; kind == SPG_SCALE_BOTH && sweep < SWEEPS; sweep++) {
+    scale_lines(B, &B->by_row, sweep ? scaling->columns : NULL, scaling->rows);
+    scale_lines(B, &B->by_column, scaling->rows, scaling->columns);
+  }
+}
+
+bool spg_row_scaling_may_help(const spg_host_matrix *B) {
+  enum { BALANCED_BITS = 4 };
+  if (B->by_row.rows != B->by_row.cols)
+    return false;
+  int least = -NO_EXPONENT, most = NO_EXPONENT;
+  for (int32_t line = 0; line < B->by_row.rows; line++) {
+    int exponent = norm_exponent(B, &B->by_row, line, NULL);
+    if (exponent == NO_EXPONENT || norm_of(B, &B->by_column, line, NULL).size == 0)
+      return false;
+    least = exponent < least ? exponent : least;
+    most = exponent > most ? exponent : most;
+  }
+  return most - least > BALANCED_BITS;
+}
+
+double spg_scaled_size(const spg_host_matrix *B, const spg_scaling *scaling, int32_t row,
+                       int32_t column, int32_t source) {
+  const double *value = B->values + (int64_t)source * B->parts;
+  int exponent = -scaling->rows[row] - scaling->columns[column];
+  return hypot(ldexp(value[0], exponent), B->parts == 2 ? ldexp(value[1], exponent) : 0);
+}
+
+double spg_longest_line(const spg_host_matrix *B) {
+  const spg_pattern *both[] = {&B->by_row, &B->by_column};
+  double longest = 0;
+  for (int side = 0; side < 2; side++)
+    for (int32_t line = 0; line < both[side]->rows; line++) {
+      wide_norm norm = norm_of(B, both[side], line, NULL);
+      longest = fmax(longest, ldexp(norm.size, norm.exponent));
+    }
+  return longest;
+}
