@@ -121,24 +121,31 @@ typedef struct {
   spg_array sums, child_sums;
 } spg_front_vectors;
 
+/* Factorizes every front in place, and sets each strip's `top` and `live`. */
+typedef spargel_status spg_factorize_fronts_fn(spargel_context *context, const spg_stage *stage,
+                                               spg_array workspace, double tolerance);
+/* Copies R, and V and T if they are kept, into the factors, and the rest into the parents. */
+typedef spargel_status spg_pack_fronts_fn(spargel_context *context, const spg_stage *stage,
+                                          const spg_packing *packing);
+/* Applies the fronts' Q, or Q^H, to by_row. */
+typedef spargel_status spg_reflect_fn(spargel_context *context, const spg_stage *stage,
+                                      const spg_front_vectors *vectors, bool adjoint);
+/* Sets the pivots of by_column from by_row, which it spoils, and the later columns. A pivot that is
+ * not live gets zero. */
+typedef spargel_status spg_solve_r_fn(spargel_context *context, const spg_stage *stage,
+                                      const spg_front_vectors *vectors);
+/* Sets R's rows of by_row from by_column and the children's sums, and sets `sums` to what R^H times
+ * by_row adds to each later column. `before` is NULL for the first stage. */
+typedef spargel_status spg_solve_r_adjoint_fn(spargel_context *context, const spg_stage *stage,
+                                              const spg_stage *before,
+                                              const spg_front_vectors *vectors);
+
 typedef struct {
-  /* Factorizes every front in place, and sets each strip's `top` and `live`. */
-  spargel_status (*factorize)(spargel_context *context, const spg_stage *stage, spg_array workspace,
-                              double tolerance);
-  /* Copies R, and V and T if they are kept, into the factors, and the rest into the parents. */
-  spargel_status (*pack)(spargel_context *context, const spg_stage *stage,
-                         const spg_packing *packing);
-  /* Applies the fronts' Q, or Q^H, to by_row. */
-  spargel_status (*reflect)(spargel_context *context, const spg_stage *stage,
-                            const spg_front_vectors *vectors, bool adjoint);
-  /* Sets the pivots of by_column from by_row, which it spoils, and the later columns. A pivot that
-   * is not live gets zero. */
-  spargel_status (*solve_r)(spargel_context *context, const spg_stage *stage,
-                            const spg_front_vectors *vectors);
-  /* Sets R's rows of by_row from by_column and the children's sums, and sets `sums` to what R^H
-   * times by_row adds to each later column. `before` is NULL for the first stage. */
-  spargel_status (*solve_r_adjoint)(spargel_context *context, const spg_stage *stage,
-                                    const spg_stage *before, const spg_front_vectors *vectors);
+  spg_factorize_fronts_fn *factorize;
+  spg_pack_fronts_fn *pack;
+  spg_reflect_fn *reflect;
+  spg_solve_r_fn *solve_r;
+  spg_solve_r_adjoint_fn *solve_r_adjoint;
 } spg_front_ops;
 
 #endif

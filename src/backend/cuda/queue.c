@@ -81,6 +81,10 @@ static spg_spmm_traits spmm_traits(const spargel_context *context) {
                            .lanes = context->info.processors * 2048};
 }
 
+static const spg_front_ops front_ops = {spg_cuda_factorize_fronts, spg_cuda_pack_fronts,
+                                        spg_cuda_reflect, spg_cuda_solve_r,
+                                        spg_cuda_solve_r_adjoint};
+
 static const spg_spmm_ops spmm_ops = {
     .traits = spmm_traits,
     .restage = spg_cuda_restage,
@@ -126,6 +130,7 @@ const spg_backend spg_cuda_backend = {
     .multiply_panels = spg_cuda_multiply_panels,
     .fill_packed = spg_cuda_fill_packed,
     .spmm = &spmm_ops,
+    .fronts = &front_ops,
     .rank_rows = spg_cuda_rank_rows,
     .solve_triangle = spg_cuda_solve_triangle,
     .factor = spg_cuda_factor,

@@ -92,6 +92,11 @@ spg_rank_rows_fn spg_cuda_rank_rows;
 spg_solve_triangle_fn spg_cuda_solve_triangle;
 spg_factor_fn spg_cuda_factor;
 spg_invert_blocks_fn spg_cuda_invert_blocks;
+spg_factorize_fronts_fn spg_cuda_factorize_fronts;
+spg_pack_fronts_fn spg_cuda_pack_fronts;
+spg_reflect_fn spg_cuda_reflect;
+spg_solve_r_fn spg_cuda_solve_r;
+spg_solve_r_adjoint_fn spg_cuda_solve_r_adjoint;
 spg_mailbox_words_fn spg_cuda_mailbox_words;
 spg_run_resident_fn spg_cuda_run_resident;
 

@@ -126,6 +126,7 @@ const spg_backend spg_vulkan_backend = {
     .multiply_panels = spg_vk_multiply_panels,
     .fill_packed = spg_vk_fill_packed,
     .spmm = &spg_vk_spmm_ops,
+    .fronts = &spg_vk_front_ops,
     .rank_rows = spg_vk_rank_rows,
     .solve_triangle = spg_vk_solve_triangle,
     .factor = spg_vk_factor,

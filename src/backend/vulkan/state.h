@@ -123,6 +123,7 @@ spg_invert_blocks_fn spg_vk_invert_blocks;
 
 extern const spg_outbox_ops spg_vk_outbox_ops;
 extern const spg_spmm_ops spg_vk_spmm_ops;
+extern const spg_front_ops spg_vk_front_ops;
 
 /* As a step of an expression reaches its shader. */
 typedef struct {

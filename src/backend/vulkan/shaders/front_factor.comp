@@ -1,0 +1,233 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+// One step of factorizing a stage's fronts, as in cuda/front_factor.cu: a front's leading workgroup
+// updates the next strip and factorizes it, while the others update the rest. Bound by loads from
+// the cache.
+#define ARGUMENTS                                                                                  \
+  int step, fronts;                                                                                \
+  uint tolerance_low, tolerance_high;
+#include "common.glsl"
+#include "number.glsl"
+
+#include "fronts.glsl"
+
+ARRAY(0, INPUT, int, 4, fronts);
+ARRAY(1, IN_AND_OUT, int, 4, strips);
+ARRAY(2, IN_AND_OUT, real, REAL_BYTES, workspace);
+
+const int NARROW = 8; // the columns that are factorized between two products
+
+#if DOUBLE
+const real NEGLIGIBLE = 1e-280lf;
+#define TOLERANCE packDouble2x32(uvec2(given.tolerance_low, given.tolerance_high))
+#else
+const real NEGLIGIBLE = 1e-30;
+#define TOLERANCE uintBitsToFloat(given.tolerance_low)
+#endif
+
+shared T w[STRIP * STRIP];    // V^H C, by column; or each subgroup's dots
+shared T heads[NARROW];       // the columns' elements in the row of the next reflector
+shared int offsets[STRIP];    // of each reflector's column in the workspace
+
+// The reflectors that a strip has so far.
+int height, top, count, t_place, t_leading;
+
+void put(int i, T value) {
+  STORE(workspace, i, value);
+}
+
+T v_at(int row, int l) {
+  return l >= count || row < top + l ? T(0)
+         : row == top + l            ? from_real(1)
+                                     : LOAD(workspace, offsets[l] + row);
+}
+
+// w = V^H C. Without a `leading` dimension, C is V from column `c` on. Four threads share the rows
+// of a block of w.
+void project(int c, int leading, int cols) {
+  int first_l = int(THREAD) / 4 % 8 * 4, each = cols > NARROW ? 4 : 1;
+  int first_j = int(THREAD) / 32 * each;
+  T sums[16];
+  [[unroll]] for (int i = 0; i < 16; i++)
+    sums[i] = T(0);
+  for (int row = top + int(THREAD) % 4; row < height && first_l < count; row += 4) {
+    T v[4];
+    [[unroll]] for (int l = 0; l < 4; l++)
+      v[l] = conjugate(v_at(row, first_l + l));
+    [[unroll]] for (int j = 0; j < 4; j++)
+      if (j < each && first_j + j < cols) {
+        T element = leading == 0 ? v_at(row, c + first_j + j)
+                                 : LOAD(workspace, c + (first_j + j) * leading + row);
+        [[unroll]] for (int l = 0; l < 4; l++)
+          sums[4 * j + l] += times(v[l], element);
+      }
+  }
+  [[unroll]] for (int i = 0; i < 16; i++) {
+    T sum = sum_lanes(sums[i], 4);
+    if (THREAD % 4 == 0 && i / 4 < each)
+      w[(first_j + i / 4) * STRIP + first_l + i % 4] = sum;
+  }
+  barrier();
+}
+
+// w = T^H w
+void multiply_by_t(int cols) {
+  int l = int(THREAD) % STRIP, first = int(THREAD) / STRIP;
+  T sums[4] = {T(0), T(0), T(0), T(0)};
+  for (int m = 0; m <= l && l < count; m++) {
+    T element = conjugate(LOAD(workspace, t_place + l * t_leading + m));
+    [[unroll]] for (int j = 0; j < 4; j++)
+      if (first + 8 * j < cols)
+        sums[j] += times(element, w[(first + 8 * j) * STRIP + m]);
+  }
+  barrier();
+  [[unroll]] for (int j = 0; j < 4; j++)
+    w[(first + 8 * j) * STRIP + l] = sums[j];
+  barrier();
+}
+
+// C = (I - V T V^H)^H C. In the last product, a thread takes NARROW columns of a row.
+void reflect_block(int c, int leading, int cols) {
+  project(c, leading, cols);
+  multiply_by_t(cols);
+  int each = cols > NARROW ? 64 : 256, first = int(THREAD) / each * NARROW;
+  for (int row = top + int(THREAD) % each; row < height && first < cols; row += each) {
+    T sums[NARROW];
+    [[unroll]] for (int j = 0; j < NARROW; j++)
+      sums[j] = first + j < cols ? LOAD(workspace, c + (first + j) * leading + row) : T(0);
+    for (int l = 0; l < count; l++) {
+      T v = v_at(row, l);
+      [[unroll]] for (int j = 0; j < NARROW; j++)
+        sums[j] -= times(v, w[(first + j) * STRIP + l]);
+    }
+    [[unroll]] for (int j = 0; j < NARROW; j++)
+      if (first + j < cols)
+        put(c + (first + j) * leading + row, sums[j]);
+  }
+  meet();
+}
+
+void open_panel(Front front, Strip strip, int s) {
+  height = strip.height;
+  top = strip.top;
+  count = bitCount(strip.live);
+  t_place = strip.place + height * strip_width(front, s);
+  t_leading = t_size(front, s);
+}
+
+void update_strip(Front front, int by, int s) {
+  Strip strip = STRIP_AT(strips, front.first_strip + by);
+  open_panel(front, strip, by);
+  if (THREAD < STRIP && is_live(strip, int(THREAD)))
+    offsets[rows_taken(strip, int(THREAD)) - top] = strip.place + int(THREAD) * height;
+  barrier();
+  if (count > 0)
+    reflect_block(WORD(strips, front.first_strip + s, PLACE_WORD), WORD(strips, front.first_strip + s, HEIGHT_WORD),
+                  strip_width(front, s));
+}
+
+// Leaves the first of `cols` columns' dots with all of them, below `row`, at the start of w.
+void take_dots(int c, int cols, int row) {
+  T dots[NARROW];
+  [[unroll]] for (int j = 0; j < NARROW; j++)
+    dots[j] = T(0);
+  for (int i = row + 1 + int(THREAD); i < height; i += 256) {
+    T x = conjugate(LOAD(workspace, c + i));
+    [[unroll]] for (int j = 0; j < NARROW; j++)
+      if (j < cols)
+        dots[j] += times(x, LOAD(workspace, c + j * height + i));
+  }
+  [[unroll]] for (int j = 0; j < NARROW; j++) {
+    T sum = sum_lanes(dots[j], WIDTH);
+    if (LANE == 0)
+      w[(gl_SubgroupID + 1) * NARROW + j] = sum;
+  }
+  barrier();
+  if (THREAD < cols) {
+    T sum = T(0);
+    for (uint other = 1; other <= 256 / WIDTH; other++)
+      sum += w[other * NARROW + THREAD];
+    w[THREAD] = sum;
+    heads[THREAD] = LOAD(workspace, c + int(THREAD) * height + row);
+  }
+  meet();
+}
+
+// Reflects the first of `cols` columns onto its diagonal, and the others with it. False for a
+// dependent pivot.
+bool factor_column(int c, int cols, bool is_pivot) {
+  int row = top + count;
+  take_dots(c, cols, row);
+  T alpha = heads[0];
+  real tail = pair(w[0]).x, square = tail + pair(times(conjugate(alpha), alpha)).x;
+  real norm = sqrt(square), beta = pair(alpha).x < 0 ? norm : -norm;
+  bool live = !is_pivot || (norm > TOLERANCE && square > NEGLIGIBLE), moves = tail > NEGLIGIBLE;
+  T gap = alpha - from_real(beta), factors[NARROW];
+  T tau = moves ? gap / -beta : T(0), scale = moves ? quotient(from_real(1), gap) : T(0);
+  [[unroll]] for (int j = 1; j < NARROW; j++)
+    factors[j] = j < cols ? times(conjugate(tau), heads[j] + times(conjugate(scale), w[j])) : T(0);
+  for (int i = row + int(THREAD); live && i < height; i += 256) {
+    T v = i == row ? from_real(1) : times(LOAD(workspace, c + i), scale);
+    put(c + i, i > row ? v : moves ? from_real(beta) : alpha);
+    [[unroll]] for (int j = 1; j < NARROW; j++)
+      if (j < cols)
+        put(c + j * height + i, LOAD(workspace, c + j * height + i) - times(factors[j], v));
+  }
+  if (live && THREAD == 0) {
+    put(t_place + count * (t_leading + 1), tau);
+    offsets[count] = c;
+  }
+  meet();
+  return live;
+}
+
+// Completes T's columns from `known` on. Each row depends on itself alone.
+void extend_t(int known) {
+  project(known, 0, count - known);
+  int i = int(THREAD);
+  for (int j = max(known, i + 1); j < count; j++) {
+    T sum = T(0);
+    for (int l = i; l < j; l++)
+      sum += times(LOAD(workspace, t_place + l * t_leading + i), w[(j - known) * STRIP + l]);
+    put(t_place + j * t_leading + i, -times(LOAD(workspace, t_place + j * (t_leading + 1)), sum));
+  }
+  meet();
+}
+
+void factor_strip(Front front, int s) {
+  int number = front.first_strip + s, width = strip_width(front, s);
+  Strip strip = STRIP_AT(strips, number);
+  strip.top = s > 0 ? top + count : 0;
+  open_panel(front, strip, s);
+  meet();
+  for (int first = 0; first < width && top < height; first += NARROW) {
+    int end = min(first + NARROW, width), known = count;
+    if (known > 0)
+      reflect_block(strip.place + first * height, height, end - first);
+    for (int j = first; j < end && top + count < height; j++)
+      if (factor_column(strip.place + j * height, end - j, s * STRIP + j < front.pivots)) {
+        strip.live |= 1u << j;
+        count++;
+      }
+    if (count > max(known, 1))
+      extend_t(known);
+  }
+  if (THREAD == 0) {
+    WORD(strips, number, TOP_WORD) = top;
+    WORD(strips, number, LIVE_WORD) = int(strip.live);
+  }
+}
+
+void main() {
+  int task = int(GROUP);
+  if (task >= given.groups)
+    return;
+  bool leads = task < given.fronts;
+  int f = leads ? task : WORD(strips, task - given.fronts, FRONT_WORD);
+  Front front = FRONT_AT(fronts, f);
+  int s = leads ? given.step : task - given.fronts - front.first_strip;
+  if (given.step > 0 && (leads || s > given.step))
+    update_strip(front, given.step - 1, s);
+  if (leads)
+    factor_strip(front, s);
+}
