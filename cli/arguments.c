@@ -46,6 +46,26 @@ static bool take_command(char **words, int count, const char *used, arguments *p
          complain("%s needs -o FILE, or -o - for standard output", parsed->command);
 }
 
+/* Whoever limits the iterations has limited the work, and damping makes it another problem. */
+bool may_factorize(const arguments *given) {
+  return given->solve.method == SPARGEL_METHOD_AUTO && !given->solve.max_iterations &&
+         given->solve.damping == 0;
+}
+
+static bool settle_method(const char *used, arguments *parsed) {
+  const char *for_krylov = strpbrk(used, KRYLOV_OPTIONS), *for_qr = strpbrk(used, QR_OPTIONS);
+  parsed->krylov_option = for_krylov ? name_of(*for_krylov) : NULL;
+  if (parsed->by_qr)
+    return !for_krylov ||
+           complain("--%s is for the iterative methods, and does not go with --method qr",
+                    parsed->krylov_option);
+  if (strchr(used, 'I')) /* no other method could stand in */
+    return complain("--basic needs --method qr");
+  return !for_qr || may_factorize(parsed) ||
+         complain("--%s needs --method qr; or auto, without --maxiter or --damping",
+                  name_of(*for_qr));
+}
+
 /* An option that would do nothing is more likely a mistake than meant. */
 static bool check_solver_options(const char *used, const spargel_solve_options *solve) {
   const struct {
@@ -88,6 +108,7 @@ static bool settle_extraction(const char *used, arguments *parsed) {
 bool parse_arguments(int count, char **words, arguments *parsed) {
   *parsed = (arguments){.context.size = sizeof parsed->context,
                         .solve.size = sizeof parsed->solve,
+                        .qr.size = sizeof parsed->qr,
                         .extract.size = sizeof parsed->extract,
                         .alpha = 1,
                         .lowest_diagonal = INT64_MIN,
@@ -102,5 +123,6 @@ bool parse_arguments(int count, char **words, arguments *parsed) {
     return false;
   }
   return take_command(words + optind, count - optind, used, parsed) && parse_target(parsed) &&
-         check_solver_options(used, &parsed->solve) && settle_extraction(used, parsed);
+         settle_method(used, parsed) && check_solver_options(used, &parsed->solve) &&
+         settle_extraction(used, parsed);
 }

@@ -25,6 +25,9 @@ typedef struct arguments {
   bool plan, drop, dense;         /* --plan, --drop, --to array */
   double drop_tolerance;
   spargel_solve_options solve;
+  bool by_qr; /* --method qr, which is no spargel_method */
+  spargel_qr_options qr;
+  const char *krylov_option; /* the name of one that was given, and that QR cannot honour */
   const char *guess, *history;
   char *target; /* --to, as it was typed */
   double alpha, beta;
@@ -37,9 +40,14 @@ typedef struct arguments {
 
 /* Prints what is wrong and returns false if the command line is not valid. */
 bool parse_arguments(int count, char **words, arguments *parsed);
+
+/* False if the options rule QR out, whatever A's shape. */
+bool may_factorize(const arguments *given);
+
 void print_usage(FILE *stream);
 const char *method_name(spargel_method method);
 const char *precond_name(spargel_precond precond);
+const char *ordering_name(spargel_ordering ordering);
 const char *comparison_name(spargel_comparison comparison);
 
 /* What a subcommand has made so far. main destroys it, so a subcommand may return at any point. */
@@ -51,8 +59,9 @@ struct job {
   spargel_matrix_desc shape; /* of A */
   spargel_dense *a;          /* in A's place, if that is dense */
   spargel_dense *b, *x;
+  spargel_dense *other_x; /* while two methods compete */
   spargel_plan *plan;
-  void *host[4]; /* from host_array */
+  void *host[5]; /* from host_array */
 };
 
 /* Each returns the exit status. */

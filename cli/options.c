@@ -9,7 +9,9 @@
 
 #include "report.h"
 
-static const char *const methods[] = {"auto", "cg", "bicgstab", "gmres", "minres", "lsmr", NULL};
+static const char *const methods[] = {"auto",   "cg",   "bicgstab", "gmres",
+                                      "minres", "lsmr", "qr",       NULL};
+static const char *const orderings[] = {"auto", "colamd", "metis", "natural", NULL};
 static const char *const preconds[] = {"auto", "none", "jacobi",    "block-jacobi",
                                        "ilu0", "ic0",  "chebyshev", NULL};
 static const char *const ops[] = {"none", "transpose", "conjugate-transpose", "conjugate", NULL};
@@ -21,6 +23,10 @@ const char *method_name(spargel_method method) {
 
 const char *precond_name(spargel_precond precond) {
   return preconds[precond];
+}
+
+const char *ordering_name(spargel_ordering ordering) {
+  return orderings[ordering];
 }
 
 const char *comparison_name(spargel_comparison comparison) {
@@ -42,6 +48,12 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"x0", required_argument, NULL, 'x'},
                                         {"mixed-precision", no_argument, NULL, 'M'},
                                         {"history", required_argument, NULL, 'H'},
+                                        {"ordering", required_argument, NULL, 'G'},
+                                        {"rank-tol", required_argument, NULL, 'Z'},
+                                        {"basic", no_argument, NULL, 'I'},
+                                        {"discard-q", no_argument, NULL, 'Q'},
+                                        {"no-scaling", no_argument, NULL, 'N'},
+                                        {"memory-limit", required_argument, NULL, 'Y'},
                                         {"op", required_argument, NULL, 'O'},
                                         {"dtype", required_argument, NULL, 'T'},
                                         {"backend", required_argument, NULL, 'B'},
@@ -210,10 +222,37 @@ static bool parse_indexing_option(int letter, arguments *parsed) {
   }
 }
 
+static bool parse_method(arguments *parsed) {
+  int choice = 0;
+  bool known = parse_choice('m', methods, &choice);
+  parsed->by_qr = strcmp(methods[choice], "qr") == 0;
+  parsed->solve.method = parsed->by_qr ? SPARGEL_METHOD_AUTO : choice;
+  return known;
+}
+
+static bool parse_qr_option(int letter, spargel_qr_options *qr) {
+  switch (letter) {
+  case 'G':
+    return parse_choice(letter, orderings, (int *)&qr->ordering);
+  case 'Z':
+    if (!parse_tolerance(letter, &qr->tolerance))
+      return false;
+    qr->tolerance = qr->tolerance > 0 ? qr->tolerance : -1; /* to the library, 0 is the default */
+    return true;
+  case 'Y':
+    return parse_count(letter, 1, 1e15, &qr->memory_limit);
+  default:
+    qr->flags |= letter == 'I'   ? SPARGEL_QR_BASIC
+                 : letter == 'Q' ? SPARGEL_QR_DISCARD_Q
+                                 : SPARGEL_QR_NO_SCALING;
+    return true;
+  }
+}
+
 static bool parse_solver_option(int letter, arguments *parsed) {
   switch (letter) {
   case 'm':
-    return parse_choice(letter, methods, (int *)&parsed->solve.method);
+    return parse_method(parsed);
   case 'p':
     return parse_choice(letter, preconds, (int *)&parsed->solve.precond);
   case 'r':
@@ -242,6 +281,8 @@ static bool parse_solver_option(int letter, arguments *parsed) {
 }
 
 static bool parse_option(int letter, arguments *parsed) {
+  if (strchr(QR_OPTIONS, letter))
+    return parse_qr_option(letter, &parsed->qr);
   if (strchr(SOLVER_OPTIONS, letter))
     return parse_solver_option(letter, parsed);
   if (strchr(SLICE_OPTIONS EXTRACT_OPTIONS, letter))

@@ -5,7 +5,9 @@
 #include "command.h"
 
 #define COMMON_OPTIONS "TBDJj"
-#define SOLVER_OPTIONS "mpranRLbgCxMH"
+#define KRYLOV_OPTIONS "pnRLbgCxH"
+#define QR_OPTIONS "GZIQNY"
+#define SOLVER_OPTIONS "mraM" KRYLOV_OPTIONS QR_OPTIONS
 #define SLICE_OPTIONS "iklu"
 #define EXTRACT_OPTIONS "iKecS"
 

@@ -1,4 +1,6 @@
-/* spargel solve */
+/* spargel solve: the system, and the choice between iterating and factorizing. */
+#include "solve.h"
+
 #include <signal.h>
 #include <string.h>
 #include <strings.h>
@@ -9,15 +11,6 @@
 #include "report.h"
 
 enum { LONGEST_HISTORY = 10000000 }; /* untouched pages take no memory */
-
-typedef struct {
-  spargel_status status;
-  char message[1024];
-  spargel_solve_result result;
-  double read_seconds, solve_seconds, write_seconds;
-  bool written;
-  double *history;
-} outcome;
 
 typedef struct {
   bool on_terminal, shown;
@@ -115,7 +108,8 @@ static int load_system(const arguments *given, job *work) {
 }
 
 /* The first Ctrl-C ends the solve with a report; a second one ends the program. */
-static void solve_with_progress(const arguments *given, job *work, outcome *done) {
+static void iterate(const arguments *given, job *work, outcome *done) {
+  attempt *tried = &done->kept;
   progress_line line = {.on_terminal = isatty(STDERR_FILENO)};
   spargel_solve_options options = given->solve;
   options.flags |= given->guess ? SPARGEL_INITIAL_GUESS : 0;
@@ -123,90 +117,73 @@ static void solve_with_progress(const arguments *given, job *work, outcome *done
   options.history_capacity = done->history ? LONGEST_HISTORY + 1 : 0;
   options.progress = show_progress;
   options.progress_data = &line;
+  *tried = (attempt){.result.size = sizeof tried->result};
   struct sigaction cancel = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND}, before;
   sigaction(SIGINT, &cancel, &before);
-  done->status = spargel_solve(work->context, work->A, work->b, work->x, &options, &done->result);
+  tried->status = spargel_solve(work->context, work->A, work->b, work->x, &options, &tried->result);
   sigaction(SIGINT, &before, NULL);
-  if (done->status != SPARGEL_OK)
-    snprintf(done->message, sizeof done->message, "%s", spargel_last_error());
+  done->iterated = tried->result;
+  if (tried->status != SPARGEL_OK)
+    snprintf(tried->message, sizeof tried->message, "%s", spargel_last_error());
   if (line.shown)
     fputs("\r\033[K", stderr);
 }
 
-static void print_text(const arguments *given, const job *work, const outcome *done) {
-  FILE *stream = report_stream(given);
-  const spargel_solve_result *result = &done->result;
-  print_matrix_line(stream, given, work);
-  fputs("b           ", stream);
-  print_escaped(stream, FOR_TERMINAL,
-                given->inputs[1] ? given->inputs[1]
-                : result->method == SPARGEL_METHOD_LSMR
-                    ? "none given, so b = A*1"
-                    : "none given, so b = A*1 and x should be all ones");
-  fputc('\n', stream);
-  print_device_line(stream, work);
-  fprintf(stream, "method      %s, preconditioner %s%s", method_name(result->method),
-          precond_name(result->precond),
-          given->solve.flags & SPARGEL_MULTICOLOR ? " in multicolour order" : "");
-  if (result->shift > 0)
-    fprintf(stream, " of A + %g diag(A)", result->shift);
-  fputc('\n', stream);
-  if (result->iteration_type != vector_type(work))
-    fprintf(stream, "precision   %s iterations on the device, refined in %s%s\n",
-            spargel_type_name(result->iteration_type), spargel_type_name(vector_type(work)),
-            work->device.features & SPARGEL_FEATURE_DOUBLE ? "" : " on the host");
-  fprintf(stream, "iterations  %" PRId64, result->iterations);
-  if (result->restarts)
-    fprintf(stream, " (%" PRId64 " restart%s)", result->restarts, result->restarts > 1 ? "s" : "");
-  fprintf(stream, "\nresidual    %.2e relative, %.2e absolute (true, recomputed%s)\n",
-          result->relative_residual, result->residual,
-          given->solve.damping > 0 ? ", damping included" : "");
-  if (result->method == SPARGEL_METHOD_LSMR)
-    fprintf(stream, "            %.2e in the normal equations; |A| >= %.2e, condition >= %.2e\n",
-            result->normal_residual, result->a_norm, result->condition);
-  fprintf(stream, "time        %.3f s to read, %.3f s to solve", done->read_seconds,
-          done->solve_seconds);
-  if (done->written) {
-    fprintf(stream, ", %.3f s to write\noutput      ", done->write_seconds);
-    print_escaped(stream, FOR_TERMINAL, given->output);
-    fputs(done->status == SPARGEL_OK ? "" : " (an iterate, not a solution)", stream);
-  }
-  fprintf(stream, "\nresult      %s%s\n",
-          done->status == SPARGEL_OK ? "solved" : "not converged: ", done->message);
+static void keep_qr(job *work, const attempt *by_qr, outcome *done) {
+  spargel_dense *old = work->x;
+  work->x = work->other_x;
+  work->other_x = old;
+  done->kept = *by_qr;
 }
 
-static void print_json(const arguments *given, const job *work, const outcome *done) {
-  json_object object = json_open(report_stream(given));
-  const spargel_solve_result *result = &done->result;
-  json_text(&object, "status", spargel_status_name(done->status));
-  json_flag(&object, "converged", done->status == SPARGEL_OK);
-  json_text(&object, "message", done->status == SPARGEL_OK ? NULL : done->message);
-  json_matrix_and_device(&object, given, work);
-  json_text(&object, "b", given->inputs[1] ? given->inputs[1] : "A*1");
-  json_text(&object, "method", method_name(result->method));
-  json_text(&object, "precond", precond_name(result->precond));
-  json_text(&object, "iteration_dtype", spargel_type_name(result->iteration_type));
-  json_flag(&object, "refined", result->iteration_type != vector_type(work));
-  json_count(&object, "iterations", result->iterations);
-  json_count(&object, "restarts", result->restarts);
-  json_real(&object, "residual", result->residual);
-  json_real(&object, "relative_residual", result->relative_residual);
-  json_real(&object, "tolerance", result->tolerance);
-  json_real(&object, "shift", result->shift);
-  if (result->method == SPARGEL_METHOD_LSMR) {
-    json_real(&object, "normal_residual", result->normal_residual);
-    json_real(&object, "a_norm", result->a_norm);
-    json_real(&object, "condition", result->condition);
+/* Unless QR was asked for by name, LSMR takes over if there can be no factors. */
+static int factorize_first(const arguments *given, job *work, outcome *done) {
+  attempt by_qr;
+  STEP(solve_by_qr(given, work, &by_qr));
+  if (given->by_qr ||
+      (by_qr.status != SPARGEL_OUT_OF_MEMORY && by_qr.status != SPARGEL_UNSUPPORTED)) {
+    keep_qr(work, &by_qr, done);
+    return 0;
   }
-  json_real(&object, "read_seconds", done->read_seconds);
-  json_real(&object, "solve_seconds", done->solve_seconds);
-  json_real(&object, "write_seconds", done->write_seconds);
-  json_text(&object, "output", done->written ? given->output : NULL);
-  json_close(&object);
+  snprintf(done->note, sizeof done->note, "lsmr in place of qr: %s", by_qr.message);
+  iterate(given, work, done);
+  return 0;
+}
+
+/* After the iterations have failed. The x with the smaller residual is kept. */
+static int factorize_next(const arguments *given, job *work, outcome *done) {
+  const spargel_solve_result *first = &done->iterated;
+  attempt by_qr;
+  if (isatty(STDERR_FILENO))
+    fprintf(stderr, "%s did not converge; factorizing\n", method_name(first->method));
+  STEP(solve_by_qr(given, work, &by_qr));
+  if (!has_x(&by_qr) || by_qr.result.residual > first->residual) {
+    snprintf(done->note, sizeof done->note, "qr did not help: %s", by_qr.message);
+    return 0;
+  }
+  snprintf(done->note, sizeof done->note,
+           "qr after %s did not converge in %" PRId64 " iterations: %s", method_name(first->method),
+           first->iterations, done->kept.message);
+  keep_qr(work, &by_qr, done);
+  return 0;
+}
+
+static int solve(const arguments *given, job *work, outcome *done) {
+  bool automatic = given->solve.method == SPARGEL_METHOD_AUTO;
+  bool square = work->shape.rows == work->shape.cols;
+  if (given->by_qr || (automatic && !square && !given->krylov_option))
+    return factorize_first(given, work, done);
+  if (automatic && !square)
+    snprintf(done->note, sizeof done->note, "lsmr in place of qr, which has no --%s",
+             given->krylov_option);
+  iterate(given, work, done);
+  spargel_status status = done->kept.status;
+  bool failed = has_x(&done->kept) && status != SPARGEL_OK && status != SPARGEL_CANCELLED;
+  return failed && square && may_factorize(given) ? factorize_next(given, work, done) : 0;
 }
 
 static int write_history(const arguments *given, const outcome *done) {
-  const spargel_solve_result *result = &done->result;
+  const spargel_solve_result *result = &done->iterated;
   const char *extension = strrchr(given->history, '.');
   history run = {done->history,
                  (result->iterations < LONGEST_HISTORY ? result->iterations : LONGEST_HISTORY) + 1,
@@ -216,7 +193,7 @@ static int write_history(const arguments *given, const outcome *done) {
 }
 
 int run_solve(const arguments *given, job *work) {
-  outcome done = {.result.size = sizeof done.result};
+  outcome done = {0};
   double start = seconds_now();
   STEP(load_system(given, work));
   if (given->history)
@@ -224,22 +201,22 @@ int run_solve(const arguments *given, job *work) {
         host_array(given, work, LONGEST_HISTORY + 1, sizeof *done.history, (void **)&done.history));
   done.read_seconds = seconds_now() - start;
 
-  solve_with_progress(given, work, &done);
+  STEP(solve(given, work, &done));
   done.solve_seconds = seconds_now() - start - done.read_seconds;
-  bool iterated = done.status == SPARGEL_OK || done.status >= SPARGEL_ITERATION_LIMIT;
-  if (!iterated || done.status == SPARGEL_NOT_FINITE)
-    return fail(given, done.status, "%s%s", done.message,
-                done.status == SPARGEL_ZERO_PIVOT ? "; try another --precond" : "");
+  spargel_status status = done.kept.status;
+  if (!has_x(&done.kept))
+    return fail(given, status, "%s%s", done.kept.message,
+                status == SPARGEL_ZERO_PIVOT ? "; try another --precond" : "");
 
   /* Whoever interrupts a run does not expect it to replace a file. */
-  done.written = given->output && done.status != SPARGEL_CANCELLED;
+  done.written = given->output && status != SPARGEL_CANCELLED;
   if (done.written) {
     start = seconds_now();
     CHECK(given, spargel_dense_write(work->context, work->x, output_path(given)));
     done.write_seconds = seconds_now() - start;
   }
-  if (given->history && done.status != SPARGEL_CANCELLED)
+  if (given->history && status != SPARGEL_CANCELLED)
     STEP(write_history(given, &done));
-  (given->json ? print_json : print_text)(given, work, &done);
-  return done.status == SPARGEL_OK ? 0 : EXIT_NOT_CONVERGED;
+  print_outcome(given, work, &done);
+  return status == SPARGEL_OK ? 0 : EXIT_NOT_CONVERGED;
 }

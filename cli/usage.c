@@ -30,6 +30,41 @@ static void print_commands(FILE *stream) {
         stream);
 }
 
+static void print_solver_options(FILE *stream) {
+  fputs("Solver options:\n"
+        "  --method auto|cg|minres|bicgstab|gmres|lsmr|qr\n"
+        "                                auto: QR (least squares) if A is not square, or LSMR\n"
+        "                                if the factors do not fit; otherwise CG or MINRES if\n"
+        "                                A is Hermitian, or BiCGSTAB, and QR if that fails\n"
+        "  --rtol R, --atol A            solved means |b - Ax| <= max(R |b|, A); if neither is\n"
+        "                                given, R is 1e-8, or 1e-5 in single precision\n"
+        "  --mixed-precision             work in single precision, and refine to double\n"
+        "\n"
+        "For the iterative methods:\n"
+        "  --precond auto|none|jacobi|block-jacobi|ilu0|ic0|chebyshev\n"
+        "                                auto: Jacobi unless the diagonal has a zero\n"
+        "  --restart N                   GMRES's iterations between restarts; default: 30\n"
+        "  --damping D                   LSMR minimizes |b - Ax|^2 + D^2 |x|^2\n"
+        "  --block-size N                of block-jacobi; default: 4, or that of --format\n"
+        "  --degree N                    of chebyshev; default: 4\n"
+        "  --multicolor                  order ilu0 or ic0 by colours: quicker on a GPU\n"
+        "  --maxiter N                   default: 10 times the shorter side, at least 10000;\n"
+        "                                if it is given, auto does not go on to QR\n"
+        "  --x0 FILE                     the initial guess\n"
+        "  --history FILE                each iteration's residual, as CSV; or a plot, for .svg\n"
+        "\n"
+        "For QR:\n"
+        "  --ordering auto|colamd|metis|natural    of the columns\n"
+        "  --rank-tol T                  a column is dependent if the earlier ones leave at most\n"
+        "                                this share of it; default: from A's size and precision\n"
+        "  --basic                       if A is wide, a sparse x in place of the shortest\n"
+        "  --discard-q                   keep R alone, to save memory\n"
+        "  --no-scaling                  do not equilibrate A\n"
+        "  --memory-limit BYTES          such as 4e9; default: all that the device has\n"
+        "\n",
+        stream);
+}
+
 void print_usage(FILE *stream) {
   print_commands(stream);
   fputs("Extraction options, for the dense block A[I, J] of each set I:\n"
@@ -40,26 +75,10 @@ void print_usage(FILE *stream) {
         "  --compare gt|ge|lt|le|ne      how it passes; default: gt, value > T\n"
         "  --to text|values|bytes|bits   the last three are raw binary; default: text\n"
         "  --shapes FILE                 each block's shape and byte offset, as CSV\n"
-        "\n"
-        "Solver options:\n"
-        "  --method auto|cg|minres|bicgstab|gmres|lsmr\n"
-        "                                auto: LSMR (least squares) if A is not square, CG or\n"
-        "                                MINRES if it is Hermitian, and otherwise BiCGSTAB\n"
-        "  --precond auto|none|jacobi|block-jacobi|ilu0|ic0|chebyshev\n"
-        "                                auto: Jacobi unless the diagonal has a zero\n"
-        "  --restart N                   GMRES's iterations between restarts; default: 30\n"
-        "  --damping D                   LSMR minimizes |b - Ax|^2 + D^2 |x|^2\n"
-        "  --block-size N                of block-jacobi; default: 4, or that of --format\n"
-        "  --degree N                    of chebyshev; default: 4\n"
-        "  --multicolor                  order ilu0 or ic0 by colours: quicker on a GPU\n"
-        "  --rtol R, --atol A            stop at |b - Ax| <= max(R |b|, A); if neither is\n"
-        "                                given, R is 1e-8, or 1e-5 in single precision\n"
-        "  --maxiter N                   default: 10 times the shorter side, at least 10000\n"
-        "  --x0 FILE                     the initial guess\n"
-        "  --mixed-precision             iterate in single precision, and refine to double\n"
-        "  --history FILE                each iteration's residual, as CSV; or a plot, for .svg\n"
-        "\n"
-        "Other options:\n"
+        "\n",
+        stream);
+  print_solver_options(stream);
+  fputs("Other options:\n"
         "  --op none|transpose|conjugate-transpose|conjugate    use op(A); for sddmm, op(Y)\n"
         "  --alpha a, --beta b           add gives a A + b B; default: 1\n"
         "                                sddmm gives a X Y + b PATTERN; default: 1 and 0\n"

@@ -67,6 +67,7 @@ def test_single_precision_iterations_give_ten_digits_and_say_so(matrices, name):
 def test_a_system_beyond_single_precision_is_named():
     scipy.io.mmwrite("A.mtx", scipy.linalg.hilbert(9))
     scipy.io.mmwrite("b.mtx", (-1.0) ** np.arange(9)[:, None])
-    text = spargel("solve", "A.mtx", "b.mtx", *ON_VULKAN, env=APPLE, status=1).stdout
+    words = ("solve", "A.mtx", "b.mtx", "--maxiter", 10000)  # which keeps QR out of it
+    text = spargel(*words, *ON_VULKAN, env=APPLE, status=1).stdout
     assert "f32 iterations on the device, refined in f64 on the host" in text
     assert "too ill-conditioned" in text

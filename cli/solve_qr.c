@@ -1,0 +1,83 @@
+/* spargel solve, by a QR factorization */
+#include <math.h>
+
+#include "report.h"
+#include "solve.h"
+
+/* Finds |b|, and makes b a column: to the factorization, a row is many right-hand sides. */
+static int prepare_vectors(const arguments *given, job *work, double *b_norm) {
+  spargel_type type = vector_type(work);
+  int64_t rows = work->shape.rows;
+  void *values;
+  STEP(host_array(given, work, rows, spargel_type_size(type), &values));
+  CHECK(given, spargel_dense_download(work->context, work->b, values));
+  *b_norm = 0;
+  for (int64_t i = 0; i < rows * (is_complex(type) ? 2 : 1); i++)
+    *b_norm = hypot(*b_norm, is_double(type) ? ((double *)values)[i] : ((float *)values)[i]);
+  spargel_dense_destroy(work->b);
+  work->b = NULL;
+  CHECK(given, spargel_vector_create(work->context, type, rows, values, &work->b));
+  CHECK(given, spargel_vector_create(work->context, type, work->shape.cols, NULL, &work->other_x));
+  return 0;
+}
+
+static void factorize_and_solve(const arguments *given, job *work, attempt *tried) {
+  spargel_qr_options options = given->qr;
+  options.type = vector_type(work);
+  options.flags |= given->solve.flags & SPARGEL_MIXED_PRECISION ? SPARGEL_QR_MIXED_PRECISION : 0;
+  spargel_qr *qr = NULL;
+  double start = seconds_now();
+  spargel_status status = spargel_qr_analyze(work->context, work->A, &options, &qr);
+  tried->analyze_seconds = seconds_now() - start;
+  if (status == SPARGEL_OK)
+    status = spargel_qr_factorize(qr);
+  tried->factorize_seconds = seconds_now() - start - tried->analyze_seconds;
+  if (status == SPARGEL_OK)
+    status = spargel_qr_describe(qr, &tried->factors);
+  if (status == SPARGEL_OK)
+    status = spargel_qr_solve(qr, SPARGEL_OP_NONE, work->b, work->other_x, &tried->accuracy);
+  tried->status = status;
+  if (status != SPARGEL_OK)
+    snprintf(tried->message, sizeof tried->message, "%s", spargel_last_error());
+  spargel_qr_destroy(qr);
+}
+
+/* The library accepts any least-squares solution, but a square system must meet the tolerance as it
+ * would with another method. Others are held to LSMR's tests only if a tolerance was given. */
+static void judge(const arguments *given, const job *work, attempt *tried) {
+  const spargel_qr_result *found = &tried->accuracy;
+  bool square = work->shape.rows == work->shape.cols;
+  bool asked = given->solve.rtol > 0 || given->solve.atol > 0;
+  double usual = is_double(vector_type(work)) ? 1e-8 : 1e-5;
+  double rtol = asked ? given->solve.rtol : usual;
+  double goal = tried->result.tolerance = fmax(rtol * tried->result.b_norm, given->solve.atol);
+  double normal_goal = (rtol > 0 ? rtol : usual) * found->a_norm * found->residual;
+  if (tried->status != SPARGEL_OK || found->residual <= goal ||
+      (!square && (!asked || found->normal_residual <= normal_goal)))
+    return;
+  tried->status = SPARGEL_STAGNATION;
+  if (square && tried->factors.rank < work->shape.cols)
+    snprintf(tried->message, sizeof tried->message,
+             "A is singular in %s (rank %" PRId64 " of %" PRId64 ") and b is not in its range; x "
+             "is a least-squares solution",
+             spargel_type_name(tried->factors.factor_type), tried->factors.rank, work->shape.cols);
+  else
+    snprintf(tried->message, sizeof tried->message,
+             "the residual is above the tolerance of %.2e, though the backward error is %.2e: A is "
+             "too ill-conditioned for that tolerance in %s",
+             goal, found->backward_error, spargel_type_name(vector_type(work)));
+}
+
+int solve_by_qr(const arguments *given, job *work, attempt *tried) {
+  *tried = (attempt){.by_qr = true,
+                     .result.precond = SPARGEL_PRECOND_NONE,
+                     .factors.size = sizeof tried->factors,
+                     .accuracy.size = sizeof tried->accuracy};
+  STEP(prepare_vectors(given, work, &tried->result.b_norm));
+  factorize_and_solve(given, work, tried);
+  tried->result.iteration_type = tried->factors.factor_type;
+  tried->result.residual = tried->accuracy.residual;
+  tried->result.relative_residual = tried->accuracy.relative_residual;
+  judge(given, work, tried);
+  return 0;
+}
