@@ -43,10 +43,18 @@ class ProductFlag(IntFlag):
     CALLERS_WORKSPACE = 8
 
 
+class QrFlag(IntFlag):
+    DISCARD_Q = 1
+    BASIC = 2
+    NO_SCALING = 4
+    MIXED_PRECISION = 8
+
+
 ALGORITHMS = {"auto": 0, "lane-group": 2, "balanced": 3, "packed": 4, "tiled": 5, "two-of-four": 6}
 BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2, "vulkan": 3}
 FORMATS = {"csr": 1, "coo": 2, "csc": 3, "bsr": 4}
 METHODS = {"auto": 0, "cg": 1, "bicgstab": 2, "gmres": 3, "minres": 4, "lsmr": 5}
+ORDERINGS = {"auto": 0, "colamd": 1, "metis": 2, "natural": 3, "given": 4}
 PRECONDS = {
     "auto": 0,
     "none": 1,
@@ -247,6 +255,34 @@ class TrisolveOptions(Sized):
     _fields_ = _fields((c_int, "op type"), (c_uint64, "flags"), (c_int64, "columns"))
 
 
+class QrOptions(Sized):
+    _fields_ = _fields(
+        (c_int, "type ordering"),
+        (c_void_p, "permutation"),
+        (c_uint64, "flags"),
+        (c_double, "tolerance"),
+        (c_int64, "max_refinements memory_limit"),
+    )
+
+
+class QrInfo(Sized):
+    _fields_ = _fields(
+        (c_int64, "rows cols"),
+        (c_int, "adjoint rows_scaled ordering factor_type"),
+        (c_int64, "singletons fronts r_entries q_entries"),
+        (c_double, "flops"),
+        (c_int64, "peak_bytes rank"),
+        (c_double, "tolerance"),
+    )
+
+
+class QrResult(Sized):
+    _fields_ = _fields(
+        (c_int64, "refinements"),
+        (c_double, "residual relative_residual normal_residual a_norm backward_error"),
+    )
+
+
 class ReadOptions(Sized):
     _fields_ = _fields((c_int, "value_type index_type"))
 
@@ -349,6 +385,14 @@ def _arguments() -> dict[str, list[Any]]:
         "solver_update_values": [any_],
         "trisolve_plan": [any_, any_, POINTER(TrisolveOptions), out],
         "trisolve_run": [any_] * 3,
+        "qr_create": [any_, any_, POINTER(QrOptions), out],
+        "qr_factorize": [any_],
+        "qr_describe": [any_, POINTER(QrInfo)],
+        "qr_solve": [any_, c_int, any_, any_, POINTER(QrResult)],
+        "qr_apply_q": [any_, c_int, any_, any_],
+        "qr_r": [any_, out],
+        "qr_permutation": [any_, any_],
+        "qr_row_scale": [any_, any_],
         "read": [any_, c_char_p, POINTER(ReadOptions), out, out],
         "matrix_write": [any_, any_, c_char_p],
         "dense_write": [any_, any_, c_char_p],
@@ -358,7 +402,7 @@ def _arguments() -> dict[str, list[Any]]:
 def _declare() -> None:
     for name, kinds in _arguments().items():
         getattr(lib, f"spargel_{name}").argtypes = kinds
-    for kind in ("context", "dense", "matrix", "plan", "solver"):
+    for kind in ("context", "dense", "matrix", "plan", "solver", "qr"):
         destroy = getattr(lib, f"spargel_{kind}_destroy")
         destroy.argtypes, destroy.restype = [c_void_p], None
     for name in ("version", "last_error"):

@@ -1,4 +1,4 @@
-"""Iterative and triangular solvers. They release the GIL, and Ctrl-C stops the iterative ones."""
+"""Iterative, direct and triangular solvers. They release the GIL; Ctrl-C stops iterative ones."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,20 +9,27 @@ from . import _solve
 from ._arrays import as_array, like_original
 from ._like_scipy import bicgstab, cg, gmres, lsmr, minres
 from ._operators import System, as_matrix, as_preconditioner, as_system, is_operator
+from ._qr import QR, QRInfo, QRResult, lstsq, qr, spsolve
 from ._settings import Settings, as_options, checked_settings, count, showing
 from ._solve import Job, SolveResult
 from ._storage import Storage
 from ._triangular import spsolve_triangular
 
 __all__ = [
+    "QR",
+    "QRInfo",
+    "QRResult",
     "SolveResult",
     "Solver",
     "bicgstab",
     "cg",
     "gmres",
     "lsmr",
+    "lstsq",
     "minres",
+    "qr",
     "solve",
+    "spsolve",
     "spsolve_triangular",
 ]
 

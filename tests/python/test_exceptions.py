@@ -129,6 +129,7 @@ def test_the_binding_has_the_headers_structs():
         (_c.BACKENDS, "BACKEND_"),
         (_c.FORMATS, ""),
         (_c.METHODS, "METHOD_"),
+        (_c.ORDERINGS, "ORDERING_"),
         (_c.PRECONDS, "PRECOND_"),
     ):
         checks += [
@@ -139,6 +140,7 @@ def test_the_binding_has_the_headers_structs():
         (_c.Op, "OP_"),
         (_c.Feature, "FEATURE_"),
         (_c.ProductFlag, ""),
+        (_c.QrFlag, "QR_"),
     ):
         checks += [f"SPARGEL_{prefix}{member.name} == {member.value}" for member in names]
     asserts = "".join(f'_Static_assert({check}, "");\n' for check in checks)
