@@ -5,13 +5,13 @@ matrix, pass `values`: a tensor that takes the place of `A.data`. That is faster
 """
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from . import _build, _matmul, _sddmm, _solve, _spmm
+from . import _build, _matmul, _qr, _sddmm, _solve, _spmm
 from ._arrays import as_array, is_sparse, is_torch
 from ._c import ALGORITHMS, Op
 from ._device import open_device
@@ -21,7 +21,7 @@ from ._spmm import DEFAULTS, Options
 from ._storage import Storage
 from ._view import from_storage
 
-__all__ = ["matmul", "sddmm", "solve"]
+__all__ = ["lstsq", "matmul", "sddmm", "solve", "spsolve"]
 
 _ADJOINT = {
     Op.NONE: Op.CONJUGATE_TRANSPOSE,
@@ -175,6 +175,50 @@ class _Solution(torch.autograd.Function):
         return None, None, of_values, _fit(adjoint, ctx.like_b), None
 
 
+class _Inverse(NamedTuple):
+    """The pseudo-inverse of op(A) at full rank, through the factors of op(A) or of its adjoint."""
+
+    A: Storage
+    op: Op
+    factors: _qr.QR
+    is_adjoint: bool = False
+
+    @property
+    def H(self) -> "_Inverse":
+        return self._replace(op=_ADJOINT[self.op], is_adjoint=not self.is_adjoint)
+
+    def times(self, values: Tensor | None, b: Tensor) -> Tensor:
+        """`values` are those that were factorized, and only carry the gradient."""
+        return _apply(_LeastSquares, self, values, b)
+
+
+class _LeastSquares(torch.autograd.Function):
+    """Full rank leaves at most two of the three terms in the derivative of a pseudo-inverse."""
+
+    @staticmethod
+    def forward(ctx: Any, inverse: _Inverse, values: Tensor | None, b: Tensor) -> Any:
+        x = inverse.factors.solve(b.detach(), "H" if inverse.is_adjoint else "N").detach()
+        ctx.save_for_backward(values, b, x)
+        ctx.inverse = inverse
+        return x
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> Any:
+        (gradient,), (values, b, x), inverse = gradients, ctx.saved_tensors, ctx.inverse
+        of_b = inverse.H.times(values, gradient)
+        if not ctx.needs_input_grad[1]:
+            return None, None, _fit(of_b, b)
+        A, left, right = _able_to_multiply(inverse.A, x), [-of_b], [x]
+        if len(b) > len(x):  # the residual turns with A's range
+            left.append(b - _multiply(A, inverse.op, x, values, DEFAULTS))
+            right.append(inverse.times(values, of_b))
+        elif len(b) < len(x):  # x stays at right angles to A's null space
+            left.append(inverse.H.times(values, x))
+            right.append(gradient - _multiply(A, inverse.H.op, of_b, values, DEFAULTS))
+        factors = torch.cat(left, 1), torch.cat(right, 1)
+        return None, _values_gradient(A, inverse.op, values, *factors, DEFAULTS), _fit(of_b, b)
+
+
 def _apply(function: Any, *arguments: Any) -> Tensor:
     result: Tensor = function.apply(*arguments)
     return result
@@ -223,6 +267,14 @@ def _operands(A: Any, dense: Any, values: Tensor | None) -> tuple[sparray, Tenso
     return _matrix(A), values
 
 
+def _system(A: Any, b: Any, values: Tensor | None) -> tuple[Storage, Op, Tensor | None]:
+    matrix, values = _operands(A, b, values)
+    if values is not None and values.numel() != matrix.nnz:
+        raise ValueError(f"values must be a tensor of {matrix.nnz} elements, like A.data")
+    flat = None if values is None else values.flatten()
+    return matrix._storage, matrix._op(transposed=False), flat
+
+
 def matmul(A: Any, x: Any, values: Tensor | None = None, **options: Any) -> Tensor:
     """A @ x, as spargel.matmul and with its options. The sparse one may come second."""
     from_left = is_sparse(x) and not is_sparse(A)
@@ -257,10 +309,7 @@ def solve(
     The backward pass is one more solve, with the adjoint. A solve that does not converge raises
     numpy.linalg.LinAlgError.
     """
-    matrix, values = _operands(A, b, values)
-    storage, op = matrix._storage, matrix._op(transposed=False)
-    if values is not None and values.numel() != storage.entries:
-        raise ValueError(f"values must be a tensor of {storage.entries} elements, like A.data")
+    storage, op, values = _system(A, b, values)
     if storage.shape[0] != storage.shape[1]:
         raise ValueError(f"the matrix must be square, but has shape {storage.shape}")
     if method == "lsmr" or not isinstance(precond, str):
@@ -268,5 +317,32 @@ def solve(
     settings = checked_settings(
         rtol, atol, maxiter, method=method, precond=precond, mixed_precision=mixed_precision
     )
-    flat = None if values is None else values.flatten()
-    return _apply(_Solution, storage, op, flat, b, settings)
+    return _apply(_Solution, storage, op, values, b, settings)
+
+
+def _by_qr(A: Any, b: Tensor, values: Tensor | None, square: bool, options: Any) -> Tensor:
+    storage, op, values = _system(A, b, values)
+    if options.get("basic"):
+        raise ValueError("a basic solution cannot be differentiated")
+    with storage.device.context.lock:
+        matrix = from_storage(_with_values(storage, values).convert("csr", op))
+    factors = _qr.factors_for(matrix, b, options, square=square)
+    _qr.require_full_rank(factors, "x has no gradient")
+    x = _Inverse(storage, op, factors).times(values, b if b.ndim == 2 else b[:, None])
+    return x if b.ndim == 2 else x[:, 0]
+
+
+def spsolve(A: Any, b: Tensor, values: Tensor | None = None, **options: Any) -> Tensor:
+    """x with A x = b for a square A, as linalg.spsolve and with its options.
+
+    The backward pass uses the same factors. A singular A raises numpy.linalg.LinAlgError.
+    """
+    return _by_qr(A, b, values, True, options)
+
+
+def lstsq(A: Any, b: Tensor, values: Tensor | None = None, **options: Any) -> Tensor:
+    """The shortest x that minimizes |b - A x|, as linalg.lstsq and with its options but `basic`.
+
+    The backward pass uses the same factors. Less than full rank raises numpy.linalg.LinAlgError.
+    """
+    return _by_qr(A, b, values, False, options)

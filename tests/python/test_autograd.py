@@ -165,3 +165,46 @@ def test_a_product_can_be_changed_in_place(backend):
     matrix, x = system("csr", REAL), leaf(np.ones((4, 2)), backend)
     (ours(matrix, backend) @ x).mul_(3).sum().backward()
     assert np.allclose(x.grad.cpu(), 3 * matrix.sum(0)[:, None])
+
+
+@pytest.mark.parametrize(
+    ("cols", "format", "of_A", "of_b", "width", "transposed"),
+    [
+        (4, "csr", REAL, REAL, (), False),
+        (4, "bsr", COMPLEX, REAL, (2,), False),
+        (2, "csc", REAL, REAL, (2,), False),
+        (6, "csr", COMPLEX, COMPLEX, (), True),
+        (6, "coo", REAL, COMPLEX, (), False),
+        (2, "csr", COMPLEX, COMPLEX, (2,), True),
+    ],
+)
+def test_gradients_of_direct_solves_match_finite_differences(
+    backend, cols, format, of_A, of_b, width, transposed
+):
+    A = ours(system(format, of_A, cols), backend)
+    A = A.T if transposed else A
+    function = spargel.torch.spsolve if cols == 4 else spargel.torch.lstsq
+    b = values(np.random.default_rng(3), (A.shape[0], *width), of_b)
+    inputs = leaf(b, backend), leaf(A.data, backend)
+    x = function(A, *inputs).numpy(force=True)
+    assert np.allclose(x, np.linalg.lstsq(A.toarray(), b)[0], rtol=0, atol=1e-13)
+    check_twice(lambda b, data: function(A, b, data), *inputs)
+
+
+def test_the_backward_pass_of_lstsq_uses_the_factors_of_the_forward_one(backend):
+    matrix, b = system("csr", REAL, 2), leaf(np.ones(4), backend)
+    A = ours(matrix, backend)
+    x = spargel.torch.lstsq(A, b)
+    A *= 2
+    x.sum().backward()
+    assert np.allclose(b.grad.cpu(), np.linalg.pinv(matrix.toarray()).sum(0))
+
+
+def test_direct_solves_refuse_what_has_no_gradient(backend):
+    A, b = ours(system("csr", REAL, 6), backend), leaf(np.ones(4), backend)
+    with pytest.raises(np.linalg.LinAlgError, match=r"rank deficient .* 0 of 4"):
+        spargel.torch.lstsq(A, b, leaf(0 * A.data, backend))
+    with pytest.raises(ValueError, match="basic"):
+        spargel.torch.lstsq(A, b, basic=True)
+    with pytest.raises(ValueError, match="square"):
+        spargel.torch.spsolve(A, b)
