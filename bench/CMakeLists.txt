@@ -9,9 +9,9 @@ endif()
 if(SPARGEL_WITH_CUDA)
   target_sources(spargel-bench PRIVATE peers/cusparse_peer.c peers/cusparse_trisolve.c peers/cusparse_spgemm.c
                                        peers/cusparse_krylov.c peers/scalar_steps.cu peers/cusparse_spmm.c
-                                       peers/cublas_gemm.c peers/contest.c)
+                                       peers/cublas_gemm.c peers/contest.c peers/cusolver_qr.c)
   target_compile_definitions(spargel-bench PRIVATE BENCH_WITH_CUDA)
-  target_link_libraries(spargel-bench PRIVATE CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++)
+  target_link_libraries(spargel-bench PRIVATE CUDA::cusolver CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++)
 endif()
 
 # On request, since Eigen is compiled for this very machine. CMAKE_PREFIX_PATH finds MKL.

@@ -1,5 +1,5 @@
 /* spargel-bench. It uses the public header alone, and ends the program at any failure but a fault
- * in a product of matrices. */
+ * in a product of matrices or in a QR solve. */
 #ifndef BENCH_H
 #define BENCH_H
 
@@ -11,7 +11,7 @@
 
 #include <spargel.h>
 
-enum { MOST_CHOICES = 7 };
+enum { MOST_CHOICES = 7, PATH_BYTES = 4096 };
 
 typedef struct {
   int count, items[MOST_CHOICES];
@@ -25,6 +25,8 @@ typedef struct bench {
   spargel_type types[MOST_CHOICES + 1]; /* ends with 0 */
   const struct bench *twin; /* for a Vulkan device that CUDA has too: the same GPU through that */
   choices named_types, columns, orders, algorithms; /* empty unless the command line has them */
+  choices orderings, reorderings;                   /* likewise: for Spargel's QR, and cuSOLVER's */
+  int repeats;                                      /* of a QR solve */
   bool no_peers;
 } bench;
 
@@ -46,6 +48,10 @@ void report_fault(const char *format, ...) __attribute__((format(printf, 1, 2)))
 int find_name(const char *word, const char *(*name_of)(int));
 const char *order_name(int order);
 const char *algorithm_name(int algorithm);
+const char *ordering_name(int ordering);
+
+enum { REORDER_NONE, REORDER_RCM, REORDER_AMD, REORDER_METIS }; /* as cuSOLVER numbers them */
+const char *reordering_name(int reordering);
 
 /* A list with commas: of names, or of counts if `name_of` is NULL. */
 choices parse_choices(char *list, const char *(*name_of)(int));
@@ -66,6 +72,10 @@ typedef struct {
 /* Each ends with NULL. */
 extern const char *const large_suite[],
     *const spmm_suite[], *const blocks_suite[], *const sddmm_suite[], *const two_of_four_suite[];
+extern const char *const qr_suite[], *const cusolver_suite[];
+
+/* The file for `name` in $SPARGEL_MATRICES, written to `path`; or else `name` itself. */
+const char *locate_matrix(const char *name, char path[PATH_BYTES]);
 
 /* A matrix of the suite or in $SPARGEL_MATRICES by its name, or any file. */
 host_matrix load_matrix(const bench *run, const char *name);
@@ -166,5 +176,8 @@ void bench_mixed(const bench *run, const char *path);
 void bench_precond(const bench *run, const char *path);
 void bench_iteration(const bench *run, const char *path);
 void bench_trisolve(const bench *run, const char *name);
+void bench_qr(const bench *run, const char *name);
+void bench_qr_cusolver(const bench *run, const char *name); /* only in a build with CUDA */
+void bench_qr_dump(const bench *run, const char *name);
 
 #endif

@@ -1,4 +1,4 @@
-/* The options that choose cases of the products of matrices. */
+/* The options that choose cases of the products of matrices and of QR. */
 #include <string.h>
 
 #include "bench.h"
@@ -13,6 +13,19 @@ const char *algorithm_name(int algorithm) {
       [SPARGEL_ALGORITHM_BALANCED] = "balanced", [SPARGEL_ALGORITHM_PACKED] = "packed",
       [SPARGEL_ALGORITHM_TILED] = "tiled",       [SPARGEL_ALGORITHM_TWO_OF_FOUR] = "two-of-four"};
   return algorithm <= SPARGEL_ALGORITHM_TWO_OF_FOUR ? names[algorithm] : NULL;
+}
+
+const char *ordering_name(int ordering) {
+  static const char *const names[] = {[SPARGEL_ORDERING_AUTO] = "auto",
+                                      [SPARGEL_ORDERING_COLAMD] = "colamd",
+                                      [SPARGEL_ORDERING_METIS] = "metis",
+                                      [SPARGEL_ORDERING_NATURAL] = "natural"};
+  return ordering <= SPARGEL_ORDERING_NATURAL ? names[ordering] : NULL;
+}
+
+const char *reordering_name(int reordering) {
+  static const char *const names[] = {"none", "rcm", "amd", "metis"};
+  return reordering <= REORDER_METIS ? names[reordering] : NULL;
 }
 
 static int parse_count(const char *word) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "operands.h"
+#include "qr_system.h"
 
 static const char usage[] =
     "usage: spargel-bench BENCHMARK[,BENCHMARK...] [MATRIX...] [options]\n"
@@ -11,6 +12,8 @@ static const char usage[] =
     "                extract, spgemm; the products of matrices spmm, blocks, sddmm and\n"
     "                two-of-four; or, for files and gallery: problems only, solve, mixed,\n"
     "                precond or iteration. dump only writes MATRIX.raw, for Python.\n"
+    "                qr solves by QR, and qr-cusolver by cuSOLVER's; qr-dump only writes\n"
+    "                MATRIX.qr, for spqr-bench.\n"
     "  MATRIX        a Matrix Market file, a gallery: problem, the name of a matrix in\n"
     "                $SPARGEL_MATRICES, or one of the suite: grid5, grid27, mesh, elastic,\n"
     "                rmat, uniform, circuit (the default is these seven), rmat-SCALE,\n"
@@ -26,7 +29,13 @@ static const char usage[] =
     "  --columns LIST     columns of B; for sddmm, inner sizes\n"
     "  --orders LIST      of B and C, except for sddmm: row, column\n"
     "  --algorithms LIST  for spmm and blocks: auto, lane-group, balanced, tiled, packed\n"
-    "  --no-peers         time Spargel alone\n";
+    "  --no-peers         time Spargel alone\n"
+    "\n"
+    "QR is in f64, on real matrices: by default gallery:poisson3d:30 and, except for\n"
+    "qr-cusolver, gallery:poisson3d:40, grad3d and grad2d.\n"
+    "  --orderings LIST    for qr: auto (the default), colamd, metis, natural\n"
+    "  --reorderings LIST  for qr-cusolver: none, rcm, amd, metis; the last two by default\n"
+    "  --repeats N         take the median of this many solves, 3 by default\n";
 
 static const struct {
   const char *name;
@@ -51,6 +60,11 @@ static const struct {
                   {"blocks", bench_blocks, NULL, blocks_suite},
                   {"sddmm", bench_sddmm, NULL, sddmm_suite},
                   {"two-of-four", NULL, bench_two_of_four, two_of_four_suite},
+                  {"qr", NULL, bench_qr, qr_suite},
+#ifdef BENCH_WITH_CUDA
+                  {"qr-cusolver", NULL, bench_qr_cusolver, cusolver_suite},
+#endif
+                  {"qr-dump", NULL, bench_qr_dump, qr_suite},
                   {"dump", bench_dump, NULL}};
 
 enum { BENCHMARKS = sizeof benchmarks / sizeof *benchmarks, MOST_NAMES = 32 };
@@ -118,12 +132,19 @@ static void parse_types(char *list, bench *run) {
 /* Returns the path for JSON, or NULL. */
 static const char *parse_options(int count, char **words, bench *run,
                                  spargel_context_options *device) {
-  static const struct option options[] = {
-      {"scale", required_argument, NULL, 's'},   {"types", required_argument, NULL, 't'},
-      {"backend", required_argument, NULL, 'b'}, {"threads", required_argument, NULL, 'n'},
-      {"json", required_argument, NULL, 'j'},    {"columns", required_argument, NULL, 'c'},
-      {"orders", required_argument, NULL, 'o'},  {"algorithms", required_argument, NULL, 'a'},
-      {"no-peers", no_argument, NULL, 'p'},      {NULL, 0, NULL, 0}};
+  static const struct option options[] = {{"scale", required_argument, NULL, 's'},
+                                          {"types", required_argument, NULL, 't'},
+                                          {"backend", required_argument, NULL, 'b'},
+                                          {"threads", required_argument, NULL, 'n'},
+                                          {"json", required_argument, NULL, 'j'},
+                                          {"columns", required_argument, NULL, 'c'},
+                                          {"orders", required_argument, NULL, 'o'},
+                                          {"algorithms", required_argument, NULL, 'a'},
+                                          {"no-peers", no_argument, NULL, 'p'},
+                                          {"orderings", required_argument, NULL, 'g'},
+                                          {"reorderings", required_argument, NULL, 'e'},
+                                          {"repeats", required_argument, NULL, 'r'},
+                                          {NULL, 0, NULL, 0}};
   const char *json = NULL;
   for (int letter; (letter = getopt_long(count, words, "", options, NULL)) != -1;) {
     if (letter == 's')
@@ -144,6 +165,12 @@ static const char *parse_options(int count, char **words, bench *run,
       run->algorithms = parse_choices(optarg, algorithm_name);
     else if (letter == 'p')
       run->no_peers = true;
+    else if (letter == 'g')
+      run->orderings = parse_choices(optarg, ordering_name);
+    else if (letter == 'e')
+      run->reorderings = parse_choices(optarg, reordering_name);
+    else if (letter == 'r')
+      run->repeats = parse_qr_repeats(optarg);
     else
       die("\n%s", usage);
   }
@@ -206,7 +233,7 @@ static bool open_twin(const bench *run, bench *twin) {
 }
 
 int main(int count, char **words) {
-  bench run = {.device.size = sizeof run.device, .scale = 1}, twin;
+  bench run = {.device.size = sizeof run.device, .scale = 1, .repeats = USUAL_QR_REPEATS}, twin;
   spargel_context_options device = {.size = sizeof device};
   const char *json = parse_options(count, words, &run, &device);
   bool chosen[BENCHMARKS] = {false};

@@ -226,6 +226,14 @@ static spargel_matrix *assemble(const bench *run, positions list) {
   return csr;
 }
 
+const char *locate_matrix(const char *name, char path[PATH_BYTES]) {
+  const char *directory = getenv("SPARGEL_MATRICES");
+  if (!directory || access(name, F_OK) == 0)
+    return name;
+  snprintf(path, PATH_BYTES, "%s/%s.mtx.gz", directory, name);
+  return access(path, F_OK) == 0 ? path : name;
+}
+
 static spargel_matrix *pattern_of(const bench *run, const char *name) {
   positions list = generate(run, name);
   if (list.row_indices)
@@ -237,15 +245,10 @@ static spargel_matrix *pattern_of(const bench *run, const char *name) {
              flat ? scaled(run, 3000, 2) : scaled(run, 128, 3));
     name = grid;
   }
-  char path[4096];
-  const char *directory = getenv("SPARGEL_MATRICES");
-  if (directory && access(name, F_OK) != 0) {
-    snprintf(path, sizeof path, "%s/%s.mtx.gz", directory, name);
-    name = access(path, F_OK) == 0 ? path : name;
-  }
+  char path[PATH_BYTES];
   spargel_read_options options = {.size = sizeof options, .index_type = SPARGEL_I32};
   spargel_matrix *A;
-  MUST(spargel_matrix_read(run->context, name, &options, &A));
+  MUST(spargel_matrix_read(run->context, locate_matrix(name, path), &options, &A));
   return A;
 }
 
