@@ -14,6 +14,19 @@ if(SPARGEL_WITH_CUDA)
   target_link_libraries(spargel-bench PRIVATE CUDA::cusolver CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++)
 endif()
 
+# SuiteSparseQR is under the GPL, so it has a program of its own, which does not link Spargel.
+find_path(SPARGEL_SPQR_HEADERS SuiteSparseQR_C.h PATH_SUFFIXES suitesparse)
+find_library(SPARGEL_SPQR_LIBRARY spqr)
+find_library(SPARGEL_CHOLMOD_LIBRARY cholmod)
+find_library(SPARGEL_SUITESPARSE_LIBRARY suitesparseconfig)
+if(SPARGEL_SPQR_HEADERS AND SPARGEL_SPQR_LIBRARY AND SPARGEL_CHOLMOD_LIBRARY AND SPARGEL_SUITESPARSE_LIBRARY)
+  add_executable(spqr-bench peers/spqr_bench.c qr_system.c)
+  target_include_directories(spqr-bench PRIVATE ../include)
+  target_include_directories(spqr-bench SYSTEM PRIVATE ${SPARGEL_SPQR_HEADERS})
+  target_link_libraries(spqr-bench PRIVATE ${SPARGEL_SPQR_LIBRARY} ${SPARGEL_CHOLMOD_LIBRARY}
+                                           ${SPARGEL_SUITESPARSE_LIBRARY} ${CMAKE_DL_LIBS} m)
+endif()
+
 # On request, since Eigen is compiled for this very machine. CMAKE_PREFIX_PATH finds MKL.
 option(SPARGEL_CPU_PEERS "Benchmark against MKL and Eigen" OFF)
 if(SPARGEL_CPU_PEERS)
