@@ -7,6 +7,7 @@ With --check, it changes nothing and fails if they are out of date.
 import json
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -20,12 +21,13 @@ Row = dict[str, Any]
 
 @dataclass
 class Table:
-    results: str  # a file in docs/results
+    results: str  # a file in docs/results, or a pattern for several
     benchmark: str
     columns: dict[str, str]  # headings by key; those that begin with "vs_" are summarized
     chart: str = ""  # the title of a chart of "vs_fastest"
     group: str = ".*"  # a pattern that the group of a row must match
     cusparselt: str = ""  # a file with cuSPARSELt's times for the same cases
+    complete: Callable[[list[Row]], None] | None = None  # adds what other files hold
 
 
 CASE = {"matrix": "Matrix", "type": "Type"}
@@ -165,6 +167,77 @@ TWO_OF_FOUR = {
     "vs_cusparselt": "Ratio",
     **PLAN,
 }
+QR_CASE = {"matrix": "Matrix", "ordering": "Ordering"}
+QR_STAGES = {
+    "analysis_ms": "Analysis",
+    "numeric_ms": "Numeric",
+    "solve_ms": "Solve",
+    "whole_ms": "Whole",
+}
+QR_RATIOS = {
+    **QR_CASE,
+    "numeric_ms": "Numeric",
+    "spqr_numeric_ms": "SuiteSparseQR's",
+    "vs_spqr_numeric": "Ratio",
+    "whole_ms": "Whole",
+    "spqr_whole_ms": "SuiteSparseQR's",
+    "vs_spqr_whole": "Ratio",
+}
+QR_SIZES = {"r_thousands": "Entries in R, thousands", "gflop": "Gflop", "peak_mb": "Peak, MB"}
+QR_SPEED = {"refactor_ms": "Refactorization", "gflop_per_s": "Gflop/s"}
+QR_REFINED = {"factors": "Factors", "refinements": "Refinements", "error": "Error"}
+
+
+def read(name: str) -> list[Row]:
+    paths = sorted((DOCS / "results").glob(f"{name}.json"))
+    if not paths:
+        print(f"{DOCS / 'results' / name}.json is missing", file=sys.stderr)
+    files = [json.loads(path.read_text()) for path in paths]
+    return [{"threads": file.get("threads"), **row} for file in files for row in file["results"]]
+
+
+def add_qr_sizes(rows: list[Row]) -> None:
+    for row in rows:
+        row.update(
+            r_thousands=row["r_entries"] / 1e3,
+            gflop=row["flops"] / 1e9,
+            peak_mb=row["peak_bytes"] / 1e6,
+        )
+
+
+def add_least(rows: list[Row], theirs: list[Row], peer: str, key: str, *alike: str) -> None:
+    """Sets each row against the peer's least `key` on that matrix, among runs that are `alike`."""
+
+    def case(row: Row) -> list[str]:
+        return [row["matrix"].removesuffix(".mtx.gz"), *(row[name] for name in alike)]
+
+    for row in rows:
+        least = min((other[key] for other in theirs if case(other) == case(row)), default=None)
+        row[f"{peer}_{key}"] = least
+        row[f"vs_{peer}_{key.removesuffix('_ms')}"] = least and least / row[key]
+
+
+def add_spqr(rows: list[Row], *alike: str) -> None:
+    theirs = read("qr-spqr*")
+    add_qr_sizes(rows + theirs)
+    for key in ("numeric_ms", "whole_ms", "r_thousands"):
+        add_least(rows, theirs, "spqr", key, *alike)
+    add_least(rows, [row for row in theirs if row["ordering"] == "metis"], "metis", "whole_ms")
+
+
+def add_spqr_and_cuda(rows: list[Row]) -> None:
+    add_spqr(rows)
+    add_least(rows, read("qr-cuda"), "cuda", "whole_ms")
+
+
+def add_spargel(rows: list[Row]) -> None:
+    add_least(rows, read("qr-cuda"), "spargel", "whole_ms")
+    for row in rows:
+        row["ratio"] = row["spargel_whole_ms"] and row["whole_ms"] / row["spargel_whole_ms"]
+
+
+def qr(results: str, columns: dict[str, str], complete: Callable[[list[Row]], None]) -> Table:
+    return Table(results, "qr", columns, complete=complete)
 
 
 def products(benchmark: str, columns: dict[str, str], group: str) -> Table:
@@ -258,6 +331,55 @@ TABLES = {
         {**TRISOLVE, "cusparse_us": "cuSPARSE", "vs_cusparse": "Ratio"},
     ),
     "vulkan-trisolve": Table("h100-vulkan-trisolve", "trisolve", TRISOLVE),
+    "qr": qr("qr-cuda", {**QR_RATIOS, "vs_metis_whole": "Ratio to its whole with METIS"}, add_spqr),
+    "qr-stages": qr(
+        "qr-cuda",
+        {**QR_CASE, **QR_STAGES, **QR_SPEED, **QR_SIZES, "error": "Error"},
+        add_qr_sizes,
+    ),
+    "qr-small": qr("qr-small", {**QR_RATIOS, "rank": "Rank", "error": "Error"}, add_spqr),
+    "qr-cusolver": Table(
+        "qr-cusolver",
+        "qr-cusolver",
+        {
+            **QR_CASE,
+            "whole_ms": "cuSOLVER",
+            "error": "Its error",
+            "spargel_whole_ms": "Spargel",
+            "ratio": "Ratio",
+        },
+        complete=add_spargel,
+    ),
+    "qr-vulkan": qr(
+        "qr-vulkan",
+        {
+            **QR_CASE,
+            **QR_STAGES,
+            "error": "Error",
+            "cuda_whole_ms": "Whole on CUDA",
+            "spqr_whole_ms": "SuiteSparseQR's",
+            "vs_spqr_whole": "Ratio",
+        },
+        add_spqr_and_cuda,
+    ),
+    "qr-apple": Table("qr-apple", "qr", {**QR_CASE, **QR_STAGES, **QR_REFINED}),
+    "qr-cpu": qr(
+        "qr-cpu*",
+        {
+            **QR_RATIOS,
+            "r_thousands": "Entries in R, thousands",
+            "spqr_r_thousands": "SuiteSparseQR's",
+            "vs_spqr_r_thousands": "Ratio",
+            "error": "Error",
+        },
+        lambda rows: add_spqr(rows, "ordering"),
+    ),
+    "qr-spqr": Table(
+        "qr-spqr*",
+        "qr-spqr",
+        {**QR_CASE, "threads": "Threads", **QR_STAGES, **QR_SIZES, "error": "Error"},
+        complete=add_qr_sizes,
+    ),
     "cpu-iteration": Table(
         "cpu-iteration",
         "iteration",
@@ -311,14 +433,6 @@ TABLES = {
 }
 
 
-def read(name: str) -> list[Row]:
-    path = DOCS / "results" / f"{name}.json"
-    if not path.exists():
-        print(f"{path} is missing", file=sys.stderr)
-        return []
-    return list(json.loads(path.read_text())["results"])
-
-
 def add_cusparselt(rows: list[Row], theirs: list[Row]) -> None:
     times = {(row["matrix"], row["type"]): row["cusparselt_us"] for row in theirs}
     for row in rows:
@@ -334,6 +448,8 @@ def load(table: Table) -> list[Row]:
     ]
     if table.cusparselt:
         add_cusparselt(rows, read(table.cusparselt))
+    if table.complete and rows:
+        table.complete(rows)
     return rows
 
 
@@ -342,7 +458,7 @@ def cell(key: str, value: str | float | None) -> str:
         return "-"
     if isinstance(value, str):
         return escape(value.removesuffix(".mtx.gz")).replace("|", "\\|")
-    if key.startswith("vs_") or key in ("copy_share", "memory_ratio", "over_cuda"):
+    if key.startswith("vs_") or key in ("copy_share", "memory_ratio", "over_cuda", "ratio"):
         return f"{value:.2f}"
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
