@@ -22,6 +22,7 @@ typedef struct owned {
   spargel_dense *dense;
   spargel_plan *plan;
   spargel_solver *solver;
+  spargel_qr *qr;
   spargel_context *context;
   size_t guarded_first, guarded_end, guarded_total; /* bytes of `dense`, if it has guards */
 } owned;
@@ -57,6 +58,10 @@ spargel_plan **new_plan(void) {
 
 spargel_solver **new_solver(void) {
   return &own()->solver;
+}
+
+spargel_qr **new_qr(void) {
+  return &own()->qr;
 }
 
 spargel_context **new_context(void) {
@@ -96,6 +101,7 @@ void release_all(void) {
     owned *item = all_owned;
     all_owned = item->next;
     intact = (item->guarded_total == 0 || guards_are_intact(item)) && intact;
+    spargel_qr_destroy(item->qr);
     spargel_solver_destroy(item->solver);
     spargel_plan_destroy(item->plan);
     spargel_matrix_destroy(item->matrix);
