@@ -53,6 +53,23 @@ TEST(the_host_reads_and_writes_shared_memory_in_place) {
   assert_memory_equal(values_of(*y), ((float[]){0, -1, 6}), 3 * sizeof(float));
 }
 
+TEST(qr_factorizes_values_that_the_host_changed_in_place) {
+  NEEDS(SPARGEL_FEATURE_HOST_MEMORY);
+  spargel_matrix **A = new_matrix();
+  spargel_dense **x = new_dense();
+  spargel_qr **qr = new_qr();
+  OK(spargel_matrix_read(context, "gallery:poisson1d:2", NULL, A));
+  OK(spargel_vector_create(context, SPARGEL_F64, 2, (double[]){5, 11}, x));
+  OK(spargel_qr_create(context, *A, NULL, qr));
+  OK(spargel_synchronize(context));
+  memcpy(describe(*A).values, (double[]){1, 2, 3, 4}, 4 * sizeof(double));
+  OK(spargel_qr_factorize(*qr));
+  OK(spargel_qr_solve(*qr, SPARGEL_OP_NONE, *x, *x, NULL));
+  OK(spargel_synchronize(context));
+  const double *found = values_of(*x);
+  assert_true(fabs(found[0] - 1) < 1e-13 && fabs(found[1] - 2) < 1e-13);
+}
+
 TEST(aligned_host_arrays_are_wrapped_without_a_copy_or_refused) {
   enum { PAGE = 1 << 16 };
   char *block = host_memory(3, PAGE);

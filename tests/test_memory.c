@@ -1,6 +1,6 @@
 /* Running out of memory, on the device and on the host. */
 #include "products.h"
-#include "systems.h"
+#include "qr.h"
 
 static int64_t until_failure = -1; /* allocations left before one fails; -1 for never */
 static int64_t live_blocks, allocations, live_bytes, peak_bytes;
@@ -328,6 +328,88 @@ TEST(every_allocation_of_a_product_of_matrices_may_fail) {
       fail_each_allocation(step, p);
   }
   end_product();
+}
+
+enum { QR_STEPS = 6 };
+
+static spargel_status take_qr_step(int step, spargel_context *owner, factored *f, spargel_dense *b,
+                                   spargel_dense *x) {
+  spargel_matrix *R = NULL;
+  spargel_status status;
+  switch (step) {
+  case 0:
+    status = spargel_qr_analyze(owner, f->matrix,
+                                SIZED(spargel_qr_options, .ordering = f->info.ordering), &f->qr);
+    assert_true(!f->qr == (status != SPARGEL_OK));
+    return status;
+  case 1:
+    status = spargel_qr_factorize(f->qr);
+    assert_true((describe_qr(f->qr).rank < 0) == (status != SPARGEL_OK));
+    return status;
+  case 2:
+    return spargel_qr_solve(f->qr, SPARGEL_OP_NONE, b, x, NULL);
+  case 3:
+    return spargel_qr_solve(f->qr, SPARGEL_OP_TRANSPOSE, x, b, NULL);
+  case 4:
+    return spargel_qr_apply_q(f->qr, SPARGEL_OP_NONE, b, b);
+  default:
+    status = spargel_qr_r(f->qr, &R);
+    assert_true(!R == (status != SPARGEL_OK));
+    spargel_matrix_destroy(R);
+    return status;
+  }
+}
+
+/* The rank is deficient, so that the transposed solve makes a second factorization. What COLAMD and
+ * METIS take from malloc is out of reach here. */
+TEST(every_allocation_of_a_qr_factorization_may_fail) {
+  for (int trial = 0; trial < (keeps_to_small_cases() ? 1 : 2); trial++) {
+    spargel_type type = trial ? SPARGEL_CF32 : SPARGEL_F64;
+    model A = of_rank(type, 7 - 2 * trial, 5, 4, 2);
+    spargel_context *counted = context_with_allocator();
+    factored f = {wrap_model(&A, (layout){SPARGEL_COO, type, SPARGEL_I32}), A, type,
+                  .info.ordering = SPARGEL_ORDERING_COLAMD + trial};
+    spargel_dense *b = wrap_vector(type, random_values(type, A.rows), A.rows),
+                  *x = wrap_vector(type, random_values(type, A.cols), A.cols);
+    for (int step = 0; step < QR_STEPS; step++) {
+      const number *b_before = download_dense(b), *x_before = download_dense(x);
+      for (int64_t allowed = 0;; allowed++) {
+        until_failure = allowed;
+        spargel_status status = take_qr_step(step, counted, &f, b, x);
+        bool failed_one = until_failure < 0;
+        until_failure = -1;
+        if (!failed_one) {
+          OK(status);
+          break;
+        }
+        FAILS(status, SPARGEL_OUT_OF_MEMORY, "memory");
+        assert_true(step > 0 || live_blocks == 0);
+        assert_near(download_dense(b), b_before, A.rows, 0);
+        assert_near(download_dense(x), x_before, A.cols, 0);
+      }
+    }
+    f.info = describe_qr(f.qr);
+    assert_solves_like_the_reference(&f, SPARGEL_OP_NONE, 1);
+    assert_solves_like_the_reference(&f, SPARGEL_OP_TRANSPOSE, 1);
+    spargel_qr_destroy(f.qr);
+    assert_int_equal(live_blocks, 0);
+  }
+}
+
+TEST(a_qr_factorization_takes_about_the_memory_that_it_predicts) {
+  model A = from_gallery(keeps_to_small_cases() ? "gallery:poisson3d:5" : "gallery:poisson3d:10");
+  spargel_matrix *matrix = wrap_model(&A, csr_of(SPARGEL_F32));
+  for (int discard = 0; discard < 2; discard++) {
+    spargel_qr *qr;
+    OK(spargel_qr_analyze(context_with_allocator(), matrix,
+                          SIZED(spargel_qr_options, .flags = discard * SPARGEL_QR_DISCARD_Q), &qr));
+    int64_t predicted = describe_qr(qr).peak_bytes;
+    peak_bytes = live_bytes;
+    OK(spargel_qr_factorize(qr));
+    OK(spargel_qr_factorize(qr)); /* the old factors must go first */
+    spargel_qr_destroy(qr);
+    assert_in_range(peak_bytes, predicted * 3 / 4, predicted);
+  }
 }
 
 static int64_t bytes_of(const spargel_matrix *matrix) {

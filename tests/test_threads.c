@@ -8,6 +8,7 @@ enum { WORKERS = 4, SIDE = 30, N = SIDE * SIDE };
 typedef struct {
   const spargel_matrix *A;
   const spargel_dense *b;
+  int64_t length;
   int number;
   spargel_status status;
   bool kept_own_message;
@@ -59,6 +60,52 @@ TEST(contexts_on_several_threads_share_a_matrix) {
     assert_memory_equal(workers[i].x, workers[0].x, sizeof workers[i].x);
   }
   assert_true(relative_residual(&reference, b, decode(SPARGEL_F64, workers[0].x, N)) <= 1e-8);
+}
+
+static void *factorize_and_solve(void *data) {
+  worker *self = data;
+  spargel_context *own = NULL;
+  spargel_dense *x = NULL;
+  spargel_qr *qr = NULL;
+  spargel_status status = spargel_context_create(
+      SIZED(spargel_context_options, .backend = backend, .threads = 2), &own);
+  if (status == SPARGEL_OK)
+    status = spargel_vector_create(own, SPARGEL_F64, self->length, NULL, &x);
+  if (status == SPARGEL_OK)
+    status = spargel_qr_create(own, self->A,
+                               SIZED(spargel_qr_options, .ordering = SPARGEL_ORDERING_METIS), &qr);
+  if (status == SPARGEL_OK)
+    status = spargel_qr_solve(qr, SPARGEL_OP_NONE, self->b, x, NULL);
+  self->status = status ? status : spargel_dense_download(own, x, self->x);
+  spargel_qr_destroy(qr);
+  spargel_dense_destroy(x);
+  spargel_context_destroy(own);
+  return NULL;
+}
+
+/* METIS draws from one random generator for the whole process, and BLAS is shared too. */
+TEST(qr_factorizations_on_several_threads_give_the_same_bits) {
+  bool slow = offers(SPARGEL_FEATURE_EMULATED);
+  int count = slow ? 2 : WORKERS;
+  spargel_matrix **A = new_matrix();
+  OK(spargel_matrix_read(context, slow ? "gallery:convection2d:8" : "gallery:convection2d:30", NULL,
+                         A));
+  model reference = download_matrix(*A);
+  const number *b = random_values(SPARGEL_F64, reference.rows);
+  spargel_dense *b_vector = wrap_vector(SPARGEL_F64, b, reference.rows);
+  worker *workers = host_memory(count, sizeof *workers);
+  pthread_t threads[WORKERS];
+  for (int i = 0; i < count; i++) {
+    workers[i] = (worker){.A = *A, .b = b_vector, .length = reference.rows};
+    assert_int_equal(pthread_create(&threads[i], NULL, factorize_and_solve, &workers[i]), 0);
+  }
+  for (int i = 0; i < count; i++)
+    pthread_join(threads[i], NULL);
+  for (int i = 0; i < count; i++) {
+    OK(workers[i].status);
+    assert_memory_equal(workers[i].x, workers[0].x, sizeof workers[i].x);
+  }
+  assert_true(relative_residual(&reference, b, decode(SPARGEL_F64, workers[0].x, N)) <= 1e-13);
 }
 
 static void *destroy_all(void *data) {
