@@ -161,9 +161,8 @@ static int factorize_next(const arguments *given, job *work, outcome *done) {
     snprintf(done->note, sizeof done->note, "qr did not help: %s", by_qr.message);
     return 0;
   }
-  snprintf(done->note, sizeof done->note,
-           "qr after %s did not converge in %" PRId64 " iterations: %s", method_name(first->method),
-           first->iterations, done->kept.message);
+  snprintf(done->note, sizeof done->note, "qr after %s failed: %s", method_name(first->method),
+           done->kept.message);
   keep_qr(work, &by_qr, done);
   return 0;
 }

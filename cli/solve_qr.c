@@ -1,5 +1,6 @@
 /* spargel solve, by a QR factorization */
 #include <math.h>
+#include <string.h>
 
 #include "report.h"
 #include "solve.h"
@@ -21,6 +22,17 @@ static int prepare_vectors(const arguments *given, job *work, double *b_norm) {
   return 0;
 }
 
+/* The library's, with its name for the limit changed to the command's. */
+static void take_message(attempt *tried) {
+  static const char field[] = "options->memory_limit";
+  const char *message = spargel_last_error(), *found = strstr(message, field);
+  if (found)
+    snprintf(tried->message, sizeof tried->message, "%.*s--memory-limit%s", (int)(found - message),
+             message, found + strlen(field));
+  else
+    snprintf(tried->message, sizeof tried->message, "%s", message);
+}
+
 static void factorize_and_solve(const arguments *given, job *work, attempt *tried) {
   spargel_qr_options options = given->qr;
   options.type = vector_type(work);
@@ -38,7 +50,7 @@ static void factorize_and_solve(const arguments *given, job *work, attempt *trie
     status = spargel_qr_solve(qr, SPARGEL_OP_NONE, work->b, work->other_x, &tried->accuracy);
   tried->status = status;
   if (status != SPARGEL_OK)
-    snprintf(tried->message, sizeof tried->message, "%s", spargel_last_error());
+    take_message(tried);
   spargel_qr_destroy(qr);
 }
 

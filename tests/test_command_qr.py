@@ -7,8 +7,8 @@ import scipy.sparse as sp
 from conftest import report, spargel
 
 SOLVE = ("solve", "A.mtx", "b.mtx", "-o", "x.mtx")
-# Every Krylov space of the first unit vector is at right angles to it until the last.
-CYCLE = np.roll(np.eye(12), 1, axis=0)
+# Its eigenvalues surround zero, which defeats BiCGSTAB, yet its condition number is 1.
+CYCLE = np.roll(np.eye(60), 1, axis=0)
 
 
 def write(dense, b):
@@ -82,11 +82,11 @@ def test_qr_is_held_to_a_tolerance_that_is_given():
 
 
 def test_auto_factorizes_after_iterations_fail(backend):
-    write(CYCLE, np.eye(12)[0])
+    write(CYCLE, np.eye(60)[0])
     result = report(*SOLVE, "--history", "h.csv", "--backend", backend)
     assert (result["method"], result["converged"]) == ("qr", True)
-    assert result["note"].startswith("qr after bicgstab did not converge")
-    assert np.allclose(solution(), np.eye(12)[-1])
+    assert result["note"].startswith("qr after bicgstab failed")
+    assert np.allclose(solution(), np.eye(60)[-1])
     assert np.genfromtxt("h.csv", delimiter=",", skip_header=1, ndmin=2)[0, 2] == 1
 
 
@@ -95,14 +95,15 @@ def test_auto_factorizes_after_iterations_fail(backend):
     [("--method bicgstab", ""), ("--maxiter 99", ""), ("--memory-limit 1", "qr did not help")],
 )
 def test_a_failed_iteration_stands_if_qr_is_ruled_out(options, note):
-    write(CYCLE, np.eye(12)[0])
+    write(CYCLE, np.eye(60)[0])
     result = report(*SOLVE, *options.split(), status=1)
     assert result["method"] == "bicgstab"
     assert (result["note"] or "").partition(":")[0] == note
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [("--memory-limit 1", "bytes"), ("--maxiter 99", "--maxiter")]
+    ("options", "cause"),
+    [("--memory-limit 1", "--memory-limit is 1"), ("--maxiter 99", "--maxiter")],
 )
 def test_auto_says_why_it_takes_lsmr(options, cause):
     dense, b = system(30, 8)
