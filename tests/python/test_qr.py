@@ -102,6 +102,15 @@ def test_dependent_columns_are_found_and_left_out(backend):
         linalg.spsolve(A, b)
 
 
+def test_badly_scaled_rows_are_not_taken_for_lost_rank(backend):
+    dense, x = np.array([[1e20, 2e20], [3, 4]]), np.array([1.0, -2])
+    factors = linalg.qr(spargel.csr_array(dense, device=backend))
+    assert (factors.rank, factors.info.rows_scaled) == (2, True)
+    assert_close(factors.solve(dense @ x), x)
+    scaled = factors.row_scale[:, None] * dense[:, factors.perm]
+    assert_close(factors.apply_q(factors.R.toarray()), scaled, factors.info.factor_dtype)
+
+
 def test_the_factors_keep_their_values_until_refactorized(backend):
     S, b = matrix(TALL), vectors(14)
     A = ours(S, backend)
