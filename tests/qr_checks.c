@@ -124,6 +124,11 @@ void assert_solutions(const factored *f, spargel_op op, const number *b, const n
   model used = is_oriented_like_b(f, op) ? basis_of(f, &M, x, columns) : M;
   pseudoinverse inverse = pseudoinverse_of(&used);
   assert_int_equal(f->info.rank, inverse.rank);
+  if (!is_oriented_like_b(f, op) && f->info.rank < f->info.cols) {
+    /* This solve too goes through the independent columns, which may be a poor basis. */
+    model B = apply_op(&M, SPARGEL_OP_TRANSPOSE), basis = basis_of(f, &B, NULL, 0);
+    inverse.condition = fmaxl(inverse.condition, pseudoinverse_of(&basis).condition);
+  }
   for (; columns > 0; columns--, b += M.rows, x += M.cols) {
     number *difference = least_norm_solution(&inverse, b);
     residuals best = residuals_of(&M, b, difference);
