@@ -2,6 +2,13 @@
 include(CMakePackageConfigHelpers)
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/spargel)
 
+# The package finds the orderings on its user's machine, so their paths here are not exported.
+get_target_property(links spargel_static INTERFACE_LINK_LIBRARIES)
+foreach(library IN LISTS SPARGEL_COLAMD_LIBRARY SPARGEL_METIS_LIBRARY)
+  string(REPLACE "${library}" "$<BUILD_INTERFACE:${library}>" links "${links}")
+endforeach()
+set_target_properties(spargel_static PROPERTIES INTERFACE_LINK_LIBRARIES "${links}")
+
 install(TARGETS spargel EXPORT spargel-shared)
 install(TARGETS spargel_static EXPORT spargel-static)
 install(TARGETS spargel_command)
@@ -17,16 +24,20 @@ install(FILES ${PROJECT_BINARY_DIR}/spargel-config.cmake
 
 # Paths are relative to the file, so that `cmake --install --prefix` and moved trees work.
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-set(pc_private "-lm -lz")
+set(pc_private "")
+foreach(library IN LISTS SPARGEL_COLAMD_LIBRARY SPARGEL_METIS_LIBRARY)
+  cmake_path(GET library PARENT_PATH directory)
+  if(NOT directory IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    string(APPEND pc_private "-L${directory} ")
+  endif()
+endforeach()
+string(APPEND pc_private "-lcolamd -lsuitesparseconfig -lmetis -lm -lz -ldl -lpthread")
 if(NOT Iconv_IS_BUILT_IN)
   string(APPEND pc_private " -liconv")
 endif()
 foreach(name IN LISTS OpenMP_C_LIB_NAMES)
   string(APPEND pc_private " -l${name}")
 endforeach()
-if(SPARGEL_WITH_VULKAN)
-  string(APPEND pc_private " -ldl -lpthread")
-endif()
 if(SPARGEL_WITH_CUDA)
   string(APPEND pc_private " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lstdc++ -ldl -lrt -lpthread")
 endif()

@@ -27,6 +27,33 @@ GRAPH = """%%MatrixMarket matrix coordinate real symmetric
 4 1 0.5
 4 2 0.1
 """
+# It calls into both orderings and BLAS, so it links and runs only if all three are found.
+FACTORIZE = r"""
+#include <spargel.h>
+#include <stdio.h>
+
+int main(void) {
+  spargel_context_options cpu = {.size = sizeof cpu, .backend = SPARGEL_BACKEND_CPU};
+  spargel_context *context;
+  spargel_matrix *A;
+  if (spargel_context_create(&cpu, &context) ||
+      spargel_matrix_read(context, "gallery:poisson2d:9", NULL, &A))
+    return 1;
+  for (int ordering = SPARGEL_ORDERING_COLAMD; ordering <= SPARGEL_ORDERING_METIS; ordering++) {
+    spargel_qr_options options = {.size = sizeof options, .ordering = ordering};
+    spargel_qr_info info = {.size = sizeof info};
+    spargel_qr *qr;
+    spargel_status status = spargel_qr_create(context, A, &options, &qr);
+    if (status || spargel_qr_describe(qr, &info))
+      printf("%s: %s\n", spargel_status_name(status), spargel_last_error());
+    else
+      printf("rank %d\n", (int)info.rank);
+  }
+  return 0;
+}
+"""
+RANKS = "rank 81\nrank 81\n"
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it relies on Linux's loader")
 
 
 @pytest.fixture(scope="module")
@@ -55,10 +82,16 @@ def test_the_static_library_links_with_find_package(prefix):
         "find_package(spargel 0.1 REQUIRED COMPONENTS static)\n"
         f'add_executable(user "{ROOT}/examples/first_solve.c")\n'
         "target_link_libraries(user spargel::spargel_static)\n"
+        "add_executable(factorize factorize.c)\n"
+        "target_link_libraries(factorize spargel::spargel_static)\n"
     )
+    Path("factorize.c").write_text(FACTORIZE)
     run("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "out")
     assert re.fullmatch(EXPECTED["first_solve"], run("out/user").stdout)
+    assert run("out/factorize").stdout == RANKS
+    exported = next(prefix.rglob("spargel-static.cmake")).read_text()
+    assert not re.search("libcolamd|libmetis", exported)  # the user's may be elsewhere
 
 
 @pytest.mark.parametrize("static", [False, True])
@@ -73,6 +106,25 @@ def test_pkg_config_gives_working_flags(prefix, static):
         flags.append(f"-Wl,-rpath,{library.parent}")
     run("cc", "-std=c11", "-pedantic-errors", ROOT / "examples/first_solve.c", *flags)
     assert re.fullmatch(EXPECTED["first_solve"], run("./a.out").stdout)
+    Path("factorize.c").write_text(FACTORIZE)
+    run("cc", "-std=c11", "-pedantic-errors", "factorize.c", *flags)
+    assert run("./a.out").stdout == RANKS
+
+
+@on_linux
+def test_the_library_loads_neither_blas_nor_a_gpl_part_of_suitesparse_at_start():
+    loaded = run("ldd", BUILD / "libspargel.so").stdout
+    assert "libcolamd" in loaded
+    assert not re.search("blas|lapack|spqr|cholmod|umfpack|rbio|mongoose", loaded)
+
+
+@on_linux
+def test_a_factorization_says_so_if_blas_is_unusable():
+    Path("factorize.c").write_text(FACTORIZE)
+    run("cc", "factorize.c", f"-I{ROOT}/include", f"-L{BUILD}", "-lspargel", f"-Wl,-rpath,{BUILD}")
+    run("cc", "-shared", "-o", "libblas.so.3", "-x", "c", os.devnull)
+    said = run("./a.out", env={**os.environ, "LD_LIBRARY_PATH": Path.cwd()}).stdout
+    assert re.fullmatch(r"(unsupported: .*BLAS.*\n){2}", said)
 
 
 def test_the_readme_shows_the_first_example_as_it_is():
@@ -147,5 +199,7 @@ def test_a_wheel_gives_the_package_and_the_command_outside_the_checkout(tmp_path
     assert (tmp_path / "site/spargel/py.typed").exists()
     assert "solved" in run("site/bin/spargel", "solve", "gallery:poisson2d:9", env=installed).stdout
     assert "info 0" in run(sys.executable, ROOT / "examples/poisson.py", env=installed).stdout
+    factorize = ["solve", "gallery:poisson2d:9", "--method", "qr", "--backend", "cpu"]
+    assert "solved" in run("site/bin/spargel", *factorize, env=installed).stdout
     imports = "import spargel, sys; print(sorted({'scipy', 'torch', 'cupy'} & set(sys.modules)))"
     assert run(sys.executable, "-c", imports, env=installed).stdout == "[]\n"
