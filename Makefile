@@ -46,7 +46,7 @@ test-cross:
 # This is also the build without either GPU back end. More optimization takes minutes with the sanitizers.
 test-sanitized:
 	@scripts/setup build test
-	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=ON -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)
+	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=ON -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)
 	SPARGEL_MATRICES= SPARGEL_TEST_QUICK=1 $(BUILD)-sanitized/spargel-tests cpu
 
 lint:
