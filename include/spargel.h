@@ -1128,7 +1128,7 @@ SPARGEL_API spargel_status spargel_qr_describe(const spargel_qr *qr, spargel_qr_
 
 /* Minimizes |b - op(A) x| for each column of b, and refines x. If many x do that, and op(A) has the
  * orientation of B, x is basic: it is zero at the dependent columns. With that of B^H, x has the
- * least norm; if B has dependent columns, the first such solve factorizes B^H as well.
+ * least norm; if B has dependent columns and b is outside the range, that takes many solves.
  *
  * b, x and `results` are as for spargel_solver_run. SPARGEL_STAGNATION means that x and `results`
  * are set, but a backward error is over 1e-10 in double precision or 1e-4 in single, and over what

@@ -360,7 +360,7 @@ static spargel_status take_qr_step(int step, spargel_context *owner, factored *f
   }
 }
 
-/* The rank is deficient, so that the transposed solve makes a second factorization. What COLAMD and
+/* The rank is deficient, so that the transposed solve projects b. What COLAMD and
  * METIS take from malloc is out of reach here. */
 TEST(every_allocation_of_a_qr_factorization_may_fail) {
   for (int trial = 0; trial < (keeps_to_small_cases() ? 1 : 2); trial++) {

@@ -10,6 +10,7 @@ import pytest
 from conftest import BUILD, ROOT, run
 
 EXPECTED = {
+    "least_squares": r"rank 3, total rise 6\.05, residual 0\.154\n",
     "first_solve": r"1\d\d iterations, residual \d\.\de-09\n",
     "neighbourhoods": r"4 neighbourhoods hold 6 strong links; vertex 3 has the most, 4\n",
     "reassemble": r".* 100\.000\n.* 50\.000\n.* 25\.000\n",
@@ -166,6 +167,7 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
         "index",
         "extract",
         "spgemm",
+        "qr",
     }
     run(*bench, ",".join(others), "gallery:poisson2d:8", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]

@@ -114,7 +114,6 @@ TEST(qr_refactorizes_with_new_values_as_the_rank_falls_and_rises) {
     const number *first =
         memcpy(host_memory(A.count, sizeof *first), A.value, (size_t)A.count * sizeof *first);
     factored f = factorize(&A, how, NULL);
-    /* Twice deficient, since a least-norm solve then keeps a second factorization. */
     for (int round = 0; round < 3; round++) {
       int64_t lost = round < 2 ? 1 + round : 0;
       for (int64_t k = 0; k < A.count; k++)

@@ -32,7 +32,7 @@ static void count_bytes(spg_factors *F) {
 static spargel_status check_fit(const spg_factors *F) {
   const spargel_device_info *device = &spg_device_of(F)->info;
   int64_t limit = F->settings->memory_limit ? F->settings->memory_limit : device->memory_bytes;
-  int64_t needed = F->peak_bytes + F->bytes_beside;
+  int64_t needed = F->peak_bytes;
   if (needed > limit)
     return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
                     "out of memory: the QR factorization needs %" PRId64

@@ -6,8 +6,7 @@
 #include "qr/schedule.h"
 #include "solve/sides.h"
 
-/* What the factorizations of A and of its adjoint share. The factors are on the inner side, and
- * solutions are refined on the outer one. */
+/* The factors are on the inner side, and solutions are refined on the outer one. */
 typedef struct {
   spg_sides sides;
   spargel_type type; /* of b and x */
@@ -55,7 +54,6 @@ typedef struct {
   bool predicted;     /* the schedule is as the analysis foresaw it */
   int64_t rank_bound; /* the rank that it foresaw, which no values can exceed */
   int64_t peak_bytes;
-  int64_t bytes_beside; /* what another factorization holds meanwhile */
 
   spg_scaled_copy copy;
   spg_stored_stages stored;

@@ -179,28 +179,10 @@ spargel_status spargel_qr_analyze(spargel_context *context, const spargel_matrix
 spargel_status spargel_qr_factorize(spargel_qr *qr) {
   SPG_NOT_NULL(qr);
   spg_drop_factors(&qr->factors);
-  spg_drop_factors(&qr->other);
   SPG_TRY(spg_update_sorted(&qr->sorted));
   SPG_TRY(fetch_values(qr));
   qr->a_norm = spg_longest_line(&qr->A);
   return spg_factorize(&qr->factors);
-}
-
-spargel_status spg_factorize_other(spargel_qr *qr) {
-  spg_factors *other = &qr->other;
-  if (other->factorized)
-    return SPARGEL_OK;
-  if (!other->analysed) {
-    spg_analysis_options options = qr->factors.options;
-    if (options.given)
-      options.ordering = SPARGEL_ORDERING_AUTO;
-    options.given = NULL;
-    spg_close_factors(other);
-    *other = (spg_factors){&qr->settings, spg_host_adjoint(&qr->factors.B), options};
-    SPG_TRY(spg_open_factors(other));
-  }
-  other->bytes_beside = qr->factors.peak_bytes;
-  return spg_factorize(other);
 }
 
 spargel_status spargel_qr_create(spargel_context *context, const spargel_matrix *A,
@@ -250,7 +232,6 @@ void spargel_qr_destroy(spargel_qr *qr) {
   if (!qr)
     return;
   spg_close_factors(&qr->factors);
-  spg_close_factors(&qr->other);
   spg_close_sides(&qr->settings.sides);
   spg_close_sorted(&qr->sorted);
   spg_pool_free(&qr->pool);

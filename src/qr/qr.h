@@ -17,13 +17,9 @@ struct spargel_qr {
 
   bool adjoint; /* B is A^H */
   spg_factors factors;
-  spg_factors other; /* of B^H, once a solve has needed it */
 };
 
 /* Checks that `qr` is not NULL and has factors. */
 spargel_status spg_check_factors(const spargel_qr *qr);
-
-/* Factorizes B^H, unless that is done. */
-spargel_status spg_factorize_other(spargel_qr *qr);
 
 #endif

@@ -4,9 +4,9 @@
 
 enum { COLUMNS_FOR_A_THREAD = 1 << 15, FRONTS_A_TURN = 16 };
 
-/* Runs the loop that follows over a stage's fronts, on `parts` threads. */
+/* Runs the loop that follows over the fronts of the stage at `start`. */
 #define FOR_EACH_FRONT                                                                             \
-  _Pragma("omp parallel for schedule(dynamic, FRONTS_A_TURN) num_threads(parts) if (parts > 1)")
+  _Pragma("omp parallel for schedule(dynamic, FRONTS_A_TURN) num_threads(parts_for(schedule, start))")
 
 static inline int parts_for(const spg_schedule *schedule, const spg_stage_start *start) {
   return spg_part_count(schedule->threads, start[1].column - start[0].column, COLUMNS_FOR_A_THREAD);
@@ -131,7 +131,6 @@ spargel_status spg_plan_stage(spg_schedule *schedule, int32_t stage) {
   SPG_TRY(make_room(&schedule->slots, &schedule->slot_room, size[1].first_slot));
   SPG_TRY(
       make_room(&schedule->destinations, &schedule->destination_room, stage ? size[-1].rows : 0));
-  int parts = parts_for(schedule, start);
   FOR_EACH_FRONT
   for (int32_t f = start[0].front; f < start[1].front; f++)
     build_staircase(schedule, stage, f);
@@ -153,7 +152,6 @@ void spg_aim_entries(const spg_schedule *schedule, int32_t stage, spargel_type t
   const spg_stage_start *start = &analysis->starts[stage];
   const int32_t *offsets = analysis->permuted.offsets;
   int32_t first = spg_first_entry(analysis, stage);
-  int parts = parts_for(schedule, start);
   FOR_EACH_FRONT
   for (int32_t f = start[0].front; f < start[1].front; f++) {
     const spg_strip *strips = schedule->strips + start->strip + schedule->fronts[f].first_strip;
@@ -215,7 +213,6 @@ spargel_status spg_predict_schedule(spg_schedule *schedule) {
   for (int32_t stage = 0; stage < schedule->analysis->stage_count; stage++) {
     const spg_stage_start *start = &schedule->analysis->starts[stage];
     SPG_TRY(spg_plan_stage(schedule, stage));
-    int parts = parts_for(schedule, start);
     FOR_EACH_FRONT
     for (int32_t f = start[0].front; f < start[1].front; f++) {
       const spg_front *front = &schedule->fronts[f];

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/sized.h"
+#include "qr/least_norm.h"
 #include "qr/operands.h"
 #include "solve/passes.h"
 
@@ -9,7 +10,6 @@ typedef struct {
   spargel_qr *qr;
   bool adjoint; /* op(A) is B^H, or its conjugate */
   spg_qr_operands operands;
-  spg_array projected;
   int exponents[SPG_QR_MOST_COLUMNS];
   double b_norms[SPG_QR_MOST_COLUMNS];
   int64_t refinements[SPG_QR_MOST_COLUMNS];
@@ -18,16 +18,8 @@ typedef struct {
   double failed_error;
 } solver;
 
-/* The factors of B pass over the dependent equations of B^H x = b, which is right only if b is in
- * the range. So b is first replaced with the nearest vector that is. */
-static spargel_status project(solver *job, int64_t count) {
-  const spg_qr_operands *v = &job->operands;
-  const spg_factors *other = &job->qr->other;
-  SPG_TRY(spg_solve_refined(other, false, count, v->b, v->x, job->refinements));
-  for (int64_t j = 0; j < count; j++)
-    SPG_TRY(spg_multiply_by_b(other, false, spg_nth_vector(v->x, v->cols, j), v->spare,
-                              spg_nth_vector(job->projected, v->rows, j)));
-  return SPARGEL_OK;
+static double scaled_a_norm(const spargel_qr *qr) {
+  return ldexp(qr->a_norm, -spg_exponent_of(&qr->factors));
 }
 
 static spargel_status norm_of(const solver *job, spg_array vector, double *norm) {
@@ -52,7 +44,7 @@ static spargel_status judge(const solver *job, int64_t j, spargel_qr_result *res
   SPG_TRY(spg_normalize(v->outer.context, v->sides->scalars, r, &r_exponent, &residual));
   SPG_TRY(spg_multiply_by_b(F, !job->adjoint, r, v->spare, x));
   SPG_TRY(norm_of(job, x, &normal));
-  double a_norm = ldexp(job->qr->a_norm, -spg_exponent_of(F));
+  double a_norm = scaled_a_norm(job->qr);
   double error = F->schedule.rank == v->rows ? residual : normal == 0 ? 0 : normal / a_norm;
   *result = (spargel_qr_result){
       .size = sizeof *result,
@@ -82,14 +74,13 @@ static spargel_status solve_some(solver *job, int64_t first, int64_t count,
                                  spargel_qr_result *results) {
   const spg_qr_operands *v = &job->operands;
   const spg_factors *F = &job->qr->factors;
-  bool projects = spg_array_present(job->projected);
   for (int64_t j = 0; j < count; j++)
     SPG_TRY(spg_take_operand(v, first + j, spg_nth_vector(v->b, v->rows, j), &job->exponents[j],
                              &job->b_norms[j]));
-  if (projects)
-    SPG_TRY(project(job, count));
-  SPG_TRY(spg_solve_refined(F, job->adjoint, count, projects ? job->projected : v->b, v->x,
-                            job->refinements));
+  if (job->adjoint && !spg_has_full_rank(F))
+    SPG_TRY(spg_solve_least_norm(F, scaled_a_norm(job->qr), count, v->b, v->x, job->refinements));
+  else
+    SPG_TRY(spg_solve_refined(F, job->adjoint, count, v->b, v->x, job->refinements));
   for (int64_t j = 0; j < count; j++) {
     spargel_qr_result result;
     SPG_TRY(spg_give_operand(v, first + j, spg_nth_vector(v->x, v->cols, j),
@@ -124,10 +115,6 @@ static spargel_status solve(solver *job, spargel_qr_result *results) {
   int64_t count = v->system.count;
   if (results && count > 0)
     SPG_TRY(spg_sized_check("results", results));
-  if (job->adjoint && !spg_has_full_rank(&job->qr->factors)) {
-    SPG_TRY(spg_factorize_other(job->qr));
-    SPG_TRY(spg_arena_alloc(&v->outer, v->b.type, v->b.count, &job->projected));
-  }
   for (int64_t first = 0; first < count; first += v->most)
     SPG_TRY(solve_some(job, first, spg_min(v->most, count - first), results));
   SPG_TRY(spargel_synchronize(job->qr->context));
