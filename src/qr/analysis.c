@@ -84,7 +84,7 @@ static spargel_status order_rest(analyser *job, spg_column_tree *tree) {
   for (int32_t j = 0; j < cols; j++)
     natural[j] = j;
   SPG_TRY(spg_order_columns(&job->scratch, &by_row, &by_column, job->options->ordering, natural,
-                            job->options->for_gpu, tree));
+                            job->options->backend, tree));
   analysis->ordering = tree->ordering;
   for (int32_t j = 0; j < cols; j++)
     natural[j] = columns[tree->order[j]];

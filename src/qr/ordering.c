@@ -115,10 +115,12 @@ static spargel_status try_ordering(spg_pool *pool, const spg_pattern *by_row,
   return SPARGEL_OK;
 }
 
-/* These estimates use fixed rates and no clock, so that the choice is repeatable. A GPU waits a
- * while at each column on the way to the root. */
-static double seconds_to_factorize(const spg_column_tree *tree, bool for_gpu) {
-  return for_gpu ? tree->flops / 2e12 + tree->height * 2e-5 : tree->flops / 5e10;
+/* These estimates use fixed rates and no clock, so that the choice is repeatable. They are rounded
+ * from an H100 and its host. A GPU also waits a while at each column on the way to the root. */
+static double seconds_to_factorize(spargel_backend backend, double flops, double height) {
+  return backend == SPARGEL_BACKEND_CUDA     ? flops / 3e12 + height * 1e-5
+         : backend == SPARGEL_BACKEND_VULKAN ? flops / 5e11 + height * 3e-5
+                                             : flops / 1e11;
 }
 
 static double seconds_to_dissect(const spg_pattern *by_row) {
@@ -126,22 +128,22 @@ static double seconds_to_dissect(const spg_pattern *by_row) {
   for (int32_t row = 0; row < by_row->rows; row++)
     if (!is_dense(by_row, row))
       edges += pow(spg_row_length(by_row, row), 2);
-  return 2e-3 + 2e-7 * fmin(edges, pow(by_row->cols, 2)) + 4e-6 * by_row->cols;
+  return 2e-3 + 2e-7 * fmin(edges, pow(by_row->cols, 2)) + 7e-6 * by_row->cols;
 }
 
 spargel_status spg_order_columns(spg_pool *pool, const spg_pattern *by_row,
                                  const spg_pattern *by_column, spargel_ordering ordering,
-                                 const int32_t *given, bool for_gpu, spg_column_tree *tree) {
+                                 const int32_t *given, spargel_backend backend, spg_column_tree *tree) {
   if (ordering != SPARGEL_ORDERING_AUTO)
     return try_ordering(pool, by_row, by_column, ordering, given, tree);
   SPG_TRY(try_ordering(pool, by_row, by_column, SPARGEL_ORDERING_COLAMD, NULL, tree));
-  double seconds = seconds_to_factorize(tree, for_gpu);
-  if (seconds < seconds_to_dissect(by_row))
+  /* On a mesh, dissection saves about half the arithmetic. It can save nearly all the height. */
+  if (seconds_to_factorize(backend, tree->flops / 2, tree->height) < seconds_to_dissect(by_row))
     return SPARGEL_OK;
   spg_column_tree other;
   spargel_status status =
       try_ordering(pool, by_row, by_column, SPARGEL_ORDERING_METIS, NULL, &other);
-  if (status == SPARGEL_OK && seconds_to_factorize(&other, for_gpu) < seconds)
+  if (status == SPARGEL_OK && seconds_to_factorize(backend, other.flops, other.height) < seconds_to_factorize(backend, tree->flops, tree->height))
     *tree = other;
   return status == SPARGEL_UNSUPPORTED ? SPARGEL_OK : status;
 }

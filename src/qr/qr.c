@@ -151,7 +151,7 @@ static spargel_status analyse(spargel_qr *qr, const spargel_matrix *A,
                      qr->adjoint ? spg_host_adjoint(&qr->A) : qr->A,
                      {.ordering = options->ordering,
                       .tolerance = choose_tolerance(qr, options->tolerance),
-                      .for_gpu = qr->context->info.backend != SPARGEL_BACKEND_CPU}};
+                      .backend = qr->context->info.backend}};
   if (options->ordering >= SPARGEL_ORDERING_NATURAL)
     SPG_TRY(read_permutation(&qr->pool, options->permutation, F->B.by_row.cols, &F->options.given));
   return spg_open_factors(F);

@@ -1,20 +1,17 @@
 /* Factorizing and packing a front's strips. Part of fronts.inc. */
 
-/* Products are cut into tiles so small that BLAS runs each on the calling thread. */
-enum { NAME(TILE) = PARTS == 1 ? 256 : 32 };
-
 /* The reflectors that a strip has so far. */
 typedef struct {
   spg_gemm_fn *gemm;
-  const T *columns, *t;
+  T *columns, *t;
   int height, top, count, t_size;
   uint32_t live;
   T *spare;
 } NAME(panel);
 
-static NAME(panel) NAME(panel_of)(const front_job *job, const spg_front *front, int s, T *spare) {
+static NAME(panel) NAME(panel_of)(const spg_front_job *job, const spg_front *front, int s, T *spare) {
   const spg_strip *strip = &job->stage.strips[front->first_strip + s];
-  const T *columns = (const T *)job->workspace + strip->place;
+  T *columns = (T *)job->workspace + strip->place;
   return (NAME(panel)){job->gemm,
                        columns,
                        columns + (int64_t)strip->height * spg_strip_width(front, s),
@@ -24,18 +21,6 @@ static NAME(panel) NAME(panel_of)(const front_job *job, const spg_front *front, 
                        spg_t_size(front, s),
                        strip->live,
                        spare};
-}
-
-typedef struct {
-  const T *values;
-  int leading;
-} NAME(block);
-
-/* c = alpha op(a) b + beta c */
-static void NAME(multiply)(spg_gemm_fn *gemm, const char *op, int m, int n, int k, T alpha,
-                           NAME(block) a, NAME(block) b, T beta, T *c, int c_leading) {
-  gemm(op, "N", &m, &n, &k, &alpha, a.values, &a.leading, b.values, &b.leading, &beta, c,
-       &c_leading, 1, 1);
 }
 
 /* Some rows of V from `first` on. They are copied if they hold R too, or dependent columns. */
@@ -60,24 +45,25 @@ static NAME(block) NAME(tile_of)(const NAME(panel) *p, int first, int *rows) {
 
 /* c = (I - V T V^H)^H c */
 static void NAME(reflect_block)(const NAME(panel) *p, T *c, int leading, int cols) {
-  T w[SPG_STRIP * SPG_STRIP], z[SPG_STRIP * SPG_STRIP];
+  T both[2][SPG_STRIP * SPG_STRIP];
   int k = p->count, rows;
+  NAME(block) w = {both[0], k}, z = {both[1], k};
   if (k == 0)
     return;
+  for (int i = 0; i < 2; i++)
+    memset(both[i], 0, sizeof(T) * k * cols);
   for (int first = p->top; first < p->height; first += rows) {
     NAME(block) v = NAME(tile_of)(p, first, &rows);
-    NAME(multiply)(p->gemm, "C", k, cols, rows, 1, v, (NAME(block)){c + first, leading},
-                   first > p->top, w, k);
+    NAME(add_adjoint_product)(p->gemm, k, cols, rows, v, (NAME(block)){c + first, leading}, w);
   }
-  NAME(multiply)(p->gemm, "C", k, cols, k, 1, (NAME(block)){p->t, p->t_size}, (NAME(block)){w, k},
-                 0, z, k);
+  NAME(add_adjoint_product)(p->gemm, k, cols, k, (NAME(block)){p->t, p->t_size}, w, z);
   for (int first = p->top; first < p->height; first += rows) {
     NAME(block) v = NAME(tile_of)(p, first, &rows);
-    NAME(multiply)(p->gemm, "N", rows, cols, k, -1, v, (NAME(block)){z, k}, 1, c + first, leading);
+    NAME(subtract_matrix_product)(p->gemm, rows, cols, k, v, z, (NAME(block)){c + first, leading});
   }
 }
 
-static void NAME(update_strip)(const front_job *job, const spg_front *front, int by, int s,
+static void NAME(update_strip)(const spg_front_job *job, const spg_front *front, int by, int s,
                                void *spare) {
   const spg_strip *strip = &job->stage.strips[front->first_strip + s];
   NAME(panel) panel = NAME(panel_of)(job, front, by, spare);
@@ -91,10 +77,11 @@ static void NAME(extend_t)(const NAME(panel) *p, int known, T *t) {
   int k = p->count, rows;
   if (k == known || k == 1)
     return;
+  memset(gram, 0, sizeof(T) * k * (k - known));
   for (int first = p->top; first < p->height; first += rows) {
     NAME(block) v = NAME(tile_of)(p, first, &rows);
-    NAME(block) fresh = {v.values + (int64_t)known * v.leading, v.leading};
-    NAME(multiply)(p->gemm, "C", k, k - known, rows, 1, v, fresh, first > p->top, gram, k);
+    NAME(block) fresh = {NAME(column)(v, known), v.leading};
+    NAME(add_adjoint_product)(p->gemm, k, k - known, rows, v, fresh, (NAME(block)){gram, k});
   }
   for (int j = known; j < k; j++)
     for (int l = 0; l < j; l++)
@@ -123,7 +110,7 @@ static bool NAME(make_reflector)(T *x, int count, double tolerance, T *tau) {
 }
 
 /* Factorizes some columns that the strip's earlier reflectors have met. */
-static void NAME(factor_columns)(const front_job *job, const spg_front *front, int s, int first,
+static void NAME(factor_columns)(const spg_front_job *job, const spg_front *front, int s, int first,
                                  int end, T *t) {
   spg_strip *strip = &job->stage.strips[front->first_strip + s];
   T *columns = (T *)job->workspace + strip->place;
@@ -144,7 +131,7 @@ static void NAME(factor_columns)(const front_job *job, const spg_front *front, i
 }
 
 /* A few columns at a time, so that most of the work is in products. */
-static void NAME(factor_strip)(const front_job *job, const spg_front *front, int s, void *spare) {
+static void NAME(factor_strip)(const spg_front_job *job, const spg_front *front, int s, void *spare) {
   enum { NARROW = 8, SHORT = 24 };
   spg_strip *strip = &job->stage.strips[front->first_strip + s];
   strip->top = s ? spg_rows_taken(strip - 1, SPG_STRIP) : 0;
@@ -174,7 +161,7 @@ static void NAME(pack_q)(const NAME(panel) *p, T *to) {
   }
 }
 
-static void NAME(pack_strip)(const front_job *job, int32_t number) {
+static void NAME(pack_strip)(const spg_front_job *job, int32_t number) {
   const spg_strip *strip = &job->stage.strips[number];
   const spg_front *front = &job->stage.fronts[strip->front];
   int s = number - front->first_strip, r_height = spg_r_height(front, strip);

@@ -2,11 +2,11 @@
 
 enum { NAME(RUN) = 256 }; /* elements of the vector that are gathered at a time */
 
-static T *NAME(by_row)(const front_job *job, int64_t vector) {
+static T *NAME(by_row)(const spg_front_job *job, int64_t vector) {
   return (T *)spg_data(job->vectors->by_row) + vector * job->vectors->rows;
 }
 
-static T *NAME(by_column)(const front_job *job, int64_t vector) {
+static T *NAME(by_column)(const spg_front_job *job, int64_t vector) {
   return (T *)spg_data(job->vectors->by_column) + vector * job->vectors->cols;
 }
 
@@ -38,7 +38,7 @@ static void NAME(subtract_product)(const T *m, int leading, int rows, int cols, 
   }
 }
 
-static void NAME(reflect_strip)(const front_job *job, const spg_front *front, int s, bool adjoint,
+static void NAME(reflect_strip)(const spg_front_job *job, const spg_front *front, int s, bool adjoint,
                                 int64_t vector) {
   const spg_strip *strip = &job->stage.strips[front->first_strip + s];
   int k = spg_live_count(strip), height = strip->height - strip->top;
@@ -64,17 +64,17 @@ static void NAME(reflect_strip)(const front_job *job, const spg_front *front, in
   NAME(subtract_product)(q + k, height, height - k, k, z, slots + k, x);
 }
 
-static void NAME(reflect)(const front_job *job, const spg_front *front, int64_t vector) {
+static void NAME(reflect)(const spg_front_job *job, const spg_front *front, int64_t vector) {
   for (int s = spg_strip_count(front) - 1; s >= 0; s--)
     NAME(reflect_strip)(job, front, s, false, vector);
 }
 
-static void NAME(reflect_adjoint)(const front_job *job, const spg_front *front, int64_t vector) {
+static void NAME(reflect_adjoint)(const spg_front_job *job, const spg_front *front, int64_t vector) {
   for (int s = 0; s < spg_strip_count(front); s++)
     NAME(reflect_strip)(job, front, s, true, vector);
 }
 
-static void NAME(solve_r)(const front_job *job, const spg_front *front, int64_t vector) {
+static void NAME(solve_r)(const spg_front_job *job, const spg_front *front, int64_t vector) {
   for (int s = spg_strip_count(front) - 1; s >= 0; s--) {
     const spg_strip *strip = &job->stage.strips[front->first_strip + s];
     const int32_t *columns = job->stage.columns + front->first_column + s * SPG_STRIP;
@@ -103,7 +103,7 @@ static void NAME(solve_r)(const front_job *job, const spg_front *front, int64_t 
   }
 }
 
-static void NAME(add_children)(const front_job *job, const spg_front *front, int64_t vector,
+static void NAME(add_children)(const spg_front_job *job, const spg_front *front, int64_t vector,
                                T *sums) {
   memset(sums, 0, (size_t)front->cols * sizeof *sums);
   for (int32_t next = front->child; next >= 0; next = job->other.fronts[next].sibling) {
@@ -115,7 +115,7 @@ static void NAME(add_children)(const front_job *job, const spg_front *front, int
   }
 }
 
-static void NAME(solve_r_adjoint)(const front_job *job, const spg_front *front, int64_t vector) {
+static void NAME(solve_r_adjoint)(const spg_front_job *job, const spg_front *front, int64_t vector) {
   T *sums =
       (T *)spg_data(job->vectors->sums) + vector * job->stage.column_count + front->first_column;
   NAME(add_children)(job, front, vector, sums);
@@ -130,7 +130,8 @@ static void NAME(solve_r_adjoint)(const front_job *job, const spg_front *front, 
     NAME(add_dots)(r, height, top, width, y, slots, sums);
     for (int j = 0; j < width; j++) {
       const T *column = r + (int64_t)j * height + top;
-      sums[j] += NAME(dot)(column, fresh, found);
+      for (int i = 0; i < found; i++)
+        sums[j] += NAME(times)(CONJUGATE(column[i]), fresh[i]);
       if (top + found < height && spg_is_live(strip, j)) {
         fresh[found] = (b[columns[j]] - sums[j]) / CONJUGATE(column[found]);
         y[slots[top + found]] = fresh[found];

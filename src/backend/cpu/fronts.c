@@ -1,68 +1,15 @@
 /* The fronts of a QR factorization. A thread takes a small front whole, and all share the strips of
  * the large ones. Each strip meets the same operations either way, so the bits are the same. */
-#include <math.h>
-
-#include "backend/cpu/blas.h"
 #include "backend/cpu/cpu.h"
 
-/* A stage, with addresses for its arrays. */
-typedef struct {
-  const spg_front *fronts;
-  spg_strip *strips;
-  const int32_t *slots, *columns, *relatives;
-  void *factors;
-  int64_t column_count;
-} stage_data;
-
-typedef struct {
-  stage_data stage, other; /* the other is the next for packing, and the one before for solving */
-  void *workspace;
-  double tolerance;
-  spg_gemm_fn *gemm;
-  const spg_packing *packing;
-  const spg_front_vectors *vectors;
-} front_job;
-
-typedef void vector_fn(const front_job *job, const spg_front *front, int64_t vector);
-
-typedef struct {
-  /* `spare` is a thread's workspace. */
-  void (*factor_strip)(const front_job *job, const spg_front *front, int s, void *spare);
-  void (*update_strip)(const front_job *job, const spg_front *front, int by, int s, void *spare);
-  void (*pack_strip)(const front_job *job, int32_t strip);
-  vector_fn *reflect, *reflect_adjoint, *solve_r, *solve_r_adjoint;
-} front_kernels;
-
-#define NAME(f) f##_f32
-#define REAL float
-#define PARTS 1
-#include "backend/cpu/fronts.inc"
-
-#define NAME(f) f##_f64
-#define REAL double
-#define PARTS 1
-#include "backend/cpu/fronts.inc"
-
-#define NAME(f) f##_cf32
-#define REAL float
-#define PARTS 2
-#include "backend/cpu/fronts.inc"
-
-#define NAME(f) f##_cf64
-#define REAL double
-#define PARTS 2
-#include "backend/cpu/fronts.inc"
-
-static const front_kernels *kernels_for(spargel_type type) {
-  if (spg_is_complex(type))
-    return spg_is_double(type) ? &kernels_cf64 : &kernels_cf32;
-  return spg_is_double(type) ? &kernels_f64 : &kernels_f32;
+static const spg_front_kernels *kernels_for(const spargel_context *context, spg_array values) {
+  return spg_cpu_state_of(context)->kernels->fronts_for(values.type);
 }
 
-static stage_data data_of(const spg_stage *stage) {
+static spg_stage_data data_of(const spg_stage *stage) {
   if (!stage)
-    return (stage_data){0};
-  return (stage_data){spg_data(stage->fronts),    spg_data(stage->strips),
+    return (spg_stage_data){0};
+  return (spg_stage_data){spg_data(stage->fronts),    spg_data(stage->strips),
                       spg_data(stage->slots),     spg_data(stage->columns),
                       spg_data(stage->relatives), spg_data(stage->factors),
                       stage->columns.count};
@@ -86,8 +33,8 @@ static int count_shared(const spg_stage *stage, int threads) {
 
 /* Strip `step` of each front is updated and then factorized, first, while the other threads update
  * the later strips with the one before it. */
-static void run_step(const spargel_context *context, const front_kernels *kernels,
-                     const front_job *job, int step, int fronts, int strips) {
+static void run_step(const spargel_context *context, const spg_front_kernels *kernels,
+                     const spg_front_job *job, int step, int fronts, int strips) {
   int64_t next = 0, tasks = fronts + (step ? strips : 0);
   int parts = (int)spg_min(context->threads, tasks);
   SPG_FOR_EACH_PART
@@ -106,7 +53,7 @@ static void run_step(const spargel_context *context, const front_kernels *kernel
   }
 }
 
-static void factor_front(const front_kernels *kernels, const front_job *job, const spg_front *front,
+static void factor_front(const spg_front_kernels *kernels, const spg_front_job *job, const spg_front *front,
                          void *spare) {
   for (int s = 0; s < spg_strip_count(front); s++) {
     for (int by = 0; by < s; by++)
@@ -117,8 +64,8 @@ static void factor_front(const front_kernels *kernels, const front_job *job, con
 
 static spargel_status factorize(spargel_context *context, const spg_stage *stage,
                                 spg_array workspace, double tolerance) {
-  const front_kernels *kernels = kernels_for(workspace.type);
-  front_job job = {data_of(stage), .workspace = spg_data(workspace), .tolerance = tolerance};
+  const spg_front_kernels *kernels = kernels_for(context, workspace);
+  spg_front_job job = {data_of(stage), .workspace = spg_data(workspace), .tolerance = tolerance};
   SPG_TRY(spg_find_gemm(workspace.type, &job.gemm));
   int parts = spg_cpu_parts(context, workspace.count), shared = count_shared(stage, parts);
   for (int step = 0, fronts = shared; (fronts = spg_fronts_at_step(stage, step, fronts)); step++)
@@ -134,8 +81,8 @@ static spargel_status factorize(spargel_context *context, const spg_stage *stage
 
 static spargel_status pack(spargel_context *context, const spg_stage *stage,
                            const spg_packing *packing) {
-  const front_kernels *kernels = kernels_for(packing->workspace.type);
-  front_job job = {data_of(stage), data_of(packing->next), spg_data(packing->workspace),
+  const spg_front_kernels *kernels = kernels_for(context, packing->workspace);
+  spg_front_job job = {data_of(stage), data_of(packing->next), spg_data(packing->workspace),
                    .packing = packing};
   int parts = spg_cpu_parts(context, packing->workspace.count);
   int64_t next = 0, turn = spg_cpu_rows_a_turn(stage->strip_count, parts);
@@ -149,8 +96,8 @@ static spargel_status pack(spargel_context *context, const spg_stage *stage,
 
 static spargel_status for_each_vector(const spargel_context *context, const spg_stage *stage,
                                       const spg_stage *before, const spg_front_vectors *vectors,
-                                      vector_fn *kernel) {
-  front_job job = {data_of(stage), data_of(before), .vectors = vectors};
+                                      spg_front_vector_fn *kernel) {
+  spg_front_job job = {data_of(stage), data_of(before), .vectors = vectors};
   int64_t tasks = stage->front_count * vectors->count;
   int parts = (int)spg_min(spg_cpu_parts(context, stage->factors.count * vectors->count), tasks);
   int64_t next = 0, turn = spg_cpu_rows_a_turn(tasks, parts);
@@ -164,20 +111,20 @@ static spargel_status for_each_vector(const spargel_context *context, const spg_
 
 static spargel_status reflect(spargel_context *context, const spg_stage *stage,
                               const spg_front_vectors *vectors, bool adjoint) {
-  const front_kernels *kernels = kernels_for(vectors->by_row.type);
+  const spg_front_kernels *kernels = kernels_for(context, vectors->by_row);
   return for_each_vector(context, stage, NULL, vectors,
                          adjoint ? kernels->reflect_adjoint : kernels->reflect);
 }
 
 static spargel_status solve_r(spargel_context *context, const spg_stage *stage,
                               const spg_front_vectors *vectors) {
-  return for_each_vector(context, stage, NULL, vectors, kernels_for(vectors->by_row.type)->solve_r);
+  return for_each_vector(context, stage, NULL, vectors, kernels_for(context, vectors->by_row)->solve_r);
 }
 
 static spargel_status solve_r_adjoint(spargel_context *context, const spg_stage *stage,
                                       const spg_stage *before, const spg_front_vectors *vectors) {
   return for_each_vector(context, stage, before, vectors,
-                         kernels_for(vectors->by_row.type)->solve_r_adjoint);
+                         kernels_for(context, vectors->by_row)->solve_r_adjoint);
 }
 
 const spg_front_ops spg_cpu_front_ops = {factorize, pack, reflect, solve_r, solve_r_adjoint};

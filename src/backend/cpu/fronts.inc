@@ -42,10 +42,15 @@ static inline void NAME(subtract_multiple)(T *restrict y, T factor, const T *res
     y[i] -= NAME(times)(factor, x[i]);
 }
 
+/* Products are cut into tiles so small that BLAS runs each on the calling thread. */
+enum { NAME(TILE) = PARTS == 1 ? 256 : 32 };
+
+#include "backend/cpu/front_products.inc"
+
 #include "backend/cpu/front_factor.inc"
 #include "backend/cpu/front_solve.inc"
 
-static const front_kernels NAME(kernels) = {
+static const spg_front_kernels NAME(kernels) = {
     NAME(factor_strip),    NAME(update_strip), NAME(pack_strip),     NAME(reflect),
     NAME(reflect_adjoint), NAME(solve_r),      NAME(solve_r_adjoint)};
 

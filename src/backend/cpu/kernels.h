@@ -3,6 +3,7 @@
 #define SPG_CPU_KERNELS_H
 
 #include "backend/elimination.h"
+#include "backend/cpu/front_kernels.h"
 #include "backend/packed.h"
 #include "backend/spmm.h"
 
@@ -51,6 +52,7 @@ typedef struct {
   const spg_cpu_vector_kernels *(*vectors_for)(spargel_type type);
   const spg_cpu_product_kernels *(*products_for)(spargel_type value_type, spargel_type vector_type);
   const spg_cpu_matrix_kernels *(*matrices_for)(spargel_type type);
+  const spg_front_kernels *(*fronts_for)(spargel_type type);
 } spg_cpu_kernels;
 
 /* kernels.c, compiled for the architecture's baseline (NEON on arm64) and for AVX2 with FMA. */

@@ -36,35 +36,49 @@ void put(int i, T value) {
   STORE(workspace, i, value);
 }
 
-T v_at(int row, int l) {
-  return l >= count || row < top + l ? T(0)
-         : row == top + l            ? from_real(1)
-                                     : LOAD(workspace, offsets[l] + row);
+// An element of reflector l, given what is stored there. Loads depend on no branch, so that many
+// can be under way.
+T below(T stored, int row, int l) {
+  return l >= count || row < top + l ? T(0) : row == top + l ? from_real(1) : stored;
 }
 
-// w = V^H C. Without a `leading` dimension, C is V from column `c` on. Four threads share the rows
-// of a block of w.
+// w = V^H C. Without a `leading` dimension, C is V from column `c` on. A few lanes share the rows
+// of a block of w, which has 4 rows and `each` columns; more of them if C is narrow.
 void project(int c, int leading, int cols) {
-  int first_l = int(THREAD) / 4 % 8 * 4, each = cols > NARROW ? 4 : 1;
-  int first_j = int(THREAD) / 32 * each;
+  const int DEPTH = 4;
+  int lanes = cols > NARROW ? 4 : int(min(WIDTH, 16)), each = cols > NARROW ? 4 : lanes / 4;
+  int lane = int(THREAD) % lanes, first_l = int(THREAD) / lanes % 8 * 4;
+  int first_j = int(THREAD) / (8 * lanes) * each, lefts[4], rights[4];
+  [[unroll]] for (int i = 0; i < 4; i++) {
+    int j = min(first_j + min(i, each - 1), cols - 1);
+    lefts[i] = offsets[min(first_l + i, count - 1)];
+    rights[i] = leading == 0 ? offsets[c + j] : c + j * leading;
+  }
   T sums[16];
   [[unroll]] for (int i = 0; i < 16; i++)
     sums[i] = T(0);
-  for (int row = top + int(THREAD) % 4; row < height && first_l < count; row += 4) {
-    T v[4];
-    [[unroll]] for (int l = 0; l < 4; l++)
-      v[l] = conjugate(v_at(row, first_l + l));
-    [[unroll]] for (int j = 0; j < 4; j++)
-      if (j < each && first_j + j < cols) {
-        T element = leading == 0 ? v_at(row, c + first_j + j)
-                                 : LOAD(workspace, c + (first_j + j) * leading + row);
-        [[unroll]] for (int l = 0; l < 4; l++)
-          sums[4 * j + l] += times(v[l], element);
+  int end = first_l < count && first_j < cols ? height : 0;
+  for (int first = top + lane; first < end; first += DEPTH * lanes) {
+    T v[DEPTH][4], x[DEPTH][4];
+    [[unroll]] for (int d = 0; d < DEPTH; d++)
+      [[unroll]] for (int i = 0; i < 4; i++) {
+        v[d][i] = LOAD(workspace, lefts[i] + min(first + d * lanes, end - 1));
+        x[d][i] = LOAD(workspace, rights[i] + min(first + d * lanes, end - 1));
       }
+    if (first < top + count || first + DEPTH * lanes > end)
+      [[unroll]] for (int d = 0; d < DEPTH; d++)
+        [[unroll]] for (int i = 0; i < 4; i++) {
+          int row = first + d * lanes;
+          v[d][i] = row < end ? below(v[d][i], row, first_l + i) : T(0);
+          x[d][i] = leading == 0 ? below(x[d][i], row, c + first_j + i) : x[d][i];
+        }
+    [[unroll]] for (int d = 0; d < DEPTH; d++)
+      [[unroll]] for (int i = 0; i < 16; i++)
+        sums[i] += times(conjugate(v[d][i % 4]), x[d][i / 4]);
   }
   [[unroll]] for (int i = 0; i < 16; i++) {
-    T sum = sum_lanes(sums[i], 4);
-    if (THREAD % 4 == 0 && i / 4 < each)
+    T sum = sum_lanes(sums[i], lanes);
+    if (lane == 0 && i / 4 < each)
       w[(first_j + i / 4) * STRIP + first_l + i % 4] = sum;
   }
   barrier();
@@ -94,11 +108,14 @@ void reflect_block(int c, int leading, int cols) {
   for (int row = top + int(THREAD) % each; row < height && first < cols; row += each) {
     T sums[NARROW];
     [[unroll]] for (int j = 0; j < NARROW; j++)
-      sums[j] = first + j < cols ? LOAD(workspace, c + (first + j) * leading + row) : T(0);
-    for (int l = 0; l < count; l++) {
-      T v = v_at(row, l);
-      [[unroll]] for (int j = 0; j < NARROW; j++)
-        sums[j] -= times(v, w[(first + j) * STRIP + l]);
+      sums[j] = LOAD(workspace, c + min(first + j, cols - 1) * leading + row);
+    for (int l = 0; l < count; l += NARROW) {
+      T v[NARROW];
+      [[unroll]] for (int i = 0; i < NARROW; i++)
+        v[i] = below(LOAD(workspace, offsets[min(l + i, count - 1)] + row), row, l + i);
+      [[unroll]] for (int i = 0; i < NARROW; i++)
+        [[unroll]] for (int j = 0; j < NARROW; j++)
+          sums[j] -= times(v[i], w[(first + j) * STRIP + l + i]);
     }
     [[unroll]] for (int j = 0; j < NARROW; j++)
       if (first + j < cols)
@@ -134,8 +151,7 @@ void take_dots(int c, int cols, int row) {
   for (int i = row + 1 + int(THREAD); i < height; i += 256) {
     T x = conjugate(LOAD(workspace, c + i));
     [[unroll]] for (int j = 0; j < NARROW; j++)
-      if (j < cols)
-        dots[j] += times(x, LOAD(workspace, c + j * height + i));
+      dots[j] += times(x, LOAD(workspace, c + min(j, cols - 1) * height + i));
   }
   [[unroll]] for (int j = 0; j < NARROW; j++) {
     T sum = sum_lanes(dots[j], WIDTH);
@@ -167,11 +183,14 @@ bool factor_column(int c, int cols, bool is_pivot) {
   [[unroll]] for (int j = 1; j < NARROW; j++)
     factors[j] = j < cols ? times(conjugate(tau), heads[j] + times(conjugate(scale), w[j])) : T(0);
   for (int i = row + int(THREAD); live && i < height; i += 256) {
-    T v = i == row ? from_real(1) : times(LOAD(workspace, c + i), scale);
+    T x[NARROW];
+    [[unroll]] for (int j = 0; j < NARROW; j++)
+      x[j] = LOAD(workspace, c + min(j, cols - 1) * height + i);
+    T v = i == row ? from_real(1) : times(x[0], scale);
     put(c + i, i > row ? v : moves ? from_real(beta) : alpha);
     [[unroll]] for (int j = 1; j < NARROW; j++)
       if (j < cols)
-        put(c + j * height + i, LOAD(workspace, c + j * height + i) - times(factors[j], v));
+        put(c + j * height + i, x[j] - times(factors[j], v));
   }
   if (live && THREAD == 0) {
     put(t_place + count * (t_leading + 1), tau);

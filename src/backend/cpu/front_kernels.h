@@ -1,0 +1,40 @@
+/* The loops over one front of a QR factorization, for each type. */
+#ifndef SPG_CPU_FRONT_KERNELS_H
+#define SPG_CPU_FRONT_KERNELS_H
+
+#include "backend/cpu/blas.h"
+#include "backend/fronts.h"
+
+/* A stage, with addresses for its arrays. */
+typedef struct {
+  const spg_front *fronts;
+  spg_strip *strips;
+  const int32_t *slots, *columns, *relatives;
+  void *factors;
+  int64_t column_count;
+} spg_stage_data;
+
+typedef struct {
+  spg_stage_data stage, other; /* the other is the next for packing, and the one before for solving */
+  void *workspace;
+  double tolerance;
+  spg_gemm_fn *gemm;
+  const spg_packing *packing;
+  const spg_front_vectors *vectors;
+} spg_front_job;
+
+typedef void spg_front_vector_fn(const spg_front_job *job, const spg_front *front, int64_t vector);
+
+typedef struct {
+  /* `spare` is a thread's workspace. */
+  void (*factor_strip)(const spg_front_job *job, const spg_front *front, int s, void *spare);
+  void (*update_strip)(const spg_front_job *job, const spg_front *front, int by, int s, void *spare);
+  void (*pack_strip)(const spg_front_job *job, int32_t strip);
+  spg_front_vector_fn *reflect, *reflect_adjoint, *solve_r, *solve_r_adjoint;
+} spg_front_kernels;
+
+/* front_kernels.c is compiled once for each instruction set, as kernels.c is. */
+const spg_front_kernels *spg_cpu_fronts_baseline(spargel_type type);
+const spg_front_kernels *spg_cpu_fronts_avx2(spargel_type type);
+
+#endif
