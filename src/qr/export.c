@@ -8,8 +8,8 @@
 typedef struct {
   const spg_factors *F;
   spg_pool pool;
-  int32_t *places;         /* the final place of each column of the analysis */
-  int64_t *starts, *ends;  /* of each row, with room for its zeros */
+  int32_t *places;        /* the final place of each column of the analysis */
+  int64_t *starts, *ends; /* of each row, with room for its zeros */
   char *columns, *values, *factors;
   spargel_type index_type, type;
 } exporter;

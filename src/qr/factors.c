@@ -34,12 +34,11 @@ static spargel_status check_fit(const spg_factors *F) {
   int64_t limit = F->settings->memory_limit ? F->settings->memory_limit : device->memory_bytes;
   int64_t needed = F->peak_bytes;
   if (needed > limit)
-    return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
-                    "out of memory: the QR factorization needs %" PRId64
-                    " bytes (%.3g GiB), and %s %" PRId64,
-                    needed, (double)needed / 0x1p30,
-                    F->settings->memory_limit ? "options->memory_limit is" : "the device has",
-                    limit);
+    return SPG_FAIL(
+        SPARGEL_OUT_OF_MEMORY,
+        "out of memory: the QR factorization needs %" PRId64 " bytes (%.3g GiB), and %s %" PRId64,
+        needed, (double)needed / 0x1p30,
+        F->settings->memory_limit ? "options->memory_limit is" : "the device has", limit);
   int64_t largest = 0;
   for (const spg_stage_size *size = F->schedule.sizes;
        size < F->schedule.sizes + F->analysis.stage_count; size++)

@@ -1,7 +1,7 @@
 /* B^H x = b, where B has dependent columns. A solve with the factors, G, passes over the dependent
  * equations, which is right only if b is in the range of B^H. So b first loses its part in B's null
  * space. That space is the range of M = I - G^H B, which has no singular value between 0 and 1, and
- * only as many others as there are dependent columns. Conjugate gradients therefore soon find the z
+ * only as many others as there are dependent columns. Conjugate gradients therefore find the z
  * that makes |b - M z| least. Their gradient, M^H b, is the residual b - B^H G b. */
 #include "qr/least_norm.h"
 
@@ -99,7 +99,10 @@ static spargel_status solve(projector *job, int64_t count, spg_array b, spg_arra
 
 spargel_status spg_solve_least_norm(const spg_factors *F, double a_norm, int64_t count, spg_array b,
                                     spg_array x, int64_t *refinements) {
-  projector job = {F, a_norm, spg_is_double(F->settings->type) ? DBL_EPSILON : FLT_EPSILON, {.context = F->settings->sides.outer.context}};
+  projector job = {F,
+                   a_norm,
+                   spg_is_double(F->settings->type) ? DBL_EPSILON : FLT_EPSILON,
+                   {.context = F->settings->sides.outer.context}};
   spargel_status status = solve(&job, count, b, x, refinements);
   spg_arena_free(&job.arena);
   return status;

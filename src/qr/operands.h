@@ -12,7 +12,7 @@ typedef struct {
   spg_system_columns system;
   int64_t rows, cols, most; /* of b, of x, and the columns to take at a time */
   bool conjugate;
-  spg_array positions, staged;  /* on the device, for a column with gaps */
+  spg_array positions, staged;   /* on the device, for a column with gaps */
   spg_array b, x, spare, narrow; /* on the outer side; `spare` has room for two of each vector */
 } spg_qr_operands;
 

@@ -119,7 +119,7 @@ static spargel_status try_ordering(spg_pool *pool, const spg_pattern *by_row,
  * from an H100 and its host. A GPU also waits a while at each column on the way to the root. */
 static double seconds_to_factorize(spargel_backend backend, double flops, double height) {
   return backend == SPARGEL_BACKEND_CUDA     ? flops / 3e12 + height * 1e-5
-         : backend == SPARGEL_BACKEND_VULKAN ? flops / 5e11 + height * 3e-5
+         : backend == SPARGEL_BACKEND_VULKAN ? flops / 1e12 + height * 3e-5
                                              : flops / 1e11;
 }
 
@@ -133,7 +133,8 @@ static double seconds_to_dissect(const spg_pattern *by_row) {
 
 spargel_status spg_order_columns(spg_pool *pool, const spg_pattern *by_row,
                                  const spg_pattern *by_column, spargel_ordering ordering,
-                                 const int32_t *given, spargel_backend backend, spg_column_tree *tree) {
+                                 const int32_t *given, spargel_backend backend,
+                                 spg_column_tree *tree) {
   if (ordering != SPARGEL_ORDERING_AUTO)
     return try_ordering(pool, by_row, by_column, ordering, given, tree);
   SPG_TRY(try_ordering(pool, by_row, by_column, SPARGEL_ORDERING_COLAMD, NULL, tree));
@@ -143,7 +144,8 @@ spargel_status spg_order_columns(spg_pool *pool, const spg_pattern *by_row,
   spg_column_tree other;
   spargel_status status =
       try_ordering(pool, by_row, by_column, SPARGEL_ORDERING_METIS, NULL, &other);
-  if (status == SPARGEL_OK && seconds_to_factorize(backend, other.flops, other.height) < seconds_to_factorize(backend, tree->flops, tree->height))
+  if (status == SPARGEL_OK && seconds_to_factorize(backend, other.flops, other.height) <
+                                  seconds_to_factorize(backend, tree->flops, tree->height))
     *tree = other;
   return status == SPARGEL_UNSUPPORTED ? SPARGEL_OK : status;
 }

@@ -209,22 +209,21 @@ spargel_status spargel_qr_describe(const spargel_qr *qr, spargel_qr_info *info) 
   SPG_NOT_NULL(info);
   const spg_factors *F = &qr->factors;
   const spg_analysis *analysis = &F->analysis;
-  spargel_qr_info ours = {
-      .size = sizeof ours,
-      .rows = F->B.by_row.rows,
-      .cols = F->B.by_row.cols,
-      .adjoint = qr->adjoint,
-      .rows_scaled = F->rows_scaled,
-      .ordering = analysis->ordering,
-      .factor_type = qr->settings.sides.inner_type,
-      .singletons = analysis->singletons,
-      .fronts = F->analysed ? analysis->starts[analysis->stage_count].front : 0,
-      .r_entries = F->schedule.r_entries,
-      .q_entries = F->schedule.q_entries,
-      .flops = F->schedule.flops * F->B.parts * F->B.parts,
-      .peak_bytes = F->peak_bytes,
-      .rank = F->factorized ? F->schedule.rank : -1,
-      .tolerance = F->options.tolerance};
+  spargel_qr_info ours = {.size = sizeof ours,
+                          .rows = F->B.by_row.rows,
+                          .cols = F->B.by_row.cols,
+                          .adjoint = qr->adjoint,
+                          .rows_scaled = F->rows_scaled,
+                          .ordering = analysis->ordering,
+                          .factor_type = qr->settings.sides.inner_type,
+                          .singletons = analysis->singletons,
+                          .fronts = F->analysed ? analysis->starts[analysis->stage_count].front : 0,
+                          .r_entries = F->schedule.r_entries,
+                          .q_entries = F->schedule.q_entries,
+                          .flops = F->schedule.flops * F->B.parts * F->B.parts,
+                          .peak_bytes = F->peak_bytes,
+                          .rank = F->factorized ? F->schedule.rank : -1,
+                          .tolerance = F->options.tolerance};
   return spg_sized_write("info", info, &ours, sizeof ours);
 }
 

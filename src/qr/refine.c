@@ -168,8 +168,7 @@ static spargel_status open_equations(refiner *job, int64_t count, spg_array b) {
     *e = (equation){spg_nth_vector(all_b, rows, j), spg_nth_vector(all_x, cols, j),
                     spg_nth_vector(all_r, rows, j), .step_norm = INFINITY};
     SPG_TRY(permute_in(job->F, axis, axis->scale, spg_nth_vector(b, rows, j), e->b));
-    SPG_TRY(
-        spg_normalize(job->outer.context, job->sides->scalars, e->b, &e->exponent, &e->b_norm));
+    SPG_TRY(spg_normalize(job->outer.context, job->sides->scalars, e->b, &e->exponent, &e->b_norm));
   }
   return SPARGEL_OK;
 }

@@ -126,10 +126,10 @@ spargel_status spargel_qr_solve(spargel_qr *qr, spargel_op op, const spargel_den
   SPG_TRY(spg_check_factors(qr));
   SPG_TRY(spg_check_op("op", op));
   solver job = {qr, spg_transposes(op) != qr->adjoint, .failed_column = -1};
-  spargel_status status = spg_open_operands(
-      qr, spg_transposes(op) != spg_conjugates(op), b,
-      spg_equation_count(&qr->factors, job.adjoint), x,
-      spg_equation_count(&qr->factors, !job.adjoint), &job.operands);
+  spargel_status status =
+      spg_open_operands(qr, spg_transposes(op) != spg_conjugates(op), b,
+                        spg_equation_count(&qr->factors, job.adjoint), x,
+                        spg_equation_count(&qr->factors, !job.adjoint), &job.operands);
   if (status == SPARGEL_OK)
     status = solve(&job, results);
   spg_close_operands(&job.operands);

@@ -13,6 +13,7 @@ typedef struct {
   spg_arena scratch;
   spg_pool pool;
   spg_array values, workspaces[2], targets, destinations;
+  spg_array room; /* what is left of the latest array for factors */
   int64_t *host_targets;
 } climber;
 
@@ -29,19 +30,18 @@ spg_stage spg_stage_of(const spg_factors *F, int32_t stage) {
   const spg_stage_size *size = &F->schedule.sizes[stage];
   int64_t fronts = start[1].front - start->front, strips = start[1].strip - start->strip;
   int64_t columns = start[1].column - start->column;
-  return (spg_stage){
-      .front_count = (int32_t)fronts,
-      .strip_count = (int32_t)strips,
-      .tallest = size->tallest,
-      .fronts = spg_array_slice(stored->fronts, (int64_t)start->front * FRONT_WORDS,
-                                fronts * FRONT_WORDS),
-      .strips = spg_array_slice(stored->strips, (int64_t)start->strip * STRIP_WORDS,
-                                strips * STRIP_WORDS),
-      .slots = spg_array_slice(stored->slots, size->first_slot, size->rows),
-      .columns = spg_array_slice(stored->columns, start->column, columns),
-      .relatives = spg_array_slice(stored->relatives, start->column, columns),
-      .factors = stored->factors[stage],
-      .host_fronts = F->schedule.fronts + start->front};
+  return (spg_stage){.front_count = (int32_t)fronts,
+                     .strip_count = (int32_t)strips,
+                     .tallest = size->tallest,
+                     .fronts = spg_array_slice(stored->fronts, (int64_t)start->front * FRONT_WORDS,
+                                               fronts * FRONT_WORDS),
+                     .strips = spg_array_slice(stored->strips, (int64_t)start->strip * STRIP_WORDS,
+                                               strips * STRIP_WORDS),
+                     .slots = spg_array_slice(stored->slots, size->first_slot, size->rows),
+                     .columns = spg_array_slice(stored->columns, start->column, columns),
+                     .relatives = spg_array_slice(stored->relatives, start->column, columns),
+                     .factors = stored->factors[stage],
+                     .host_fronts = F->schedule.fronts + start->front};
 }
 
 static spargel_status open_stored(spg_factors *F) {
@@ -127,6 +127,25 @@ static spargel_status begin_stage(climber *job, int32_t stage, spg_array *worksp
                      entries, *workspace);
 }
 
+/* Small stages share an array, sized by the prediction: that saves allocations, and on a CPU lets
+ * the system use large pages. */
+static spargel_status place_factors(climber *job, int32_t stage, spg_array *factors) {
+  enum { SHARED_ELEMENTS = 1 << 22 };
+  spg_factors *F = job->F;
+  const spg_stage_size *sizes = F->schedule.sizes;
+  int64_t needed = sizes[stage].factors, count = needed;
+  if (stage == 0 || job->room.count < needed) {
+    for (int32_t next = stage + 1;
+         next < F->analysis.stage_count && count + sizes[next].factors <= SHARED_ELEMENTS; next++)
+      count += sizes[next].factors;
+    SPG_TRY(spg_arena_alloc(&F->stored.stores[stage / SPG_ARENA_SLOTS], job->values.type, count,
+                            &job->room));
+  }
+  *factors = spg_array_slice(job->room, 0, needed);
+  job->room = spg_array_slice(job->room, needed, job->room.count - needed);
+  return SPARGEL_OK;
+}
+
 /* Replaces `workspace` with that of the next stage. */
 static spargel_status run_stage(climber *job, int32_t stage, spg_array *workspace) {
   spg_factors *F = job->F;
@@ -135,11 +154,11 @@ static spargel_status run_stage(climber *job, int32_t stage, spg_array *workspac
   const spg_stage_size *size = &schedule->sizes[stage];
   spg_stage view = spg_stage_of(F, stage), next;
   SPG_TRY(ops->factorize(job->device, &view, *workspace, F->options.tolerance));
-  SPG_TRY(spg_download(job->device, view.strips, schedule->strips + F->analysis.starts[stage].strip));
+  SPG_TRY(
+      spg_download(job->device, view.strips, schedule->strips + F->analysis.starts[stage].strip));
   spg_settle_stage(schedule, stage);
   SPG_TRY(upload_shapes(job, stage));
-  SPG_TRY(spg_arena_alloc(&F->stored.stores[stage / SPG_ARENA_SLOTS], workspace->type,
-                          size->factors, &view.factors));
+  SPG_TRY(place_factors(job, stage, &view.factors));
   F->stored.factors[stage] = view.factors;
   spg_packing packing = {.workspace = *workspace, .keep_q = schedule->keep_q};
   if (stage + 1 < F->analysis.stage_count) {

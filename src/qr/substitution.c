@@ -42,7 +42,8 @@ static spargel_status copy_singletons(const spg_qr_vectors *vectors, bool to_row
   for (int64_t j = 0; j < vectors->count; j++) {
     spg_array rows = spg_array_slice(spg_by_row(vectors, j), 0, count);
     spg_array columns = spg_array_slice(spg_by_column(vectors, j), 0, count);
-    SPG_TRY(spg_copy(spg_device_of(vectors->F), to_rows ? columns : rows, to_rows ? rows : columns));
+    SPG_TRY(
+        spg_copy(spg_device_of(vectors->F), to_rows ? columns : rows, to_rows ? rows : columns));
   }
   return SPARGEL_OK;
 }

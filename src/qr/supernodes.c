@@ -176,8 +176,8 @@ spargel_status spg_list_front_columns(spg_pool *scratch, const int32_t *node_fro
   for (const spg_stage_start *start = analysis->starts; start < end; start++)
     for (int32_t f = start[0].front; f < start[1].front; f++) {
       const spg_front *front = &analysis->fronts[f];
-      lists[f] = (column_list){start->column + front->first_column, 0, -1,
-                               start[1].front + front->parent};
+      lists[f] =
+          (column_list){start->column + front->first_column, 0, -1, start[1].front + front->parent};
       spg_fill_ints(row_fronts + analysis->own_rows[f],
                     analysis->own_rows[f + 1] - analysis->own_rows[f], f);
     }

@@ -23,6 +23,7 @@ spargel_status spg_build_column_tree(spg_pool *pool, const spg_pattern *by_row,
 /* Orders the columns and builds their tree. `given` serves the natural ordering too. */
 spargel_status spg_order_columns(spg_pool *pool, const spg_pattern *by_row,
                                  const spg_pattern *by_column, spargel_ordering ordering,
-                                 const int32_t *given, spargel_backend backend, spg_column_tree *tree);
+                                 const int32_t *given, spargel_backend backend,
+                                 spg_column_tree *tree);
 
 #endif

@@ -9,7 +9,8 @@ typedef struct {
   T *spare;
 } NAME(panel);
 
-static NAME(panel) NAME(panel_of)(const spg_front_job *job, const spg_front *front, int s, T *spare) {
+static NAME(panel)
+    NAME(panel_of)(const spg_front_job *job, const spg_front *front, int s, T *spare) {
   const spg_strip *strip = &job->stage.strips[front->first_strip + s];
   T *columns = (T *)job->workspace + strip->place;
   return (NAME(panel)){job->gemm,
@@ -24,7 +25,7 @@ static NAME(panel) NAME(panel_of)(const spg_front_job *job, const spg_front *fro
 }
 
 /* Some rows of V from `first` on. They are copied if they hold R too, or dependent columns. */
-static NAME(block) NAME(tile_of)(const NAME(panel) *p, int first, int *rows) {
+static NAME(block) NAME(tile_of)(const NAME(panel) * p, int first, int *rows) {
   bool below_r = first >= p->top + p->count;
   *rows = (int)spg_min(p->height - first, below_r ? NAME(TILE) : SPG_STRIP);
   if (below_r && (p->live & (p->live + 1)) == 0)
@@ -44,7 +45,7 @@ static NAME(block) NAME(tile_of)(const NAME(panel) *p, int first, int *rows) {
 }
 
 /* c = (I - V T V^H)^H c */
-static void NAME(reflect_block)(const NAME(panel) *p, T *c, int leading, int cols) {
+static void NAME(reflect_block)(const NAME(panel) * p, T *c, int leading, int cols) {
   T both[2][SPG_STRIP * SPG_STRIP];
   int k = p->count, rows;
   NAME(block) w = {both[0], k}, z = {both[1], k};
@@ -72,7 +73,7 @@ static void NAME(update_strip)(const spg_front_job *job, const spg_front *front,
 }
 
 /* Completes T's columns from `known` on, whose diagonal is set. */
-static void NAME(extend_t)(const NAME(panel) *p, int known, T *t) {
+static void NAME(extend_t)(const NAME(panel) * p, int known, T *t) {
   T gram[SPG_STRIP * SPG_STRIP];
   int k = p->count, rows;
   if (k == known || k == 1)
@@ -131,7 +132,8 @@ static void NAME(factor_columns)(const spg_front_job *job, const spg_front *fron
 }
 
 /* A few columns at a time, so that most of the work is in products. */
-static void NAME(factor_strip)(const spg_front_job *job, const spg_front *front, int s, void *spare) {
+static void NAME(factor_strip)(const spg_front_job *job, const spg_front *front, int s,
+                               void *spare) {
   enum { NARROW = 8, SHORT = 24 };
   spg_strip *strip = &job->stage.strips[front->first_strip + s];
   strip->top = s ? spg_rows_taken(strip - 1, SPG_STRIP) : 0;
@@ -151,7 +153,7 @@ static void NAME(factor_strip)(const spg_front_job *job, const spg_front *front,
   }
 }
 
-static void NAME(pack_q)(const NAME(panel) *p, T *to) {
+static void NAME(pack_q)(const NAME(panel) * p, T *to) {
   int height = p->height - p->top;
   uint32_t rest = p->live;
   for (int l = 0; l < p->count; l++, rest &= rest - 1, to += height) {

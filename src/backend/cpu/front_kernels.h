@@ -15,7 +15,8 @@ typedef struct {
 } spg_stage_data;
 
 typedef struct {
-  spg_stage_data stage, other; /* the other is the next for packing, and the one before for solving */
+  spg_stage_data stage,
+      other; /* the other is the next for packing, and the one before for solving */
   void *workspace;
   double tolerance;
   spg_gemm_fn *gemm;
@@ -28,7 +29,8 @@ typedef void spg_front_vector_fn(const spg_front_job *job, const spg_front *fron
 typedef struct {
   /* `spare` is a thread's workspace. */
   void (*factor_strip)(const spg_front_job *job, const spg_front *front, int s, void *spare);
-  void (*update_strip)(const spg_front_job *job, const spg_front *front, int by, int s, void *spare);
+  void (*update_strip)(const spg_front_job *job, const spg_front *front, int by, int s,
+                       void *spare);
   void (*pack_strip)(const spg_front_job *job, int32_t strip);
   spg_front_vector_fn *reflect, *reflect_adjoint, *solve_r, *solve_r_adjoint;
 } spg_front_kernels;

@@ -38,8 +38,8 @@ static void NAME(subtract_product)(const T *m, int leading, int rows, int cols, 
   }
 }
 
-static void NAME(reflect_strip)(const spg_front_job *job, const spg_front *front, int s, bool adjoint,
-                                int64_t vector) {
+static void NAME(reflect_strip)(const spg_front_job *job, const spg_front *front, int s,
+                                bool adjoint, int64_t vector) {
   const spg_strip *strip = &job->stage.strips[front->first_strip + s];
   int k = spg_live_count(strip), height = strip->height - strip->top;
   if (k == 0)
@@ -69,7 +69,8 @@ static void NAME(reflect)(const spg_front_job *job, const spg_front *front, int6
     NAME(reflect_strip)(job, front, s, false, vector);
 }
 
-static void NAME(reflect_adjoint)(const spg_front_job *job, const spg_front *front, int64_t vector) {
+static void NAME(reflect_adjoint)(const spg_front_job *job, const spg_front *front,
+                                  int64_t vector) {
   for (int s = 0; s < spg_strip_count(front); s++)
     NAME(reflect_strip)(job, front, s, true, vector);
 }
@@ -115,7 +116,8 @@ static void NAME(add_children)(const spg_front_job *job, const spg_front *front,
   }
 }
 
-static void NAME(solve_r_adjoint)(const spg_front_job *job, const spg_front *front, int64_t vector) {
+static void NAME(solve_r_adjoint)(const spg_front_job *job, const spg_front *front,
+                                  int64_t vector) {
   T *sums =
       (T *)spg_data(job->vectors->sums) + vector * job->stage.column_count + front->first_column;
   NAME(add_children)(job, front, vector, sums);

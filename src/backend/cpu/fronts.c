@@ -10,9 +10,14 @@ static spg_stage_data data_of(const spg_stage *stage) {
   if (!stage)
     return (spg_stage_data){0};
   return (spg_stage_data){spg_data(stage->fronts),    spg_data(stage->strips),
-                      spg_data(stage->slots),     spg_data(stage->columns),
-                      spg_data(stage->relatives), spg_data(stage->factors),
-                      stage->columns.count};
+                          spg_data(stage->slots),     spg_data(stage->columns),
+                          spg_data(stage->relatives), spg_data(stage->factors),
+                          stage->columns.count};
+}
+
+/* A stage has many short steps, each of which would wake every thread. */
+static int parts_for(const spargel_context *context, int64_t elements) {
+  return spg_cpu_parts(context, elements / 8);
 }
 
 static double work_of(const spg_front *front) {
@@ -34,9 +39,9 @@ static int count_shared(const spg_stage *stage, int threads) {
 /* Strip `step` of each front is updated and then factorized, first, while the other threads update
  * the later strips with the one before it. */
 static void run_step(const spargel_context *context, const spg_front_kernels *kernels,
-                     const spg_front_job *job, int step, int fronts, int strips) {
+                     const spg_front_job *job, int threads, int step, int fronts, int strips) {
   int64_t next = 0, tasks = fronts + (step ? strips : 0);
-  int parts = (int)spg_min(context->threads, tasks);
+  int parts = (int)spg_min(threads, tasks);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++) {
     void *spare = spg_cpu_workspace(context, part);
@@ -53,8 +58,8 @@ static void run_step(const spargel_context *context, const spg_front_kernels *ke
   }
 }
 
-static void factor_front(const spg_front_kernels *kernels, const spg_front_job *job, const spg_front *front,
-                         void *spare) {
+static void factor_front(const spg_front_kernels *kernels, const spg_front_job *job,
+                         const spg_front *front, void *spare) {
   for (int s = 0; s < spg_strip_count(front); s++) {
     for (int by = 0; by < s; by++)
       kernels->update_strip(job, front, by, s, spare);
@@ -67,9 +72,9 @@ static spargel_status factorize(spargel_context *context, const spg_stage *stage
   const spg_front_kernels *kernels = kernels_for(context, workspace);
   spg_front_job job = {data_of(stage), .workspace = spg_data(workspace), .tolerance = tolerance};
   SPG_TRY(spg_find_gemm(workspace.type, &job.gemm));
-  int parts = spg_cpu_parts(context, workspace.count), shared = count_shared(stage, parts);
+  int parts = parts_for(context, workspace.count), shared = count_shared(stage, parts);
   for (int step = 0, fronts = shared; (fronts = spg_fronts_at_step(stage, step, fronts)); step++)
-    run_step(context, kernels, &job, step, fronts, spg_strips_of(stage, fronts));
+    run_step(context, kernels, &job, parts, step, fronts, spg_strips_of(stage, fronts));
   int64_t next = shared, turn = spg_cpu_rows_a_turn(stage->front_count, 4 * parts);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++)
@@ -83,8 +88,8 @@ static spargel_status pack(spargel_context *context, const spg_stage *stage,
                            const spg_packing *packing) {
   const spg_front_kernels *kernels = kernels_for(context, packing->workspace);
   spg_front_job job = {data_of(stage), data_of(packing->next), spg_data(packing->workspace),
-                   .packing = packing};
-  int parts = spg_cpu_parts(context, packing->workspace.count);
+                       .packing = packing};
+  int parts = parts_for(context, packing->workspace.count);
   int64_t next = 0, turn = spg_cpu_rows_a_turn(stage->strip_count, parts);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++)
@@ -99,7 +104,7 @@ static spargel_status for_each_vector(const spargel_context *context, const spg_
                                       spg_front_vector_fn *kernel) {
   spg_front_job job = {data_of(stage), data_of(before), .vectors = vectors};
   int64_t tasks = stage->front_count * vectors->count;
-  int parts = (int)spg_min(spg_cpu_parts(context, stage->factors.count * vectors->count), tasks);
+  int parts = (int)spg_min(parts_for(context, stage->factors.count * vectors->count), tasks);
   int64_t next = 0, turn = spg_cpu_rows_a_turn(tasks, parts);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++)
@@ -118,7 +123,8 @@ static spargel_status reflect(spargel_context *context, const spg_stage *stage,
 
 static spargel_status solve_r(spargel_context *context, const spg_stage *stage,
                               const spg_front_vectors *vectors) {
-  return for_each_vector(context, stage, NULL, vectors, kernels_for(context, vectors->by_row)->solve_r);
+  return for_each_vector(context, stage, NULL, vectors,
+                         kernels_for(context, vectors->by_row)->solve_r);
 }
 
 static spargel_status solve_r_adjoint(spargel_context *context, const spg_stage *stage,

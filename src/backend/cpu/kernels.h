@@ -2,8 +2,8 @@
 #ifndef SPG_CPU_KERNELS_H
 #define SPG_CPU_KERNELS_H
 
-#include "backend/elimination.h"
 #include "backend/cpu/front_kernels.h"
+#include "backend/elimination.h"
 #include "backend/packed.h"
 #include "backend/spmm.h"
 

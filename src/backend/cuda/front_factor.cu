@@ -205,7 +205,9 @@ template <class T> struct Packing {
 };
 
 // A block takes a strip, and a warp a column.
-template <class T> __global__ void __launch_bounds__(MOST_FRONT_THREADS) pack(Stage stage, Stage next, Packing<T> job) {
+template <class T>
+__global__ void __launch_bounds__(MOST_FRONT_THREADS)
+    pack(Stage stage, Stage next, Packing<T> job) {
   spg_strip strip = stage.strips[blockIdx.x];
   spg_front front = stage.fronts[strip.front];
   int s = blockIdx.x - front.first_strip, width = spg_strip_width(&front, s);

@@ -76,7 +76,9 @@ __global__ void __launch_bounds__(MOST_FRONT_THREADS) reflect(Job<T> job, bool a
     int count = spg_live_count(&strip), height = strip.height - strip.top;
     if (count == 0)
       continue;
-    auto q = [&](int i, int l) { return load(job.factors + strip.q_place + int64_t{l} * height + i); };
+    auto q = [&](int i, int l) {
+      return load(job.factors + strip.q_place + int64_t{l} * height + i);
+    };
     auto v = [&](int i, int l) { return i > l ? q(i, l) : from_real<T>(i == l); };
     take_dots(v, height, count, task.by_row, task.slots + strip.top, w);
     for (int l = threadIdx.x / WARP; l < count; l += blockDim.x / WARP) {

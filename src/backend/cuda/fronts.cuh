@@ -15,8 +15,8 @@ struct Stage {
 inline Stage stage_of(const spg_stage *stage) {
   if (!stage)
     return {};
-  return {data_of<spg_front>(stage->fronts), data_of<spg_strip>(stage->strips),
-          data_of<int32_t>(stage->slots),    data_of<int32_t>(stage->columns),
+  return {data_of<spg_front>(stage->fronts),  data_of<spg_strip>(stage->strips),
+          data_of<int32_t>(stage->slots),     data_of<int32_t>(stage->columns),
           data_of<int32_t>(stage->relatives), stage->columns.count};
 }
 

@@ -30,12 +30,11 @@ static spargel_status pack(spargel_context *context, const spg_stage *stage,
                            const spg_packing *packing) {
   spg_stage next = packing->next ? *packing->next : (spg_stage){0};
   return spg_vk_run(
-      context,
-      &(spg_vk_launch){spg_shader_front_pack + spg_vk_build_for(packing->workspace.type),
-                       stage->strip_count, THREADS, .arguments = {packing->keep_q},
-                       .arrays = {stage->fronts, stage->strips, packing->workspace, stage->factors,
-                                  stage->relatives, packing->destinations, next.fronts, next.strips,
-                                  packing->next_workspace}});
+      context, &(spg_vk_launch){spg_shader_front_pack + spg_vk_build_for(packing->workspace.type),
+                                stage->strip_count, THREADS, .arguments = {packing->keep_q},
+                                .arrays = {stage->fronts, stage->strips, packing->workspace,
+                                           stage->factors, stage->relatives, packing->destinations,
+                                           next.fronts, next.strips, packing->next_workspace}});
 }
 
 static spargel_status run_on_vectors(spargel_context *context, const spg_stage *stage,
@@ -43,15 +42,14 @@ static spargel_status run_on_vectors(spargel_context *context, const spg_stage *
                                      vector_task task) {
   spg_stage children = before ? *before : (spg_stage){0};
   return spg_vk_run(
-      context,
-      &(spg_vk_launch){spg_shader_front_solve + spg_vk_build_for(vectors->by_row.type),
-                       stage->front_count * vectors->count, THREADS, .constants = {task},
-                       .arguments = {vectors->count, vectors->rows, vectors->cols,
-                                     stage->columns.count, children.columns.count},
-                       .arrays = {stage->fronts, stage->strips, stage->factors, stage->slots,
-                                  stage->columns, vectors->by_row, vectors->by_column,
-                                  vectors->sums, children.fronts, children.relatives,
-                                  vectors->child_sums}});
+      context, &(spg_vk_launch){spg_shader_front_solve + spg_vk_build_for(vectors->by_row.type),
+                                stage->front_count * vectors->count, THREADS, .constants = {task},
+                                .arguments = {vectors->count, vectors->rows, vectors->cols,
+                                              stage->columns.count, children.columns.count},
+                                .arrays = {stage->fronts, stage->strips, stage->factors,
+                                           stage->slots, stage->columns, vectors->by_row,
+                                           vectors->by_column, vectors->sums, children.fronts,
+                                           children.relatives, vectors->child_sums}});
 }
 
 static spargel_status reflect(spargel_context *context, const spg_stage *stage,

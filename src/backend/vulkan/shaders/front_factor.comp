@@ -25,9 +25,9 @@ const real NEGLIGIBLE = 1e-30;
 #define TOLERANCE uintBitsToFloat(given.tolerance_low)
 #endif
 
-shared T w[STRIP * STRIP];    // V^H C, by column; or each subgroup's dots
-shared T heads[NARROW];       // the columns' elements in the row of the next reflector
-shared int offsets[STRIP];    // of each reflector's column in the workspace
+shared T w[STRIP * STRIP]; // V^H C, by column; or each subgroup's dots
+shared T heads[NARROW];    // the columns' elements in the row of the next reflector
+shared int offsets[STRIP]; // of each reflector's column in the workspace
 
 // The reflectors that a strip has so far.
 int height, top, count, t_place, t_leading;
@@ -60,20 +60,20 @@ void project(int c, int leading, int cols) {
   int end = first_l < count && first_j < cols ? height : 0;
   for (int first = top + lane; first < end; first += DEPTH * lanes) {
     T v[DEPTH][4], x[DEPTH][4];
-    [[unroll]] for (int d = 0; d < DEPTH; d++)
-      [[unroll]] for (int i = 0; i < 4; i++) {
+    [[unroll]] for (int d = 0; d < DEPTH; d++) [[unroll]]
+      for (int i = 0; i < 4; i++) {
         v[d][i] = LOAD(workspace, lefts[i] + min(first + d * lanes, end - 1));
         x[d][i] = LOAD(workspace, rights[i] + min(first + d * lanes, end - 1));
       }
-    if (first < top + count || first + DEPTH * lanes > end)
-      [[unroll]] for (int d = 0; d < DEPTH; d++)
-        [[unroll]] for (int i = 0; i < 4; i++) {
+    if (first < top + count || first + DEPTH * lanes > end) [[unroll]]
+      for (int d = 0; d < DEPTH; d++) [[unroll]]
+        for (int i = 0; i < 4; i++) {
           int row = first + d * lanes;
           v[d][i] = row < end ? below(v[d][i], row, first_l + i) : T(0);
           x[d][i] = leading == 0 ? below(x[d][i], row, c + first_j + i) : x[d][i];
         }
-    [[unroll]] for (int d = 0; d < DEPTH; d++)
-      [[unroll]] for (int i = 0; i < 16; i++)
+    [[unroll]] for (int d = 0; d < DEPTH; d++) [[unroll]]
+      for (int i = 0; i < 16; i++)
         sums[i] += times(conjugate(v[d][i % 4]), x[d][i / 4]);
   }
   [[unroll]] for (int i = 0; i < 16; i++) {
@@ -100,9 +100,8 @@ void multiply_by_t(int cols) {
   barrier();
 }
 
-// C = (I - V T V^H)^H C. In the last product, a thread takes NARROW columns of a row.
+// C = (I - V T V^H)^H C, given its projection. A thread takes NARROW columns of a row.
 void reflect_block(int c, int leading, int cols) {
-  project(c, leading, cols);
   multiply_by_t(cols);
   int each = cols > NARROW ? 64 : 256, first = int(THREAD) / each * NARROW;
   for (int row = top + int(THREAD) % each; row < height && first < cols; row += each) {
@@ -113,8 +112,8 @@ void reflect_block(int c, int leading, int cols) {
       T v[NARROW];
       [[unroll]] for (int i = 0; i < NARROW; i++)
         v[i] = below(LOAD(workspace, offsets[min(l + i, count - 1)] + row), row, l + i);
-      [[unroll]] for (int i = 0; i < NARROW; i++)
-        [[unroll]] for (int j = 0; j < NARROW; j++)
+      [[unroll]] for (int i = 0; i < NARROW; i++) [[unroll]]
+        for (int j = 0; j < NARROW; j++)
           sums[j] -= times(v[i], w[(first + j) * STRIP + l + i]);
     }
     [[unroll]] for (int j = 0; j < NARROW; j++)
@@ -132,15 +131,12 @@ void open_panel(Front front, Strip strip, int s) {
   t_leading = t_size(front, s);
 }
 
-void update_strip(Front front, int by, int s) {
-  Strip strip = STRIP_AT(strips, front.first_strip + by);
-  open_panel(front, strip, by);
+void open_finished_panel(Front front, int s) {
+  Strip strip = STRIP_AT(strips, front.first_strip + s);
+  open_panel(front, strip, s);
   if (THREAD < STRIP && is_live(strip, int(THREAD)))
     offsets[rows_taken(strip, int(THREAD)) - top] = strip.place + int(THREAD) * height;
   barrier();
-  if (count > 0)
-    reflect_block(WORD(strips, front.first_strip + s, PLACE_WORD), WORD(strips, front.first_strip + s, HEIGHT_WORD),
-                  strip_width(front, s));
 }
 
 // Leaves the first of `cols` columns' dots with all of them, below `row`, at the start of w.
@@ -200,9 +196,8 @@ bool factor_column(int c, int cols, bool is_pivot) {
   return live;
 }
 
-// Completes T's columns from `known` on. Each row depends on itself alone.
+// Completes T's columns from `known` on, given their projection. Each row depends on itself alone.
 void extend_t(int known) {
-  project(known, 0, count - known);
   int i = int(THREAD);
   for (int j = max(known, i + 1); j < count; j++) {
     T sum = T(0);
@@ -213,25 +208,37 @@ void extend_t(int known) {
   meet();
 }
 
-void factor_strip(Front front, int s) {
-  int number = front.first_strip + s, width = strip_width(front, s);
+// Turn 0 applies the strip before. If this one is to be factorized, each few of its columns then
+// take two turns: to meet the reflectors so far and make theirs, and to extend T. Drivers inline
+// every call, so it saves seconds of compilation that each product has one.
+void work_on_strip(Front front, int s, bool factorizes) {
+  int number = front.first_strip + s, width = strip_width(front, s), known = 0;
   Strip strip = STRIP_AT(strips, number);
-  strip.top = s > 0 ? top + count : 0;
-  open_panel(front, strip, s);
-  meet();
-  for (int first = 0; first < width && top < height; first += NARROW) {
-    int end = min(first + NARROW, width), known = count;
-    if (known > 0)
-      reflect_block(strip.place + first * height, height, end - first);
-    for (int j = first; j < end && top + count < height; j++)
-      if (factor_column(strip.place + j * height, end - j, s * STRIP + j < front.pivots)) {
-        strip.live |= 1u << j;
+  int turns = factorizes ? 1 + 2 * ((width + NARROW - 1) / NARROW) : 1;
+  [[dont_unroll]] for (int turn = 0; turn < turns; turn++) {
+    bool extends = turn > 0 && turn % 2 == 0;
+    int first = turn / 2 * NARROW, c = strip.place + first * strip.height;
+    int cols = turn == 0 ? width : extends ? count - known : min(width - first, NARROW);
+    if (cols > 0 && count > (extends ? 1 : 0)) {
+      project(extends ? known : c, extends ? 0 : strip.height, cols);
+      if (extends)
+        extend_t(known);
+      else
+        reflect_block(c, strip.height, cols);
+    }
+    if (turn == 0) {
+      strip.top = top + count;
+      open_panel(front, strip, s);
+      meet();
+    }
+    known = count;
+    [[dont_unroll]] for (int j = 0; turn % 2 == 1 && j < cols && top + count < height; j++)
+      if (factor_column(c + j * height, cols - j, s * STRIP + first + j < front.pivots)) {
+        strip.live |= 1u << first + j;
         count++;
       }
-    if (count > max(known, 1))
-      extend_t(known);
   }
-  if (THREAD == 0) {
+  if (factorizes && THREAD == 0) {
     WORD(strips, number, TOP_WORD) = top;
     WORD(strips, number, LIVE_WORD) = int(strip.live);
   }
@@ -245,8 +252,10 @@ void main() {
   int f = leads ? task : WORD(strips, task - given.fronts, FRONT_WORD);
   Front front = FRONT_AT(fronts, f);
   int s = leads ? given.step : task - given.fronts - front.first_strip;
-  if (given.step > 0 && (leads || s > given.step))
-    update_strip(front, given.step - 1, s);
-  if (leads)
-    factor_strip(front, s);
+  if (!leads && s <= given.step)
+    return;
+  top = count = 0;
+  if (given.step > 0)
+    open_finished_panel(front, given.step - 1);
+  work_on_strip(front, s, leads);
 }

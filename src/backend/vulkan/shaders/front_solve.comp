@@ -143,8 +143,8 @@ void add_children() {
     Front child = FRONT_AT(child_fronts, next);
     for (int j = child.pivots + int(THREAD); j < child.cols; j += 256) {
       int to = first + AT(relatives, child.first_column + j);
-      T sum = LOAD(sums, to) +
-              LOAD(child_sums, vector * given.child_columns + child.first_column + j);
+      T sum =
+          LOAD(sums, to) + LOAD(child_sums, vector * given.child_columns + child.first_column + j);
       STORE(sums, to, sum);
     }
     meet();
