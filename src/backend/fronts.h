@@ -63,7 +63,7 @@ SPG_INLINE int spg_rows_taken(const spg_strip *strip, int j) {
 }
 
 SPG_INLINE bool spg_is_live(const spg_strip *strip, int j) {
-  return strip->live >> j & 1;
+  return j < SPG_STRIP && strip->live >> j & 1;
 }
 
 SPG_INLINE int spg_live_count(const spg_strip *strip) {
