@@ -5,16 +5,13 @@
 #include "report.h"
 #include "solve.h"
 
-/* Finds |b|, and makes b a column: to the factorization, a row is many right-hand sides. */
-static int prepare_vectors(const arguments *given, job *work, double *b_norm) {
+/* Makes b a column: to the factorization, a row is many right-hand sides. */
+static int prepare_vectors(const arguments *given, job *work) {
   spargel_type type = vector_type(work);
   int64_t rows = work->shape.rows;
   void *values;
   STEP(host_array(given, work, rows, spargel_type_size(type), &values));
   CHECK(given, spargel_dense_download(work->context, work->b, values));
-  *b_norm = 0;
-  for (int64_t i = 0; i < rows * (is_complex(type) ? 2 : 1); i++)
-    *b_norm = hypot(*b_norm, is_double(type) ? ((double *)values)[i] : ((float *)values)[i]);
   spargel_dense_destroy(work->b);
   work->b = NULL;
   CHECK(given, spargel_vector_create(work->context, type, rows, values, &work->b));
@@ -70,7 +67,8 @@ static void judge(const arguments *given, const job *work, attempt *tried) {
   tried->status = SPARGEL_STAGNATION;
   if (square && tried->factors.rank < work->shape.cols)
     snprintf(tried->message, sizeof tried->message,
-             "A is singular in %s (rank %" PRId64 " of %" PRId64 ") and b is not in its range; x "
+             "A is singular in %s (rank %" PRId64 " of %" PRId64
+             ") and b is not in the range found; x "
              "is a least-squares solution",
              spargel_type_name(tried->factors.factor_type), tried->factors.rank, work->shape.cols);
   else
@@ -85,9 +83,10 @@ int solve_by_qr(const arguments *given, job *work, attempt *tried) {
                      .result.precond = SPARGEL_PRECOND_NONE,
                      .factors.size = sizeof tried->factors,
                      .accuracy.size = sizeof tried->accuracy};
-  STEP(prepare_vectors(given, work, &tried->result.b_norm));
+  STEP(prepare_vectors(given, work));
   factorize_and_solve(given, work, tried);
   tried->result.iteration_type = tried->factors.factor_type;
+  tried->result.b_norm = tried->accuracy.b_norm;
   tried->result.residual = tried->accuracy.residual;
   tried->result.relative_residual = tried->accuracy.relative_residual;
   judge(given, work, tried);

@@ -1070,9 +1070,11 @@ typedef struct spargel_qr_options {
   const int64_t *permutation; /* a host array that lists each column of B once, counted from 0 */
   uint64_t flags;             /* a sum of spargel_qr_flag */
 
-  /* Columns are scaled to a norm near 1. One is dependent if what the earlier ones leave of it has
-   * at most this norm. Default: 20 (rows + cols) eps in double precision, and 20 sqrt(rows + cols)
-   * eps in single. If negative, only a column of which nothing is left is dependent. */
+  /* Columns are scaled to a norm from 1/2 to 1. One is dependent if what the earlier ones leave of
+   * it has at most this norm, which must be below 1/2. If negative, only a column of which nothing
+   * is left is dependent. Default: 20 (rows + cols) eps in double precision, and 20 sqrt(rows +
+   * cols) eps in single; or another, if an estimate of the condition shows that rank to be wrong.
+   */
   double tolerance;
   int64_t max_refinements; /* default: 30; none if negative */
   int64_t memory_limit;    /* in bytes on the device; default: all that it has */
@@ -1092,19 +1094,21 @@ typedef struct spargel_qr_info {
   double flops;                 /* real operations in one factorization */
   int64_t peak_bytes;           /* on the device, beside A */
 
-  int64_t rank; /* -1 while there are no factors */
-  double tolerance;
+  int64_t rank;     /* -1 while there are no factors */
+  double tolerance; /* as used */
 } spargel_qr_info;
 
 typedef struct spargel_qr_result {
   size_t size;
+  spargel_status status; /* of this column: SPARGEL_OK or SPARGEL_STAGNATION */
   int64_t refinements;
   /* 2-norms, computed in double precision; r is b - op(A) x. */
   double residual, relative_residual; /* |r|, and that over |b|, or 0 if b is 0 */
   double normal_residual;             /* |op(A)^H r| */
   double a_norm;                      /* the longest row or column, which is at most A's 2-norm */
-  /* |r| / (a_norm |x| + |b|). If the rank is less than the number of equations, normal_residual /
-   * a_norm takes the place of |r|. */
+  double b_norm;
+  /* |r| / (a_norm |x| + b_norm). If the rank is less than the number of equations, normal_residual
+   * / a_norm takes the place of |r|. */
   double backward_error;
 } spargel_qr_result;
 
@@ -1132,7 +1136,8 @@ SPARGEL_API spargel_status spargel_qr_describe(const spargel_qr *qr, spargel_qr_
  *
  * b, x and `results` are as for spargel_solver_run. SPARGEL_STAGNATION means that x and `results`
  * are set, but a backward error is over 1e-10 in double precision or 1e-4 in single, and over what
- * the tolerance explains. Errors: SPARGEL_TYPE_MISMATCH; SPARGEL_NOT_FINITE, with x untouched. */
+ * the tolerance explains; or that a residual is longer than b. Errors: SPARGEL_TYPE_MISMATCH;
+ * SPARGEL_NOT_FINITE, with x untouched. */
 SPARGEL_API spargel_status spargel_qr_solve(spargel_qr *qr, spargel_op op, const spargel_dense *b,
                                             spargel_dense *x, spargel_qr_result *results);
 

@@ -65,6 +65,8 @@ static void assert_true_account(const factored *f, const spargel_qr_result *told
   AT_MOST(fabsl(told->residual - is.residual), 1e-6 * is.residual + noise);
   AT_MOST(fabsl(told->relative_residual * is.b - told->residual), 1e-6 * told->residual);
   AT_MOST(fabsl(told->a_norm - is.A), 1e-6 * is.A);
+  AT_MOST(fabsl(told->b_norm - is.b), 1e-6 * is.b);
+  assert_int_equal(told->status, SPARGEL_OK);
   if (isnormal((double)(is.A * noise)))
     AT_MOST(fabsl(told->normal_residual - is.normal_residual),
             1e-6 * is.normal_residual + 4 * is.A * noise);

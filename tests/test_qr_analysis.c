@@ -164,6 +164,17 @@ TEST(qr_refuses_to_pass_its_memory_limit_and_names_the_size) {
   assert_int_equal(factorize(&A, plain, options).info.rank, A.cols);
 }
 
+/* Each column of zeros passes one more row on than the analysis foresaw. */
+TEST(qr_keeps_to_its_memory_limit_when_dependent_columns_take_more) {
+  model A = from_gallery("gallery:poisson2d:20");
+  for (int64_t k = 0; k < A.count; k++)
+    A.value[k] *= A.column[k] % 2;
+  int64_t predicted = describe_qr(analyze(&A, NULL)).peak_bytes;
+  assert_true(factorize(&A, plain, NULL).info.peak_bytes > predicted);
+  FAILS(spargel_qr_factorize(analyze(&A, SIZED(spargel_qr_options, .memory_limit = predicted))),
+        SPARGEL_OUT_OF_MEMORY, "memory_limit");
+}
+
 /* One dense row makes R a full triangle: 2^35 entries here. */
 TEST(qr_refuses_factors_that_the_device_cannot_hold) {
   enum { N = 1 << 18 };

@@ -278,8 +278,9 @@ class QrInfo(Sized):
 
 class QrResult(Sized):
     _fields_ = _fields(
+        (c_int, "status"),
         (c_int64, "refinements"),
-        (c_double, "residual relative_residual normal_residual a_norm backward_error"),
+        (c_double, "residual relative_residual normal_residual a_norm b_norm backward_error"),
     )
 
 

@@ -38,8 +38,10 @@ def qr_options(
     memory_limit: int | None,
 ) -> _c.QrOptions:
     """To the C library zero means the default, and a negative number means zero."""
-    if tolerance is not None and not 0 <= tolerance < np.inf:
-        raise ValueError(f"tolerance is {tolerance}, but must be finite, and 0 or more")
+    if tolerance is not None and not 0 <= tolerance < 0.5:
+        raise ValueError(f"tolerance is {tolerance}, but must be at least 0 and below 0.5")
+    if max_refinements is not None and max_refinements < 0:
+        raise ValueError(f"max_refinements is {max_refinements}, but must be 0 or more")
     options = _c.QrOptions(
         flags=flags,
         tolerance=0 if tolerance is None else float(tolerance) or -1,

@@ -64,6 +64,18 @@ def _figures(of: type, sources: list[Any]) -> dict[str, Any]:
     return {name: max(getattr(source, name) for source in sources) for name in names}
 
 
+def _of_whole_columns(parts: list[_c.QrResult]) -> list[_c.QrResult]:
+    """From the results for each column's real and imaginary parts."""
+    for real, imaginary in zip(parts[0::2], parts[1::2], strict=True):
+        b_norm = np.hypot(real.b_norm, imaginary.b_norm)
+        for name in "residual", "normal_residual":
+            setattr(real, name, np.hypot(getattr(real, name), getattr(imaginary, name)))
+        real.relative_residual = real.residual / b_norm if b_norm else 0
+        real.refinements = max(real.refinements, imaginary.refinements)
+        real.backward_error = max(real.backward_error, imaginary.backward_error)
+    return parts[0::2]
+
+
 def _in_precision_of(dtype: DType, wider: DType) -> DType:
     """A real matrix stays real: it takes the two parts of a complex b side by side."""
     return solve_dtype(dtype, np.finfo(wider).dtype)
@@ -190,10 +202,11 @@ class QR:
             results = (_c.QrResult * max(near.shape[1], 1))(_c.QrResult())
             call = (lib.spargel_qr_solve, results) if solves else (lib.spargel_qr_apply_q,)
             x, message = factors.apply(call[0], op, near, near_kind, shape[1], *call[1:])
+        figures = _of_whole_columns(list(results)) if splits and near.shape[1] else list(results)
         x = _joined(x, near_kind, dtype) if splits else near_kind.packed(x, dtype)
         x = x if b.ndim == 2 else x[:, 0]
         x = x if near_kind is kind else kind.from_numpy(x, b)
-        return like_original(x, original), message, list(results)
+        return like_original(x, original), message, figures
 
     def try_solve(self, b: Any, trans: str = "N") -> QRResult:
         """As `solve`, but with the residuals, and with no exception if x is inaccurate."""
@@ -215,6 +228,8 @@ class QR:
 
     def apply_q(self, b: Any, trans: str = "N") -> Any:
         """Q b, or Q^T b or Q^H b, to the precision of the factors. Q is square, with B's rows."""
+        if self._options.flags & QrFlag.DISCARD_Q:
+            raise ValueError("Q was not kept: this factorization has keep_q=False")
         rows = self.info.shape[0]
         return self._apply(b, (rows, rows), trans, solves=False)[0]
 
@@ -235,7 +250,7 @@ def qr(
     """The sparse QR factorization of a matrix of any shape and rank, on the matrix's device.
 
     - ordering: "auto", "colamd", "metis", "natural", or a permutation of B's columns
-    - tolerance: a column is dependent if the earlier ones leave at most this share of its norm
+    - tolerance: a column is dependent if the earlier ones leave at most about this share of it
     - basic: factorize a wide A itself and not A^H, for a sparse x in place of the shortest
     - keep_q: without Q the factors are smaller, but solves need a better condition
     - scale: equilibrate, so that bad scaling is not taken for lost rank
@@ -254,6 +269,11 @@ def qr(
     dtype = solve_dtype(matrix.dtype) if dtype is None else dtype_from(dtype)
     if solve_dtype(dtype) != dtype:
         raise TypeError(f"dtype is {dtype}, but must be float32, float64, complex64 or complex128")
+    if (
+        np.finfo(dtype).bits < np.finfo(solve_dtype(matrix.dtype)).bits
+        and matrix.dtype.kind in "fc"
+    ):
+        raise TypeError(f"dtype {dtype} would round A; for narrower factors, use mixed_precision")
     columns = matrix.shape[1] if basic else min(matrix.shape)
     options = qr_options(columns, ordering, flags, tolerance, max_refinements, memory_limit)
     return QR(A, matrix, dtype, options)
@@ -274,7 +294,7 @@ def require_full_rank(factors: QR, consequence: str) -> None:
     if info.rank < min(rows, cols):
         raise np.linalg.LinAlgError(
             f"A is {'singular' if rows == cols else 'rank deficient'} in {info.factor_dtype}, with "
-            f"rank {info.rank} of {min(rows, cols)}, so {consequence}"
+            f"rank {info.rank} of {min(rows, cols)}, at a tolerance of {info.tolerance:.1e}, so {consequence}"
         )
 
 

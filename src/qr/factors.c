@@ -1,9 +1,5 @@
-/* A factorization from start to end: its scaling, its analysis, and whether it fits. */
+/* One attempt at a factorization: its scaling, its analysis, and whether it fits. */
 #include "qr/factors.h"
-
-static spg_scaling_kind first_scaling(const spg_factors *F) {
-  return F->settings->flags & SPARGEL_QR_NO_SCALING ? SPG_SCALE_AS_ONE : SPG_SCALE_COLUMNS;
-}
 
 /* What does not depend on the ordering: the scaled copy with its plans, and one solve's vectors. */
 static int64_t bytes_beside_fronts(const spg_factors *F) {
@@ -29,10 +25,10 @@ static void count_bytes(spg_factors *F) {
   F->peak_bytes = bytes < 0x1p62 ? (int64_t)bytes : INT64_C(1) << 62;
 }
 
-static spargel_status check_fit(const spg_factors *F) {
+spargel_status spg_check_fit(spg_factors *F) {
+  count_bytes(F);
   const spargel_device_info *device = &spg_device_of(F)->info;
-  int64_t limit = F->settings->memory_limit ? F->settings->memory_limit : device->memory_bytes;
-  int64_t needed = F->peak_bytes;
+  int64_t limit = spg_memory_limit(F), needed = F->peak_bytes;
   if (needed > limit)
     return SPG_FAIL(
         SPARGEL_OUT_OF_MEMORY,
@@ -83,7 +79,8 @@ spargel_status spg_open_factors(spg_factors *F) {
   SPG_NEW(&F->pool, F->scaling.rows, F->B.by_row.rows);
   SPG_NEW(&F->pool, F->scaling.columns, F->B.by_row.cols);
   SPG_NEW(&F->pool, F->r_slots, F->B.by_row.cols);
-  spg_choose_scaling(&F->B, first_scaling(F), &F->scaling);
+  F->options.tolerance = spg_first_tolerance(F);
+  SPG_TRY(spg_choose_scaling(&F->B, spg_first_scaling(F), &F->scaling));
   return analyse(F);
 }
 
@@ -118,38 +115,20 @@ static void find_r_slots(spg_factors *F) {
   }
 }
 
-static spargel_status attempt(spg_factors *F, spg_scaling_kind kind) {
+spargel_status spg_attempt(spg_factors *F, spg_scaling_kind kind, double tolerance) {
   spg_drop_factors(F);
-  spg_choose_scaling(&F->B, kind, &F->scaling);
+  F->options.tolerance = tolerance;
+  SPG_TRY(spg_choose_scaling(&F->B, kind, &F->scaling));
   if (!F->analysed || !spg_singletons_hold(&F->B, &F->scaling, F->options.tolerance, &F->analysis))
     SPG_TRY(analyse(F));
   if (!F->predicted)
     SPG_TRY(predict(F));
-  SPG_TRY(check_fit(F));
+  SPG_TRY(spg_check_fit(F));
   SPG_TRY(spg_open_scaled_copy(F));
   F->predicted = false;
   SPG_TRY(spg_factorize_stages(F));
   F->predicted = F->schedule.rank == F->rank_bound;
-  count_bytes(F);
   find_r_slots(F);
   F->rows_scaled = kind == SPG_SCALE_BOTH;
   return SPARGEL_OK;
-}
-
-/* Scaled rows would change which residual is least, so they serve only where there is none. */
-static spargel_status find_best_attempt(spg_factors *F) {
-  SPG_TRY(attempt(F, first_scaling(F)));
-  if (spg_has_full_rank(F) || F->rank_bound < F->B.by_row.cols ||
-      first_scaling(F) != SPG_SCALE_COLUMNS || !spg_row_scaling_may_help(&F->B))
-    return SPARGEL_OK;
-  SPG_TRY(attempt(F, SPG_SCALE_BOTH));
-  return spg_has_full_rank(F) ? SPARGEL_OK : attempt(F, SPG_SCALE_COLUMNS);
-}
-
-spargel_status spg_factorize(spg_factors *F) {
-  spargel_status status = find_best_attempt(F);
-  if (status != SPARGEL_OK)
-    spg_drop_factors(F);
-  F->factorized = status == SPARGEL_OK;
-  return status;
 }

@@ -11,6 +11,7 @@ typedef struct {
   spg_sides sides;
   spargel_type type; /* of b and x */
   uint64_t flags;
+  double tolerance; /* as the caller gave it */
   int64_t max_refinements, memory_limit;
 } spg_qr_settings;
 
@@ -69,8 +70,27 @@ void spg_close_factors(spg_factors *F);
 spargel_status spg_factorize(spg_factors *F);
 void spg_drop_factors(spg_factors *F);
 
+/* ---- What spg_factorize chooses among ---- */
+
+spargel_status spg_attempt(spg_factors *F, spg_scaling_kind kind, double tolerance);
+double spg_first_tolerance(const spg_factors *F);
+
+static inline spg_scaling_kind spg_first_scaling(const spg_factors *F) {
+  return F->settings->flags & SPARGEL_QR_NO_SCALING ? SPG_SCALE_AS_ONE : SPG_SCALE_COLUMNS;
+}
+
+/* ---- Memory and rank ---- */
+
+/* Counts the peak anew, from the schedule as it stands, and holds it against the limit. */
+spargel_status spg_check_fit(spg_factors *F);
+
 static inline spargel_context *spg_device_of(const spg_factors *F) {
   return F->settings->sides.device;
+}
+
+static inline int64_t spg_memory_limit(const spg_factors *F) {
+  int64_t given = F->settings->memory_limit;
+  return given ? given : spg_device_of(F)->info.memory_bytes;
 }
 
 static inline bool spg_has_full_rank(const spg_factors *F) {

@@ -19,10 +19,20 @@ static spargel_status check_finite(const spg_qr_operands *operands) {
   return SPARGEL_OK;
 }
 
+/* The factors' peak allows for one column. Others take what the limit leaves. */
+static int64_t columns_at_a_time(const spg_factors *F, int64_t count) {
+  enum { MOST_ELEMENTS = 1 << 24, VECTORS = 4 };
+  int64_t lines = spg_max((int64_t)F->B.by_row.rows + F->B.by_row.cols, 1);
+  int64_t bytes = (VECTORS * lines + 2 * F->schedule.widest) *
+                  (int64_t)spargel_type_size(spg_double_type(F->settings->type));
+  int64_t fitting = 1 + (spg_memory_limit(F) - F->peak_bytes) / bytes;
+  return spg_max(
+      spg_min(spg_min(count, SPG_QR_MOST_COLUMNS), spg_min(MOST_ELEMENTS / lines, fitting)), 1);
+}
+
 spargel_status spg_open_operands(const spargel_qr *qr, bool conjugate, const spargel_dense *b,
                                  int64_t rows, spargel_dense *x, int64_t cols,
                                  spg_qr_operands *operands) {
-  enum { ELEMENTS_AT_A_TIME = 1 << 24 };
   const spg_sides *sides = &qr->settings.sides;
   spargel_type type = qr->settings.type, wide = spg_double_type(type);
   *operands = (spg_qr_operands){sides,
@@ -34,9 +44,7 @@ spargel_status spg_open_operands(const spargel_qr *qr, bool conjugate, const spa
   spg_system_columns *system = &operands->system;
   SPG_TRY(spg_read_system(sides->device, b, x, type, rows, cols, system));
   SPG_TRY(check_finite(operands));
-  int64_t most = spg_min(spg_min(system->count, SPG_QR_MOST_COLUMNS),
-                         ELEMENTS_AT_A_TIME / spg_max(rows + cols, 1));
-  operands->most = most = spg_max(most, 1);
+  int64_t most = operands->most = columns_at_a_time(&qr->factors, system->count);
   SPG_TRY(spg_tabulate(&operands->inner, ex_times(ex_index(), system->b.row_stride),
                        spg_index_type_for(rows * system->b.row_stride), rows,
                        &operands->positions));

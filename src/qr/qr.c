@@ -31,7 +31,10 @@ static spargel_status read_options(const spargel_matrix *A, spargel_qr_options *
               "options->permutation is NULL, but the ordering is SPARGEL_ORDERING_GIVEN");
   SPG_REQUIRE(!options->permutation || options->ordering == SPARGEL_ORDERING_GIVEN,
               "options->permutation is set, but options->ordering names another ordering");
-  SPG_REQUIRE(isfinite(options->tolerance), "options->tolerance is not finite");
+  SPG_REQUIRE(isfinite(options->tolerance) && options->tolerance < 0.5,
+              "options->tolerance is %g, but must be finite and below 0.5, or every column would "
+              "be dependent",
+              options->tolerance);
   SPG_REQUIRE(options->memory_limit >= 0, "options->memory_limit is negative");
   SPG_TRY(spg_choose_solve_type("options->type", A->values.type, &options->type));
   SPG_TRY(check_count("rows", A->rows));
@@ -119,6 +122,7 @@ static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *op
   *settings = (spg_qr_settings){
       .type = options->type,
       .flags = options->flags,
+      .tolerance = options->tolerance,
       .max_refinements = options->max_refinements ? options->max_refinements : DEFAULT_REFINEMENTS,
       .memory_limit = options->memory_limit};
   spargel_solve_options sides = {
@@ -126,15 +130,6 @@ static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *op
   return spg_open_sides(qr->context, &(spg_sorted_view){0}, options->type,
                         spg_max(spg_max(A->rows, A->cols), A->entries), &sides, false,
                         &settings->sides);
-}
-
-/* In single precision the usual bound, which grows with the size, would soon reach 1. */
-static double choose_tolerance(const spargel_qr *qr, double given) {
-  double size = (double)qr->A.by_row.rows + qr->A.by_row.cols;
-  if (given != 0)
-    return fmax(given, 0);
-  return spg_is_double(qr->settings.sides.inner_type) ? 20 * size * DBL_EPSILON
-                                                      : 20 * sqrt(size) * FLT_EPSILON;
 }
 
 static spargel_status analyse(spargel_qr *qr, const spargel_matrix *A,
@@ -145,13 +140,10 @@ static spargel_status analyse(spargel_qr *qr, const spargel_matrix *A,
   SPG_TRY(fetch_pattern(qr));
   SPG_TRY(fetch_values(qr));
   qr->adjoint = A->rows < A->cols && !(options->flags & SPARGEL_QR_BASIC);
-  qr->tolerance_given = options->tolerance != 0;
   spg_factors *F = &qr->factors;
   *F = (spg_factors){&qr->settings,
                      qr->adjoint ? spg_host_adjoint(&qr->A) : qr->A,
-                     {.ordering = options->ordering,
-                      .tolerance = choose_tolerance(qr, options->tolerance),
-                      .backend = qr->context->info.backend}};
+                     {.ordering = options->ordering, .backend = qr->context->info.backend}};
   if (options->ordering >= SPARGEL_ORDERING_NATURAL)
     SPG_TRY(read_permutation(&qr->pool, options->permutation, F->B.by_row.cols, &F->options.given));
   return spg_open_factors(F);

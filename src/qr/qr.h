@@ -8,7 +8,6 @@ struct spargel_qr {
   spargel_context *context;
   spg_sorted_view sorted;
   spg_qr_settings settings;
-  bool tolerance_given;
 
   spg_pool pool;
   spg_host_matrix A;

@@ -69,16 +69,66 @@ static int scale_lines(const spg_host_matrix *B, const spg_pattern *lines, const
   return largest;
 }
 
-void spg_choose_scaling(const spg_host_matrix *B, spg_scaling_kind kind, spg_scaling *scaling) {
-  enum { SWEEPS = 3 };
+/* Sets each line's weight so that its weighted squares sum to 1, and gives the largest factor by
+ * which one changed. That is infinite once a weight nears the end of the range. */
+static double weigh_lines(const spg_pattern *lines, const double *squares, const double *across,
+                          double *weights) {
+  double change = 1;
+  for (int32_t line = 0; line < lines->rows; line++) {
+    double sum = 0;
+    for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1]; k++)
+      sum += squares[lines->sources[k]] * across[lines->columns[k]];
+    if (!(sum > 0x1p-400 && sum < 0x1p400))
+      return INFINITY;
+    change = fmax(change, fmax(sum * weights[line], 1 / (sum * weights[line])));
+    weights[line] = 1 / sum;
+  }
+  return change;
+}
+
+/* Sinkhorn and Knopp's iteration on the squares, from a scaling that keeps them in range. Sweeps in
+ * powers of two would stall long before a band is balanced. */
+static spargel_status balance_rows(spg_pool *scratch, const spg_host_matrix *B,
+                                   spg_scaling *scaling) {
+  enum { MOST_SWEEPS = 200 };
+  const spg_pattern *by_row = &B->by_row;
+  double *squares, *rows, *columns;
+  SPG_NEW(scratch, squares, spg_entry_count(by_row));
+  SPG_NEW(scratch, rows, by_row->rows);
+  SPG_NEW(scratch, columns, by_row->cols);
+  for (int32_t i = 0; i < by_row->rows; i++) {
+    rows[i] = 1;
+    for (int32_t k = by_row->offsets[i]; k < by_row->offsets[i + 1]; k++)
+      squares[by_row->sources[k]] =
+          pow(spg_scaled_size(B, scaling, i, by_row->columns[k], by_row->sources[k]), 2);
+  }
+  for (int32_t j = 0; j < by_row->cols; j++)
+    columns[j] = 1;
+  for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
+    double change = weigh_lines(by_row, squares, columns, rows);
+    if (change < 1.1 || isinf(change) || isinf(weigh_lines(&B->by_column, squares, rows, columns)))
+      break;
+  }
+  for (int32_t i = 0; i < by_row->rows; i++)
+    scaling->rows[i] -= ilogb(rows[i]) / 2;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_choose_scaling(const spg_host_matrix *B, spg_scaling_kind kind,
+                                  spg_scaling *scaling) {
   spg_fill_ints(scaling->rows, B->by_row.rows, 0);
   int largest = scale_lines(B, &B->by_column, NULL, scaling->columns);
   if (kind == SPG_SCALE_AS_ONE)
     spg_fill_ints(scaling->columns, B->by_row.cols, largest);
-  for (int sweep = 0; kind == SPG_SCALE_BOTH && sweep < SWEEPS; sweep++) {
-    scale_lines(B, &B->by_row, sweep ? scaling->columns : NULL, scaling->rows);
-    scale_lines(B, &B->by_column, scaling->rows, scaling->columns);
-  }
+  if (kind != SPG_SCALE_BOTH)
+    return SPARGEL_OK;
+  scale_lines(B, &B->by_row, NULL, scaling->rows);
+  scale_lines(B, &B->by_column, scaling->rows, scaling->columns);
+  spg_pool scratch = {0};
+  spargel_status status = balance_rows(&scratch, B, scaling);
+  spg_pool_free(&scratch);
+  scale_lines(B, &B->by_column, scaling->rows, scaling->columns);
+  return status;
 }
 
 bool spg_row_scaling_may_help(const spg_host_matrix *B) {

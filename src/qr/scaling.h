@@ -24,7 +24,8 @@ typedef struct {
 typedef enum { SPG_SCALE_AS_ONE, SPG_SCALE_COLUMNS, SPG_SCALE_BOTH } spg_scaling_kind;
 
 /* Gives the longest column, or else every one, a norm from 1/2 to 1. The arrays must be there. */
-void spg_choose_scaling(const spg_host_matrix *B, spg_scaling_kind kind, spg_scaling *scaling);
+spargel_status spg_choose_scaling(const spg_host_matrix *B, spg_scaling_kind kind,
+                                  spg_scaling *scaling);
 
 /* Whether B is square, has no line of zeros, and would change much if its rows were scaled. */
 bool spg_row_scaling_may_help(const spg_host_matrix *B);

@@ -15,7 +15,7 @@ typedef struct {
   int64_t refinements[SPG_QR_MOST_COLUMNS];
 
   int64_t failed_column; /* the first, or -1 */
-  double failed_error;
+  spargel_qr_result failure;
 } solver;
 
 static double scaled_a_norm(const spargel_qr *qr) {
@@ -53,6 +53,7 @@ static spargel_status judge(const solver *job, int64_t j, spargel_qr_result *res
       .relative_residual = b_norm == 0 ? 0 : ldexp(residual, r_exponent) / b_norm,
       .normal_residual = ldexp(normal, r_exponent + job->exponents[j] + spg_exponent_of(F)),
       .a_norm = job->qr->a_norm,
+      .b_norm = ldexp(b_norm, job->exponents[j]),
       .backward_error = error == 0         ? 0
                         : isfinite(x_norm) ? ldexp(error, r_exponent) / (a_norm * x_norm + b_norm)
                                            : INFINITY};
@@ -64,10 +65,19 @@ static spargel_status judge(const solver *job, int64_t j, spargel_qr_result *res
 static double largest_error(const spargel_qr *qr) {
   const spg_factors *F = &qr->factors;
   double largest = spg_is_double(qr->settings.type) ? 1e-10 : 1e-4;
-  if (!qr->tolerance_given && qr->settings.type != qr->settings.sides.inner_type)
+  if (qr->settings.tolerance == 0 && qr->settings.type != qr->settings.sides.inner_type)
     return largest;
   double dependent = (double)(F->B.by_row.cols - F->schedule.rank);
   return fmax(largest, 2 * F->options.tolerance * sqrt(dependent));
+}
+
+/* A huge x makes any residual a small backward error, but no minimizer does worse than zero. */
+static bool is_worse_than_zero(const spargel_qr_result *result) {
+  return result->relative_residual > 1.01;
+}
+
+static bool is_accurate(const spargel_qr *qr, const spargel_qr_result *result) {
+  return result->backward_error <= largest_error(qr) && !is_worse_than_zero(result);
 }
 
 static spargel_status solve_some(solver *job, int64_t first, int64_t count,
@@ -86,9 +96,10 @@ static spargel_status solve_some(solver *job, int64_t first, int64_t count,
     SPG_TRY(spg_give_operand(v, first + j, spg_nth_vector(v->x, v->cols, j),
                              job->exponents[j] - spg_exponent_of(F)));
     SPG_TRY(judge(job, j, &result));
-    if (job->failed_column < 0 && !(result.backward_error <= largest_error(job->qr))) {
+    result.status = is_accurate(job->qr, &result) ? SPARGEL_OK : SPARGEL_STAGNATION;
+    if (job->failed_column < 0 && result.status != SPARGEL_OK) {
       job->failed_column = first + j;
-      job->failed_error = result.backward_error;
+      job->failure = result;
     }
     if (results)
       SPG_TRY(spg_sized_write_item("results", results, first + j, &result, sizeof result));
@@ -98,7 +109,15 @@ static spargel_status solve_some(solver *job, int64_t first, int64_t count,
 
 static spargel_status report_stagnation(const solver *job) {
   const spargel_qr *qr = job->qr;
-  const char *cause = !isfinite(job->failed_error) ? "x is out of its type's range"
+  double error = job->failure.backward_error;
+  if (isfinite(error) && is_worse_than_zero(&job->failure))
+    return SPG_FAIL(SPARGEL_STAGNATION,
+                    "the solution for column %" PRId64
+                    " of b (counting from 0) has a residual of %.2g times b; A is nearly singular "
+                    "in %s, and a larger tolerance for the rank may help",
+                    job->failed_column, job->failure.relative_residual,
+                    spargel_type_name(qr->settings.sides.inner_type));
+  const char *cause = !isfinite(error) ? "x is out of its type's range"
                       : qr->settings.type != qr->settings.sides.inner_type
                           ? "A may be too ill-conditioned for factors in single precision"
                       : qr->settings.flags & SPARGEL_QR_DISCARD_Q
@@ -107,7 +126,7 @@ static spargel_status report_stagnation(const solver *job) {
   return SPG_FAIL(SPARGEL_STAGNATION,
                   "the solution for column %" PRId64
                   " of b (counting from 0) has a backward error of %.2g; %s",
-                  job->failed_column, job->failed_error, cause);
+                  job->failed_column, error, cause);
 }
 
 static spargel_status solve(solver *job, spargel_qr_result *results) {

@@ -77,6 +77,7 @@ static spargel_status reserve(climber *job, spg_array *array, spargel_type type,
                               spg_array *part) {
   if (array->type != type || array->count < count) {
     spg_arena_drop(&job->scratch, *array);
+    SPG_TRY(spg_check_fit(job->F));
     SPG_TRY(spg_arena_alloc(&job->scratch, type, count, array));
   }
   *part = spg_array_slice(*array, 0, count);
@@ -138,6 +139,7 @@ static spargel_status place_factors(climber *job, int32_t stage, spg_array *fact
     for (int32_t next = stage + 1;
          next < F->analysis.stage_count && count + sizes[next].factors <= SHARED_ELEMENTS; next++)
       count += sizes[next].factors;
+    SPG_TRY(spg_check_fit(F));
     SPG_TRY(spg_arena_alloc(&F->stored.stores[stage / SPG_ARENA_SLOTS], job->values.type, count,
                             &job->room));
   }
@@ -184,6 +186,7 @@ static spargel_status climb(climber *job) {
   SPG_TRY(begin_stage(job, 0, &workspace));
   for (int32_t stage = 0; stage < stages; stage++)
     SPG_TRY(run_stage(job, stage, &workspace));
+  SPG_TRY(spg_check_fit(F));
   SPG_TRY(spg_arena_alloc(&F->stored.arena, SPARGEL_I32, F->schedule.sizes[stages].first_slot,
                           &F->stored.slots));
   SPG_TRY(spg_upload(job->device, F->stored.slots, F->schedule.slots));

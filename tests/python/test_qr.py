@@ -134,7 +134,7 @@ def test_the_options_reach_the_library():
     assert np.count_nonzero(linalg.lstsq(A, b, basic=True, ordering=range(14))) == 8
     assert_least_squares(linalg.lstsq(A, b, keep_q=False), A, b)
     assert linalg.qr(A, keep_q=False).info.q_entries == 0
-    assert linalg.qr(A, dtype=np.complex64).solve(b.astype("f")).dtype == np.complex64
+    assert linalg.qr(A.astype("f"), dtype=np.complex64).solve(b.astype("f")).dtype == np.complex64
     tiny, close = np.array([[1, 1e-20], [1, -1e-20], [1, 0]]), [[1, 1], [1, 1.001], [1, 1]]
     assert [linalg.qr(tiny, scale=scale).rank for scale in (True, False)] == [2, 1]
     assert [linalg.qr(close, tolerance=tolerance).rank for tolerance in (0, 0.01)] == [2, 1]
@@ -205,3 +205,15 @@ def test_the_manuals_examples_run_and_are_current():
     names = {}
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert isinstance(names["F"], linalg.QR)
+
+
+def test_residuals_of_a_complex_b_are_those_of_its_whole_columns():
+    b = np.array([1 + 1e-9j, 1 - 1e-9j])
+    result = spargel.linalg.qr(spargel.csr_array(np.ones((2, 1)))).try_solve(b)
+    assert result.residual == pytest.approx(2**0.5 * 1e-9, rel=1e-5)
+    assert result.relative_residual == pytest.approx(1e-9, rel=1e-5)
+
+
+def test_a_dtype_that_would_round_the_matrix_is_refused():
+    with pytest.raises(TypeError, match="use mixed_precision"):
+        spargel.linalg.qr(spargel.csr_array(np.eye(2)), dtype=np.float32)
