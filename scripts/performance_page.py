@@ -261,7 +261,7 @@ TABLES = {
     "sddmm-bsr": products("sddmm", {**CASE, "columns": "Inner size", **PRODUCT}, "BSR.*"),
     "spmm-vulkan": Table("h100-vulkan-products", "spmm", ALONE),
     "sddmm-vulkan": Table("h100-vulkan-products", "sddmm", {**ALONE, "columns": "Inner size"}),
-    "spmm-cpu": Table("cpu-products", "spmm", ALONE),
+    "spmm-cpu": Table("h100-cpu-products", "spmm", ALONE),
     "two-of-four": Table("h100-products", "two-of-four", TWO_OF_FOUR, cusparselt="h100-cusparselt"),
     "slice": Table(
         "h100-slice", "slice", {**CASE, "ms": "Spargel", "cupy_ms": "CuPy", "vs_cupy": "Ratio"}
