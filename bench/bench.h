@@ -72,7 +72,7 @@ typedef struct {
 /* Each ends with NULL. */
 extern const char *const large_suite[],
     *const spmm_suite[], *const blocks_suite[], *const sddmm_suite[], *const two_of_four_suite[];
-extern const char *const qr_suite[], *const cusolver_suite[];
+extern const char *const qr_suite[], *const cusolver_suite[], *const scale_suite[];
 
 /* The file for `name` in $SPARGEL_MATRICES, written to `path`; or else `name` itself. */
 const char *locate_matrix(const char *name, char path[PATH_BYTES]);
@@ -144,6 +144,19 @@ double seconds_once(const bench *run, task work);
 double seconds_between(struct timespec start, struct timespec end);
 double measure_copy_bandwidth(const bench *run);
 
+/* ---- Memory (meter.c) ---- */
+
+enum { MOST_METERED_BLOCKS = 256 };
+
+typedef struct {
+  spargel_context *source;
+  spargel_dense *blocks[MOST_METERED_BLOCKS];
+  int64_t bytes, peak;
+} memory_meter;
+
+/* A context on the run's device whose memory the meter counts. The meter must outlive it. */
+spargel_context *open_meter(const bench *run, memory_meter *meter);
+
 /* ---- Results (results.c): rows of named cells, printed as a table and saved as JSON ---- */
 
 void begin_row(const char *benchmark);
@@ -176,6 +189,7 @@ void bench_mixed(const bench *run, const char *path);
 void bench_precond(const bench *run, const char *path);
 void bench_iteration(const bench *run, const char *path);
 void bench_trisolve(const bench *run, const char *name);
+void bench_scale(const bench *run, const char *name);
 void bench_qr(const bench *run, const char *name);
 void bench_qr_cusolver(const bench *run, const char *name); /* only in a build with CUDA */
 void bench_qr_dump(const bench *run, const char *name);

@@ -125,7 +125,7 @@ static void measure(const bench *run, const host_matrix *host, const spargel_mat
                                        !output               ? 0
                                        : type == SPARGEL_I32 ? 0.5
                                                              : 1};
-    measure_output((extraction){run, A, spargel_strided(0, host->rows / step, step), options,
+    measure_output((extraction){run, A, spargel_range(0, host->rows / step, step), options,
                                 .all.size = sizeof(spargel_batch)},
                    host, type);
   }

@@ -13,7 +13,8 @@ static const char usage[] =
     "                two-of-four; or, for files and gallery: problems only, solve, mixed,\n"
     "                precond or iteration. dump only writes MATRIX.raw, for Python.\n"
     "                qr solves by QR, and qr-cusolver by cuSOLVER's; qr-dump only writes\n"
-    "                MATRIX.qr, for spqr-bench.\n"
+    "                MATRIX.qr, for spqr-bench. scale takes bands-ROWS, by default up to\n"
+    "                2^31 entries, which need 70 GB.\n"
     "  MATRIX        a Matrix Market file, a gallery: problem, the name of a matrix in\n"
     "                $SPARGEL_MATRICES, or one of the suite: grid5, grid27, mesh, elastic,\n"
     "                rmat, uniform, circuit (the default is these seven), rmat-SCALE,\n"
@@ -60,6 +61,7 @@ static const struct {
                   {"blocks", bench_blocks, NULL, blocks_suite},
                   {"sddmm", bench_sddmm, NULL, sddmm_suite},
                   {"two-of-four", NULL, bench_two_of_four, two_of_four_suite},
+                  {"scale", NULL, bench_scale, scale_suite},
                   {"qr", NULL, bench_qr, qr_suite},
 #ifdef BENCH_WITH_CUDA
                   {"qr-cusolver", NULL, bench_qr_cusolver, cusolver_suite},

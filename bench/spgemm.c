@@ -25,48 +25,13 @@ static void repeat(void *data) {
 }
 
 /* An allocator that keeps count. Its blocks are vectors, so that it suits every back end. */
-enum { MOST_BLOCKS = 64 };
-
-typedef struct {
-  spargel_context *source;
-  spargel_dense *blocks[MOST_BLOCKS];
-  double bytes, peak;
-} meter;
-
-static void *metered_allocate(void *data, size_t bytes) {
-  meter *m = data;
-  spargel_dense **block = m->blocks;
-  while (*block)
-    block++;
-  MUST(spargel_vector_create(m->source, SPARGEL_F32, (int64_t)bytes / 4 + 1, NULL, block));
-  m->peak = fmax(m->peak, m->bytes += (double)bytes);
-  return values_of(*block);
-}
-
-static void metered_release(void *data, void *address, size_t bytes) {
-  meter *m = data;
-  spargel_dense **block = m->blocks;
-  while (!*block || values_of(*block) != address)
-    block++;
-  spargel_dense_destroy(*block);
-  *block = NULL;
-  m->bytes -= (double)bytes;
-}
 
 static double workspace_bytes(const bench *run, const spargel_matrix *A) {
-  meter m = {run->context};
-  spargel_context_options options = {sizeof options,
-                                     run->device.backend,
-                                     run->device.device,
-                                     0,
-                                     metered_allocate,
-                                     metered_release,
-                                     &m};
-  spargel_context *context;
+  memory_meter meter;
+  spargel_context *context = open_meter(run, &meter);
   spargel_matrix *C;
-  MUST(spargel_context_create(&options, &context));
   MUST(spargel_spgemm(context, A, A, NULL, &C, NULL));
-  double bytes = m.peak - m.bytes;
+  double bytes = (double)(meter.peak - meter.bytes);
   spargel_matrix_destroy(C);
   spargel_context_destroy(context);
   return bytes;

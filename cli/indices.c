@@ -161,8 +161,8 @@ static int parse_slice(const arguments *given, const char *name, const char *spe
   int64_t stop = clip_bound(parts[1], extent, backwards, true);
   int64_t span = backwards ? start - stop : stop - start;
   int64_t stride = (int64_t)fmin(fabs(parts[2]), (double)extent + 1);
-  *index = span > 0 ? spargel_strided(start, (span - 1) / stride + 1, backwards ? -stride : stride)
-                    : spargel_strided(0, 0, 1);
+  *index = span > 0 ? spargel_range(start, (span - 1) / stride + 1, backwards ? -stride : stride)
+                    : spargel_range(0, 0, 1);
   return 0;
 }
 

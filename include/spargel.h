@@ -436,7 +436,7 @@ typedef struct spargel_index {
   uint64_t flags;      /* a sum of spargel_index_flag */
 } spargel_index;
 
-static inline spargel_index spargel_strided(int64_t start, int64_t count, int64_t step) {
+static inline spargel_index spargel_range(int64_t start, int64_t count, int64_t step) {
   spargel_index index = {sizeof index, SPARGEL_RANGE, SPARGEL_I32, count, NULL, start, step, 0};
   return index;
 }

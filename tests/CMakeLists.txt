@@ -14,7 +14,8 @@ if(SPARGEL_WITH_VULKAN)
 endif()
 if(NOT APPLE) # its linker cannot stand a function in for another
   target_compile_definitions(spargel-tests PRIVATE TESTS_WRAP_FUNCTIONS)
-  foreach(function spg_host_alloc spg_host_resize spg_vk_open_loader spg_staging_budget)
+  foreach(function spg_host_alloc spg_host_resize spg_vk_open_loader spg_staging_budget
+                   spg_most_to_sort)
     target_link_options(spargel-tests PRIVATE LINKER:--wrap=${function})
   endforeach()
 endif()

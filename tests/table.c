@@ -121,7 +121,7 @@ choice random_list(int64_t extent, int64_t count) {
 static choice random_range(int64_t extent) {
   int64_t start = random_below(extent), step = (1 + random_below(3)) * (random_below(3) ? 1 : -1);
   int64_t count = random_below(2 + (step > 0 ? extent - 1 - start : start) / llabs(step));
-  choice made = {spargel_strided(start, count, step), count, host_memory(count, sizeof(int64_t))};
+  choice made = {spargel_range(start, count, step), count, host_memory(count, sizeof(int64_t))};
   for (int64_t k = 0; k < count; k++)
     made.named[k] = start + k * step;
   return made;

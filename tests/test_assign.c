@@ -146,7 +146,7 @@ TEST(a_failed_assignment_leaves_the_matrix_as_it_was) {
   sample A = sample_of(&full, plain, true);
   const spargel_convert_options *options =
       SIZED(spargel_convert_options, .flags = SPARGEL_IN_PLACE);
-  spargel_index bad = spargel_list((int32_t[]){0, 3}, 2), good = spargel_strided(0, 2, 1);
+  spargel_index bad = spargel_list((int32_t[]){0, 3}, 2), good = spargel_range(0, 2, 1);
   spargel_dense *two = wrap_vector(SPARGEL_F64, (number[]){8, 9}, 2);
   spargel_matrix **result = new_matrix();
   FAILS(spargel_set_points(context, A.matrix, &good, &bad, two, options, result),

@@ -76,7 +76,7 @@ TEST(selecting_from_a_very_wide_matrix_needs_no_memory_for_its_columns) {
       T.cells[k] = (cell){expected[i][k], expected[i][k] != 0};
     assert_table(*result, &T, NULL);
   }
-  spargel_index odd = spargel_strided(1, cols / 2, 2);
+  spargel_index odd = spargel_range(1, cols / 2, 2);
   spargel_matrix **result = new_matrix();
   OK(spargel_select(context, A, NULL, &odd, NULL, result, NULL));
   model found = download_matrix(*result);
@@ -127,17 +127,17 @@ TEST(a_bad_index_is_an_error_that_gives_its_position) {
   const spargel_status OUTSIDE = SPARGEL_INDEX_OUT_OF_RANGE, INVALID = SPARGEL_INVALID_ARGUMENT;
   spargel_matrix *A = random_sample(4, 5, plain).matrix;
   spargel_index list = spargel_list((int32_t[]){0, 4, -1, 5, -6}, 5),
-                range = spargel_strided(0, 2, 1);
+                range = spargel_range(0, 2, 1);
   FAILS(select_columns(A, list), OUTSIDE, "cols has the index -1 at position 2");
   FAILS(spargel_select(context, A, &list, NULL, NULL, new_matrix(), NULL), OUTSIDE,
         "rows has the index 4 at position 1");
   list.flags = SPARGEL_FROM_END;
   FAILS(select_columns(A, list), OUTSIDE, "index 5 at position 3");
-  FAILS(select_columns(A, spargel_strided(1, 3, 2)), OUTSIDE, "index 5 at position 2");
-  FAILS(select_columns(A, spargel_strided(3, 3, -2)), OUTSIDE, "index -1 at position 2");
-  FAILS(select_columns(A, spargel_strided(5, 1, 1)), OUTSIDE, "index 5 at position 0");
-  FAILS(select_columns(A, spargel_strided(1, 2, INT64_MIN)), OUTSIDE, "at position 1");
-  OK(select_columns(A, spargel_strided(1, 1, INT64_MAX)));
+  FAILS(select_columns(A, spargel_range(1, 3, 2)), OUTSIDE, "index 5 at position 2");
+  FAILS(select_columns(A, spargel_range(3, 3, -2)), OUTSIDE, "index -1 at position 2");
+  FAILS(select_columns(A, spargel_range(5, 1, 1)), OUTSIDE, "index 5 at position 0");
+  FAILS(select_columns(A, spargel_range(1, 2, INT64_MIN)), OUTSIDE, "at position 1");
+  OK(select_columns(A, spargel_range(1, 1, INT64_MAX)));
   FAILS(select_columns(A, *SIZED(spargel_index, SPARGEL_MASK, .count = 4, .data = "1111")), OUTSIDE,
         "mask of length 4, but must have length 5");
   list = spargel_list((int32_t[]){4, 1, 0, 1, 2}, 5);
@@ -146,7 +146,7 @@ TEST(a_bad_index_is_an_error_that_gives_its_position) {
   list.count = 3;
   FAILS(select_columns(A, list), INVALID, "a permutation needs 5");
   FAILS(select_columns(A, spargel_list(NULL, 2)), INVALID, "cols->data is NULL");
-  FAILS(select_columns(A, spargel_strided(0, -1, 1)), INVALID, "cols->count");
+  FAILS(select_columns(A, spargel_range(0, -1, 1)), INVALID, "cols->count");
   FAILS(select_columns(A, *SIZED(spargel_index, .count = 2)), INVALID, "SPARGEL_ALL");
   FAILS(select_columns(A, *SIZED(spargel_index, .kind = 9)), INVALID, "cols->kind");
   FAILS(spargel_get_points(context, A, &range, NULL, wrap_vector(SPARGEL_F64, NULL, 0)), INVALID,

@@ -110,6 +110,14 @@ static inline spg_expr ex_not(spg_expr a) { return ex_equal(a, ex_const(0)); }
 static inline spg_expr ex_above(spg_expr a, int64_t c) { return ex_not(ex_below(a, c + 1)); }
 /* clang-format on */
 
+/* What the expression gives at i + shift. */
+static inline spg_expr ex_shifted(spg_expr expr, int64_t shift) {
+  for (int i = 0; i < expr.step_count; i++)
+    if (expr.steps[i].op == SPG_EX_INDEX)
+      expr.steps[i].constant += shift;
+  return expr;
+}
+
 /* a / b, where a b below 1 counts as 1. */
 static inline spg_expr ex_quotient(spg_expr a, spg_expr b) {
   return spg_expr_binary(SPG_EX_DIV, a, ex_max(b, ex_const(1)));

@@ -30,6 +30,7 @@ spargel_status spg_begin_build(spg_build *job, const spargel_convert_options *op
   ours->size = sizeof *ours;
   job->index_choice = (spg_index_choice){ours->index_type, like->index_type};
   job->values = like->values;
+  job->keeps_map = !(allowed & SPARGEL_DROP_ZEROS);
   SPG_TRY(spg_matrix_new(job->scratch.context, &job->result));
   return spg_set_format(job->result, "options", ours->format, ours->block_size, ours->slice_height,
                         ours->flags);
@@ -72,6 +73,8 @@ static spargel_status store_values(spg_build *job) {
 spargel_status spg_build_entries(spg_build *job, spg_entries *entries) {
   if (spg_transposes(job->options.op))
     spg_transpose_entries(entries);
+  if (!job->keeps_map && is_direct(job->source_map) && spg_needs_bands(job, entries))
+    return spg_build_in_bands(job, entries);
   SPG_TRY(spg_lay_out(&job->scratch, entries, job->index_choice, job->result, &job->map));
   return store_values(job);
 }

@@ -15,11 +15,12 @@ typedef struct {
   spg_value_map source_map; /* after this has been applied */
   spargel_matrix *result;
   spg_value_map map; /* from `values` to the result's */
+  bool keeps_map;    /* for a plan */
   spargel_plan *plan;
 } spg_build;
 
 /* `like` gives the values, and the default types and block size. `allowed` is a sum of
- * spargel_result_flag. */
+ * spargel_result_flag; one without SPARGEL_DROP_ZEROS means that a plan will follow. */
 spargel_status spg_begin_build(spg_build *job, const spargel_convert_options *options,
                                const spargel_matrix *like, uint64_t allowed);
 
@@ -31,6 +32,10 @@ spargel_matrix spg_like_both(const spargel_matrix *A, const spargel_matrix *B);
 spargel_status spg_build_entries(spg_build *job, spg_entries *entries);
 spargel_status spg_build_rows(spg_build *job, const spargel_matrix *csr, bool transposed,
                               spg_array positions);
+
+/* For spg_build_entries, if the entries are too many to sort at once. This leaves no map. */
+bool spg_needs_bands(const spg_build *build, const spg_entries *entries);
+spargel_status spg_build_in_bands(spg_build *build, const spg_entries *entries);
 
 /* Keeps the map as a plan for spargel_refill. */
 spargel_status spg_plan_refill(spg_build *job, const spargel_matrix *source);

@@ -36,6 +36,9 @@ typedef struct {
   spg_value_map values;
 } spg_ordered_entries;
 
+/* The most entries that the device has room to sort at once, beside a source and a result. */
+int64_t spg_most_to_sort(const spargel_context *context);
+
 /* These put the arrays that the result refers to into `scratch`. The first sorts by row and column
  * and merges repeats, and waits. The second only groups by row, and keeps the order within one. */
 spargel_status spg_sort_entries(spg_arena *scratch, const spg_entries *entries,

@@ -4,6 +4,11 @@
 /* A key must stay positive when it names the row after the last. */
 enum { KEY_BITS = 62 };
 
+/* A sort has two copies of each 64-bit key and position, and may take half of the memory. */
+int64_t spg_most_to_sort(const spargel_context *context) {
+  return spg_min(context->info.memory_bytes / 2 / 32, context->info.largest_array_bytes / 8);
+}
+
 /* Makes the map lead through the entries' own positions. */
 static spargel_status lead_to_values(spg_arena *scratch, const spg_entries *entries,
                                      spg_value_map *map) {
