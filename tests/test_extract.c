@@ -81,11 +81,12 @@ static void assert_same_bytes(const void *found, const void *expected, int64_t b
 
 /* Through whole words around the bytes, since every back end can read those. */
 static void *from_device(const void *address, int64_t bytes) {
-  size_t skew = (uintptr_t)address % 4;
-  int64_t words = bytes ? ((int64_t)skew + bytes + 3) / 4 : 0;
+  spargel_type type = offers(SPARGEL_FEATURE_INTEGER_VALUES) ? SPARGEL_I8 : SPARGEL_F32;
+  int64_t word = (int64_t)spargel_type_size(type), skew = (int64_t)(uintptr_t)address % word;
+  int64_t words = bytes ? (skew + bytes + word - 1) / word : 0;
   spargel_dense **copy = new_dense();
   char *host = host_memory(words, 4);
-  OK(spargel_vector_create(context, SPARGEL_F32, words, words ? (const char *)address - skew : NULL,
+  OK(spargel_vector_create(context, type, words, words ? (const char *)address - skew : NULL,
                            copy));
   OK(spargel_dense_download(context, *copy, host));
   return host + (words ? skew : 0);

@@ -111,6 +111,7 @@ spargel_status spg_open_sides(spargel_context *context, const spg_sorted_view *A
     sides->outer.context = spg_context_retain(context);
   }
   SPG_TRY(spg_arena_alloc(&sides->outer, SPARGEL_CF64, SPG_SCALAR_COUNT, &sides->scalars));
+  SPG_TRY(spg_zero(sides->outer.context, sides->scalars)); /* a pass loads them all */
   if (!A->csr)
     return SPARGEL_OK;
   SPG_TRY(view_matrix(sides, A->source));
