@@ -22,7 +22,7 @@ ROWS = (125_000, 400_000, 1_250_000)
 ENTRIES_A_ROW = 16
 READERS = {
     "spargel": "spargel.mmread(path, device='cpu')",
-    "scipy.io": "scipy.io.mmread(path).tocsr()",
+    "scipy.io": "scipy.io.mmread(path, spmatrix=False).tocsr()",
 }
 CHILD = """
 import re, sys, time, {module}

@@ -236,6 +236,17 @@ def add_spargel(rows: list[Row]) -> None:
         row["ratio"] = row["spargel_whole_ms"] and row["whole_ms"] / row["spargel_whole_ms"]
 
 
+def by_operation(rows: list[Row]) -> None:
+    order = list(dict.fromkeys(row["operation"] for row in rows))
+    rows.sort(key=lambda row: order.index(row["operation"]))
+    add_millions(rows)
+
+
+def add_millions(rows: list[Row]) -> None:
+    for row in rows:
+        row["millions"] = row["entries"] / 1e6
+
+
 def qr(results: str, columns: dict[str, str], complete: Callable[[list[Row]], None]) -> Table:
     return Table(results, "qr", columns, complete=complete)
 
@@ -424,6 +435,33 @@ TABLES = {
         {"unknowns": "Unknowns", "ms": "Spargel", "cupy_ms": "CuPy", "vs_cupy": "Ratio"},
     ),
     "files": Table("h100-files", "files", {"matrix": "Matrix", **FILES}),
+    "reader": Table(
+        "h100-reader",
+        "reader",
+        {
+            "millions": "Entries, millions",
+            "mb": "File, MB",
+            "ms": "Spargel, ms",
+            "scipy_ms": "SciPy",
+            "vs_scipy": "Ratio",
+            "peak_mb": "Peak, MB",
+            "scipy_peak_mb": "SciPy's",
+        },
+        complete=add_millions,
+    ),
+    "scale": Table(
+        "h100-scale",
+        "scale",
+        {
+            "operation": "Operation",
+            "millions": "Entries, millions",
+            "ms": "ms",
+            "ps_an_entry": "ps an entry",
+            "peak_mb": "Peak, MB",
+            "bytes_an_entry": "Bytes an entry",
+        },
+        complete=by_operation,
+    ),
     "cpu": Table(
         "cpu-packed",
         "packed",

@@ -172,6 +172,8 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     run(*bench, ",".join(others), "gallery:poisson2d:8", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
     assert {row["benchmark"] for row in results} == others
+    run(*bench, "scale", "bands-300")  # it checks its own results
+    assert len(json.loads(Path("out.json").read_text())["results"]) == 6
     run(*bench, "iteration", "gallery:poisson1d:1000", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
     assert [row["precond"] for row in results] == 2 * ["none", "jacobi"]
