@@ -16,7 +16,7 @@ static void solve(void *data) {
 static double iteration_seconds(system_of_equations *s, spargel_method method,
                                 spargel_precond precond) {
   s->options = (spargel_solve_options){sizeof s->options, method, precond, .rtol = 1e-30};
-  MUST(spargel_solver_create(s->run->context, s->A, 0, &s->options, &s->solver));
+  MUST(spargel_solver_create(s->run->context, s->A, &s->options, &s->solver));
   s->options.max_iterations = FEW;
   double few = median_seconds(s->run, (task){solve, s});
   s->options.max_iterations = MANY;

@@ -118,7 +118,7 @@ void bench_mixed(const bench *run, const char *path) {
 static void set_up(void *data) {
   const system_of_equations *s = data;
   spargel_solver *solver;
-  MUST(spargel_solver_create(s->run->context, s->A, 0, &s->options, &solver));
+  MUST(spargel_solver_create(s->run->context, s->A, &s->options, &solver));
   spargel_solver_destroy(solver);
 }
 
@@ -142,7 +142,7 @@ void bench_precond(const bench *run, const char *path) {
                {"ilu0", {.method = SPARGEL_METHOD_GMRES, .precond = SPARGEL_PRECOND_ILU0}},
                {"jacobi", {.method = SPARGEL_METHOD_MINRES, .precond = SPARGEL_PRECOND_JACOBI}}};
   system_of_equations s = load_system(run, path, SPARGEL_TYPE_DEFAULT);
-  int symmetry;
+  uint64_t symmetry;
   MUST(spargel_matrix_symmetry(run->context, s.A, &symmetry));
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     s.options = cases[i].options;
@@ -152,7 +152,7 @@ void bench_precond(const bench *run, const char *path) {
         s.options.precond == SPARGEL_PRECOND_IC0 || s.options.method == SPARGEL_METHOD_MINRES;
     if (symmetry & SPARGEL_HERMITIAN ? s.options.precond == SPARGEL_PRECOND_ILU0 : for_hermitian)
       continue;
-    MUST(spargel_solver_create(run->context, s.A, 0, &s.options, &s.solver));
+    MUST(spargel_solver_create(run->context, s.A, &s.options, &s.solver));
     double seconds = median_seconds(run, (task){run_solver, &s});
     spargel_solver_destroy(s.solver);
     begin_row("precond");

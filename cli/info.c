@@ -8,7 +8,7 @@
 typedef struct {
   int64_t shortest, longest, empty, diagonal_entries;
   double mean;
-  int symmetry;
+  uint64_t symmetry;
   spargel_plan_info plan; /* its description is NULL without --plan */
 } facts;
 
@@ -27,7 +27,7 @@ static facts measure_rows(const pattern *A) {
 }
 
 /* In Matrix Market's words. */
-static const char *symmetry_name(int symmetry, spargel_type type) {
+static const char *symmetry_name(uint64_t symmetry, spargel_type type) {
   if (symmetry & SPARGEL_HERMITIAN && is_complex(type))
     return "hermitian";
   if (symmetry & SPARGEL_SYMMETRIC)

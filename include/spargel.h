@@ -9,11 +9,13 @@
  * - A struct that begins with `size` must have it set to sizeof the struct, also when the library
  *   fills the struct in. In every other field zero means the default, and a NULL options pointer
  *   means all defaults. Later releases only append fields.
- * - Work runs in order on the context's device. A function waits for the device unless its comment
- *   says that it does not.
+ * - Work runs in order on the context's device. A function that "waits" has finished its own work
+ *   there when it returns; the work of one that does not may still be queued.
  * - A context serves one thread at a time. Several contexts on one device may read the same matrix
  *   or dense object at once; synchronize them before changing or destroying it.
  * - Handles may be destroyed in any order, and every destroy function accepts NULL.
+ * - Arguments come in this order: the context or the object that acts, the operands, the options,
+ *   and the places for results. Matrices have capital letters, and op(A) is as spargel_op says.
  */
 #ifndef SPARGEL_H
 #define SPARGEL_H
@@ -100,6 +102,14 @@ SPARGEL_API const char *spargel_type_name(spargel_type type);
 /* Bytes in one element; 0 if `type` names no type. */
 SPARGEL_API size_t spargel_type_size(spargel_type type);
 
+/* What is done to a matrix before it is used. */
+typedef enum spargel_op {
+  SPARGEL_OP_NONE = 0,
+  SPARGEL_OP_TRANSPOSE = 1,
+  SPARGEL_OP_CONJUGATE_TRANSPOSE = 2,
+  SPARGEL_OP_CONJUGATE = 3
+} spargel_op;
+
 /* A coefficient. If `stored` is not NULL, it is a 1 x 1 dense object of the arithmetic's type, read
  * on the device when the operation runs, and the other two fields are ignored. */
 typedef struct spargel_scalar {
@@ -107,6 +117,7 @@ typedef struct spargel_scalar {
   const spargel_dense *stored;
 } spargel_scalar;
 
+/* These two make a coefficient from numbers on the host. */
 static inline spargel_scalar spargel_complex(double re, double im) {
   spargel_scalar scalar = {re, im, NULL};
   return scalar;
@@ -119,8 +130,7 @@ static inline spargel_scalar spargel_real(double value) {
 /* ---- Devices and contexts ------------------------------------------------------------------ */
 
 typedef enum spargel_backend {
-  /* A CUDA device if there is one, then a Vulkan GPU that is no software rasterizer, then the CPU.
-   */
+  /* A CUDA device if there is one, then a Vulkan GPU that is not emulated, then the CPU. */
   SPARGEL_BACKEND_AUTO = 0,
   SPARGEL_BACKEND_CPU = 1,
   SPARGEL_BACKEND_CUDA = 2,
@@ -132,8 +142,8 @@ typedef enum spargel_feature {
   /* Products in f64 and cf64. Every device stores, converts and solves with those types. */
   SPARGEL_FEATURE_DOUBLE = 1,
   SPARGEL_FEATURE_WIDE_INDICES = 2, /* SPARGEL_I64 */
-  SPARGEL_FEATURE_INTEGER_VALUES =
-      4, /* SPARGEL_I8, and products in i32. Every device stores i32. */
+  /* SPARGEL_I8, and products in i32. Every device stores i32. */
+  SPARGEL_FEATURE_INTEGER_VALUES = 4,
   /* The host can read and write at the device's addresses while the device is not at work. */
   SPARGEL_FEATURE_HOST_MEMORY = 8,
   SPARGEL_FEATURE_EMULATED = 16 /* a software rasterizer: a CPU that stands in for a GPU */
@@ -170,11 +180,11 @@ typedef struct spargel_context_options {
 SPARGEL_API const char *spargel_backend_name(spargel_backend backend);
 
 /* Describes a device without opening it. Devices are numbered from 0; past the last one, this
- * returns SPARGEL_NO_DEVICE with a message that says why. */
+ * returns SPARGEL_NO_DEVICE with a message that says why. Does not wait. */
 SPARGEL_API spargel_status spargel_device_describe(spargel_backend backend, int device,
                                                    spargel_device_info *info);
 
-/* Opens a device. Errors: SPARGEL_NO_DEVICE. */
+/* Opens a device. Does not wait. Errors: SPARGEL_NO_DEVICE. */
 SPARGEL_API spargel_status spargel_context_create(const spargel_context_options *options,
                                                   spargel_context **context);
 
@@ -185,7 +195,7 @@ SPARGEL_API spargel_status spargel_context_describe(const spargel_context *conte
 /* Waits until all work given to the context is done. */
 SPARGEL_API spargel_status spargel_synchronize(spargel_context *context);
 
-/* The device stays open until the objects made with the context are destroyed too. */
+/* The device stays open until the objects made with the context are destroyed too. May wait. */
 SPARGEL_API void spargel_context_destroy(spargel_context *context);
 
 /* ---- Dense vectors and matrices ------------------------------------------------------------ */
@@ -207,12 +217,12 @@ typedef struct spargel_dense_desc {
 } spargel_dense_desc;
 
 /* Makes a dense object that owns a copy of desc->values, which may be in host or device memory. If
- * that is NULL, the object holds zeros. */
+ * that is NULL, the object holds zeros. Waits. */
 SPARGEL_API spargel_status spargel_dense_create(spargel_context *context,
                                                 const spargel_dense_desc *desc,
                                                 spargel_dense **dense);
 
-/* spargel_dense_create for a column of `length` values. */
+/* spargel_dense_create for a column of `length` values. Waits. */
 SPARGEL_API spargel_status spargel_vector_create(spargel_context *context, spargel_type type,
                                                  int64_t length, const void *values,
                                                  spargel_dense **vector);
@@ -227,13 +237,16 @@ SPARGEL_API spargel_status spargel_dense_wrap(spargel_context *context,
 SPARGEL_API spargel_status spargel_dense_describe(const spargel_dense *dense,
                                                   spargel_dense_desc *desc);
 
-/* Copy all batch * rows * cols values from or to a packed array, in the object's own order and
- * type. The array may be in host or device memory. */
+/* Replaces all batch * rows * cols values with those of a packed array in host or device memory,
+ * which has the object's own order and type. Waits. */
 SPARGEL_API spargel_status spargel_dense_upload(spargel_context *context, spargel_dense *dense,
                                                 const void *values);
+
+/* Copies all values to an array like that of spargel_dense_upload. Waits. */
 SPARGEL_API spargel_status spargel_dense_download(spargel_context *context,
                                                   const spargel_dense *dense, void *values);
 
+/* Frees the values, unless they were wrapped. May wait. */
 SPARGEL_API void spargel_dense_destroy(spargel_dense *dense);
 
 /* ---- Sparse matrices ----------------------------------------------------------------------- */
@@ -258,6 +271,17 @@ typedef enum spargel_format {
    * of whole block rows, with each one's blocks side by side. Last blocks are as in BSR. */
   SPARGEL_BLOCKED_ELL = 6
 } spargel_format;
+
+typedef enum spargel_matrix_flag {
+  /* The caller vouches for the offsets and indices, so they are not checked. */
+  SPARGEL_UNCHECKED = 1,
+  /* Entries are in order and none repeats. The checks find this out for CSR, CSC, COO and BSR, and
+   * spargel_matrix_describe reports it, unless a batch has several patterns; with
+   * SPARGEL_UNCHECKED, the caller vouches for it. */
+  SPARGEL_SORTED = 2,
+  /* Each block of BSR is stored column by column, not row by row. */
+  SPARGEL_COLUMN_MAJOR_BLOCKS = 4
+} spargel_matrix_flag;
 
 /* Entries may come in any order (within their row, or column for CSC), and repeated ones count as
  * their sum. An array without elements may be NULL, and so may `offsets` when there are no entries.
@@ -286,26 +310,17 @@ typedef struct spargel_matrix_desc {
   int64_t offset_stride, index_stride, value_stride;
 } spargel_matrix_desc;
 
-typedef enum spargel_matrix_flag {
-  /* The caller vouches for the offsets and indices, so they are not checked. */
-  SPARGEL_UNCHECKED = 1,
-  /* Entries are in order and none repeats. The checks find this out for CSR, CSC, COO and BSR, and
-   * spargel_matrix_describe reports it, unless a batch has several patterns; with
-   * SPARGEL_UNCHECKED, the caller vouches for it. */
-  SPARGEL_SORTED = 2,
-  /* Each block of BSR is stored column by column, not row by row. */
-  SPARGEL_COLUMN_MAJOR_BLOCKS = 4
-} spargel_matrix_flag;
-
 /* Makes a matrix that owns a copy of the arrays, which may be in host or device memory. The entries
- * stay in the order given. Errors: SPARGEL_INDEX_OUT_OF_RANGE, SPARGEL_OVERFLOW. */
+ * stay in the order given.
+ * Waits. Errors: SPARGEL_INDEX_OUT_OF_RANGE, SPARGEL_OVERFLOW. */
 SPARGEL_API spargel_status spargel_matrix_create(spargel_context *context,
                                                  const spargel_matrix_desc *desc,
                                                  spargel_matrix **matrix);
 
 /* Makes a matrix that uses the arrays themselves. They must be in the device's memory and outlive
- * the matrix and its plans. The values may change between calls; offsets and indices may not. With
- * SPARGEL_UNCHECKED it does not wait. Errors: as spargel_matrix_create. */
+ * the matrix and its plans. The values may change between calls; offsets and indices may not.
+ * Waits, except with SPARGEL_UNCHECKED.
+ * Errors: as spargel_matrix_create. */
 SPARGEL_API spargel_status spargel_matrix_wrap(spargel_context *context,
                                                const spargel_matrix_desc *desc,
                                                spargel_matrix **matrix);
@@ -314,11 +329,11 @@ SPARGEL_API spargel_status spargel_matrix_wrap(spargel_context *context,
 SPARGEL_API spargel_status spargel_matrix_describe(const spargel_matrix *matrix,
                                                    spargel_matrix_desc *desc);
 
-/* Replaces all values with those of an array in host or device memory. */
+/* Replaces all values with those of an array in host or device memory. Waits. */
 SPARGEL_API spargel_status spargel_matrix_upload_values(spargel_context *context,
                                                         spargel_matrix *matrix, const void *values);
 
-/* Copies the matrix's arrays, as they are, to host or device memory. NULL skips an array. */
+/* Copies the matrix's arrays, as they are, to host or device memory. NULL skips an array. Waits. */
 SPARGEL_API spargel_status spargel_matrix_download(spargel_context *context,
                                                    const spargel_matrix *matrix, void *offsets,
                                                    void *row_indices, void *column_indices,
@@ -331,26 +346,68 @@ typedef enum spargel_symmetry {
   SPARGEL_HERMITIAN = 8 /* for a real matrix, the same as symmetric */
 } spargel_symmetry;
 
-/* Stores the sum of every spargel_symmetry that holds exactly; 0 if the matrix is not square. */
+/* Stores the sum of every spargel_symmetry that holds exactly; 0 if the matrix is not square.
+ * Waits. */
 SPARGEL_API spargel_status spargel_matrix_symmetry(spargel_context *context,
-                                                   const spargel_matrix *matrix, int *symmetry);
+                                                   const spargel_matrix *matrix,
+                                                   uint64_t *symmetry);
 
 /* Stores the diagonal, with zeros where the matrix has no entry, in a vector of length min(rows,
- * cols) and any type. Errors: SPARGEL_TYPE_MISMATCH for complex into real. */
+ * cols) and any type.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH for complex into real. */
 SPARGEL_API spargel_status spargel_matrix_diagonal(spargel_context *context,
                                                    const spargel_matrix *matrix,
                                                    spargel_dense *diagonal);
 
+/* Frees the arrays, unless they were wrapped, once no plan, solver or factorization needs them. May
+ * wait. */
 SPARGEL_API void spargel_matrix_destroy(spargel_matrix *matrix);
 
-/* ---- Assembly and conversion --------------------------------------------------------------- */
+/* ---- Plans --------------------------------------------------------------------------------- */
 
-typedef enum spargel_op {
-  SPARGEL_OP_NONE = 0,
-  SPARGEL_OP_TRANSPOSE = 1,
-  SPARGEL_OP_CONJUGATE_TRANSPOSE = 2,
-  SPARGEL_OP_CONJUGATE = 3
-} spargel_op;
+/* The later sections make plans, and each kind has its own function that runs it. A plan works on
+ * the context that made it, and keeps its matrices alive. */
+
+/* Of a product. Each is repeatable. The first five are for vectors; spargel_spmm_options says what
+ * each means for matrices. */
+typedef enum spargel_algorithm {
+  SPARGEL_ALGORITHM_AUTO = 0,           /* chosen from the row lengths */
+  SPARGEL_ALGORITHM_THREAD_PER_ROW = 1, /* for short rows of like length */
+  SPARGEL_ALGORITHM_LANE_GROUP = 2,     /* several lanes share a row: for longer ones */
+  SPARGEL_ALGORITHM_BALANCED = 3,       /* equal shares of entries: for skewed rows */
+  /* A private, smaller copy of the matrix, encoded tile by tile. The others work in place. */
+  SPARGEL_ALGORITHM_PACKED = 4,
+  SPARGEL_ALGORITHM_TILED = 5,
+  SPARGEL_ALGORITHM_TWO_OF_FOUR = 6
+} spargel_algorithm;
+
+typedef struct spargel_plan_info {
+  size_t size;
+  int64_t bytes;               /* device memory that the plan holds, workspace included */
+  const char *description;     /* in words, for people; valid while the plan lives */
+  spargel_algorithm algorithm; /* of a product */
+  spargel_op op;
+  int64_t workspace_bytes; /* what spargel_plan_set_workspace needs; 0 if it is not for this plan */
+} spargel_plan_info;
+
+/* Brings a packed or triangular plan's copy up to date with its matrix's values; an in-place plan
+ * needs nothing. Does not allocate. Only for a triangular plan does it wait, to look for a
+ * SPARGEL_ZERO_PIVOT. */
+SPARGEL_API spargel_status spargel_plan_update_values(spargel_plan *plan);
+
+/* Gives the plan's choices and memory. Does not wait. */
+SPARGEL_API spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info);
+
+/* Gives a plan of either product the device memory to work in, aligned to 16 bytes, and frees any
+ * that it had. The plan keeps nothing there between runs, so plans that run in turn may share it.
+ * spargel_plan_describe says how much is needed. Does not wait. */
+SPARGEL_API spargel_status spargel_plan_set_workspace(spargel_plan *plan, void *workspace,
+                                                      int64_t bytes);
+
+/* Frees the plan and what it holds. May wait. */
+SPARGEL_API void spargel_plan_destroy(spargel_plan *plan);
+
+/* ---- Assembly and conversion --------------------------------------------------------------- */
 
 typedef enum spargel_result_flag {
   /* Leave out the entries whose value is zero. That cannot be repeated with a plan. */
@@ -378,31 +435,35 @@ typedef struct spargel_convert_options {
 
 /* Makes a new matrix with index base 0 and sorted, unique entries: repeated entries are summed and
  * stored zeros are kept, those within blocks too. From COO, this is assembly. If `plan` is not
- * NULL, it receives a plan for spargel_refill. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_OVERFLOW. */
+ * NULL, it receives a plan for spargel_refill.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_OVERFLOW. */
 SPARGEL_API spargel_status spargel_convert(spargel_context *context, const spargel_matrix *source,
                                            const spargel_convert_options *options,
                                            spargel_matrix **result, spargel_plan **plan);
 
 /* Repeats a conversion or selection for new values, in one gather. `source` and `result` must have
  * the patterns and types that the plan was made with; their shapes and types are checked. Does not
- * wait or allocate. */
+ * wait or allocate.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_refill(spargel_plan *plan, const spargel_matrix *source,
                                           spargel_matrix *result);
 
-/* spargel_convert, without the entries whose absolute value, once summed, is at most `tolerance`.
- * A tolerance of 0 drops the zeros. */
+/* spargel_convert, without the entries whose absolute value, once summed, is at most `tolerance`. A
+ * tolerance of 0 drops the zeros.
+ * Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_drop_small(spargel_context *context,
                                               const spargel_matrix *source, double tolerance,
                                               const spargel_convert_options *options,
                                               spargel_matrix **result);
 
-/* spargel_convert of the elements of a dense object that are not zero. */
+/* spargel_convert of the elements of a dense object that are not zero.
+ * Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_from_dense(spargel_context *context, const spargel_dense *source,
                                               const spargel_convert_options *options,
                                               spargel_matrix **result);
 
 /* Sets every element of a dense object of the same shape and any type.
- * Errors: SPARGEL_TYPE_MISMATCH for complex into real. */
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH for complex into real. */
 SPARGEL_API spargel_status spargel_to_dense(spargel_context *context, const spargel_matrix *source,
                                             spargel_dense *result);
 
@@ -410,8 +471,7 @@ SPARGEL_API spargel_status spargel_to_dense(spargel_context *context, const spar
 
 /* Here and in the next two sections, a matrix may have any format, but one that is not sorted CSR
  * is converted first on each call; indexing, and joining or adding nothing but sorted CSC, take
- * that as it is too. A new matrix is as spargel_convert makes one, and the errors are its errors
- * and SPARGEL_INDEX_OUT_OF_RANGE. */
+ * that as it is too. A new matrix is as spargel_convert makes one. */
 
 typedef enum spargel_index_kind {
   SPARGEL_ALL = 0,
@@ -436,6 +496,7 @@ typedef struct spargel_index {
   uint64_t flags;      /* a sum of spargel_index_flag */
 } spargel_index;
 
+/* These two make the commonest kinds of index. */
 static inline spargel_index spargel_range(int64_t start, int64_t count, int64_t step) {
   spargel_index index = {sizeof index, SPARGEL_RANGE, SPARGEL_I32, count, NULL, start, step, 0};
   return index;
@@ -446,53 +507,66 @@ static inline spargel_index spargel_list(const int32_t *indices, int64_t count) 
   return index;
 }
 
-/* Makes A[rows, cols]. If `plan` is not NULL, it receives a plan for spargel_refill. */
+/* Makes A[rows, cols]. If `plan` is not NULL, it receives a plan for spargel_refill.
+ * Waits. Errors: as spargel_convert, and SPARGEL_INDEX_OUT_OF_RANGE. */
 SPARGEL_API spargel_status spargel_select(spargel_context *context, const spargel_matrix *A,
                                           const spargel_index *rows, const spargel_index *cols,
                                           const spargel_convert_options *options,
                                           spargel_matrix **result, spargel_plan **plan);
 
 /* The same for the entries (i, j) with lowest <= j - i <= highest, in A's shape. The lower triangle
- * is from INT64_MIN to 0, and the upper one from 0 to INT64_MAX. */
+ * is from INT64_MIN to 0, and the upper one from 0 to INT64_MAX.
+ * Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_select_band(spargel_context *context, const spargel_matrix *A,
                                                int64_t lowest, int64_t highest,
                                                const spargel_convert_options *options,
                                                spargel_matrix **result, spargel_plan **plan);
 
-/* values[k] = A(rows[k], cols[k]), or zero where A has no entry, for a vector of any type. */
+/* values[k] = A(rows[k], cols[k]), or zero where A has no entry, for a vector of any type.
+ * Waits. Errors: SPARGEL_INDEX_OUT_OF_RANGE; SPARGEL_TYPE_MISMATCH for complex into real. */
 SPARGEL_API spargel_status spargel_get_points(spargel_context *context, const spargel_matrix *A,
                                               const spargel_index *rows, const spargel_index *cols,
                                               spargel_dense *values);
 
-/* These five make a changed copy of A; see also SPARGEL_IN_PLACE. Either way, a failure leaves A as
- * it was. No entry is ever removed: one that is overwritten by zero stays stored.
- *
- * The first two set or add values[k] at (rows[k], cols[k]), from a vector, or from 1 x 1 for all.
- * Of repeated points, the last is set, or all are added. */
+/* The next five make a changed copy of A; see also SPARGEL_IN_PLACE. Either way, a failure leaves A
+ * as it was. No entry is ever removed: one that is overwritten by zero stays stored. */
+
+/* A(rows[k], cols[k]) = values[k], from a vector, or from 1 x 1 for all. Of repeated points, the
+ * last counts.
+ * Waits. Errors: as spargel_convert, and SPARGEL_INDEX_OUT_OF_RANGE. */
 SPARGEL_API spargel_status spargel_set_points(spargel_context *context, spargel_matrix *A,
                                               const spargel_index *rows, const spargel_index *cols,
                                               const spargel_dense *values,
                                               const spargel_convert_options *options,
                                               spargel_matrix **result);
+
+/* As spargel_set_points, but adds each value to what is there, at repeated points too.
+ * Waits. Errors: as spargel_convert, and SPARGEL_INDEX_OUT_OF_RANGE. */
 SPARGEL_API spargel_status spargel_add_points(spargel_context *context, spargel_matrix *A,
                                               const spargel_index *rows, const spargel_index *cols,
                                               const spargel_dense *values,
                                               const spargel_convert_options *options,
                                               spargel_matrix **result);
 
-/* A[rows, cols] = values. Of repeated rows or columns, the last counts. A dense object may have one
- * row or column for all, and its zeros, like a scalar zero, add no entries. */
+/* A[rows, cols] = values. Of repeated rows or columns, the last counts.
+ * Waits. Errors: as spargel_convert, and SPARGEL_INDEX_OUT_OF_RANGE. */
 SPARGEL_API spargel_status spargel_assign(spargel_context *context, spargel_matrix *A,
                                           const spargel_index *rows, const spargel_index *cols,
                                           const spargel_matrix *values,
                                           const spargel_convert_options *options,
                                           spargel_matrix **result);
+
+/* As spargel_assign. `values` may have one row or column for all, and its zeros add no entries.
+ * Waits. Errors: as spargel_convert, and SPARGEL_INDEX_OUT_OF_RANGE. */
 SPARGEL_API spargel_status spargel_assign_dense(spargel_context *context, spargel_matrix *A,
                                                 const spargel_index *rows,
                                                 const spargel_index *cols,
                                                 const spargel_dense *values,
                                                 const spargel_convert_options *options,
                                                 spargel_matrix **result);
+
+/* As spargel_assign, with one value for all. A zero adds no entries.
+ * Waits. Errors: as spargel_convert, and SPARGEL_INDEX_OUT_OF_RANGE. */
 SPARGEL_API spargel_status spargel_assign_scalar(spargel_context *context, spargel_matrix *A,
                                                  const spargel_index *rows,
                                                  const spargel_index *cols, spargel_scalar value,
@@ -501,15 +575,16 @@ SPARGEL_API spargel_status spargel_assign_scalar(spargel_context *context, sparg
 
 /* Joins a grid of matrices, given row by row: one row of them is a horizontal concatenation, and
  * one column a vertical one. NULL stands for zeros, in the shape that its neighbours imply; a row
- * or column of the grid with only those has no height or width. Value types that differ give
- * by default i32, single or double precision, whichever first holds them all. */
+ * or column of the grid with only those has no height or width. Value types that differ give by
+ * default i32, single or double precision, whichever first holds them all.
+ * Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_concatenate(spargel_context *context, int64_t grid_rows,
                                                int64_t grid_cols,
                                                const spargel_matrix *const *blocks,
                                                const spargel_convert_options *options,
                                                spargel_matrix **result);
 
-/* The same along a diagonal, without NULLs. */
+/* The same along a diagonal, without NULLs. Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_block_diagonal(spargel_context *context, int64_t count,
                                                   const spargel_matrix *const *blocks,
                                                   const spargel_convert_options *options,
@@ -551,6 +626,10 @@ typedef enum spargel_comparison {
   SPARGEL_LESS_OR_EQUAL = 4
 } spargel_comparison;
 
+typedef enum spargel_extract_flag {
+  SPARGEL_BATCHES_ON_DEVICE = 1 /* spargel_extract_batch does not copy to the host */
+} spargel_extract_flag;
+
 typedef struct spargel_extract_options {
   size_t size;
   spargel_output output;
@@ -559,10 +638,6 @@ typedef struct spargel_extract_options {
   int64_t batch_bytes; /* a batch is as many sets as fit in this, or one. Default: 32 MiB. */
   uint64_t flags;      /* a sum of spargel_extract_flag */
 } spargel_extract_options;
-
-typedef enum spargel_extract_flag {
-  SPARGEL_BATCHES_ON_DEVICE = 1 /* spargel_extract_batch does not copy to the host */
-} spargel_extract_flag;
 
 /* The blocks of sets `first` up to first + count. The three arrays are the plan's, on the host. */
 typedef struct spargel_batch {
@@ -575,14 +650,17 @@ typedef struct spargel_batch {
 
 /* Writes the dense block A[I, J] for each set I of `rows` and the matching J of `cols`; or J = I,
  * if that is NULL. `output` is in host or device memory, has room for `bytes` bytes, and is aligned
- * like its elements. */
+ * like its elements.
+ * Waits. Errors: SPARGEL_INDEX_OUT_OF_RANGE, SPARGEL_OVERFLOW; SPARGEL_TYPE_MISMATCH for a
+ * comparison of complex values. */
 SPARGEL_API spargel_status spargel_extract(spargel_context *context, const spargel_matrix *A,
                                            const spargel_sets *rows, const spargel_sets *cols,
                                            const spargel_extract_options *options, void *output,
                                            int64_t bytes);
 
 /* Checks the sets, and lays their blocks out, for the three functions below. Each run reads A's own
- * values, so they may change freely. */
+ * values, so they may change freely.
+ * Waits. Errors: as spargel_extract. */
 SPARGEL_API spargel_status spargel_extract_plan(spargel_context *context, const spargel_matrix *A,
                                                 const spargel_sets *rows, const spargel_sets *cols,
                                                 const spargel_extract_options *options,
@@ -597,7 +675,7 @@ SPARGEL_API spargel_status spargel_extract_run(spargel_plan *plan, void *output,
 
 /* Streams an output of any size: gives the batch that begins with set `first`, in pinned host
  * memory that is valid until the next call. Meanwhile a GPU works on the batch after it, so leave
- * A's values alone from one batch to the next. */
+ * A's values alone from one batch to the next. Waits for that batch. */
 SPARGEL_API spargel_status spargel_extract_batch(spargel_plan *plan, int64_t first,
                                                  spargel_batch *batch);
 
@@ -607,14 +685,15 @@ SPARGEL_API spargel_status spargel_extract_batch(spargel_plan *plan, int64_t fir
  * operands' patterns alone, so it keeps zeros that come from cancellation. The first three compute
  * each value in double precision on every device, and take stored coefficients of any type. */
 
-/* alpha * A + beta * B, with an entry wherever either has one. */
+/* alpha * A + beta * B, with an entry wherever either has one.
+ * Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_add(spargel_context *context, spargel_scalar alpha,
                                        const spargel_matrix *A, spargel_scalar beta,
                                        const spargel_matrix *B,
                                        const spargel_convert_options *options,
                                        spargel_matrix **result);
 
-/* A(i, j) * B(i, j), with an entry wherever both have one. */
+/* A(i, j) * B(i, j), with an entry wherever both have one. Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_multiply_elements(spargel_context *context,
                                                      const spargel_matrix *A,
                                                      const spargel_matrix *B,
@@ -622,7 +701,8 @@ SPARGEL_API spargel_status spargel_multiply_elements(spargel_context *context,
                                                      spargel_matrix **result);
 
 /* A(i, j) *= alpha * row_factors[i] * column_factors[j], in place and with no conversion. The
- * factors are vectors of any type, or NULL for ones. A failure leaves A as it was. */
+ * factors are vectors of any type, or NULL for ones. A failure leaves A as it was.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH for complex into real. */
 SPARGEL_API spargel_status spargel_scale(spargel_context *context, spargel_scalar alpha,
                                          const spargel_dense *row_factors, spargel_matrix *A,
                                          const spargel_dense *column_factors);
@@ -631,7 +711,8 @@ SPARGEL_API spargel_status spargel_scale(spargel_context *context, spargel_scala
  * otherwise in double; but integers give i32, modulo 2^32. Each sum is taken in the order of A's
  * columns. For sorted CSR operands of the result's types, the workspace is smaller than A, B and
  * the result together, plus 1 MiB. If `plan` is not NULL, it receives a plan for
- * spargel_spgemm_run. */
+ * spargel_spgemm_run.
+ * Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_spgemm(spargel_context *context, const spargel_matrix *A,
                                           const spargel_matrix *B,
                                           const spargel_convert_options *options,
@@ -639,24 +720,12 @@ SPARGEL_API spargel_status spargel_spgemm(spargel_context *context, const sparge
 
 /* Computes only the values again. The matrices must have the patterns and types that the plan was
  * made with; their shapes and types are checked. Does not wait or allocate, and can be captured in
- * a CUDA graph. */
+ * a CUDA graph.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spgemm_run(spargel_plan *plan, const spargel_matrix *A,
                                               const spargel_matrix *B, spargel_matrix *result);
 
-/* ---- Products ------------------------------------------------------------------------------ */
-
-/* Each gives the same bits on every run. The first five are for vectors; spargel_spmm_options says
- * what each means for matrices. */
-typedef enum spargel_algorithm {
-  SPARGEL_ALGORITHM_AUTO = 0,           /* chosen from the row lengths */
-  SPARGEL_ALGORITHM_THREAD_PER_ROW = 1, /* for short rows of like length */
-  SPARGEL_ALGORITHM_LANE_GROUP = 2,     /* several lanes share a row: for longer ones */
-  SPARGEL_ALGORITHM_BALANCED = 3,       /* equal shares of entries: for skewed rows */
-  /* A private, smaller copy of the matrix, encoded tile by tile. The others work in place. */
-  SPARGEL_ALGORITHM_PACKED = 4,
-  SPARGEL_ALGORITHM_TILED = 5,
-  SPARGEL_ALGORITHM_TWO_OF_FOUR = 6
-} spargel_algorithm;
+/* ---- Products with vectors ----------------------------------------------------------------- */
 
 /* A and y are both real or both complex, and a complex x needs them complex. The arithmetic is in
  * double precision if any of the three is, and otherwise in single; but with an i32 y, A and x are
@@ -674,53 +743,36 @@ typedef struct spargel_spmv_options {
   int64_t expected_products;
 } spargel_spmv_options;
 
-typedef struct spargel_plan_info {
-  size_t size;
-  int64_t bytes;               /* device memory that the plan holds, workspace included */
-  const char *description;     /* in words, for people; valid while the plan lives */
-  spargel_algorithm algorithm; /* of a product */
-  spargel_op op;
-  int64_t workspace_bytes; /* what spargel_plan_set_workspace needs; 0 if it is not for this plan */
-} spargel_plan_info;
-
 /* y = alpha * op(A) * x + beta * y. With beta = 0, y's old values are never used. x and y must not
  * overlap. Where the rows of op(A) are stored as rows, it does not wait. Otherwise (COO, and
  * products across the storage order) it sorts the pattern on each call, so repeat those with a
- * plan. Errors: SPARGEL_TYPE_MISMATCH. */
+ * plan.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spmv(spargel_context *context, spargel_op op,
                                         spargel_scalar alpha, const spargel_matrix *A,
                                         const spargel_dense *x, spargel_scalar beta,
                                         spargel_dense *y);
 
 /* Analyses A's pattern for spargel_spmv_run. Unless the options allow packing, the plan reads A's
- * own values each time it runs, so they may change freely. Errors: SPARGEL_TYPE_MISMATCH;
- * SPARGEL_UNSUPPORTED for SPARGEL_ALGORITHM_PACKED with more than 2^31 - 2^16 rows or columns. */
+ * own values each time it runs, so they may change freely.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH; SPARGEL_UNSUPPORTED for SPARGEL_ALGORITHM_PACKED with more
+ * than 2^31 - 2^16 rows or columns. */
 SPARGEL_API spargel_status spargel_spmv_plan(spargel_context *context, const spargel_matrix *A,
                                              const spargel_spmv_options *options,
                                              spargel_plan **plan);
 
 /* spargel_spmv on the plan's context. Does not wait or allocate, and can be captured in a CUDA
- * graph. Errors: SPARGEL_TYPE_MISMATCH. */
+ * graph.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar alpha,
                                             const spargel_dense *x, spargel_scalar beta,
                                             spargel_dense *y);
-
-/* Brings a packed or triangular plan's copy up to date with its matrix's values; an in-place plan
- * needs nothing. Does not allocate. Only for a triangular plan does it wait, to look for a
- * SPARGEL_ZERO_PIVOT. */
-SPARGEL_API spargel_status spargel_plan_update_values(spargel_plan *plan);
-
-/* Does not wait. */
-SPARGEL_API spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info);
-
-SPARGEL_API void spargel_plan_destroy(spargel_plan *plan);
 
 /* ---- Products of matrices ------------------------------------------------------------------ */
 
 /* Here the types go together as for spargel_spmv. The operands may be batches: the output's count
  * is that of the product, and each input has that count or is one for all. The output may not
- * overlap an input, where each counts from its first element to its last. All report
- * SPARGEL_TYPE_MISMATCH. */
+ * overlap an input, where each counts from its first element to its last. */
 
 typedef enum spargel_product_flag {
   SPARGEL_DENSE_TIMES_SPARSE = 1, /* spargel_spmm takes op(B) * op(A) */
@@ -751,14 +803,16 @@ typedef struct spargel_spmm_options {
 } spargel_spmm_options;
 
 /* C = alpha * op(A) * op(B) + beta * C. With beta = 0, C's old values are never used. It analyses A
- * on each call, and may wait for that. */
+ * on each call, and may wait for that.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spmm(spargel_context *context, spargel_scalar alpha,
                                         const spargel_matrix *A, const spargel_dense *B,
                                         spargel_scalar beta, spargel_dense *C,
                                         const spargel_spmm_options *options);
 
 /* Analyses A's pattern for spargel_spmm_run. Of B and C it notes only the shapes, types, orders and
- * counts of a batch. */
+ * counts of a batch.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spmm_plan(spargel_context *context, const spargel_matrix *A,
                                              const spargel_dense *B, const spargel_dense *C,
                                              const spargel_spmm_options *options,
@@ -767,7 +821,8 @@ SPARGEL_API spargel_status spargel_spmm_plan(spargel_context *context, const spa
 /* spargel_spmm on the plan's context. A is the plan's matrix. Unless PACKED or TWO_OF_FOUR was
  * asked for, it may be another with the same pattern, type of values and value_stride; only its
  * values are read, so its pattern is not checked. B and C may be anywhere, with any leading
- * dimensions and strides. Does not wait or allocate, and can be captured in a CUDA graph. */
+ * dimensions and strides. Does not wait or allocate, and can be captured in a CUDA graph.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spmm_run(spargel_plan *plan, spargel_scalar alpha,
                                             const spargel_matrix *A, const spargel_dense *B,
                                             spargel_scalar beta, spargel_dense *C);
@@ -780,38 +835,40 @@ typedef struct spargel_sddmm_options {
 
 /* C(i, j) = alpha * (op(A) * op(B))(i, j) + beta * C(i, j), for each value that C stores, in any
  * format. Each of repeated entries gets the whole product, and padding is left alone. A is real or
- * complex as C is. */
+ * complex as C is. It analyses C on each call, and may wait for that.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_sddmm(spargel_context *context, spargel_scalar alpha,
                                          const spargel_dense *A, const spargel_dense *B,
                                          spargel_scalar beta, spargel_matrix *C,
                                          const spargel_sddmm_options *options);
 
-/* These two are to spargel_sddmm what the two above are to spargel_spmm. */
+/* Analyses C's pattern for spargel_sddmm_run. Of A and B it notes only the shapes, types, orders
+ * and counts of a batch.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_sddmm_plan(spargel_context *context, const spargel_dense *A,
                                               const spargel_dense *B, const spargel_matrix *C,
                                               const spargel_sddmm_options *options,
                                               spargel_plan **plan);
+
+/* spargel_sddmm on the plan's context. C is the plan's matrix, or another as for spargel_spmm_run;
+ * A and B may be anywhere. Does not wait or allocate, and can be captured in a CUDA graph.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_sddmm_run(spargel_plan *plan, spargel_scalar alpha,
                                              const spargel_dense *A, const spargel_dense *B,
                                              spargel_scalar beta, spargel_matrix *C);
 
-/* Gives a plan of either product the device memory to work in, aligned to 16 bytes, and frees any
- * that it had. The plan keeps nothing there between runs, so plans that run in turn may share it.
- * spargel_plan_describe says how much is needed. Does not wait. */
-SPARGEL_API spargel_status spargel_plan_set_workspace(spargel_plan *plan, void *workspace,
-                                                      int64_t bytes);
+/* For 2:4 sparsity, each row is cut into groups of four columns, of which the last may be short. */
 
-/* 2:4 sparsity. Each row is cut into groups of four columns, of which the last may be short.
- *
- * This is spargel_convert of the two elements of largest absolute value in each group, zeros
- * included. Of equal ones the first is kept, and a NaN is larger than any number. */
+/* spargel_convert of the two elements of largest absolute value in each group, zeros included. Of
+ * equal ones the first is kept, and a NaN is larger than any number.
+ * Waits. Errors: as spargel_convert. */
 SPARGEL_API spargel_status spargel_prune_two_of_four(spargel_context *context,
                                                      const spargel_dense *source,
                                                      const spargel_convert_options *options,
                                                      spargel_matrix **result);
 
 /* Stores the first row of op(A) that has more than two entries in a group, and the first column of
- * that group; or -1 in both if there is none. Stored zeros count. */
+ * that group; or -1 in both if there is none. Stored zeros count. Waits. */
 SPARGEL_API spargel_status spargel_check_two_of_four(spargel_context *context,
                                                      const spargel_matrix *A, spargel_op op,
                                                      int64_t *row, int64_t *column);
@@ -835,20 +892,23 @@ typedef struct spargel_trisolve_options {
 
 /* Solves op(T) x = b for each column of b. T is one triangle of a square A in any format, and A's
  * other entries are ignored. b and x have the same shape, and any order and leading dimension; they
- * may be the same object, but may not overlap otherwise. Errors: SPARGEL_TYPE_MISMATCH,
- * SPARGEL_ZERO_PIVOT; SPARGEL_UNSUPPORTED for 2^31 - 2^16 rows or more. */
+ * may be the same object, but may not overlap otherwise.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT; SPARGEL_UNSUPPORTED for 2^31 - 2^16
+ * rows or more. */
 SPARGEL_API spargel_status spargel_trisolve(spargel_context *context, const spargel_matrix *A,
                                             const spargel_dense *b, spargel_dense *x,
                                             const spargel_trisolve_options *options);
 
 /* Analyses the triangle and copies it, so call spargel_plan_update_values after changing A's
- * values. Errors: as spargel_trisolve. */
+ * values.
+ * Waits. Errors: as spargel_trisolve. */
 SPARGEL_API spargel_status spargel_trisolve_plan(spargel_context *context, const spargel_matrix *A,
                                                  const spargel_trisolve_options *options,
                                                  spargel_plan **plan);
 
 /* spargel_trisolve on the plan's context. Does not wait or allocate, and can be captured in a CUDA
- * graph. Errors: SPARGEL_TYPE_MISMATCH; SPARGEL_ZERO_PIVOT if the latest update found one. */
+ * graph.
+ * Errors: SPARGEL_TYPE_MISMATCH; SPARGEL_ZERO_PIVOT if the latest update found one. */
 SPARGEL_API spargel_status spargel_trisolve_run(spargel_plan *plan, const spargel_dense *b,
                                                 spargel_dense *x);
 
@@ -875,9 +935,8 @@ typedef enum spargel_precond {
   SPARGEL_PRECOND_BLOCK_JACOBI = 3, /* the inverses of the blocks on the diagonal */
   SPARGEL_PRECOND_ILU0 = 4,         /* incomplete LU, on A's pattern and the diagonal */
   SPARGEL_PRECOND_IC0 = 5,          /* incomplete Cholesky, for a Hermitian A; see `shift` */
-  SPARGEL_PRECOND_CHEBYSHEV =
-      6, /* a polynomial in A, scaled by its diagonal unless A is an operator */
-  SPARGEL_PRECOND_CALLBACK = 7 /* the options' `precondition` */
+  SPARGEL_PRECOND_CHEBYSHEV = 6,    /* a polynomial in A, scaled by a matrix's diagonal */
+  SPARGEL_PRECOND_CALLBACK = 7      /* the options' `precondition` */
 } spargel_precond;
 
 /* A request for y = op(M) x. Work on x may still be queued on the context, and the work on y must
@@ -896,22 +955,19 @@ typedef int (*spargel_apply)(void *data, const spargel_request *request);
 
 typedef struct spargel_solve_result {
   size_t size;
+  spargel_status status; /* of this column; SPARGEL_OK while it is being solved */
   spargel_method method; /* as used last; never AUTO */
   spargel_precond precond;
-  int64_t iterations;
-  int64_t restarts;
-  double residual;          /* |b - A x| in the 2-norm, recomputed in double precision */
-  double relative_residual; /* residual / |b|, or 0 if b is 0 */
-  double tolerance;         /* what `residual` had to meet */
-
   /* b's type; or single precision with SPARGEL_MIXED_PRECISION, or on a device that has no
    * SPARGEL_FEATURE_DOUBLE. On such a device the host keeps x and recomputes the residual. */
   spargel_type iteration_type;
-  spargel_status status; /* of this column; SPARGEL_OK while it is being solved */
-  double b_norm;
-
   int64_t column; /* of b */
-  double shift;   /* IC(0) factored A + shift * diag(A), since a smaller shift left a bad pivot */
+  int64_t iterations, restarts;
+  double residual;          /* |b - A x| in the 2-norm, recomputed in double precision */
+  double relative_residual; /* residual / b_norm, or 0 if b is 0 */
+  double b_norm;
+  double tolerance; /* what `residual` had to meet */
+  double shift;     /* IC(0) factored A + shift * diag(A), since a smaller shift left a bad pivot */
 
   /* For LSMR. With damping, A stands for A above damping * I here and in `residual`, and b for b
    * above zeros. */
@@ -920,10 +976,27 @@ typedef struct spargel_solve_result {
   double condition;       /* an estimate of its condition number, from below */
 } spargel_solve_result;
 
+typedef enum spargel_solve_flag {
+  SPARGEL_INITIAL_GUESS = 1, /* start from x; otherwise x is never read */
+  /* Call `progress` after every iteration on a GPU too, with the iterate in x, which it may read.
+   * This is slow. x may not overlap b, and has changed even if the solve then fails. */
+  SPARGEL_SHOW_ITERATES = 2,
+  /* Iterate in single precision, and refine to b's. This moves fewer bytes, but takes more
+   * iterations and a copy of A's values, and fails if A is too ill-conditioned. It does not go with
+   * `plan`. */
+  SPARGEL_MIXED_PRECISION = 4,
+  /* ILU(0) and IC(0) take the rows colour by colour, where rows of one colour are not coupled. An
+   * iteration is then much quicker on a GPU, but more are needed. */
+  SPARGEL_MULTICOLOR = 8
+} spargel_solve_flag;
+
 typedef struct spargel_solve_options {
   size_t size;
   spargel_method method;
   spargel_precond precond;
+  /* Of b and x. Default: b's own in spargel_solve, an operator's own, and otherwise the narrowest
+   * that serves. */
+  spargel_type type;
 
   /* Solved means |b - A x| <= max(rtol * |b|, atol). If both are 0, rtol is 1e-8 in double
    * precision and 1e-5 in single. */
@@ -931,15 +1004,14 @@ typedef struct spargel_solve_options {
   int64_t max_iterations; /* default: 10 * min(rows, cols), and at least 10000 */
   uint64_t flags;         /* a sum of spargel_solve_flag */
 
-  /* Called on the calling thread after every iteration on a CPU, and every few on a GPU. The
-   * residuals in `so_far` are the recurrence's estimates. A return other than 0 cancels. */
-  int (*progress)(void *progress_data, const spargel_solve_result *so_far);
-  void *progress_data;
-
   /* A plan of A for the iterations: on this context, for SPARGEL_OP_NONE and b's type. By default
    * the solver makes its own, and packs it once it expects enough iterations to repay that. */
   spargel_plan *plan;
 
+  /* Called on the calling thread after every iteration on a CPU, and every few on a GPU. The
+   * residuals in `so_far` are the recurrence's estimates. A return other than 0 cancels. */
+  int (*progress)(void *progress_data, const spargel_solve_result *so_far);
+  void *progress_data;
   double progress_interval; /* the least seconds before each call of `progress` */
 
   /* A host array. Element 0 gets the first residual, and element k the recurrence's estimate after
@@ -962,36 +1034,21 @@ typedef struct spargel_solve_options {
   double condition_limit; /* LSMR ends in SPARGEL_STAGNATION at this estimate; default: none */
 } spargel_solve_options;
 
-typedef enum spargel_solve_flag {
-  SPARGEL_INITIAL_GUESS = 1, /* start from x; otherwise x is never read */
-  /* Call `progress` after every iteration on a GPU too, with the iterate in x, which it may read.
-   * This is slow. x may not overlap b, and has changed even if the solve then fails. */
-  SPARGEL_SHOW_ITERATES = 2,
-  /* Iterate in single precision, and refine to b's. This moves fewer bytes, but takes more
-   * iterations and a copy of A's values, and fails if A is too ill-conditioned. It does not go with
-   * `plan`. */
-  SPARGEL_MIXED_PRECISION = 4,
-  /* ILU(0) and IC(0) take the rows colour by colour, where rows of one colour are not coupled. An
-   * iteration is then much quicker on a GPU, but more are needed. */
-  SPARGEL_MULTICOLOR = 8
-} spargel_solve_flag;
-
 /* Solves A x = b, for A in any format. b and x are both f32, f64, cf32 or cf64, and A has that type
  * or a narrower one of the same kind. SPARGEL_OK means that the true residual meets the tolerance;
  * or, after LSMR, that x is a least-squares solution to within normal_rtol, whatever its residual.
  * With that or a status from SPARGEL_ITERATION_LIMIT on, x and `result` (which may be NULL) are
- * set. With any other they are untouched, but for SPARGEL_SHOW_ITERATES. Errors:
- * SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT, SPARGEL_CALLBACK_FAILED. */
+ * set. With any other they are untouched, but for SPARGEL_SHOW_ITERATES.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
                                          const spargel_dense *b, spargel_dense *x,
                                          const spargel_solve_options *options,
                                          spargel_solve_result *result);
 
-/* Does all of spargel_solve that does not depend on b, for vectors of `type` (default: the
- * narrowest that serves). What the
- * options point to must outlive the solver. Errors: as spargel_solve, and SPARGEL_NOT_FINITE. */
+/* Does all of spargel_solve that does not depend on b. What the options point to must outlive the
+ * solver.
+ * Waits. Errors: as spargel_solve, and SPARGEL_NOT_FINITE. */
 SPARGEL_API spargel_status spargel_solver_create(spargel_context *context, const spargel_matrix *A,
-                                                 spargel_type type,
                                                  const spargel_solve_options *options,
                                                  spargel_solver **solver);
 
@@ -1000,13 +1057,14 @@ typedef struct spargel_operator {
   size_t size;
   int64_t rows, cols;
   spargel_type type;   /* of its vectors: f32, f64 (the default), cf32 or cf64 */
-  int symmetry;        /* a sum of spargel_symmetry, for the choice of method */
+  uint64_t symmetry;   /* a sum of spargel_symmetry, for the choice of method */
   spargel_apply apply; /* only LSMR asks it for SPARGEL_OP_CONJUGATE_TRANSPOSE as well */
   void *data;
 } spargel_operator;
 
 /* spargel_solver_create for an operator. The preconditioner is none, Chebyshev or the caller's, and
- * the true residual is as precise as the operator. Errors: SPARGEL_CALLBACK_FAILED. */
+ * the true residual is as precise as the operator.
+ * Waits. Errors: SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context,
                                                         const spargel_operator *A,
                                                         const spargel_solve_options *options,
@@ -1021,8 +1079,8 @@ SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context
  * `options` may be NULL. For this run, it may set other tolerances, limits, progress or history
  * (which ends as the last column's), and add SPARGEL_INITIAL_GUESS or SPARGEL_SHOW_ITERATES. What
  * is zero stays as it was created, and the other fields are ignored. A run allocates no device
- * memory, but for one vector at the first use of SPARGEL_SHOW_ITERATES. Errors: as spargel_solve.
- */
+ * memory, but for one vector at the first use of SPARGEL_SHOW_ITERATES.
+ * Waits. Errors: as spargel_solve. */
 SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b,
                                               spargel_dense *x,
                                               const spargel_solve_options *options,
@@ -1030,10 +1088,11 @@ SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spar
 
 /* Must follow each change of A's values, or of the operator. It rebuilds the preconditioner and
  * updates the options' plan, with no new analysis or device memory. An automatic choice of CG,
- * MINRES or Jacobi is reviewed. After a failure, runs are refused until an update succeeds. Errors:
- * SPARGEL_ZERO_PIVOT, SPARGEL_NOT_FINITE, SPARGEL_CALLBACK_FAILED. */
+ * MINRES or Jacobi is reviewed. After a failure, runs are refused until an update succeeds.
+ * Waits. Errors: SPARGEL_ZERO_PIVOT, SPARGEL_NOT_FINITE, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solver_update_values(spargel_solver *solver);
 
+/* Frees the solver, but not the plan that its options named. May wait. */
 SPARGEL_API void spargel_solver_destroy(spargel_solver *solver);
 
 /* ---- QR factorization ---------------------------------------------------------------------- */
@@ -1112,22 +1171,23 @@ typedef struct spargel_qr_result {
   double backward_error;
 } spargel_qr_result;
 
-/* Analyses A, in any format, on the host. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_NOT_FINITE;
- * SPARGEL_UNSUPPORTED for 2^31 - 2^16 rows, columns or entries, or more. */
+/* Analyses A, in any format, on the host.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_NOT_FINITE; SPARGEL_UNSUPPORTED for 2^31 - 2^16
+ * rows, columns or entries, or more. */
 SPARGEL_API spargel_status spargel_qr_analyze(spargel_context *context, const spargel_matrix *A,
                                               const spargel_qr_options *options, spargel_qr **qr);
 
 /* Factorizes A with the values that it has now; call it again after they change. If the predicted
  * peak does not fit, SPARGEL_OUT_OF_MEMORY comes before any work, with the size in its message.
- * After a failure there are no factors. Errors: SPARGEL_NOT_FINITE; SPARGEL_UNSUPPORTED on a CPU
- * without a BLAS library. */
+ * After a failure there are no factors.
+ * Waits. Errors: SPARGEL_NOT_FINITE; SPARGEL_UNSUPPORTED on a CPU without a BLAS library. */
 SPARGEL_API spargel_status spargel_qr_factorize(spargel_qr *qr);
 
-/* Both of the above. */
+/* spargel_qr_analyze, and then spargel_qr_factorize. Waits. Errors: as those two. */
 SPARGEL_API spargel_status spargel_qr_create(spargel_context *context, const spargel_matrix *A,
                                              const spargel_qr_options *options, spargel_qr **qr);
 
-/* Does not wait. */
+/* Gives the sizes and the cost; and once there are factors, the rank. Does not wait. */
 SPARGEL_API spargel_status spargel_qr_describe(const spargel_qr *qr, spargel_qr_info *info);
 
 /* Minimizes |b - op(A) x| for each column of b, and refines x. If many x do that, and op(A) has the
@@ -1136,17 +1196,17 @@ SPARGEL_API spargel_status spargel_qr_describe(const spargel_qr *qr, spargel_qr_
  *
  * b, x and `results` are as for spargel_solver_run. SPARGEL_STAGNATION means that x and `results`
  * are set, but a backward error is over 1e-10 in double precision or 1e-4 in single, and over what
- * the tolerance explains; or that a residual is longer than b. Errors: SPARGEL_TYPE_MISMATCH;
- * SPARGEL_NOT_FINITE, with x untouched. */
+ * the tolerance explains; or that a residual is longer than b.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH; SPARGEL_NOT_FINITE, with x untouched. */
 SPARGEL_API spargel_status spargel_qr_solve(spargel_qr *qr, spargel_op op, const spargel_dense *b,
                                             spargel_dense *x, spargel_qr_result *results);
 
 /* x = op(Q) b, to the precision of the factors. b and x have B's rows, and are otherwise as above.
- * Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_NOT_FINITE. */
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_NOT_FINITE. */
 SPARGEL_API spargel_status spargel_qr_apply_q(spargel_qr *qr, spargel_op op, const spargel_dense *b,
                                               spargel_dense *x);
 
-/* R as sorted CSR in the type of b and x, without zeros. It is put together on the host. */
+/* R as sorted CSR in the type of b and x, without zeros. It is put together on the host. Waits. */
 SPARGEL_API spargel_status spargel_qr_r(const spargel_qr *qr, spargel_matrix **R);
 
 /* Column k of B P is column permutation[k] of B. The dependent columns come last. The array is on
@@ -1158,6 +1218,7 @@ SPARGEL_API spargel_status spargel_qr_permutation(const spargel_qr *qr, int64_t 
  * element for each row. Does not wait. */
 SPARGEL_API spargel_status spargel_qr_row_scale(const spargel_qr *qr, double *scale);
 
+/* Frees the analysis and the factors. May wait. */
 SPARGEL_API void spargel_qr_destroy(spargel_qr *qr);
 
 /* ---- Files --------------------------------------------------------------------------------- */
@@ -1169,27 +1230,33 @@ typedef struct spargel_read_options {
 } spargel_read_options;
 
 /* Reads a Matrix Market file, gzipped or not, and assembles it into CSR on the device. A path such
- * as "gallery:poisson3d:100" generates a problem instead. Errors: SPARGEL_IO_ERROR,
- * SPARGEL_BAD_FILE, SPARGEL_OVERFLOW; SPARGEL_TYPE_MISMATCH for a complex file and a real type. */
+ * as "gallery:poisson3d:100" generates a problem instead.
+ * Waits. Errors: SPARGEL_IO_ERROR, SPARGEL_BAD_FILE, SPARGEL_OVERFLOW; SPARGEL_TYPE_MISMATCH for a
+ * complex file and a real type. */
 SPARGEL_API spargel_status spargel_matrix_read(spargel_context *context, const char *path,
                                                const spargel_read_options *options,
                                                spargel_matrix **matrix);
 
-/* The same into a column-major dense object. A plain list of numbers reads as a vector. */
+/* The same into a column-major dense object. A plain list of numbers reads as a vector.
+ * Waits. Errors: as spargel_matrix_read. */
 SPARGEL_API spargel_status spargel_dense_read(spargel_context *context, const char *path,
                                               const spargel_read_options *options,
                                               spargel_dense **dense);
 
 /* Reads what the file holds: a dense object from an array file or a plain list, and otherwise a
- * matrix. The other handle is set to NULL. */
+ * matrix. The other handle is set to NULL.
+ * Waits. Errors: as spargel_matrix_read. */
 SPARGEL_API spargel_status spargel_read(spargel_context *context, const char *path,
                                         const spargel_read_options *options,
                                         spargel_matrix **matrix, spargel_dense **dense);
 
-/* Write Matrix Market that reads back bit for bit, gzipped if the path ends in ".gz". An old file
- * is replaced only when the new one is complete. Errors: SPARGEL_IO_ERROR. */
+/* Writes a Matrix Market coordinate file that reads back bit for bit, gzipped if the path ends in
+ * ".gz". An old file is replaced only when the new one is complete.
+ * Waits. Errors: SPARGEL_IO_ERROR. */
 SPARGEL_API spargel_status spargel_matrix_write(spargel_context *context,
                                                 const spargel_matrix *matrix, const char *path);
+
+/* As spargel_matrix_write, but an array file. Waits. Errors: SPARGEL_IO_ERROR. */
 SPARGEL_API spargel_status spargel_dense_write(spargel_context *context, const spargel_dense *dense,
                                                const char *path);
 

@@ -226,7 +226,7 @@ TEST(checks_tell_sorted_from_unsorted) {
   }
 }
 
-static int symmetry_of(const model *A) {
+static uint64_t symmetry_of(const model *A) {
   const number *dense = dense_form(A);
   int64_t n = A->rows;
   bool *stored = host_memory(n * n, sizeof *stored);
@@ -262,7 +262,7 @@ TEST(symmetry_matches_the_dense_reference) {
     }
     if (trial % 5 == 0)
       add_entry(&A, 3, 8, trial % 2);
-    int symmetry;
+    uint64_t symmetry;
     OK(spargel_matrix_symmetry(context, wrap_model(&A, how), &symmetry));
     assert_int_equal(symmetry, symmetry_of(&A));
     seen |= symmetry;

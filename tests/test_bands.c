@@ -1,8 +1,9 @@
 /* Assembly in bands of rows, which only a vast matrix needs unless the limit is lowered. */
-#include "harness.h"
+#include "operations.h"
+
+_Thread_local int64_t most_to_sort;
 
 #ifdef TESTS_WRAP_FUNCTIONS
-int64_t most_to_sort;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-*): the linker chooses these names */
 int64_t __real_spg_most_to_sort(const spargel_context *owner);

@@ -274,7 +274,7 @@ TEST(other_functions_refuse_a_sparse_batch) {
   spargel_scalar one = spargel_real(1);
   const spargel_matrix *grid[] = {A, many};
   int64_t row, column;
-  REFUSES_BATCH(spargel_matrix_symmetry(context, many, &(int){0}));
+  REFUSES_BATCH(spargel_matrix_symmetry(context, many, &(uint64_t){0}));
   REFUSES_BATCH(spargel_matrix_diagonal(context, many, x));
   REFUSES_BATCH(spargel_convert(context, many, NULL, result, NULL));
   REFUSES_BATCH(spargel_drop_small(context, many, 0, NULL, result));
@@ -304,7 +304,7 @@ TEST(other_functions_refuse_a_sparse_batch) {
   REFUSES_BATCH(spargel_trisolve(context, many, b, x, NULL));
   REFUSES_BATCH(spargel_trisolve_plan(context, many, NULL, new_plan()));
   REFUSES_BATCH(spargel_solve(context, many, b, x, NULL, NULL));
-  REFUSES_BATCH(spargel_solver_create(context, many, 0, NULL, new_solver()));
+  REFUSES_BATCH(spargel_solver_create(context, many, NULL, new_solver()));
   REFUSES_BATCH(spargel_matrix_write(context, many, temporary_path("A.mtx")));
 
   spargel_plan **refill = new_plan(), **square = new_plan();

@@ -235,7 +235,7 @@ TEST(null_arguments_are_refused_and_destroyers_accept_them) {
   REFUSES_NULL(spargel_trisolve(context, A, NULL, x, NULL));
   REFUSES_NULL(spargel_trisolve_plan(context, A, NULL, NULL));
   REFUSES_NULL(spargel_trisolve_run(NULL, x, x));
-  REFUSES_NULL(spargel_solver_create(context, NULL, 0, NULL, new_solver()));
+  REFUSES_NULL(spargel_solver_create(context, NULL, NULL, new_solver()));
   REFUSES_NULL(spargel_solver_from_operator(context, SIZED(spargel_operator), NULL, new_solver()));
   REFUSES_NULL(spargel_solver_run(NULL, x, x, NULL, NULL));
   REFUSES_NULL(spargel_solver_update_values(NULL));

@@ -217,7 +217,7 @@ TEST(every_method_and_preconditioner_takes_an_empty_system) {
     bool incomplete = precond == SPARGEL_PRECOND_ILU0 || precond == SPARGEL_PRECOND_IC0;
     spargel_solver **solver = new_solver();
     spargel_dense *none = wrap_vector(SPARGEL_F64, NULL, 0);
-    OK(spargel_solver_create(context, wrap_model(&empty, plain), 0,
+    OK(spargel_solver_create(context, wrap_model(&empty, plain),
                              SIZED(spargel_solve_options, .precond = precond,
                                    .method = i == 0 ? SPARGEL_METHOD_LSMR : i % 5,
                                    .flags = incomplete && i % 2 ? SPARGEL_MULTICOLOR : 0),

@@ -9,7 +9,7 @@ TEST(a_solver_takes_columns_in_any_layout_and_then_new_values) {
     model A = dominant(type, N, true);
     spargel_matrix *matrix = wrap_model(&A, how);
     spargel_solver **solver = new_solver();
-    OK(spargel_solver_create(context, matrix, 0,
+    OK(spargel_solver_create(context, matrix,
                              SIZED(spargel_solve_options, .precond = 1 + trial % 6,
                                    .flags = trial % 5 ? 0 : SPARGEL_MIXED_PRECISION),
                              solver));
@@ -44,7 +44,7 @@ TEST(a_solver_repeats_its_bits_and_keeps_a_packed_copy_up_to_date) {
   spargel_dense *given = wrap_vector(SPARGEL_F32, b, A.rows),
                 *x = wrap_vector(SPARGEL_F32, b, A.rows);
   spargel_solver **solver = new_solver();
-  OK(spargel_solver_create(context, matrix, 0, NULL, solver));
+  OK(spargel_solver_create(context, matrix, NULL, solver));
   for (int64_t k = 0; k < A.count; k++)
     A.value[k] += A.row[k] == A.column[k] ? 8 : 0;
   OK(spargel_matrix_upload_values(context, matrix, host_desc(&A, how).values));
@@ -96,7 +96,7 @@ TEST(a_run_has_its_own_limits_and_names_the_first_column_that_failed) {
                 *x = wrap_columns(SPARGEL_F64, b, N, 3, SPARGEL_ROW_MAJOR, 0);
   spargel_solver **solver = new_solver();
   spargel_solve_result results[3] = {{.size = sizeof *results}};
-  OK(spargel_solver_create(context, wrap_model(&A, plain), 0, NULL, solver));
+  OK(spargel_solver_create(context, wrap_model(&A, plain), NULL, solver));
   FAILS(spargel_solver_run(*solver, given, x, SIZED(spargel_solve_options, .max_iterations = 5),
                            results),
         SPARGEL_ITERATION_LIMIT, "in column 1");
@@ -117,7 +117,7 @@ TEST(a_failed_update_is_refused_until_a_good_one) {
   spargel_dense *x = wrap_vector(SPARGEL_F64, b, 5);
   spargel_solver **solver = new_solver();
   OK(spargel_solver_create(
-      context, matrix, 0, SIZED(spargel_solve_options, .precond = SPARGEL_PRECOND_JACOBI), solver));
+      context, matrix, SIZED(spargel_solve_options, .precond = SPARGEL_PRECOND_JACOBI), solver));
   for (int i = 0; i < 2; i++) {
     bad.value[6] = i ? NAN : 0;
     OK(spargel_matrix_upload_values(context, matrix, host_desc(&bad, plain).values));
@@ -125,7 +125,7 @@ TEST(a_failed_update_is_refused_until_a_good_one) {
           "row 2");
     FAILS(spargel_solver_run(*solver, x, x, NULL, NULL), SPARGEL_INVALID_ARGUMENT, "update");
   }
-  FAILS(spargel_solver_create(context, matrix, 0, NULL, new_solver()), SPARGEL_NOT_FINITE, "row 2");
+  FAILS(spargel_solver_create(context, matrix, NULL, new_solver()), SPARGEL_NOT_FINITE, "row 2");
   OK(spargel_matrix_upload_values(context, matrix, host_desc(&A, plain).values));
   OK(spargel_solver_update_values(*solver));
   OK(spargel_solver_run(*solver, x, x, NULL, NULL));
@@ -146,8 +146,7 @@ TEST(an_update_reviews_the_automatic_choices_and_a_run_keeps_the_tolerance) {
   spargel_matrix *matrix = wrap_model(&A, plain);
   const number *b = random_values(SPARGEL_F64, 8);
   spargel_solver **solver = new_solver();
-  OK(spargel_solver_create(context, matrix, 0, SIZED(spargel_solve_options, .atol = 1e-11),
-                           solver));
+  OK(spargel_solver_create(context, matrix, SIZED(spargel_solve_options, .atol = 1e-11), solver));
   for (int i = 0; i < COUNT(changes); i++) {
     A = laplacian(8, 1);
     A.value[changes[i].entry] = changes[i].value;
@@ -173,7 +172,7 @@ TEST(the_columns_after_a_cancelled_one_are_not_reported_solved) {
   spargel_dense *x = wrap_columns(SPARGEL_F64, b, 100, 3, 0, 0);
   spargel_solver **solver = new_solver();
   spargel_solve_result results[3] = {{.size = sizeof *results}};
-  OK(spargel_solver_create(context, wrap_model(&A, plain), 0,
+  OK(spargel_solver_create(context, wrap_model(&A, plain),
                            SIZED(spargel_solve_options, .progress = cancel_in_second_column),
                            solver));
   FAILS(spargel_solver_run(*solver, x, x, NULL, results), SPARGEL_CANCELLED, "in column 1");
@@ -218,7 +217,7 @@ TEST(gmres_is_flexible) {
   const layout how = {SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0};
   model A = from_gallery("gallery:poisson2d:12");
   spargel_solver **inner = new_solver();
-  OK(spargel_solver_create(context, wrap_model(&A, how), 0,
+  OK(spargel_solver_create(context, wrap_model(&A, how),
                            SIZED(spargel_solve_options, .max_iterations = 5), inner));
   solution found = solve_from(
       &A, how, random_values(SPARGEL_F32, A.rows), NULL,

@@ -206,13 +206,10 @@ class SddmmOptions(Sized):
 
 class SolveResult(Sized):
     _fields_ = _fields(
-        (c_int, "method precond"),
-        (c_int64, "iterations restarts"),
-        (c_double, "residual relative_residual tolerance"),
-        (c_int, "iteration_type status"),
-        (c_double, "b_norm"),
-        (c_int64, "column"),
-        (c_double, "shift normal_residual a_norm condition"),
+        (c_int, "status method precond iteration_type"),
+        (c_int64, "column iterations restarts"),
+        (c_double, "residual relative_residual b_norm tolerance shift"),
+        (c_double, "normal_residual a_norm condition"),
     )
 
 
@@ -226,13 +223,13 @@ Apply = ctypes.CFUNCTYPE(c_int, ctypes.py_object, POINTER(Request))
 
 class SolveOptions(Sized):
     _fields_ = _fields(
-        (c_int, "method precond"),
+        (c_int, "method precond type"),
         (c_double, "rtol atol"),
         (c_int64, "max_iterations"),
         (c_uint64, "flags"),
+        (c_void_p, "plan"),
         (Progress, "progress"),
         (ctypes.py_object, "progress_data"),
-        (c_void_p, "plan"),
         (c_double, "progress_interval"),
         (c_void_p, "history"),
         (c_int64, "history_capacity restart block_size degree"),
@@ -245,7 +242,8 @@ class SolveOptions(Sized):
 class Operator(Sized):
     _fields_ = _fields(
         (c_int64, "rows cols"),
-        (c_int, "type symmetry"),
+        (c_int, "type"),
+        (c_uint64, "symmetry"),
         (Apply, "apply"),
         (ctypes.py_object, "data"),
     )
@@ -380,7 +378,7 @@ def _arguments() -> dict[str, list[Any]]:
         "plan_update_values": [any_],
         "plan_describe": [any_, POINTER(PlanInfo)],
         "solve": [any_] * 4 + [POINTER(SolveOptions), POINTER(SolveResult)],
-        "solver_create": [any_, any_, c_int, POINTER(SolveOptions), out],
+        "solver_create": [any_, any_, POINTER(SolveOptions), out],
         "solver_from_operator": [any_, POINTER(Operator), POINTER(SolveOptions), out],
         "solver_run": [any_] * 3 + [POINTER(SolveOptions), POINTER(SolveResult)],
         "solver_update_values": [any_],

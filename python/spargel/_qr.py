@@ -294,7 +294,8 @@ def require_full_rank(factors: QR, consequence: str) -> None:
     if info.rank < min(rows, cols):
         raise np.linalg.LinAlgError(
             f"A is {'singular' if rows == cols else 'rank deficient'} in {info.factor_dtype}, with "
-            f"rank {info.rank} of {min(rows, cols)}, at a tolerance of {info.tolerance:.1e}, so {consequence}"
+            f"rank {info.rank} of {min(rows, cols)}, at a tolerance of {info.tolerance:.1e}, "
+            f"so {consequence}"
         )
 
 

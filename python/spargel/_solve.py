@@ -153,14 +153,15 @@ class Job:
         """`like` is an array of the kind that an operator is to get."""
         self.callbacks.like = like
         made = ctypes.c_void_p()
-        given: list[Any]
+        given: Any
         if isinstance(self.A, Operator):
             self.operator.apply = resume_apply
             self.operator.data = ctypes.py_object(self.callbacks.serve_operator(self.A))
-            create, given = lib.spargel_solver_from_operator, [self.operator]
+            create, given = lib.spargel_solver_from_operator, self.operator
         else:
-            create, given = lib.spargel_solver_create, [self.A.handle, self.operator.type]
-        self._call(create, self.context.handle, *given, self.options, made)
+            self.options.type = self.operator.type
+            create, given = lib.spargel_solver_create, self.A.handle
+        self._call(create, self.context.handle, given, self.options, made)
         self.solver = Handle(self.context, "solver", made)
 
     def update_values(self) -> None:

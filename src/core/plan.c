@@ -17,6 +17,14 @@ spargel_status spg_plan_create(spargel_context *context, const spg_plan_kind *ki
   return SPARGEL_OK;
 }
 
+spargel_status spg_publish_plan(spargel_plan *fresh, spargel_status status, spargel_plan **plan) {
+  if (status == SPARGEL_OK)
+    *plan = fresh;
+  else
+    spargel_plan_destroy(fresh);
+  return status;
+}
+
 spargel_status spg_check_plan(const spargel_plan *plan, const spg_plan_kind *kind) {
   SPG_NOT_NULL(plan);
   SPG_REQUIRE(plan->kind == kind, "plan was made by %s; this call needs one from %s",

@@ -122,12 +122,7 @@ spargel_status spargel_extract_plan(spargel_context *context, const spargel_matr
   spargel_plan *fresh;
   SPG_TRY(spg_plan_create(context, &spg_extract_kind, &fresh));
   ((spg_extract_plan *)fresh)->matrix = spg_matrix_retain(A);
-  spargel_status status = fill_plan((spg_extract_plan *)fresh, rows, cols, options);
-  if (status == SPARGEL_OK)
-    *plan = fresh;
-  else
-    spargel_plan_destroy(fresh);
-  return status;
+  return spg_publish_plan(fresh, fill_plan((spg_extract_plan *)fresh, rows, cols, options), plan);
 }
 
 spargel_status spg_describe_batch(const spg_extract_plan *plan, const char *name, int64_t first,

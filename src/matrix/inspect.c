@@ -76,7 +76,8 @@ spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_v
   return mirrors_match(context, A->csr, mirrors, 1, -1, slack_bits, hermitian);
 }
 
-static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A, int *symmetry) {
+static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A,
+                                    uint64_t *symmetry) {
   static const struct {
     spargel_symmetry kind;
     int real_sign, imaginary_sign;
@@ -98,7 +99,7 @@ static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A,
 }
 
 spargel_status spargel_matrix_symmetry(spargel_context *context, const spargel_matrix *matrix,
-                                       int *symmetry) {
+                                       uint64_t *symmetry) {
   SPG_TRY(spg_check_matrix(context, "matrix", matrix));
   SPG_NOT_NULL(symmetry);
   if (matrix->rows != matrix->cols) {

@@ -13,11 +13,6 @@ typedef struct {
 static const spg_plan_kind refill_kind = {"spargel_convert or spargel_select", sizeof(refill_plan),
                                           NULL, NULL};
 
-spg_outline spg_outline_of(const spargel_matrix *matrix) {
-  return (spg_outline){matrix->format, matrix->values.type, matrix->rows, matrix->cols,
-                       matrix->values.count};
-}
-
 spargel_status spg_move_map(spg_arena *from, spg_arena *to, spg_value_map map) {
   SPG_TRY(spg_arena_move(from, to, map.positions));
   SPG_TRY(spg_arena_move(from, to, map.picks));
@@ -36,23 +31,6 @@ spargel_status spg_refill_plan(spg_arena *scratch, const spargel_matrix *source,
            "refill of %" PRId64 " values from %" PRId64, result->values.count,
            source->values.count);
   return spg_move_map(scratch, &refill->base.arena, map);
-}
-
-spargel_status spg_check_outline(const spargel_context *context, const char *name,
-                                 const spargel_matrix *matrix, spg_outline planned) {
-  SPG_TRY(spg_check_matrix(context, name, matrix));
-  spg_outline given = spg_outline_of(matrix);
-  if (given.value_type != planned.value_type)
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s has type %s, but the plan was made for %s", name,
-                    spargel_type_name(given.value_type), spargel_type_name(planned.value_type));
-  SPG_REQUIRE(given.format == planned.format, "%s is not in the format that the plan was made for",
-              name);
-  SPG_REQUIRE(
-      given.rows == planned.rows && given.cols == planned.cols && given.values == planned.values,
-      "%s is %" PRId64 " x %" PRId64 " with %" PRId64 " values, but the plan was made for "
-      "%" PRId64 " x %" PRId64 " with %" PRId64,
-      name, given.rows, given.cols, given.values, planned.rows, planned.cols, planned.values);
-  return SPARGEL_OK;
 }
 
 spargel_status spargel_refill(spargel_plan *plan, const spargel_matrix *source,

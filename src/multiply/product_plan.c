@@ -1,6 +1,7 @@
 #include "multiply/product_plan.h"
 
-#include "multiply/spmv.h"
+#include "matrix/planned.h"
+#include "multiply/arithmetic.h"
 
 /* Of the parts of a caller's workspace: a line of any cache. */
 enum { PART_ALIGNMENT = 256 };
@@ -16,14 +17,10 @@ spargel_status spg_create_product(spargel_context *context, const spg_plan_kind 
   return SPARGEL_OK;
 }
 
-/* A matrix's memory is freed in the order of its own context's work, which may not be the plan's.
- */
 void spg_finish_product(spargel_plan *plan) {
   spg_product_plan *product = (spg_product_plan *)plan;
-  if (product->lasting && product->matrix->context != plan->arena.context)
-    spargel_synchronize(plan->arena.context);
   spg_arena_free(&product->workspace);
-  spargel_matrix_destroy(product->matrix);
+  spg_release_planned(plan, product->lasting, product->matrix);
 }
 
 /* ---- Types ---- */
@@ -82,19 +79,11 @@ spg_dense_role spg_role_of(const char *name, const spargel_dense *dense, spargel
   return role;
 }
 
-static spargel_status check_planned_type(const char *name, spargel_type given,
-                                         spargel_type planned) {
-  if (given != planned)
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s has type %s, but the plan was made for %s", name,
-                    spargel_type_name(given), spargel_type_name(planned));
-  return SPARGEL_OK;
-}
-
 spargel_status spg_read_role(const spg_product_plan *plan, const spg_dense_role *role,
                              const spargel_dense *dense, spg_strided *view) {
   const char *name = role->name;
   SPG_TRY(spg_check_dense_batch(plan->base.arena.context, name, dense));
-  SPG_TRY(check_planned_type(name, dense->values.type, role->type));
+  SPG_TRY(spg_check_planned_type(name, dense->values.type, role->type));
   int64_t rows = role->transposed ? role->cols : role->rows;
   int64_t cols = role->transposed ? role->rows : role->cols;
   SPG_REQUIRE(dense->rows == rows && dense->cols == cols,
@@ -116,16 +105,7 @@ spargel_status spg_check_planned_matrix(const spg_product_plan *plan, const char
                                         const spargel_matrix *matrix) {
   const spargel_matrix *planned = plan->matrix;
   SPG_TRY(spg_check_matrix_batch(plan->base.arena.context, name, matrix));
-  SPG_TRY(check_planned_type(name, matrix->values.type, planned->values.type));
-  SPG_REQUIRE(matrix->format == planned->format && matrix->block == planned->block &&
-                  matrix->column_major_blocks == planned->column_major_blocks,
-              "%s is not in the format that the plan was made for", name);
-  SPG_REQUIRE(matrix->rows == planned->rows && matrix->cols == planned->cols &&
-                  matrix->entries == planned->entries,
-              "%s is %" PRId64 " x %" PRId64 " with %" PRId64 " values, but the plan was made for "
-              "%" PRId64 " x %" PRId64 " with %" PRId64,
-              name, matrix->rows, matrix->cols, matrix->entries, planned->rows, planned->cols,
-              planned->entries);
+  SPG_TRY(spg_compare_outline(name, matrix, spg_outline_of(planned)));
   SPG_REQUIRE(matrix->batch == planned->batch && matrix->value_stride == planned->value_stride &&
                   spg_has_patterns(matrix) == spg_has_patterns(planned),
               "%s is not the kind of batch that the plan was made for", name);
@@ -164,7 +144,14 @@ static int64_t padded_bytes(spg_array part) {
   return spg_round_up((int64_t)spg_array_bytes(part), PART_ALIGNMENT);
 }
 
-spargel_status spg_provide_workspace(spg_product_plan *plan, uint64_t flags) {
+int64_t spg_bytes_of_parts(const spg_product_plan *plan) {
+  size_t bytes = 0;
+  for (int i = 0; i < SPG_WORKSPACE_PARTS; i++)
+    bytes += spg_array_bytes(plan->parts[i]);
+  return (int64_t)bytes;
+}
+
+static spargel_status provide_workspace(spg_product_plan *plan, uint64_t flags) {
   for (int i = 0; i < SPG_WORKSPACE_PARTS; i++)
     plan->base.workspace_bytes += padded_bytes(plan->parts[i]);
   if (plan->lasting && flags & SPARGEL_CALLERS_WORKSPACE && plan->base.workspace_bytes > 0)
@@ -174,6 +161,11 @@ spargel_status spg_provide_workspace(spg_product_plan *plan, uint64_t flags) {
   plan->base.other_bytes = spg_arena_bytes(&plan->workspace);
   plan->has_workspace = true;
   return SPARGEL_OK;
+}
+
+spargel_status spg_complete_product(spg_product_plan *plan, uint64_t flags) {
+  SPG_TRY(provide_workspace(plan, flags));
+  return plan->lasting ? spargel_synchronize(plan->base.arena.context) : SPARGEL_OK;
 }
 
 spargel_status spg_set_product_workspace(spargel_plan *base, void *workspace) {

@@ -66,8 +66,11 @@ int64_t spg_staged_stride(spargel_type type, int64_t cols);
 /* The part of the workspace for some columns of a group of items; absent if it needs none. */
 spg_array spg_staging_for(const spg_dense_role *role, int64_t cols, int64_t group);
 
-/* Once the parts are set. With SPARGEL_CALLERS_WORKSPACE it only notes their size. */
-spargel_status spg_provide_workspace(spg_product_plan *plan, uint64_t flags);
+int64_t spg_bytes_of_parts(const spg_product_plan *plan);
+
+/* The last step of planning: allocates the parts, or with SPARGEL_CALLERS_WORKSPACE only notes
+ * their size. */
+spargel_status spg_complete_product(spg_product_plan *plan, uint64_t flags);
 
 /* Checks what a run is given, which must be like what the plan was made with. */
 spargel_status spg_check_planned_matrix(const spg_product_plan *plan, const char *name,

@@ -120,8 +120,7 @@ static int64_t size_parts(sddmm_plan *plan, int64_t group) {
   parts[SPG_FOR_FIRST] = spg_staging_for(&plan->X, plan->X.cols, group);
   parts[SPG_FOR_SECOND] = spg_staging_for(&plan->Y, plan->Y.cols, group);
   parts[SPG_FOR_VALUES] = spg_staging_for(&plan->C, plan->C.cols, group);
-  return (int64_t)(spg_array_bytes(parts[SPG_FOR_FIRST]) + spg_array_bytes(parts[SPG_FOR_SECOND]) +
-                   spg_array_bytes(parts[SPG_FOR_VALUES]));
+  return spg_bytes_of_parts(&plan->product);
 }
 
 static spargel_status plan_kernel(sddmm_plan *plan, uint64_t flags) {
@@ -165,8 +164,7 @@ static spargel_status fill_plan(sddmm_plan *plan, const spargel_dense *A, const 
   product->items = C->batch;
   SPG_TRY(check_shapes(plan));
   SPG_TRY(plan_kernel(plan, options->flags));
-  SPG_TRY(spg_provide_workspace(product, options->flags));
-  return product->lasting ? spargel_synchronize(product->base.arena.context) : SPARGEL_OK;
+  return spg_complete_product(product, options->flags);
 }
 
 static spargel_status make_plan(spargel_context *context, const spargel_dense *A,
@@ -181,12 +179,7 @@ static spargel_status make_plan(spargel_context *context, const spargel_dense *A
   SPG_NOT_NULL(plan);
   SPG_TRY(read_options(options, &ours));
   SPG_TRY(spg_create_product(context, &sddmm_kind, C, lasting, &fresh));
-  spargel_status status = fill_plan((sddmm_plan *)fresh, A, B, &ours);
-  if (status == SPARGEL_OK)
-    *plan = fresh;
-  else
-    spargel_plan_destroy(fresh);
-  return status;
+  return spg_publish_plan(fresh, fill_plan((sddmm_plan *)fresh, A, B, &ours), plan);
 }
 
 spargel_status spargel_sddmm_plan(spargel_context *context, const spargel_dense *A,

@@ -4,7 +4,7 @@
 #include "core/plan.h"
 #include "matrix/build.h"
 #include "matrix/refill.h"
-#include "multiply/spmv.h"
+#include "multiply/arithmetic.h"
 
 typedef struct {
   spargel_plan base;

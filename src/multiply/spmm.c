@@ -62,8 +62,7 @@ static int64_t size_parts(spmm_plan *plan, int64_t columns, int64_t group) {
   parts[SPG_FOR_FIRST] = spg_staging_for(&plan->B, columns, group);
   parts[SPG_FOR_SECOND] = spg_staging_for(&plan->C, columns, group);
   parts[SPG_FOR_PARTIALS] = spg_staging_for(&partials, columns, group);
-  return (int64_t)(spg_array_bytes(parts[SPG_FOR_FIRST]) + spg_array_bytes(parts[SPG_FOR_SECOND]) +
-                   spg_array_bytes(parts[SPG_FOR_PARTIALS]));
+  return spg_bytes_of_parts(&plan->product);
 }
 
 /* As many items at once as the budget allows; or, if that is none, as many columns of one. */
@@ -106,8 +105,7 @@ static spargel_status fill_plan(spmm_plan *plan, const spargel_dense *B, const s
     SPG_TRY(spg_plan_sparse_factor(product, &plan->A));
     bound_workspace(plan);
   }
-  SPG_TRY(spg_provide_workspace(product, options->flags));
-  return product->lasting ? spargel_synchronize(product->base.arena.context) : SPARGEL_OK;
+  return spg_complete_product(product, options->flags);
 }
 
 static spargel_status make_plan(spargel_context *context, const spargel_matrix *A,
@@ -122,12 +120,7 @@ static spargel_status make_plan(spargel_context *context, const spargel_matrix *
   SPG_NOT_NULL(plan);
   SPG_TRY(read_options(options, &ours));
   SPG_TRY(spg_create_product(context, &spmm_kind, A, lasting, &fresh));
-  spargel_status status = fill_plan((spmm_plan *)fresh, B, C, &ours);
-  if (status == SPARGEL_OK)
-    *plan = fresh;
-  else
-    spargel_plan_destroy(fresh);
-  return status;
+  return spg_publish_plan(fresh, fill_plan((spmm_plan *)fresh, B, C, &ours), plan);
 }
 
 spargel_status spargel_spmm_plan(spargel_context *context, const spargel_matrix *A,

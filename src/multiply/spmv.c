@@ -1,12 +1,13 @@
-/* SpMV plans: their types and operands, and the choice between working in place and packing. */
+/* SpMV plans: their operands, and the choice between working in place and packing. */
 #include "multiply/spmv.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "core/plan.h"
 #include "core/sized.h"
 #include "matrix/dense.h"
+#include "matrix/planned.h"
+#include "multiply/arithmetic.h"
 #include "multiply/in_place_product.h"
 #include "multiply/packed_product.h"
 
@@ -21,14 +22,10 @@ typedef struct {
   spg_packed_product packed;
 } spmv_plan;
 
-/* A matrix's memory is freed in the order of its own context's work, which may not be the plan's.
- */
 static void finish_plan(spargel_plan *base) {
   spmv_plan *plan = (spmv_plan *)base;
-  if (plan->lasting && plan->matrix->context != base->arena.context)
-    spargel_synchronize(base->arena.context);
   spg_packed_free(&plan->packed);
-  spargel_matrix_destroy(plan->matrix);
+  spg_release_planned(base, plan->lasting, plan->matrix);
 }
 
 static spargel_status update_values(spargel_plan *base) {
@@ -40,33 +37,6 @@ static spargel_status update_values(spargel_plan *base) {
 
 static const spg_plan_kind spmv_kind = {"spargel_spmv_plan", sizeof(spmv_plan), finish_plan,
                                         update_values};
-
-spargel_status spg_arithmetic_type(spargel_type A, spargel_type x, spargel_type y,
-                                   spargel_type *type) {
-  bool complex = spg_is_complex(y),
-       is_double = spg_is_double(A) || spg_is_double(x) || spg_is_double(y);
-  bool fits = spg_is_integer(y) ? y == SPARGEL_I32 && spg_is_integer(A) && spg_is_integer(x)
-                                : spg_is_complex(A) == complex && (complex || !spg_is_complex(x)) &&
-                                      A != SPARGEL_I32 && !(A == SPARGEL_I8 && is_double);
-  if (!fits)
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH,
-                    "there is no product of A in %s and x in %s into y in %s; convert one of them",
-                    spargel_type_name(A), spargel_type_name(x), spargel_type_name(y));
-  *type = y == SPARGEL_I32 ? y : is_double ? spg_double_type(y) : spg_single_type(y);
-  return SPARGEL_OK;
-}
-
-spargel_status spg_choose_solve_type(const char *name, spargel_type matrix, spargel_type *type) {
-  spargel_type arithmetic;
-  SPG_TRY(
-      spg_choose_value_type(name, spg_is_double(matrix) ? matrix : spg_single_type(matrix), type));
-  if (spg_is_integer(matrix) ||
-      spg_arithmetic_type(matrix, *type, *type, &arithmetic) != SPARGEL_OK || arithmetic != *type)
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH,
-                    "b has type %s, which is not one that a system with A in %s is solved in",
-                    spargel_type_name(*type), spargel_type_name(matrix));
-  return SPARGEL_OK;
-}
 
 static spargel_status read_options(const spargel_matrix *A, const spargel_spmv_options *options,
                                    spargel_spmv_options *ours) {
@@ -152,21 +122,6 @@ static spargel_status choose_product(spmv_plan *plan, const spargel_spmv_options
   return SPARGEL_OK;
 }
 
-spargel_status spg_check_arithmetic(const spargel_context *context, const char *what,
-                                    spargel_type type) {
-  if (spg_is_double(type) && !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE))
-    return SPG_FAIL(SPARGEL_UNSUPPORTED,
-                    "this %s is in %s, but %s device %d has no double precision; use single "
-                    "precision or the cpu back end",
-                    what, spargel_type_name(type), spargel_backend_name(context->info.backend),
-                    context->info.device);
-  if (spg_is_integer(type) && !spg_has_feature(context, SPARGEL_FEATURE_INTEGER_VALUES))
-    return SPG_FAIL(SPARGEL_UNSUPPORTED, "this %s is in %s, but the %s back end has no integer %ss",
-                    what, spargel_type_name(type), spargel_backend_name(context->info.backend),
-                    what);
-  return SPARGEL_OK;
-}
-
 static spargel_status fill_plan(spmv_plan *plan, const spargel_spmv_options *options) {
   spg_arena *arena = &plan->base.arena;
   const spargel_matrix *A = plan->matrix;
@@ -197,12 +152,7 @@ static spargel_status make_plan(spargel_context *context, const spargel_matrix *
   SPG_TRY(spg_plan_create(context, &spmv_kind, &fresh));
   ((spmv_plan *)fresh)->matrix = spg_matrix_retain(A);
   ((spmv_plan *)fresh)->lasting = lasting;
-  spargel_status status = fill_plan((spmv_plan *)fresh, options);
-  if (status == SPARGEL_OK)
-    *plan = fresh;
-  else
-    spargel_plan_destroy(fresh);
-  return status;
+  return spg_publish_plan(fresh, fill_plan((spmv_plan *)fresh, options), plan);
 }
 
 spargel_status spargel_spmv_plan(spargel_context *context, const spargel_matrix *A,
@@ -244,27 +194,6 @@ spargel_status spg_spmv_apply(const spargel_plan *plan, const spg_spmv_operands 
               ? spg_packed_apply(context, &spmv->packed, &wide)
               : spg_in_place_apply(context, &spmv->in_place, &wide));
   return spg_array_present(spmv->wide_y) ? spg_cast(context, wide.y, operands->y) : SPARGEL_OK;
-}
-
-spargel_status spg_read_coefficient(const spargel_context *context, const char *name,
-                                    spargel_scalar scalar, spargel_type arithmetic,
-                                    const char *output_name, spg_array output,
-                                    spg_coefficient *coefficient) {
-  *coefficient = (spg_coefficient){.value = {scalar.re, scalar.im}};
-  if (scalar.stored) {
-    SPG_TRY(spg_vector_of(context, name, scalar.stored, arithmetic, 1, &coefficient->stored));
-    SPG_REQUIRE(!spg_arrays_overlap(context, coefficient->stored, output), "%s is stored inside %s",
-                name, output_name);
-    coefficient->value = (spg_complex){0, 0};
-  } else if (scalar.im != 0 && !spg_is_complex(output.type)) {
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is complex, but %s has type %s", name, output_name,
-                    spargel_type_name(output.type));
-  } else if (output.type == SPARGEL_I32 &&
-             (scalar.re != floor(scalar.re) || fabs(scalar.re) > INT32_MAX)) {
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "%s is %g, but %s has type i32", name, scalar.re,
-                    output_name);
-  }
-  return SPARGEL_OK;
 }
 
 spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar alpha, const spargel_dense *x,

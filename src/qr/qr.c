@@ -7,7 +7,7 @@
 
 #include "backend/values.h"
 #include "core/sized.h"
-#include "multiply/spmv.h"
+#include "multiply/arithmetic.h"
 
 enum { DEFAULT_REFINEMENTS = 30, LARGEST_COUNT = INT32_MAX - UINT16_MAX - 1 };
 

@@ -93,6 +93,9 @@ spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matr
                                       const spargel_solve_options *options) {
   spargel_solve_options *ours = &solver->made_with;
   SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
+  if (ours->type && ours->type != solver->type)
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "options->type must be 0 or that of %s, which is %s",
+                    A ? "b" : "the operator", spargel_type_name(solver->type));
   SPG_TRY(read_method(solver, ours));
   SPG_TRY(read_precond(A, ours));
   bool mixed = ours->flags & SPARGEL_MIXED_PRECISION;

@@ -4,7 +4,7 @@
 
 #include "core/sized.h"
 #include "matrix/dense.h"
-#include "multiply/spmv.h"
+#include "multiply/arithmetic.h"
 #include "solve/solver.h"
 
 /* The column's elements side by side on the device. */

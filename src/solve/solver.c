@@ -3,6 +3,7 @@
 
 #include "core/host.h"
 #include "core/sized.h"
+#include "multiply/arithmetic.h"
 #include "multiply/spmv.h"
 #include "solve/solver.h"
 
@@ -190,12 +191,14 @@ spargel_status spg_make_solver(spargel_context *context, const spargel_matrix *A
 }
 
 spargel_status spargel_solver_create(spargel_context *context, const spargel_matrix *A,
-                                     spargel_type type, const spargel_solve_options *options,
+                                     const spargel_solve_options *options,
                                      spargel_solver **solver) {
   SPG_TRY(spg_check_matrix(context, "A", A));
   SPG_NOT_NULL(solver);
-  SPG_TRY(spg_choose_solve_type("type", A->values.type, &type));
-  return spg_make_solver(context, A, type, options, true, solver);
+  spargel_solve_options ours;
+  SPG_TRY(spg_sized_read("options", options, &ours, sizeof ours));
+  SPG_TRY(spg_choose_solve_type("options->type", A->values.type, &ours.type));
+  return spg_make_solver(context, A, ours.type, options, true, solver);
 }
 
 spargel_status spargel_solver_from_operator(spargel_context *context, const spargel_operator *A,

@@ -5,7 +5,7 @@
 #include "core/sized.h"
 #include "matrix/dense.h"
 #include "matrix/sorted.h"
-#include "multiply/spmv.h"
+#include "multiply/arithmetic.h"
 #include "solve/triangle.h"
 
 enum { MOST_COLUMNS_AT_ONCE = 1024, COLUMNS_FOR_ONE_CALL = 32 };
@@ -97,12 +97,7 @@ static spargel_status make_plan(spargel_context *context, const spargel_matrix *
   spargel_plan *fresh;
   SPG_TRY(read_options(context, A, options));
   SPG_TRY(spg_plan_create(context, &trisolve_kind, &fresh));
-  spargel_status status = fill_plan((trisolve_plan *)fresh, A, options, lasting);
-  if (status == SPARGEL_OK)
-    *plan = fresh;
-  else
-    spargel_plan_destroy(fresh);
-  return status;
+  return spg_publish_plan(fresh, fill_plan((trisolve_plan *)fresh, A, options, lasting), plan);
 }
 
 spargel_status spargel_trisolve_plan(spargel_context *context, const spargel_matrix *A,
