@@ -10,7 +10,7 @@ set(SPARGEL_VULKAN AUTO CACHE STRING "Build the Vulkan back end: AUTO, ON or OFF
 option(SPARGEL_BUILD_TESTS "Build the tests, which need cmocka" OFF)
 option(SPARGEL_BUILD_BENCHMARKS "Build spargel-bench" OFF)
 option(SPARGEL_BUILD_EXAMPLES "Build the examples" OFF)
-option(SPARGEL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(SPARGEL_SANITIZE "" CACHE STRING "Sanitizers for the C code, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -28,8 +28,8 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE> $<$<PLATFORM_ID:Dar
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wno-unused-parameter;-Wno-missing-field-initializers;-Wno-unknown-pragmas>")
 if(SPARGEL_SANITIZE)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=${SPARGEL_SANITIZE};-fno-sanitize-recover=all>")
+  add_link_options(-fsanitize=${SPARGEL_SANITIZE})
 endif()
 
 include(GNUInstallDirs)

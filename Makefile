@@ -1,6 +1,7 @@
 # Shortcuts around CMake. Each installs what it lacks first, and says so.
 BUILD ?= build
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 600
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 # $(call compile,directory,CMake flags,targets)
@@ -9,7 +10,7 @@ cmake -S . -B $(1) --log-level=WARNING $(2)
 cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3)) -- --no-print-directory
 endef
 
-.PHONY: all demo test test-devices test-lavapipe test-sanitized test-cross lint format bench clean
+.PHONY: all demo test test-devices test-lavapipe test-sanitized test-threads test-abi abi-baseline test-cross test-install fuzz coverage lint format bench clean
 
 all:
 	@scripts/setup build
@@ -46,8 +47,39 @@ test-cross:
 # This is also the build without either GPU back end. More optimization takes minutes with the sanitizers.
 test-sanitized:
 	@scripts/setup build test
-	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=ON -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)
+	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=address,undefined -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)
 	SPARGEL_MATRICES= SPARGEL_TEST_QUICK=1 $(BUILD)-sanitized/spargel-tests cpu
+
+# ThreadSanitizer cannot see into OpenMP, so this is also the build without it. Its debug information serves the ABI's check.
+$(BUILD)-threads/spargel-tests: FORCE
+	@scripts/setup build test
+	$(call compile,$(@D),-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=thread -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-g,spargel spargel-tests)
+
+# OpenBLAS's own threads are as hidden from it.
+test-threads: $(BUILD)-threads/spargel-tests
+	SPARGEL_TEST_QUICK=1 OPENBLAS_NUM_THREADS=1 $< cpu '*thread*'
+
+test-abi abi-baseline: $(BUILD)-threads/spargel-tests
+	@scripts/setup abi
+	scripts/abi $(<D)/libspargel.so $(if $(filter abi-baseline,$@),--record)
+
+test-install:
+	@scripts/setup build test python
+	for cuda in OFF ON; do for route in archive wheel git; do scripts/test-install $$route $$cuda || exit; done; done
+
+fuzz: $(BUILD)/spargel-tests
+	@scripts/setup fuzz
+	scripts/fuzz $(BUILD) $(FUZZ_SECONDS)
+
+# CUDA's sources are left out, since they need a GPU to run.
+coverage:
+	@scripts/setup build test python lavapipe coverage
+	$(call compile,$(BUILD)-coverage,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og --coverage')
+	find $(BUILD)-coverage -name '*.gcda' -delete
+	OMP_NUM_THREADS=1 SPARGEL_TEST_QUICK=1 $(BUILD)-coverage/spargel-tests cpu
+	scripts/test-lavapipe $(BUILD)-coverage
+	SPARGEL_BUILD=$(BUILD)-coverage .venv/bin/pytest -n $(JOBS) tests/test_command*.py
+	gcovr $(BUILD)-coverage --filter src/ --filter cli/ --gcov-ignore-parse-errors --fail-under-line 90 --print-summary --txt $(BUILD)-coverage/lines.txt
 
 lint:
 	@scripts/setup build test python lint
@@ -64,4 +96,4 @@ bench:
 	$(BUILD)/spargel-bench spmv,packed,assembly $(BENCH_FLAGS)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-cross
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sanitized threads coverage cross)

@@ -46,7 +46,7 @@ SPARGEL_API spargel_status spargel_vulkan_attach(spargel_context *context, uint6
                                                  uint64_t bytes, void **address);
 
 /* Takes back the addresses that spargel_vulkan_attach gave. Objects that wrap them must be
- * destroyed first. */
+ * destroyed first. Waits. */
 SPARGEL_API spargel_status spargel_vulkan_detach(spargel_context *context, void *address);
 
 #ifdef __cplusplus

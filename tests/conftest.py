@@ -70,6 +70,14 @@ def matrices():
     return MATRICES or pytest.skip("SPARGEL_MATRICES is not set")
 
 
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Where the build is installed."""
+    path = tmp_path_factory.mktemp("prefix")
+    run("cmake", "--install", BUILD, "--prefix", path)
+    return path
+
+
 @pytest.fixture(autouse=True)
 def in_empty_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

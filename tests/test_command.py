@@ -1,7 +1,9 @@
 """The spargel command, judged by SciPy."""
 
+import gzip
 import os
 import pty
+import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -363,3 +365,28 @@ def test_bad_input_exits_with_2_and_loses_nothing(line, cause):
 
 def test_errors_are_reported_as_json_too():
     assert report("solve", "absent.mtx", status=2)["status"] == "io_error"
+
+
+@pytest.mark.parametrize("command", ["info", "solve"])
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "coordinate real general\n1000000000000 1000000000000 1\n1 1 1\n",
+        "coordinate real general\n1000000000000 2 1\n1 1 1\n",
+        "coordinate real general\n2 2 1000000000000\n1 1 1\n",
+        "coordinate pattern symmetric\n2000000 2000000 1000000000000\n1 1\n",
+        "array real general\n1000000 1000000\n1\n",
+    ],
+)
+def test_a_vast_claim_is_refused_in_little_memory_and_time(command, claim):
+    """The limit on time is of the processor's, which a busy machine does not use up."""
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+        resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+
+    text = f"%%MatrixMarket matrix {claim}".encode()
+    for name, data in {"A.mtx": text, "A.mtx.gz": gzip.compress(text)}.items():
+        Path(name).write_bytes(data)
+        said = spargel(command, name, "--backend", "cpu", preexec_fn=limit, status=2).stderr
+        assert f"{name}, line 2: " in said

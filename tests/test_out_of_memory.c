@@ -4,37 +4,40 @@
 #include "products.h"
 #include "qr.h"
 
-/* Gives whether the call got as far as the allocation that was to fail. */
-static bool fail_one(const operation *op, workbench *w, int64_t allowed) {
+/* Gives the status, and sets `reached` if the call got as far as the allocation that was to fail.
+ */
+static spargel_status fail_one(const operation *op, workbench *w, int64_t allowed, bool *reached) {
   uint32_t before = fingerprint(w, false);
   int64_t blocks_before = live_blocks;
   until_failure = allowed;
   spargel_status status = op->call(w);
-  bool failed_one = until_failure < 0;
+  *reached = until_failure < 0;
   until_failure = -1;
-  if (!failed_one) {
-    OK(status);
-    return false;
+  if (status != SPARGEL_OK) {
+    FAILS(status, *reached ? SPARGEL_OUT_OF_MEMORY : SPARGEL_OK, "memory");
+    assert_true(live_blocks <= blocks_before);
+    assert_int_equal(fingerprint(w, false), before);
   }
-  FAILS(status, SPARGEL_OUT_OF_MEMORY, "memory");
-  assert_true(live_blocks <= blocks_before);
-  assert_int_equal(fingerprint(w, false), before);
-  return true;
+  return status;
 }
 
-/* After all its failures, the same context must give the bits of one that had none. An emulated GPU
- * is slow, so there the later allocations are only sampled. */
+/* After its failures, the same context must give the bits of one that had none. A call may also
+ * succeed by trying again. An emulated GPU is slow, so there later allocations are only sampled. */
 TEST(every_allocation_may_fail) {
   const inputs *given = new_inputs(12, 40);
   spargel_context *counted = context_with_allocator();
+  bool sampled = offers(SPARGEL_FEATURE_EMULATED);
   for (const operation *op = operations; op; op = op->next) {
-    workbench *w = open_workbench(op, given, counted);
-    for (int64_t allowed = 0; fail_one(op, w, allowed);)
-      allowed += 1 + (offers(SPARGEL_FEATURE_EMULATED) ? allowed / 2 : 0);
-    uint32_t found = fingerprint(w, false);
-    close_workbench(w);
-    assert_int_equal(live_blocks, 0);
-    assert_int_equal(found, outcome_of(op, given));
+    uint32_t expected = outcome_of(op, given);
+    int64_t allowed = 0;
+    for (bool reached = true; reached; allowed++) {
+      workbench *w = open_workbench(op, given, counted);
+      while (fail_one(op, w, allowed, &reached) != SPARGEL_OK)
+        allowed += 1 + (sampled ? allowed / 2 : 0);
+      assert_int_equal(fingerprint(w, false), expected);
+      close_workbench(w);
+      assert_int_equal(live_blocks, 0);
+    }
   }
   case_in_hand[0] = 0;
 }

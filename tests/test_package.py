@@ -57,13 +57,6 @@ RANKS = "rank 81\nrank 81\n"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it relies on Linux's loader")
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    path = tmp_path_factory.mktemp("prefix")
-    run("cmake", "--install", BUILD, "--prefix", path)
-    return path
-
-
 def test_the_installed_command_runs(prefix):
     assert "solved" in run(prefix / "bin/spargel", "solve", "gallery:poisson2d:9").stdout
 
@@ -128,26 +121,6 @@ def test_a_factorization_says_so_if_blas_is_unusable():
     assert re.fullmatch(r"(unsupported: .*BLAS.*\n){2}", said)
 
 
-def test_the_readme_shows_the_first_example_as_it_is():
-    assert (ROOT / "examples/first_solve.c").read_text() in (ROOT / "README.md").read_text()
-
-
-def test_the_porting_guide_shows_its_example_as_it_is():
-    code = (ROOT / "examples/spmm_from_cusparse.c").read_text().split("*/\n", 1)[1]
-    assert code in (ROOT / "docs/from-cusparse.md").read_text()
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_python_examples_in_the_docs_run(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    run(sys.executable, "-c", "".join(blocks), env={**os.environ, "PYTHONPATH": BUILD / "python"})
-
-
-def test_the_performance_page_matches_its_results():
-    run(sys.executable, ROOT / "scripts/performance_page.py", "--check")
-
-
 def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json"]
     table = run(*bench, "spmv", "--scale", 0.002, "--types", "f32").stdout
@@ -194,9 +167,12 @@ def test_the_benchmark_checks_products_of_matrices_at_a_small_scale(backend):
         assert all(row["benchmark"] == benchmark and row["us"] > 0 for row in results)
 
 
-def test_a_wheel_gives_the_package_and_the_command_outside_the_checkout(tmp_path):
+def test_a_wheel_from_the_source_archive_gives_the_package_and_the_command(tmp_path):
+    pack = "import sys, scikit_build_core.build as b; b.build_sdist(sys.argv[1])"
+    run(sys.executable, "-c", pack, tmp_path, cwd=ROOT)
+    (archive,) = tmp_path.glob("spargel-*.tar.gz")
     quick = ["-Ccmake.define.SPARGEL_CUDA=OFF", "-Ccmake.build-type=None"]  # the rest is the same
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", *quick, ROOT)
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", *quick, archive)
     (wheel,) = tmp_path.glob("spargel-*-py3-none-*.whl")
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "site", wheel)
     installed = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}

@@ -1,0 +1,67 @@
+"""The rules that the sources and the shared library keep."""
+
+import re
+import sys
+
+import pytest
+from conftest import BUILD, ROOT, run
+
+LAYERS = ["core", "backend", "matrix", "index", "multiply", "solve", "qr", "io"]
+BACK_ENDS = {"cpu": None, "cuda": r"cuda|cub/|mma", "vulkan": r"vulkan/"}  # and their APIs' headers
+HEADERS = "".join(path.read_text() for path in sorted((ROOT / "include").glob("*.h")))
+DECLARATION = r"(/\*(?:(?!\*/).)*\*/\n)?SPARGEL_API [\w *]+?(spargel_\w+)\("
+COMMENTS = {name: comment for comment, name in re.findall(DECLARATION, HEADERS, re.DOTALL)}
+# These never touch a device.
+NAMES = r"spargel_(version|last_error|type_size|\w+_name)"
+
+
+def includes(*folders):
+    for folder in folders:
+        for path in sorted((ROOT / folder).rglob("*")):
+            if path.suffix in (".c", ".h", ".inc", ".cu", ".cuh", ".cpp"):
+                for mark, name in re.findall(r'#include ([<"])(.*?)[>"]', path.read_text()):
+                    yield path.relative_to(ROOT), name, mark == '"'
+
+
+def test_a_layer_includes_only_the_layers_below_it():
+    assert {path.name for path in (ROOT / "src").iterdir() if path.is_dir()} == set(LAYERS)
+    for path, name, _ in includes("src"):
+        layer = name.split("/")[0]
+        assert layer not in LAYERS[LAYERS.index(path.parts[1]) + 1 :], f"{path} includes {name}"
+        assert ".." not in name, f"{path} includes {name}"
+
+
+def test_only_a_back_end_includes_its_own_headers_and_those_of_its_api():
+    for path, name, quoted in includes("src", "include", "cli"):
+        for back_end, api in BACK_ENDS.items():
+            own = name.startswith(f"backend/{back_end}/") if quoted else api and re.match(api, name)
+            assert not own or path.parts[1:3] == ("backend", back_end), f"{path} includes {name}"
+
+
+def test_programs_include_nothing_internal():
+    for path, name, _ in includes("cli", "examples", "bench", "include"):
+        assert not re.match(rf"(.*src/)?({'|'.join(LAYERS)})/", name), f"{path} includes {name}"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads ELF")
+def test_the_library_exports_the_headers_functions_alone_under_a_versioned_soname():
+    library = BUILD / "libspargel.so"
+    exported = run("nm", "-D", "--defined-only", "--format=just-symbols", library).stdout.split()
+    assert sorted(exported) == sorted(COMMENTS)
+    assert "soname: [libspargel.so.0]" in run("readelf", "-d", library).stdout
+
+
+def test_every_public_function_has_a_comment_that_says_whether_it_waits():
+    assert len(COMMENTS) > 90
+    for name, comment in COMMENTS.items():
+        assert comment, name
+        assert re.fullmatch(NAMES, name) or "wait" in comment.lower(), name
+
+
+def test_every_public_function_that_does_work_is_held_to_the_contract():
+    """Those left out allocate nothing; or are of one back end, whose own tests have them."""
+    called = set(re.findall(r"(spargel_\w+)\(", (ROOT / "tests/operations.c").read_text()))
+    idle = r"spargel_(\w+_(destroy|describe)|synchronize|plan_set_workspace|(cuda|vulkan)_\w+)"
+    assert not [
+        name for name in COMMENTS.keys() - called if not re.fullmatch(f"{NAMES}|{idle}", name)
+    ]
