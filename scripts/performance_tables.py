@@ -465,6 +465,24 @@ TABLES = {
 }
 
 
+# The README's chart: a label, the key of a ratio to cuSPARSE, and the tables that hold its cases.
+OVERVIEW = [
+    ("SpMV, packed plan", "vs_fastest", ["packed"]),
+    ("SpMV in place", "vs_fastest", ["in-place"]),
+    ("SpMV of small matrices, with a hint", "vs_fastest_hinted", ["real"]),
+    ("SpMV through Vulkan, packed", "vs_cusparse_csr", ["vulkan"]),
+    ("SpMM, row-major", "vs_peer", ["spmm"]),
+    ("SpMM, column-major", "vs_peer", ["spmm-column"]),
+    ("SpMM of pruned weights", "vs_peer", ["pruned", "dlmc"]),
+    ("SpMM of Blocked-ELL, f16", "vs_peer", ["blocks", "blocks-column"]),
+    ("SDDMM of CSR", "vs_peer", ["sddmm"]),
+    ("Sparse times sparse", "vs_cusparse", ["spgemm"]),
+    ("Assembly", "vs_cusparse", ["assembly"]),
+    ("An iteration of CG or BiCGSTAB", "vs_cusparse", ["iteration"]),
+    ("Triangular solves", "vs_cusparse", ["trisolve"]),
+]
+
+
 def add_cusparselt(rows: list[Row], theirs: list[Row]) -> None:
     times = {(row["matrix"], row["type"]): row["cusparselt_us"] for row in theirs}
     for row in rows:
