@@ -32,8 +32,9 @@ static void print_factors(FILE *stream, const job *work, const attempt *tried) {
           factors->adjoint       ? "; x has the least norm"
           : factors->rank < cols ? "; x is basic: zero at the dependent columns"
                                  : "");
-  fprintf(stream, "factors     %" PRId64 " entries in R, %.2e flops, %.1f MB at the peak\n",
-          factors->r_entries, factors->flops, (double)factors->peak_bytes / 1e6);
+  fprintf(stream, "factors     %" PRId64 " entr%s in R, %.2e flops, %.1f MB at the peak\n",
+          factors->r_entries, factors->r_entries == 1 ? "y" : "ies", factors->flops,
+          (double)factors->peak_bytes / 1e6);
 }
 
 static void print_residuals(FILE *stream, const arguments *given, const attempt *tried) {

@@ -91,7 +91,8 @@ def overview() -> str:
         figures = f"{mean:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
         marks.append(f'<text x="235" y="{y + 4}" text-anchor="end">{escape(label)}</text>')
         marks += [
-            f'<circle cx="{x_of(ratio):.0f}" cy="{y}" r="4" fill="{colour_of(ratio)}" opacity=".5"/>'
+            f'<circle cx="{x_of(ratio):.0f}" cy="{y}" r="4" fill="{colour_of(ratio)}" '
+            'opacity=".5"/>'
             for ratio in ratios
         ]
         marks.append(f'<path d="M{x_of(mean):.0f} {y - 8}v16" stroke="black" stroke-width="2"/>')

@@ -19,6 +19,7 @@ const operation *operations;
 #define WAITS(name, prepare, ...) DEFINE(name, prepare, true, (__VA_ARGS__))
 #define QUEUES(name, prepare, ...) DEFINE(name, prepare, false, (__VA_ARGS__))
 
+#define NEW(handle) (w->has_no_places ? NULL : &w->handle)
 #define FORM(...) SIZED(spargel_convert_options, __VA_ARGS__)
 #define TWO spargel_real(2)
 
@@ -27,25 +28,25 @@ const operation *operations;
 static spargel_status wrap_again(workbench *w, const spargel_matrix *matrix) {
   spargel_matrix_desc desc = {.size = sizeof desc};
   spargel_status status = spargel_matrix_describe(matrix, &desc);
-  return status ? status : spargel_matrix_wrap(w->context, &desc, &w->matrix);
+  return status ? status : spargel_matrix_wrap(w->context, &desc, NEW(matrix));
 }
 
 static spargel_status wrap_dense_again(workbench *w, const spargel_dense *dense) {
   spargel_dense_desc desc = {.size = sizeof desc};
   spargel_status status = spargel_dense_describe(dense, &desc);
-  return status ? status : spargel_dense_wrap(w->context, &desc, &w->dense);
+  return status ? status : spargel_dense_wrap(w->context, &desc, NEW(dense));
 }
 
 QUEUES(context_create, NULL,
        spargel_context_create(SIZED(spargel_context_options, .backend = backend),
-                              &w->other_context))
+                              NEW(other_context)))
 WAITS(dense_create, NULL,
-      spargel_dense_create(on, SIZED(spargel_dense_desc, .rows = in->n, .cols = 2), &w->dense))
-WAITS(vector_create, NULL, spargel_vector_create(on, SPARGEL_F32, in->n, in->values, &w->dense))
+      spargel_dense_create(on, SIZED(spargel_dense_desc, .rows = in->n, .cols = 2), NEW(dense)))
+WAITS(vector_create, NULL, spargel_vector_create(on, SPARGEL_F32, in->n, in->values, NEW(dense)))
 QUEUES(dense_wrap, NULL, wrap_dense_again(w, in->B))
 WAITS(dense_upload, NULL, spargel_dense_upload(on, w->X, in->values))
 WAITS(dense_download, NULL, spargel_dense_download(on, in->B, w->host))
-WAITS(matrix_create, NULL, spargel_matrix_create(on, &in->on_host, &w->matrix))
+WAITS(matrix_create, NULL, spargel_matrix_create(on, &in->on_host, NEW(matrix)))
 WAITS(matrix_wrap, NULL, wrap_again(w, in->A))
 WAITS(upload_values, NULL, spargel_matrix_upload_values(on, w->copy, in->values))
 WAITS(matrix_download, NULL, spargel_matrix_download(on, in->A, NULL, w->host, NULL, NULL))
@@ -56,20 +57,20 @@ WAITS(diagonal, NULL, spargel_matrix_diagonal(on, in->A, w->x))
 
 static spargel_status convert_in_bands(workbench *w) {
   most_to_sort = w->in->on_host.entries * 7 / 8;
-  spargel_status status = spargel_convert(w->context, w->in->A, NULL, &w->matrix, NULL);
+  spargel_status status = spargel_convert(w->context, w->in->A, NULL, NEW(matrix), NULL);
   most_to_sort = 0;
   return status;
 }
 
-WAITS(convert, NULL, spargel_convert(on, in->A, NULL, &w->matrix, &w->plan))
+WAITS(convert, NULL, spargel_convert(on, in->A, NULL, NEW(matrix), NEW(plan)))
 WAITS(to_blocks, NULL,
-      spargel_convert(on, in->A, FORM(.format = SPARGEL_BLOCKED_ELL, .block_size = 5), &w->matrix,
-                      &w->plan))
+      spargel_convert(on, in->A, FORM(.format = SPARGEL_BLOCKED_ELL, .block_size = 5), NEW(matrix),
+                      NEW(plan)))
 WAITS(in_bands, NULL, convert_in_bands(w))
 QUEUES(refill, convert, spargel_refill(w->plan, in->A, w->copy))
 WAITS(drop_small, NULL,
-      spargel_drop_small(on, in->A, 0.5, FORM(.format = SPARGEL_SLICED_ELL), &w->matrix))
-WAITS(from_dense, NULL, spargel_from_dense(on, in->B, NULL, &w->matrix))
+      spargel_drop_small(on, in->A, 0.5, FORM(.format = SPARGEL_SLICED_ELL), NEW(matrix)))
+WAITS(from_dense, NULL, spargel_from_dense(on, in->B, NULL, NEW(matrix)))
 WAITS(to_dense, NULL, spargel_to_dense(on, in->A, w->X))
 
 /* ---- Indexing ---- */
@@ -77,23 +78,23 @@ WAITS(to_dense, NULL, spargel_to_dense(on, in->A, w->X))
 #define BOTH ((const spargel_matrix *[]){in->A, in->csr})
 
 WAITS(select_columns, NULL,
-      spargel_select(on, in->A, &in->sorted, &in->list, NULL, &w->matrix, &w->plan))
+      spargel_select(on, in->A, &in->sorted, &in->list, NULL, NEW(matrix), NEW(plan)))
 WAITS(select_rows, NULL,
-      spargel_select(on, in->csr, &in->list, &in->sorted, NULL, &w->matrix, NULL))
-WAITS(select_band, NULL, spargel_select_band(on, in->A, 0, 3, NULL, &w->matrix, &w->plan))
+      spargel_select(on, in->csr, &in->list, &in->sorted, NULL, NEW(matrix), NULL))
+WAITS(select_band, NULL, spargel_select_band(on, in->A, 0, 3, NULL, NEW(matrix), NEW(plan)))
 WAITS(get_points, NULL, spargel_get_points(on, in->A, NULL, NULL, w->x))
-WAITS(set_points, NULL, spargel_set_points(on, w->copy, NULL, NULL, in->b, NULL, &w->matrix))
+WAITS(set_points, NULL, spargel_set_points(on, w->copy, NULL, NULL, in->b, NULL, NEW(matrix)))
 WAITS(add_points, NULL,
       spargel_add_points(on, w->copy, NULL, NULL, in->b, FORM(.flags = SPARGEL_IN_PLACE),
-                         &w->matrix))
-WAITS(assign, NULL, spargel_assign(on, w->copy, NULL, NULL, in->A, NULL, &w->matrix))
+                         NEW(matrix)))
+WAITS(assign, NULL, spargel_assign(on, w->copy, NULL, NULL, in->A, NULL, NEW(matrix)))
 WAITS(assign_dense, NULL,
-      spargel_assign_dense(on, w->copy, NULL, &in->list, in->b, NULL, &w->matrix))
+      spargel_assign_dense(on, w->copy, NULL, &in->list, in->b, NULL, NEW(matrix)))
 WAITS(assign_scalar, NULL,
       spargel_assign_scalar(on, w->copy, &in->list, &in->sorted, spargel_real(0),
-                            FORM(.flags = SPARGEL_IN_PLACE), &w->matrix))
-WAITS(concatenate, NULL, spargel_concatenate(on, 1, 2, BOTH, NULL, &w->matrix))
-WAITS(block_diagonal, NULL, spargel_block_diagonal(on, 2, BOTH, NULL, &w->matrix))
+                            FORM(.flags = SPARGEL_IN_PLACE), NEW(matrix)))
+WAITS(concatenate, NULL, spargel_concatenate(on, 1, 2, BOTH, NULL, NEW(matrix)))
+WAITS(block_diagonal, NULL, spargel_block_diagonal(on, 2, BOTH, NULL, NEW(matrix)))
 
 /* ---- Dense extraction ---- */
 
@@ -121,7 +122,7 @@ WAITS(extract_plan, NULL,
       spargel_extract_plan(on, in->A, NEIGHBOURS, NULL,
                            SIZED(spargel_extract_options, .output = SPARGEL_OUTPUT_BITS,
                                  .batch_bytes = 1),
-                           &w->plan))
+                           NEW(plan)))
 QUEUES(extract_run, extract_plan, extract_to_device(w))
 WAITS(extract_batch, extract_plan, first_batch(w))
 
@@ -129,11 +130,11 @@ WAITS(extract_batch, extract_plan, first_batch(w))
 
 WAITS(add, NULL,
       spargel_add(on, TWO, in->A, spargel_real(-1), in->csr, FORM(.flags = SPARGEL_DROP_ZEROS),
-                  &w->matrix))
-WAITS(multiply_elements, NULL, spargel_multiply_elements(on, in->A, in->csr, NULL, &w->matrix))
+                  NEW(matrix)))
+WAITS(multiply_elements, NULL, spargel_multiply_elements(on, in->A, in->csr, NULL, NEW(matrix)))
 WAITS(scale, NULL, spargel_scale(on, TWO, in->b, w->copy, in->b))
 WAITS(spgemm, NULL,
-      spargel_spgemm(on, in->A, in->csr, FORM(.format = SPARGEL_CSC), &w->matrix, &w->plan))
+      spargel_spgemm(on, in->A, in->csr, FORM(.format = SPARGEL_CSC), NEW(matrix), NEW(plan)))
 QUEUES(spgemm_run, spgemm, spargel_spgemm_run(w->plan, in->A, in->csr, w->matrix))
 
 /* ---- Products ---- */
@@ -141,17 +142,17 @@ QUEUES(spgemm_run, spgemm, spargel_spgemm_run(w->plan, in->A, in->csr, w->matrix
 #define BY(choice) SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_##choice)
 
 QUEUES(spmv, NULL, spargel_spmv(on, SPARGEL_OP_TRANSPOSE, TWO, in->A, in->b, TWO, w->x))
-WAITS(balanced_plan, NULL, spargel_spmv_plan(on, in->A, BY(BALANCED), &w->plan))
-WAITS(packed_plan, NULL, spargel_spmv_plan(on, in->A, BY(PACKED), &w->plan))
+WAITS(balanced_plan, NULL, spargel_spmv_plan(on, in->A, BY(BALANCED), NEW(plan)))
+WAITS(packed_plan, NULL, spargel_spmv_plan(on, in->A, BY(PACKED), NEW(plan)))
 QUEUES(spmv_run, packed_plan, spargel_spmv_run(w->plan, TWO, in->b, TWO, w->x))
 QUEUES(update_packed, packed_plan, spargel_plan_update_values(w->plan))
 QUEUES(spmm, NULL, spargel_spmm(on, TWO, in->A, in->B, TWO, w->X, NULL))
-WAITS(spmm_plan, NULL, spargel_spmm_plan(on, in->A, in->B, w->X, NULL, &w->plan))
+WAITS(spmm_plan, NULL, spargel_spmm_plan(on, in->A, in->B, w->X, NULL, NEW(plan)))
 QUEUES(spmm_run, spmm_plan, spargel_spmm_run(w->plan, TWO, in->A, in->B, TWO, w->X))
 QUEUES(sddmm, NULL, spargel_sddmm(on, TWO, in->B, in->B, TWO, w->copy, NULL))
-WAITS(sddmm_plan, NULL, spargel_sddmm_plan(on, in->B, in->B, w->copy, NULL, &w->plan))
+WAITS(sddmm_plan, NULL, spargel_sddmm_plan(on, in->B, in->B, w->copy, NULL, NEW(plan)))
 QUEUES(sddmm_run, sddmm_plan, spargel_sddmm_run(w->plan, TWO, in->B, in->B, TWO, w->copy))
-WAITS(prune, NULL, spargel_prune_two_of_four(on, in->B, NULL, &w->matrix))
+WAITS(prune, NULL, spargel_prune_two_of_four(on, in->B, NULL, NEW(matrix)))
 WAITS(check_pruned, NULL,
       spargel_check_two_of_four(on, in->A, SPARGEL_OP_TRANSPOSE, w->host, w->host + 1))
 
@@ -162,14 +163,14 @@ WAITS(check_pruned, NULL,
         .precond = SPARGEL_PRECOND_##preconditioner, __VA_ARGS__)
 #define SOLVE(...) spargel_solve(on, in->A, in->b, w->x, WITH(__VA_ARGS__), NULL)
 
-/* A request's context is the workbench's, and the plan was made beforehand. */
-static int apply_plan(void *data, const spargel_request *request) {
-  const workbench *w = data;
-  return spargel_spmv_run(w->plan, spargel_real(1), request->x, spargel_real(0), request->y);
+static int apply_identity(void *data, const spargel_request *request) {
+  spargel_dense_desc x = {.size = sizeof x};
+  return spargel_dense_describe(request->x, &x) ||
+         spargel_dense_upload(request->context, request->y, x.values);
 }
 
 WAITS(trisolve, NULL, spargel_trisolve(on, in->A, in->B, w->X, NULL))
-WAITS(trisolve_plan, NULL, spargel_trisolve_plan(on, in->A, NULL, &w->plan))
+WAITS(trisolve_plan, NULL, spargel_trisolve_plan(on, in->A, NULL, NEW(plan)))
 QUEUES(trisolve_run, trisolve_plan, spargel_trisolve_run(w->plan, in->b, w->x))
 WAITS(trisolve_update, trisolve_plan, spargel_plan_update_values(w->plan))
 WAITS(solve, NULL, spargel_solve(on, in->A, in->b, w->x, NULL, NULL))
@@ -181,31 +182,31 @@ WAITS(solve_by_lsmr, NULL, SOLVE(LSMR, NONE, .damping = 0.5))
 WAITS(solve_mixed, NULL,
       spargel_solve(on, in->A, in->wide_b, w->wide_x,
                     WITH(CG, JACOBI, .flags = SPARGEL_MIXED_PRECISION), NULL))
-WAITS(solver_create, NULL, spargel_solver_create(on, in->A, NULL, &w->solver))
+WAITS(solver_create, NULL, spargel_solver_create(on, in->A, NULL, NEW(solver)))
 WAITS(solver_run, solver_create, spargel_solver_run(w->solver, in->b, w->x, NULL, NULL))
 WAITS(solver_update, solver_create, spargel_solver_update_values(w->solver))
-WAITS(solver_from_operator, balanced_plan,
+WAITS(solver_from_operator, NULL,
       spargel_solver_from_operator(on,
                                    SIZED(spargel_operator, in->n, in->n, SPARGEL_F32,
-                                         .apply = apply_plan, .data = w),
-                                   WITH(CG, CHEBYSHEV, ), &w->solver))
+                                         .apply = apply_identity),
+                                   WITH(CG, CHEBYSHEV, ), NEW(solver)))
 
 /* ---- QR ---- */
 
-WAITS(qr_analyze, NULL, spargel_qr_analyze(on, in->A, NULL, &w->qr))
+WAITS(qr_analyze, NULL, spargel_qr_analyze(on, in->A, NULL, NEW(qr)))
 WAITS(qr_factorize, qr_analyze, spargel_qr_factorize(w->qr))
-WAITS(qr_create, NULL, spargel_qr_create(on, in->A, NULL, &w->qr))
+WAITS(qr_create, NULL, spargel_qr_create(on, in->A, NULL, NEW(qr)))
 WAITS(qr_substitute, qr_create, spargel_qr_solve(w->qr, SPARGEL_OP_NONE, in->b, w->x, NULL))
 WAITS(qr_apply_q, qr_create, spargel_qr_apply_q(w->qr, SPARGEL_OP_NONE, in->b, w->x))
-WAITS(qr_r, qr_create, spargel_qr_r(w->qr, &w->matrix))
+WAITS(qr_r, qr_create, spargel_qr_r(w->qr, NEW(matrix)))
 QUEUES(qr_permutation, qr_create, spargel_qr_permutation(w->qr, w->host))
 QUEUES(qr_row_scale, qr_create, spargel_qr_row_scale(w->qr, (double *)w->host))
 
 /* ---- Files ---- */
 
-WAITS(matrix_read, NULL, spargel_matrix_read(on, in->file, NULL, &w->matrix))
-WAITS(dense_read, NULL, spargel_dense_read(on, in->file, NULL, &w->dense))
-WAITS(read_either, NULL, spargel_read(on, in->file, NULL, &w->matrix, &w->dense))
-WAITS(generate, NULL, spargel_matrix_read(on, "gallery:poisson2d:3", NULL, &w->matrix))
+WAITS(matrix_read, NULL, spargel_matrix_read(on, in->file, NULL, NEW(matrix)))
+WAITS(dense_read, NULL, spargel_dense_read(on, in->file, NULL, NEW(dense)))
+WAITS(read_either, NULL, spargel_read(on, in->file, NULL, NEW(matrix), NEW(dense)))
+WAITS(generate, NULL, spargel_matrix_read(on, "gallery:poisson2d:3", NULL, NEW(matrix)))
 WAITS(matrix_write, NULL, spargel_matrix_write(on, in->A, w->path))
 WAITS(dense_write, NULL, spargel_dense_write(on, in->B, w->path))

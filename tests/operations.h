@@ -27,6 +27,7 @@ typedef struct {
   int64_t host[256];
 
   /* NULL until a call makes one. */
+  bool has_no_places; /* calls get NULL in place of their addresses */
   spargel_context *other_context;
   spargel_matrix *matrix;
   spargel_dense *dense;

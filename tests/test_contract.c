@@ -32,6 +32,50 @@ TEST(every_operation_that_waits_has_written_its_results_when_it_returns) {
   case_in_hand[0] = 0;
 }
 
+/* Takes one operand away, and gives whether there was one with this number. */
+static bool withhold(int which, inputs *in, workbench *w) {
+  void *const places[] = {&w->context, &w->copy, &w->x,     &w->wide_x,  &w->X,         &w->plan,
+                          &w->solver,  &w->qr,   &w->path,  &in->A,      &in->csr,      &in->b,
+                          &in->wide_b, &in->B,   &in->file, &in->values, &in->list.data};
+  if (which < COUNT(places))
+    memset(places[which], 0, sizeof(void *));
+  w->has_no_places = which == COUNT(places);
+  return which <= COUNT(places);
+}
+
+static void adopt_results(workbench *w, const workbench *maker) {
+  w->other_context = maker->other_context;
+  w->matrix = maker->matrix;
+  w->dense = maker->dense;
+  w->plan = w->plan ? w->plan : maker->plan;
+  w->solver = w->solver ? w->solver : maker->solver;
+  w->qr = w->qr ? w->qr : maker->qr;
+}
+
+/* A call that succeeds had no use for that operand, or takes NULL for it. */
+TEST(every_operation_refuses_null_for_what_it_needs) {
+  if (backend != SPARGEL_BACKEND_CPU)
+    SKIP("these checks come before any back end");
+  const inputs *given = new_inputs(5, 4);
+  for (const operation *op = operations; op; op = op->next) {
+    int refusals = 0;
+    for (int which = 0, more = true; more; which++) {
+      workbench *w = open_workbench(op, given, context), lacking = *w;
+      inputs in = *given;
+      lacking.in = &in;
+      more = withhold(which, &in, &lacking);
+      spargel_status status = more ? op->call(&lacking) : SPARGEL_OK;
+      if (status != SPARGEL_OK)
+        FAILS(status, SPARGEL_INVALID_ARGUMENT, "NULL");
+      refusals += status != SPARGEL_OK;
+      adopt_results(w, &lacking);
+      close_workbench(w);
+    }
+    assert_true(refusals > 0);
+  }
+  case_in_hand[0] = 0;
+}
+
 typedef struct {
   pthread_t thread;
   spargel_context *context;

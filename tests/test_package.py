@@ -119,6 +119,9 @@ def test_a_factorization_says_so_if_blas_is_unusable():
     run("cc", "-shared", "-o", "libblas.so.3", "-x", "c", os.devnull)
     said = run("./a.out", env={**os.environ, "LD_LIBRARY_PATH": Path.cwd()}).stdout
     assert re.fullmatch(r"(unsupported: .*BLAS.*\n){2}", said)
+    tall = [BUILD / "spargel", "solve", "gallery:ones:5", "--backend", "cpu"]
+    said = run(*tall, env={**os.environ, "LD_LIBRARY_PATH": Path.cwd()}).stdout
+    assert re.search(r"lsmr in place of qr: .*BLAS", said)
 
 
 def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):

@@ -44,6 +44,21 @@ TEST(sddmm_of_skewed_and_dense_rows_is_right) {
   }
 }
 
+/* On CUDA, a plan then sorts the entries by panels of B that fit in the cache. */
+TEST(sddmm_of_full_rows_with_a_long_inner_size_is_right) {
+  product_case c = plain_case(uniform_types(SPARGEL_F32));
+  c.sampled = true;
+  c.width = 4096;
+  c.pattern = even_pattern(6, 64, 1, 80);
+  c.B.order = SPARGEL_COLUMN_MAJOR;
+  live_product *p = begin_product(&c);
+  OK(plan_product(p));
+  assert_true(backend != SPARGEL_BACKEND_CUDA || strstr(info_of(p->plan).description, "panels"));
+  OK(run_product(p));
+  judge_product(p);
+  end_product();
+}
+
 static void check_blocks(spargel_type type, int count) {
   for (int trial = 0; trial < product_trials(count); trial++) {
     int64_t b = 16 << trial % 3, most = sized_for_device(256, 128) / b;

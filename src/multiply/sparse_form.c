@@ -32,6 +32,23 @@ static spargel_status find_longest(const job *work, int64_t *longest) {
 }
 
 /* The values are those of the matrix, in their own places. */
+static bool can_use_own_values(const job *work) {
+  return !work->factor->conjugate && work->A->values.type == work->plan->input_type;
+}
+
+/* Has each run copy `count` values of each item, through `positions` if those are present. */
+static void stage_values(job *work, int64_t items, int64_t count, spg_array positions) {
+  spg_sparse_factor *factor = work->factor;
+  factor->view.value_stride = items > 1 ? count : 0;
+  factor->values =
+      (spg_restaging){.from = {.column_stride = 1, .item_stride = work->A->value_stride},
+                      .to = {.column_stride = 1, .item_stride = factor->view.value_stride},
+                      .items = items,
+                      .rows = 1,
+                      .cols = count,
+                      .picks = positions};
+}
+
 static spargel_status view_in_place(job *work) {
   const spargel_matrix *A = work->A;
   spg_sparse_factor *factor = work->factor;
@@ -45,14 +62,8 @@ static spargel_status view_in_place(job *work) {
   view->index_stride = A->index_stride;
   view->value_stride = A->value_stride;
   factor->sorted = A->sorted;
-  if (factor->conjugate || A->values.type != work->plan->input_type) {
-    view->value_stride = A->batch > 1 ? A->entries : 0;
-    factor->values = (spg_restaging){.from = {.column_stride = 1, .item_stride = A->value_stride},
-                                     .to = {.column_stride = 1, .item_stride = view->value_stride},
-                                     .items = A->batch,
-                                     .rows = 1,
-                                     .cols = A->entries};
-  }
+  if (!can_use_own_values(work))
+    stage_values(work, A->batch, A->entries, (spg_array){0});
   view->longest = A->longest_row;
   if (A->format == SPARGEL_BLOCKED_ELL)
     view->longest = view->width = spg_ell_width(A);
@@ -67,22 +78,12 @@ static spargel_status view_in_place(job *work) {
 static spargel_status finish_copy(job *work, spg_array positions, int64_t count) {
   const spargel_matrix *A = work->A;
   spg_sparse_batch *view = &work->factor->view;
-  int64_t items = A->batch / pattern_count(A);
   work->has_copy = true;
   view->entries = count / pattern_count(A);
   view->offset_stride = spg_has_patterns(A) ? spg_divide_up(view->rows, view->block) : 0;
-  view->value_stride = items > 1 ? count : A->value_stride * !spg_has_patterns(A);
-  if (spg_array_present(positions) || work->factor->conjugate ||
-      A->values.type != work->plan->input_type)
-    work->factor->values =
-        (spg_restaging){.from = {.column_stride = 1, .item_stride = A->value_stride},
-                        .to = {.column_stride = 1, .item_stride = view->value_stride},
-                        .items = items,
-                        .rows = 1,
-                        .cols = count,
-                        .picks = positions};
-  else
-    view->value_stride = A->value_stride;
+  view->value_stride = A->value_stride;
+  if (spg_array_present(positions) || !can_use_own_values(work))
+    stage_values(work, A->batch / pattern_count(A), count, positions);
   SPG_TRY(spg_arena_move(&work->scratch, &work->plan->base.arena, positions));
   SPG_TRY(find_longest(work, &view->longest));
   view->longest *= view->block;

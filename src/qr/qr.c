@@ -192,7 +192,7 @@ spargel_status spargel_qr_create(spargel_context *context, const spargel_matrix 
 
 spargel_status spg_check_factors(const spargel_qr *qr) {
   SPG_NOT_NULL(qr);
-  SPG_REQUIRE(qr->factors.factorized, "qr has no factors: spargel_qr_factorize must succeed first");
+  SPG_REQUIRE(qr->factors.factorized, "qr has no factors: a factorization must succeed first");
   return SPARGEL_OK;
 }
 
