@@ -14,7 +14,7 @@ typedef struct {
   spargel_index rows;
   spargel_extract_options options;
   spargel_plan *plan;
-  spargel_batch all;
+  spargel_block_batch all;
   spargel_dense *output; /* NULL if it is too large for one array */
 } extraction;
 
@@ -33,7 +33,7 @@ static void make_plan(void *data) {
 
 static void stream(void *data) {
   const extraction *e = data;
-  spargel_batch batch = {.size = sizeof batch};
+  spargel_block_batch batch = {.size = sizeof batch};
   for (int64_t first = 0; first < e->all.count; first += batch.count)
     MUST(spargel_extract_batch(e->plan, first, &batch));
 }
@@ -66,7 +66,7 @@ static bool is_right(const extraction *e, spargel_type type, const unsigned char
 }
 
 static void check_some(const extraction *e, const host_matrix *A, spargel_type type) {
-  spargel_batch batch = {.size = sizeof batch};
+  spargel_block_batch batch = {.size = sizeof batch};
   for (int64_t k = 0; k < e->all.count; k += e->all.count / CHECKED_SETS + 1) {
     MUST(spargel_extract_batch(e->plan, k, &batch));
     const int32_t *set = A->columns + A->offsets[k * e->rows.step];
@@ -126,7 +126,7 @@ static void measure(const bench *run, const host_matrix *host, const spargel_mat
                                        : type == SPARGEL_I32 ? 0.5
                                                              : 1};
     measure_output((extraction){run, A, spargel_range(0, host->rows / step, step), options,
-                                .all.size = sizeof(spargel_batch)},
+                                .all.size = sizeof(spargel_block_batch)},
                    host, type);
   }
 }

@@ -26,7 +26,7 @@ static void print_value(FILE *stream, const void *values, spargel_type type, int
   }
 }
 
-void print_blocks(FILE *stream, const spargel_batch *batch, spargel_type type) {
+void print_blocks(FILE *stream, const spargel_block_batch *batch, spargel_type type) {
   for (int64_t k = 0, next = 0; k < batch->count; k++) {
     int64_t rows = batch->rows[k], cols = batch->cols[k];
     fprintf(stream, "# set %" PRId64 ": %" PRId64 " x %" PRId64 "\n", batch->first + k, rows, cols);
@@ -38,7 +38,7 @@ void print_blocks(FILE *stream, const spargel_batch *batch, spargel_type type) {
 }
 
 void print_shapes_csv(FILE *stream, const void *data) {
-  const spargel_batch *layout = data;
+  const spargel_block_batch *layout = data;
   fputs("set,rows,cols,offset\n", stream);
   for (int64_t k = 0; k < layout->count; k++)
     fprintf(stream, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "\n", k, layout->rows[k],

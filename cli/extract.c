@@ -10,7 +10,7 @@
 static const char *const layout_names[] = {"values", "bytes", "bits"};
 
 typedef struct {
-  spargel_batch layout;
+  spargel_block_batch layout;
   int64_t elements, passed;
   double read_seconds, extract_seconds, write_seconds;
 } outcome;
@@ -90,7 +90,7 @@ static int64_t count_bits(const unsigned char *data, int64_t bytes) {
 
 /* Stops at a failed write, which close_output reports. `stream` may be NULL. */
 static int stream_blocks(const arguments *given, const job *work, FILE *stream, outcome *done) {
-  spargel_batch batch = {.size = sizeof batch};
+  spargel_block_batch batch = {.size = sizeof batch};
   for (int64_t first = 0; first < done->layout.count && !(stream && ferror(stream));
        first += batch.count) {
     double start = seconds_now();

@@ -132,7 +132,8 @@ static bool parse_tolerance(int letter, double *value) {
   char *end;
   *value = strtod(optarg, &end);
   return (end > optarg && !*end && *value >= 0 && isfinite(*value)) ||
-         complain("--%s is '%s', but must be a number such as 1e-8", name_of(letter), optarg);
+         complain("--%s is '%s', but must be a number such as 1e-8, and not negative",
+                  name_of(letter), optarg);
 }
 
 static bool parse_real(int letter, double *value) {

@@ -73,8 +73,8 @@ static void judge(const arguments *given, const job *work, attempt *tried) {
              spargel_type_name(tried->factors.factor_type), tried->factors.rank, work->shape.cols);
   else
     snprintf(tried->message, sizeof tried->message,
-             "the residual is above the tolerance of %.2e, though the backward error is %.2e: A is "
-             "too ill-conditioned for that tolerance in %s",
+             "the residual is above the tolerance of %.2e, though the backward error is %.2e: that "
+             "tolerance is too small for %s, or A is too ill-conditioned for it",
              goal, found->backward_error, spargel_type_name(vector_type(work)));
 }
 

@@ -41,7 +41,7 @@ int main(int count, char **words) {
                                      .output = SPARGEL_OUTPUT_BITS,
                                      .comparison = SPARGEL_GREATER,
                                      .threshold = threshold};
-  spargel_batch all = {.size = sizeof all}, batch = {.size = sizeof batch};
+  spargel_block_batch all = {.size = sizeof all}, batch = {.size = sizeof batch};
   spargel_plan *plan;
   check(spargel_extract_plan(context, A, &neighbours, NULL, &options, &plan));
   check(spargel_extract_layout(plan, &all));

@@ -3,9 +3,9 @@
  * Conventions that hold for every function here:
  *
  * - A call that can fail returns a spargel_status, and spargel_last_error() then names the argument
- *   and the cause. Any such call may return SPARGEL_INVALID_ARGUMENT, SPARGEL_OUT_OF_MEMORY or
- *   SPARGEL_DEVICE_ERROR; other statuses are listed with the function. A new handle is stored only
- *   on success.
+ *   and the cause. Any such call may return SPARGEL_INVALID_ARGUMENT, SPARGEL_OUT_OF_MEMORY,
+ *   SPARGEL_UNSUPPORTED or SPARGEL_DEVICE_ERROR; other statuses are listed with the function. A new
+ *   handle is stored only on success.
  * - A struct that begins with `size` must have it set to sizeof the struct, also when the library
  *   fills the struct in. In every other field zero means the default, and a NULL options pointer
  *   means all defaults. Later releases only append fields.
@@ -14,8 +14,8 @@
  * - A context serves one thread at a time. Several contexts on one device may read the same matrix
  *   or dense object at once; synchronize them before changing or destroying it.
  * - Handles may be destroyed in any order, and every destroy function accepts NULL.
- * - Arguments come in this order: the context or the object that acts, the operands, the options,
- *   and the places for results. Matrices have capital letters, and op(A) is as spargel_op says.
+ * - The context or the object that acts comes first. The operands follow, those that are written
+ *   included; then the options; and last the places for new handles and reports.
  */
 #ifndef SPARGEL_H
 #define SPARGEL_H
@@ -59,7 +59,8 @@ typedef enum spargel_status {
   SPARGEL_ZERO_PIVOT = 11,        /* a preconditioner or triangular solve would divide by zero */
   SPARGEL_CALLBACK_FAILED = 12,   /* the caller's operator or preconditioner returned a failure */
 
-  /* Why a solve ended short of its tolerance. x then holds a usable iterate. */
+  /* Why a solve ended short of its tolerance. After an iterative one, x holds a finite iterate: for
+   * SPARGEL_NOT_FINITE, a finite initial guess or else zeros. Other calls say what they leave. */
   SPARGEL_ITERATION_LIMIT = 100,
   SPARGEL_STAGNATION = 101,            /* the true residual has stopped falling */
   SPARGEL_BREAKDOWN = 102,             /* the recurrence failed or diverged, and restarts did too */
@@ -398,7 +399,7 @@ SPARGEL_API spargel_status spargel_plan_update_values(spargel_plan *plan);
 /* Gives the plan's choices and memory. Does not wait. */
 SPARGEL_API spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info *info);
 
-/* Gives a plan of either product the device memory to work in, aligned to 16 bytes, and frees any
+/* Gives a plan of SpMM or SDDMM the device memory to work in, aligned to 16 bytes, and frees any
  * that it had. The plan keeps nothing there between runs, so plans that run in turn may share it.
  * spargel_plan_describe says how much is needed. Does not wait. */
 SPARGEL_API spargel_status spargel_plan_set_workspace(spargel_plan *plan, void *workspace,
@@ -492,7 +493,7 @@ typedef struct spargel_index {
   spargel_type type;   /* of a list: SPARGEL_I32 (the default) or SPARGEL_I64 */
   int64_t count;       /* the length of the range, list or mask */
   const void *data;    /* the list or mask, in host or device memory */
-  int64_t start, step; /* of a range. The step may be negative; default: 1. */
+  int64_t start, step; /* of a range. The step may be negative, and 0 means 1. */
   uint64_t flags;      /* a sum of spargel_index_flag */
 } spargel_index;
 
@@ -640,13 +641,13 @@ typedef struct spargel_extract_options {
 } spargel_extract_options;
 
 /* The blocks of sets `first` up to first + count. The three arrays are the plan's, on the host. */
-typedef struct spargel_batch {
+typedef struct spargel_block_batch {
   size_t size;
   int64_t first, count, bytes;
   const int64_t *rows, *cols; /* the shape of each */
   const int64_t *offsets; /* count + 1: block k begins at byte offsets[k] - offsets[0] of `data` */
   const void *data;
-} spargel_batch;
+} spargel_block_batch;
 
 /* Writes the dense block A[I, J] for each set I of `rows` and the matching J of `cols`; or J = I,
  * if that is NULL. `output` is in host or device memory, has room for `bytes` bytes, and is aligned
@@ -667,7 +668,8 @@ SPARGEL_API spargel_status spargel_extract_plan(spargel_context *context, const 
                                                 spargel_plan **plan);
 
 /* Describes all the sets as one batch, without data. Does not wait. */
-SPARGEL_API spargel_status spargel_extract_layout(const spargel_plan *plan, spargel_batch *layout);
+SPARGEL_API spargel_status spargel_extract_layout(const spargel_plan *plan,
+                                                  spargel_block_batch *layout);
 
 /* spargel_extract into the device's memory. Does not wait or allocate, and can be captured in a
  * CUDA graph. */
@@ -677,7 +679,7 @@ SPARGEL_API spargel_status spargel_extract_run(spargel_plan *plan, void *output,
  * memory that is valid until the next call. Meanwhile a GPU works on the batch after it, so leave
  * A's values alone from one batch to the next. Waits for that batch. */
 SPARGEL_API spargel_status spargel_extract_batch(spargel_plan *plan, int64_t first,
-                                                 spargel_batch *batch);
+                                                 spargel_block_batch *batch);
 
 /* ---- Sparse arithmetic --------------------------------------------------------------------- */
 
@@ -1034,11 +1036,12 @@ typedef struct spargel_solve_options {
   double condition_limit; /* LSMR ends in SPARGEL_STAGNATION at this estimate; default: none */
 } spargel_solve_options;
 
-/* Solves A x = b, for A in any format. b and x are both f32, f64, cf32 or cf64, and A has that type
- * or a narrower one of the same kind. SPARGEL_OK means that the true residual meets the tolerance;
- * or, after LSMR, that x is a least-squares solution to within normal_rtol, whatever its residual.
- * With that or a status from SPARGEL_ITERATION_LIMIT on, x and `result` (which may be NULL) are
- * set. With any other they are untouched, but for SPARGEL_SHOW_ITERATES.
+/* Solves A x = b, for A in any format and one vector b; spargel_solver_run takes several. b and x
+ * are both f32, f64, cf32 or cf64, and A has that type or a narrower one of the same kind.
+ * SPARGEL_OK means that the true residual meets the tolerance; or, after LSMR, that x is a
+ * least-squares solution to within normal_rtol, whatever its residual. With that or a status from
+ * SPARGEL_ITERATION_LIMIT on, x and `result` (which may be NULL) are set. With any other they are
+ * untouched, but for SPARGEL_SHOW_ITERATES.
  * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_ZERO_PIVOT, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
                                          const spargel_dense *b, spargel_dense *x,
@@ -1064,7 +1067,7 @@ typedef struct spargel_operator {
 
 /* spargel_solver_create for an operator. The preconditioner is none, Chebyshev or the caller's, and
  * the true residual is as precise as the operator.
- * Waits. Errors: SPARGEL_CALLBACK_FAILED. */
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context,
                                                         const spargel_operator *A,
                                                         const spargel_solve_options *options,
@@ -1078,8 +1081,9 @@ SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context
  *
  * `options` may be NULL. For this run, it may set other tolerances, limits, progress or history
  * (which ends as the last column's), and add SPARGEL_INITIAL_GUESS or SPARGEL_SHOW_ITERATES. What
- * is zero stays as it was created, and the other fields are ignored. A run allocates no device
- * memory, but for one vector at the first use of SPARGEL_SHOW_ITERATES.
+ * is zero stays as it was created, but rtol and atol are replaced as a pair. The other fields are
+ * ignored. A run allocates no device memory, but for one vector at the first use of
+ * SPARGEL_SHOW_ITERATES.
  * Waits. Errors: as spargel_solve. */
 SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b,
                                               spargel_dense *x,
@@ -1115,11 +1119,11 @@ typedef enum spargel_qr_flag {
   SPARGEL_QR_DISCARD_Q = 1,
   /* B is A whatever its shape, so an underdetermined system gets a basic solution. */
   SPARGEL_QR_BASIC = 2,
-  /* Do not equilibrate. The tolerance is then relative to B's longest column. */
-  SPARGEL_QR_NO_SCALING = 4,
   /* Factorize in single precision, and refine solutions to `type`. A device that has no
    * SPARGEL_FEATURE_DOUBLE always does. */
-  SPARGEL_QR_MIXED_PRECISION = 8
+  SPARGEL_QR_MIXED_PRECISION = 4,
+  /* Do not equilibrate. The tolerance is then relative to B's longest column. */
+  SPARGEL_QR_NO_SCALING = 8
 } spargel_qr_flag;
 
 typedef struct spargel_qr_options {

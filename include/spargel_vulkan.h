@@ -22,11 +22,11 @@ extern "C" {
 
 typedef struct spargel_vulkan_handles {
   size_t size;
+  uint32_t queue_family;
   struct VkInstance_T *instance; /* these four are VkInstance, VkPhysicalDevice and so on */
   struct VkPhysicalDevice_T *physical_device;
   struct VkDevice_T *device;
   struct VkQueue_T *queue;
-  uint32_t queue_family;
 } spargel_vulkan_handles;
 
 /* The handles are valid while the context lives. Does not wait. */

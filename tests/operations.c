@@ -107,7 +107,7 @@ static spargel_status extract_to_device(workbench *w) {
 }
 
 static spargel_status first_batch(workbench *w) {
-  spargel_batch batch = {.size = sizeof batch};
+  spargel_block_batch batch = {.size = sizeof batch};
   spargel_status status = spargel_extract_layout(w->plan, &batch);
   if (status || batch.count == 0)
     return status;

@@ -352,6 +352,7 @@ def test_devices():
         ("sddmm A.mtx A.mtx gallery:ones:2 -o C.mtx", "the product is 2 x 1"),
         ("sddmm A.mtx A.mtx swap.mtx -o swap.mtx", "is an input"),
         ("prune A.mtx", "needs -o"),
+        ("prune nan.txt -o B.mtx", "has one column"),
     ],
 )
 def test_bad_input_exits_with_2_and_loses_nothing(line, cause):

@@ -94,7 +94,7 @@ static void *from_device(const void *address, int64_t bytes) {
 
 static void check_batches(spargel_plan *plan, int64_t count, const blocks *expected,
                           const spargel_extract_options *options) {
-  spargel_batch batch = {.size = sizeof batch};
+  spargel_block_batch batch = {.size = sizeof batch};
   for (int64_t first = 0; first < count;
        first = random_below(8) ? first + batch.count : random_below(count + 1)) {
     OK(spargel_extract_batch(plan, first, &batch));
@@ -123,7 +123,7 @@ static void check_extraction(const sample *A, const family *rows, const family *
   assert_same_bytes(host, expected.data, expected.bytes);
 
   spargel_plan **plan = new_plan();
-  spargel_batch all = {.size = sizeof all};
+  spargel_block_batch all = {.size = sizeof all};
   OK(spargel_extract_plan(context, A->matrix, &rows->sets, across, &options, plan));
   OK(spargel_extract_layout(*plan, &all));
   assert_true(all.count == rows->count && all.bytes == expected.bytes && !all.data);
@@ -230,7 +230,8 @@ TEST(an_extraction_plan_follows_new_values) {
     spargel_extract_options options = {sizeof options, .batch_bytes = 1};
     spargel_plan **plan = new_plan();
     OK(spargel_extract_plan(context, A.matrix, &rows.sets, NULL, &options, plan));
-    OK(spargel_extract_batch(*plan, 0, &(spargel_batch){.size = sizeof(spargel_batch)}));
+    OK(spargel_extract_batch(*plan, 0,
+                             &(spargel_block_batch){.size = sizeof(spargel_block_batch)}));
     OK(spargel_scale(context, spargel_real(2), NULL, A.matrix, NULL));
     for (int k = 0; k < 36; k++)
       A.cells.cells[k].value *= 2;
@@ -273,5 +274,6 @@ TEST(bad_sets_options_and_outputs_are_named) {
   char *output = guarded_copy(host_memory(48, 1), 48, 8);
   FAILS(spargel_extract_run(*plan, output, 39), INVALID, "bytes is 39, but the blocks take 40");
   FAILS(spargel_extract_run(*plan, output + 4, 40), INVALID, "aligned to 8");
-  FAILS(spargel_extract_batch(*plan, 2, SIZED(spargel_batch, 0)), INVALID, "there are 2 sets");
+  FAILS(spargel_extract_batch(*plan, 2, SIZED(spargel_block_batch, 0)), INVALID,
+        "there are 2 sets");
 }

@@ -51,6 +51,19 @@ def test_the_library_exports_the_headers_functions_alone_under_a_versioned_sonam
     assert "soname: [libspargel.so.0]" in run("readelf", "-d", library).stdout
 
 
+def test_no_sized_struct_ends_in_padding_where_an_appended_field_could_hide():
+    code = re.sub(r"/\*.*?\*/", "", HEADERS, flags=re.DOTALL)
+    ends = re.findall(r"struct (\w+) \{\s*size_t size;[^}]*?(\w+);\s*\}", code)
+    assert len(ends) == code.count("size_t size;")
+    checks = "".join(
+        f"_Static_assert(offsetof({name}, {last}) + sizeof(({name} *)0)->{last}"
+        f' == sizeof({name}), "{name}");\n'
+        for name, last in ends
+    )
+    headers = [f"-include{path}" for path in (ROOT / "include").glob("*.h")]
+    run("cc", "-fsyntax-only", *headers, "-xc", "-", input=checks)
+
+
 def test_every_public_function_has_a_comment_that_says_whether_it_waits():
     assert len(COMMENTS) > 90
     for name, comment in COMMENTS.items():

@@ -53,7 +53,10 @@ class Algebra(Elements):
         ones = np.ones(
             self.shape[not down], np.result_type(usual, usual if dtype is None else dtype)
         )
-        sums = _product.multiply(self._storage, self._op(transposed=down), ones, NUMPY)
+        storage, op = self._storage, self._op(transposed=down)
+        if self.dtype.kind == "b" and not storage.is_sorted:  # a repeated True counts once
+            storage, op = self._operand(self.dtype), Op.TRANSPOSE if down else Op.NONE
+        sums = _product.multiply(storage, op, ones, NUMPY)
         return sums[:, None].sum(None if axis is None else 1, dtype, out)
 
     def _op(self, *, transposed: bool, conjugated: bool = False) -> Op:
@@ -107,6 +110,11 @@ class Algebra(Elements):
         factor = _scalar_in(other)
         if factor is not None:
             return self.astype(np.result_type(self.dtype, factor))._scale(factor)
+        if getattr(other, "requires_grad", False):
+            raise NotImplementedError(
+                "a product by elements records no gradient; detach the other factor, or multiply "
+                "the values that spargel.torch.matmul takes"
+            )
         other = other if is_sparse(other) else as_array(other, "the other factor")[0]
         other = other.reshape((1, -1)) if other.ndim == 1 else other
         if other.ndim > 2:
@@ -153,7 +161,7 @@ class Algebra(Elements):
         if factor is None:
             return NotImplemented
         if not np.can_cast(np.result_type(self.dtype, factor), self.dtype, "same_kind"):
-            raise TypeError(f"a {self.dtype} matrix cannot hold its product with {factor!r}")
+            raise TypeError(f"a matrix of {self.dtype} cannot hold its product with {factor!r}")
         return self._scale(factor)
 
     def __truediv__(self, other: Any) -> Any:

@@ -213,6 +213,8 @@ def as_array(x: Any, name: str) -> tuple[Any, Kind]:
     if kind is None:
         if isinstance(x, np.ma.MaskedArray):
             raise TypeError(f"{name} is a masked array; fill it first")
+        if is_sparse(x):
+            raise TypeError(f"{name} is sparse, but must be dense; use toarray()")
         foreign = hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray)
         return as_array(_from_dlpack(x) if foreign else np.asarray(x), name)
     dtype = kind.dtype(x)

@@ -46,8 +46,8 @@ class ProductFlag(IntFlag):
 class QrFlag(IntFlag):
     DISCARD_Q = 1
     BASIC = 2
-    NO_SCALING = 4
-    MIXED_PRECISION = 8
+    MIXED_PRECISION = 4
+    NO_SCALING = 8
 
 
 ALGORITHMS = {"auto": 0, "lane-group": 2, "balanced": 3, "packed": 4, "tiled": 5, "two-of-four": 6}
@@ -177,7 +177,7 @@ class ExtractOptions(Sized):
     )
 
 
-class Batch(Sized):
+class BlockBatch(Sized):
     _fields_ = _fields(
         (c_int64, "first count bytes"), (POINTER(c_int64), "rows cols offsets"), (c_void_p, "data")
     )
@@ -314,7 +314,11 @@ lib = ctypes.CDLL(str(NATIVE / LIBRARY))
 
 
 def last_error() -> str:
-    return str(lib.spargel_last_error().decode(errors="replace")).replace("options->", "")
+    return (
+        str(lib.spargel_last_error().decode(errors="replace"))
+        .replace("options->", "")
+        .replace("desc->", "")
+    )
 
 
 def check(status: int) -> None:
@@ -357,9 +361,9 @@ def _arguments() -> dict[str, list[Any]]:
         "concatenate": [any_, c_int64, c_int64, out, form, out],
         "block_diagonal": [any_, c_int64, out, form, out],
         "extract_plan": [any_, any_, POINTER(Sets), POINTER(Sets), POINTER(ExtractOptions), out],
-        "extract_layout": [any_, POINTER(Batch)],
+        "extract_layout": [any_, POINTER(BlockBatch)],
         "extract_run": [any_, any_, c_int64],
-        "extract_batch": [any_, c_int64, POINTER(Batch)],
+        "extract_batch": [any_, c_int64, POINTER(BlockBatch)],
         "add": [any_, Scalar, any_, Scalar, any_, form, out],
         "multiply_elements": [any_, any_, any_, form, out],
         "scale": [any_, Scalar, any_, any_, any_],

@@ -122,7 +122,7 @@ class _Extraction:
         self.storage = storage = _by_rows(A)
         self.context, self.output = storage.device.context, options.output
         self.dtype = [storage.stored_dtype, np.dtype(bool), np.dtype(np.uint64)][options.output]
-        self.all = _c.Batch()
+        self.all = _c.BlockBatch()
         with self.context.lock:
             storage.refresh()
             self.source, self.version = A._storage, A._storage.version
@@ -133,10 +133,10 @@ class _Extraction:
             )
         _c.check(lib.spargel_extract_layout(self.plan, self.all))
 
-    def length(self, batch: _c.Batch) -> int:
+    def length(self, batch: _c.BlockBatch) -> int:
         return int(batch.bytes // self.dtype.itemsize)
 
-    def blocks(self, batch: _c.Batch, data: Any, kind: Kind) -> Blocks:
+    def blocks(self, batch: _c.BlockBatch, data: Any, kind: Kind) -> Blocks:
         rows, cols = (
             np.ctypeslib.as_array(sizes, (batch.count,)) for sizes in (batch.rows, batch.cols)
         )
@@ -145,8 +145,8 @@ class _Extraction:
         widths = (cols + 63) // 64 if self.output == _c.BITS else cols
         return Blocks(data, np.stack([rows, widths], axis=1), batch.first)
 
-    def batches(self) -> Iterator[_c.Batch]:
-        batch = _c.Batch()
+    def batches(self) -> Iterator[_c.BlockBatch]:
+        batch = _c.BlockBatch()
         while batch.first + batch.count < self.all.count:
             with self.context.lock:
                 if self.source.version != self.version:
@@ -210,7 +210,7 @@ def extract_batches(
         raise ValueError(f"batch_bytes is {batch_bytes}, but must be at least 1")
     job = _Extraction(A, row_sets, col_sets, options)
 
-    def copied(batch: _c.Batch) -> Blocks:
+    def copied(batch: _c.BlockBatch) -> Blocks:
         data = np.empty(job.length(batch), job.dtype)
         ctypes.memmove(data.ctypes.data, batch.data, batch.bytes)
         return job.blocks(batch, data, NUMPY)

@@ -36,6 +36,13 @@ def _download(context: Context, dense: Handle) -> NDArray[Any]:
     return array
 
 
+def _check_whole(values: NDArray[Any], dtype: np.dtype[Any], name: str) -> None:
+    limits = np.iinfo(dtype)
+    wrong = values[(values != np.floor(values)) | (values < limits.min) | (values > limits.max)]
+    if wrong.size:
+        raise ValueError(f"{name} has the value {wrong[0]}, which {dtype} cannot hold")
+
+
 def mmread(
     source: PathOrFile, *, dtype: Any = None, device: object = "cpu", spmatrix: bool = False
 ) -> Any:
@@ -44,6 +51,10 @@ def mmread(
     A coordinate file gives a csr_array on the device; an array file or a plain list gives a
     two-dimensional NumPy array. The default type is float64, or complex128 for a complex file.
     """
+    if spmatrix:
+        raise NotImplementedError(
+            "there are no matrix classes, whose * would mean @; use the array"
+        )
     if not isinstance(source, str | bytes | os.PathLike):
         with tempfile.NamedTemporaryFile() as copy:
             while piece := source.read(1 << 20):
@@ -63,6 +74,8 @@ def mmread(
         if dense
         else from_storage(Storage(target, Handle(context, "matrix", matrix)))
     )
+    if dtype is not None and dtype.kind in "iu":
+        _check_whole(result if dense else result.data, dtype, os.fsdecode(path))
     return result if dtype is None else result.astype(dtype, copy=False)
 
 

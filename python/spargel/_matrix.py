@@ -74,7 +74,7 @@ class sparray(Algebra, Indexing):
             )
         if not np.can_cast(kind.dtype(values), self.dtype, "same_kind"):
             raise TypeError(
-                f"{kind.dtype(values)} values do not fit a {self.dtype} matrix; use astype"
+                f"{kind.dtype(values)} values do not fit a matrix of {self.dtype}; use astype"
             )
         self._storage.set_values(values, kind)
 

@@ -83,7 +83,8 @@ static spargel_status produce(spg_extract_plan *plan, int64_t first, const void 
   return copies ? await_batch(plan, now, data) : SPARGEL_OK;
 }
 
-spargel_status spargel_extract_batch(spargel_plan *plan, int64_t first, spargel_batch *batch) {
+spargel_status spargel_extract_batch(spargel_plan *plan, int64_t first,
+                                     spargel_block_batch *batch) {
   SPG_TRY(spg_check_plan(plan, &spg_extract_kind));
   spg_extract_plan *own = (spg_extract_plan *)plan;
   SPG_TRY(spg_sized_check("batch", batch));

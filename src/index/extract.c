@@ -126,18 +126,18 @@ spargel_status spargel_extract_plan(spargel_context *context, const spargel_matr
 }
 
 spargel_status spg_describe_batch(const spg_extract_plan *plan, const char *name, int64_t first,
-                                  int64_t end, const void *data, spargel_batch *batch) {
-  spargel_batch ours = {.first = first,
-                        .count = end - first,
-                        .bytes = spg_bytes_of_sets(plan, first, end),
-                        .rows = plan->fields[SPG_SET_ROWS] + first,
-                        .cols = plan->fields[SPG_SET_COLS] + first,
-                        .offsets = plan->fields[SPG_SET_BYTES] + first,
-                        .data = data};
+                                  int64_t end, const void *data, spargel_block_batch *batch) {
+  spargel_block_batch ours = {.first = first,
+                              .count = end - first,
+                              .bytes = spg_bytes_of_sets(plan, first, end),
+                              .rows = plan->fields[SPG_SET_ROWS] + first,
+                              .cols = plan->fields[SPG_SET_COLS] + first,
+                              .offsets = plan->fields[SPG_SET_BYTES] + first,
+                              .data = data};
   return spg_sized_write(name, batch, &ours, sizeof ours);
 }
 
-spargel_status spargel_extract_layout(const spargel_plan *plan, spargel_batch *layout) {
+spargel_status spargel_extract_layout(const spargel_plan *plan, spargel_block_batch *layout) {
   SPG_TRY(spg_check_plan(plan, &spg_extract_kind));
   const spg_extract_plan *own = (const spg_extract_plan *)plan;
   return spg_describe_batch(own, "layout", 0, own->rows.count, NULL, layout);

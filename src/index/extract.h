@@ -39,7 +39,7 @@ spargel_status spg_extract_sets(spg_extract_plan *plan, int64_t first, int64_t e
 
 /* Fills in the caller's struct, an argument called `name`. */
 spargel_status spg_describe_batch(const spg_extract_plan *plan, const char *name, int64_t first,
-                                  int64_t end, const void *data, spargel_batch *batch);
+                                  int64_t end, const void *data, spargel_block_batch *batch);
 
 /* Checks the caller's output for all the sets. */
 spargel_status spg_check_output(const spg_extract_plan *plan, const void *output, int64_t bytes);

@@ -23,11 +23,14 @@ spargel_status spg_choose_solve_type(const char *name, spargel_type matrix, spar
   spargel_type arithmetic;
   SPG_TRY(
       spg_choose_value_type(name, spg_is_double(matrix) ? matrix : spg_single_type(matrix), type));
-  if (spg_is_integer(matrix) ||
-      spg_arithmetic_type(matrix, *type, *type, &arithmetic) != SPARGEL_OK || arithmetic != *type)
-    return SPG_FAIL(SPARGEL_TYPE_MISMATCH,
-                    "b has type %s, which is not one that a system with A in %s is solved in",
-                    spargel_type_name(*type), spargel_type_name(matrix));
+  if (spg_is_integer(matrix))
+    return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "A has type %s, but a solve needs floating-point values",
+                    spargel_type_name(matrix));
+  if (spg_arithmetic_type(matrix, *type, *type, &arithmetic) != SPARGEL_OK || arithmetic != *type)
+    return SPG_FAIL(
+        SPARGEL_TYPE_MISMATCH,
+        "the type of %s is %s, which is not one that a system with A in %s is solved in", name,
+        spargel_type_name(*type), spargel_type_name(matrix));
   return SPARGEL_OK;
 }
 

@@ -57,7 +57,8 @@ static spargel_status read_method(const spargel_solver *solver, spargel_solve_op
   if (ours->method == SPARGEL_METHOD_AUTO && (!square || ours->damping > 0))
     ours->method = SPARGEL_METHOD_LSMR;
   SPG_REQUIRE(square || ours->method == SPARGEL_METHOD_LSMR,
-              "A is %" PRId64 " x %" PRId64 ", but every method except LSMR needs a square matrix",
+              "A is %" PRId64 " x %" PRId64
+              ", but every iterative method except LSMR needs a square matrix",
               solver->rows, solver->cols);
   SPG_REQUIRE(ours->damping == 0 || ours->method == SPARGEL_METHOD_LSMR,
               "options->damping is %g, but only LSMR takes damping", ours->damping);

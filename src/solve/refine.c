@@ -198,9 +198,10 @@ static spargel_status give_up(const spargel_solver *solver, spg_stop stop) {
       [SPG_STOP_ILL_CONDITIONED] = {SPARGEL_STAGNATION, "reached the limit on A's condition"},
       [SPG_STOP_SINGULAR] = {SPARGEL_BREAKDOWN, "can get no further"}};
   const spargel_solve_result *result = &solver->result;
-  spg_set_message("%s %s: after %" PRId64 " iterations the relative residual is %.2e, not %.2e",
+  spg_set_message("%s %s: after %" PRId64 " iteration%s the relative residual is %.2e, not %.2e",
                   solver->method->name, outcomes[stop].what, result->iterations,
-                  result->residual / result->b_norm, result->tolerance / result->b_norm);
+                  result->iterations == 1 ? "" : "s", result->residual / result->b_norm,
+                  result->tolerance / result->b_norm);
   if (is_least_squares(solver))
     spg_set_message("%s, and that of the normal equations is %.2e, not %.2e", spargel_last_error(),
                     normal_ratio(&solver->residual) / result->a_norm, solver->options.normal_rtol);

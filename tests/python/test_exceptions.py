@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import io
 import re
 from pathlib import Path
 
@@ -153,3 +154,25 @@ def test_the_binding_has_the_headers_structs():
         "-",
         input="#include <spargel.h>\n" + asserts,
     )
+
+
+def test_a_sparse_right_hand_side_is_refused_by_name():
+    A = spargel.csr_array(np.eye(2))
+    with pytest.raises(TypeError, match=r"b is sparse.*toarray"):
+        spargel.linalg.spsolve(A, A)
+
+
+@pytest.mark.parametrize("shape", [(), (2, 2)])
+def test_a_product_by_elements_does_not_drop_a_gradient(shape):
+    torch = pytest.importorskip("torch")
+    with pytest.raises(NotImplementedError, match="gradient"):
+        spargel.csr_array(np.eye(2)) * torch.ones(shape, requires_grad=True)
+
+
+@pytest.mark.parametrize("value", ["1.5", "nan", "300"])
+@pytest.mark.parametrize(
+    "start", ["coordinate real general\n1 1 1\n1 1", "array real general\n1 1\n"]
+)
+def test_a_file_is_not_rounded_to_integers(start, value):
+    with pytest.raises(ValueError, match=f"the value {value}.*int8"):
+        spargel.mmread(io.StringIO(f"%%MatrixMarket matrix {start} {value}\n"), dtype="int8")

@@ -206,3 +206,10 @@ def test_dense_files_and_file_objects():
         spargel.mmwrite(stream, sp.csr_array(dense))
         stream.seek(0)
         assert_close(spargel.mmread(stream).toarray(), dense)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_a_repeated_true_is_summed_once(axis):
+    A = spargel.coo_array(([True, True, True], ([0, 0, 1], [2, 2, 2])))
+    for matrix in (A, A.T):
+        assert np.array_equal(matrix.sum(axis), matrix.toarray().sum(axis))
