@@ -4,6 +4,9 @@ CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
+# A comma cannot stand in the arguments of a call.
+sanitizers = address,undefined
+
 # $(call compile,directory,CMake flags,targets)
 define compile
 cmake -S . -B $(1) --log-level=WARNING $(2)
@@ -47,7 +50,7 @@ test-cross:
 # This is also the build without either GPU back end. More optimization takes minutes with the sanitizers.
 test-sanitized:
 	@scripts/setup build test
-	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=address,undefined -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)
+	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=$(sanitizers) -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)
 	SPARGEL_MATRICES= SPARGEL_TEST_QUICK=1 $(BUILD)-sanitized/spargel-tests cpu
 
 # ThreadSanitizer cannot see into OpenMP, so this is also the build without it. Its debug information serves the ABI's check.

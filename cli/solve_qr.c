@@ -33,7 +33,7 @@ static void take_message(attempt *tried) {
 static void factorize_and_solve(const arguments *given, job *work, attempt *tried) {
   spargel_qr_options options = given->qr;
   options.type = vector_type(work);
-  options.flags |= given->solve.flags & SPARGEL_MIXED_PRECISION ? SPARGEL_QR_MIXED_PRECISION : 0;
+  options.flags |= given->solve.flags & SPARGEL_MIXED_PRECISION;
   spargel_qr *qr = NULL;
   double start = seconds_now();
   spargel_status status = spargel_qr_analyze(work->context, work->A, &options, &qr);

@@ -9,6 +9,7 @@
  * - A struct that begins with `size` must have it set to sizeof the struct, also when the library
  *   fills the struct in. In every other field zero means the default, and a NULL options pointer
  *   means all defaults. Later releases only append fields.
+ * - No two flags have the same value, so one that is given in the wrong place is refused.
  * - Work runs in order on the context's device. A function that "waits" has finished its own work
  *   there when it returns; the work of one that does not may still be queued.
  * - A context serves one thread at a time. Several contexts on one device may read the same matrix
@@ -275,13 +276,13 @@ typedef enum spargel_format {
 
 typedef enum spargel_matrix_flag {
   /* The caller vouches for the offsets and indices, so they are not checked. */
-  SPARGEL_UNCHECKED = 1,
+  SPARGEL_UNCHECKED = 1 << 0,
   /* Entries are in order and none repeats. The checks find this out for CSR, CSC, COO and BSR, and
    * spargel_matrix_describe reports it, unless a batch has several patterns; with
    * SPARGEL_UNCHECKED, the caller vouches for it. */
-  SPARGEL_SORTED = 2,
+  SPARGEL_SORTED = 1 << 1,
   /* Each block of BSR is stored column by column, not row by row. */
-  SPARGEL_COLUMN_MAJOR_BLOCKS = 4
+  SPARGEL_COLUMN_MAJOR_BLOCKS = 1 << 2
 } spargel_matrix_flag;
 
 /* Entries may come in any order (within their row, or column for CSC), and repeated ones count as
@@ -412,14 +413,14 @@ SPARGEL_API void spargel_plan_destroy(spargel_plan *plan);
 
 typedef enum spargel_result_flag {
   /* Leave out the entries whose value is zero. That cannot be repeated with a plan. */
-  SPARGEL_DROP_ZEROS = 8,
+  SPARGEL_DROP_ZEROS = 1 << 3,
   /* For assignments. If A is sorted CSR or CSC and has every entry that is needed, change its own
    * values, and give NULL as the result; but not if the options ask for any other form than A's.
    */
-  SPARGEL_IN_PLACE = 16,
+  SPARGEL_IN_PLACE = 1 << 4,
   /* The call may return while the device still fills the result in. That is safe for the context's
    * own later work; synchronize before anything else uses the result or changes the operands. */
-  SPARGEL_NO_FINAL_WAIT = 32
+  SPARGEL_NO_FINAL_WAIT = 1 << 5
 } spargel_result_flag;
 
 /* The form of a new matrix, for every function that makes one from others. */
@@ -483,7 +484,7 @@ typedef enum spargel_index_kind {
 } spargel_index_kind;
 
 typedef enum spargel_index_flag {
-  SPARGEL_FROM_END = 1 /* in a list, -1 is the last row or column, and so on */
+  SPARGEL_FROM_END = 1 << 6 /* in a list, -1 is the last row or column, and so on */
 } spargel_index_flag;
 
 /* Rows or columns, counted from 0 whatever the matrix's index base. NULL means all. */
@@ -628,7 +629,7 @@ typedef enum spargel_comparison {
 } spargel_comparison;
 
 typedef enum spargel_extract_flag {
-  SPARGEL_BATCHES_ON_DEVICE = 1 /* spargel_extract_batch does not copy to the host */
+  SPARGEL_BATCHES_ON_DEVICE = 1 << 7 /* spargel_extract_batch does not copy to the host */
 } spargel_extract_flag;
 
 typedef struct spargel_extract_options {
@@ -777,12 +778,12 @@ SPARGEL_API spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar a
  * overlap an input, where each counts from its first element to its last. */
 
 typedef enum spargel_product_flag {
-  SPARGEL_DENSE_TIMES_SPARSE = 1, /* spargel_spmm takes op(B) * op(A) */
+  SPARGEL_DENSE_TIMES_SPARSE = 1 << 8, /* spargel_spmm takes op(B) * op(A) */
   /* A packed plan may turn A into dense tiles for tensor cores. A NaN or an infinity in B then
    * reaches every row of a tile that has an entry in its column. */
-  SPARGEL_ALLOW_DENSE_TILES = 2,
-  SPARGEL_ALLOW_TF32 = 4,       /* tensor cores may round f32 inputs to 10 bits of fraction */
-  SPARGEL_CALLERS_WORKSPACE = 8 /* a plan waits for spargel_plan_set_workspace to get any */
+  SPARGEL_ALLOW_DENSE_TILES = 1 << 9,
+  SPARGEL_ALLOW_TF32 = 1 << 10,       /* tensor cores may round f32 inputs to 10 bits of fraction */
+  SPARGEL_CALLERS_WORKSPACE = 1 << 11 /* a plan waits for spargel_plan_set_workspace to get any */
 } spargel_product_flag;
 
 typedef struct spargel_spmm_options {
@@ -878,8 +879,8 @@ SPARGEL_API spargel_status spargel_check_two_of_four(spargel_context *context,
 /* ---- Triangular solves --------------------------------------------------------------------- */
 
 typedef enum spargel_trisolve_flag {
-  SPARGEL_UPPER = 1,        /* use A's upper triangle, and not its lower one */
-  SPARGEL_UNIT_DIAGONAL = 2 /* take the diagonal to be ones, whatever A stores there */
+  SPARGEL_UPPER = 1 << 12,        /* use A's upper triangle, and not its lower one */
+  SPARGEL_UNIT_DIAGONAL = 1 << 13 /* take the diagonal to be ones, whatever A stores there */
 } spargel_trisolve_flag;
 
 typedef struct spargel_trisolve_options {
@@ -979,17 +980,17 @@ typedef struct spargel_solve_result {
 } spargel_solve_result;
 
 typedef enum spargel_solve_flag {
-  SPARGEL_INITIAL_GUESS = 1, /* start from x; otherwise x is never read */
+  SPARGEL_INITIAL_GUESS = 1 << 14, /* start from x; otherwise x is never read */
   /* Call `progress` after every iteration on a GPU too, with the iterate in x, which it may read.
    * This is slow. x may not overlap b, and has changed even if the solve then fails. */
-  SPARGEL_SHOW_ITERATES = 2,
+  SPARGEL_SHOW_ITERATES = 1 << 15,
   /* Iterate in single precision, and refine to b's. This moves fewer bytes, but takes more
    * iterations and a copy of A's values, and fails if A is too ill-conditioned. It does not go with
    * `plan`. */
-  SPARGEL_MIXED_PRECISION = 4,
+  SPARGEL_MIXED_PRECISION = 1 << 16,
   /* ILU(0) and IC(0) take the rows colour by colour, where rows of one colour are not coupled. An
    * iteration is then much quicker on a GPU, but more are needed. */
-  SPARGEL_MULTICOLOR = 8
+  SPARGEL_MULTICOLOR = 1 << 17
 } spargel_solve_flag;
 
 typedef struct spargel_solve_options {
@@ -1116,14 +1117,11 @@ typedef enum spargel_ordering {
 typedef enum spargel_qr_flag {
   /* Keep R alone, which saves memory. Solves then use R^H R and refinement, and may stagnate if A
    * is very ill-conditioned. */
-  SPARGEL_QR_DISCARD_Q = 1,
+  SPARGEL_QR_DISCARD_Q = 1 << 18,
   /* B is A whatever its shape, so an underdetermined system gets a basic solution. */
-  SPARGEL_QR_BASIC = 2,
-  /* Factorize in single precision, and refine solutions to `type`. A device that has no
-   * SPARGEL_FEATURE_DOUBLE always does. */
-  SPARGEL_QR_MIXED_PRECISION = 4,
+  SPARGEL_QR_BASIC = 1 << 19,
   /* Do not equilibrate. The tolerance is then relative to B's longest column. */
-  SPARGEL_QR_NO_SCALING = 8
+  SPARGEL_QR_NO_SCALING = 1 << 20
 } spargel_qr_flag;
 
 typedef struct spargel_qr_options {
@@ -1131,7 +1129,10 @@ typedef struct spargel_qr_options {
   spargel_type type; /* of b and x, as for spargel_solve; default: the narrowest that serves */
   spargel_ordering ordering;  /* with a `permutation`, AUTO means GIVEN */
   const int64_t *permutation; /* a host array that lists each column of B once, counted from 0 */
-  uint64_t flags;             /* a sum of spargel_qr_flag */
+
+  /* A sum of spargel_qr_flag; and SPARGEL_MIXED_PRECISION, to factorize in single precision and
+   * refine solutions to `type`. A device that has no SPARGEL_FEATURE_DOUBLE always does that. */
+  uint64_t flags;
 
   /* Columns are scaled to a norm from 1/2 to 1. One is dependent if what the earlier ones leave of
    * it has at most this norm, which must be below 1/2. If negative, only a column of which nothing

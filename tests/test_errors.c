@@ -82,7 +82,7 @@ TEST(bad_descriptions_are_refused) {
   FAILS_WITH(format = SPARGEL_BSR, SPARGEL_INVALID_ARGUMENT, "desc->block_size is 0");
   FAILS_WITH(block_size = 2, SPARGEL_INVALID_ARGUMENT, "the format has no blocks");
   FAILS_WITH(flags = SPARGEL_COLUMN_MAJOR_BLOCKS, SPARGEL_INVALID_ARGUMENT, "for BSR only");
-  FAILS_WITH(flags = 64, SPARGEL_INVALID_ARGUMENT, "desc->flags");
+  FAILS_WITH(flags = SPARGEL_DROP_ZEROS, SPARGEL_INVALID_ARGUMENT, "desc->flags");
   FAILS(spargel_dense_create(context, SIZED(spargel_dense_desc, .rows = 3, .cols = 2, .leading = 2),
                              new_dense()),
         SPARGEL_INVALID_ARGUMENT, "desc->leading");

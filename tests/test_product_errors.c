@@ -70,7 +70,7 @@ TEST(products_of_matrices_refuse_bad_options_and_scalars) {
   INVALID(SPMM_WITH(.op_A = 7), "options->op_A is 7");
   INVALID(SPMM_WITH(.op_B = 4), "options->op_B is 4");
   INVALID(SPMM_WITH(.algorithm = 7), "options->algorithm");
-  INVALID(SPMM_WITH(.flags = 16), "options->flags");
+  INVALID(SPMM_WITH(.flags = SPARGEL_IN_PLACE), "options->flags");
   INVALID(SDDMM_WITH(.op_A = 7), "options->op_A is 7");
   INVALID(SDDMM_WITH(.op_B = 4), "options->op_B is 4");
   INVALID(SDDMM_WITH(.flags = SPARGEL_DENSE_TIMES_SPARSE), "options->flags");

@@ -76,7 +76,7 @@ TEST(qr_judges_each_right_hand_side_by_its_own_size) {
   enum { M = 20, N = 11 };
   static const long double sizes[] = {0x1p-300L, 0, 1, 0x1p300L};
   model A = full_rank(SPARGEL_F64, M, N, 3);
-  factored f = factorize(&A, plain, SIZED(spargel_qr_options, .flags = SPARGEL_QR_MIXED_PRECISION));
+  factored f = factorize(&A, plain, SIZED(spargel_qr_options, .flags = SPARGEL_MIXED_PRECISION));
   number *b = random_values(SPARGEL_F64, M * COUNT(sizes));
   for (int k = 0; k < M * COUNT(sizes); k++)
     b[k] *= sizes[k / M];
@@ -117,7 +117,9 @@ TEST(qr_takes_every_format_with_repeats_and_narrower_values) {
 
 TEST(qr_solves_with_every_combination_of_flags) {
   for (int trial = 0; trial < (keeps_to_small_cases() ? 16 : 96); trial++) {
-    uint64_t flags = trial % 16;
+    uint64_t flags = (trial & 1 ? SPARGEL_QR_DISCARD_Q : 0) | (trial & 2 ? SPARGEL_QR_BASIC : 0) |
+                     (trial & 4 ? SPARGEL_MIXED_PRECISION : 0) |
+                     (trial & 8 ? SPARGEL_QR_NO_SCALING : 0);
     spargel_type type = value_types[random_below(4)];
     int shape = trial % 3;
     bool deficient = (trial / 3 + trial / 48) % 2;
@@ -127,7 +129,7 @@ TEST(qr_solves_with_every_combination_of_flags) {
     describe_case(trial, &f);
     spargel_type single = is_complex(type) ? SPARGEL_CF32 : SPARGEL_F32;
     assert_int_equal(f.info.factor_type,
-                     flags & SPARGEL_QR_MIXED_PRECISION ? single : computable(type));
+                     flags & SPARGEL_MIXED_PRECISION ? single : computable(type));
     assert_true(f.info.q_entries == 0 || !(flags & SPARGEL_QR_DISCARD_Q));
     assert_solves_like_the_reference(&f, trial / 2 % 2 ? SPARGEL_OP_CONJUGATE : SPARGEL_OP_NONE, 2);
     assert_solves_like_the_reference(
@@ -159,7 +161,7 @@ TEST(qr_is_right_for_random_patterns) {
       continue;
     spargel_qr_options *options = SIZED(spargel_qr_options, .ordering = trial % 4);
     options->flags = random_below(2) * SPARGEL_QR_BASIC;
-    options->flags += random_below(4) ? 0 : SPARGEL_QR_MIXED_PRECISION;
+    options->flags += random_below(4) ? 0 : SPARGEL_MIXED_PRECISION;
     factored f = factorize(&A, how, options);
     describe_case(trial, &f);
     assert_int_equal(f.info.rank, pseudoinverse_of(&f.A).rank);

@@ -75,7 +75,7 @@ TEST(qr_leaves_the_rows_of_a_singular_square_matrix_as_they_are) {
 
 TEST(qr_works_at_both_ends_of_the_exponent_range) {
   static const uint64_t flags[] = {0, SPARGEL_QR_NO_SCALING, SPARGEL_QR_DISCARD_Q,
-                                   SPARGEL_QR_MIXED_PRECISION};
+                                   SPARGEL_MIXED_PRECISION};
   for (int trial = 0; trial < (keeps_to_small_cases() ? 8 : 32); trial++) {
     spargel_type type = value_types[trial / 2 % 4];
     snprintf(case_in_hand, sizeof case_in_hand, "trial %d", trial);
@@ -161,9 +161,9 @@ TEST(qr_refines_as_often_as_it_may_and_says_when_that_is_too_little) {
   spargel_dense *given = wrap_vector(SPARGEL_F64, b, N), *x = wrap_vector(SPARGEL_F64, b, N);
   long double previous = 1e-5;
   for (int i = 0; i < COUNT(limits); i++) {
-    factored f = factorize(&A, plain,
-                           SIZED(spargel_qr_options, .flags = SPARGEL_QR_MIXED_PRECISION,
-                                 .max_refinements = limits[i]));
+    factored f = factorize(
+        &A, plain,
+        SIZED(spargel_qr_options, .flags = SPARGEL_MIXED_PRECISION, .max_refinements = limits[i]));
     spargel_qr_result result = {.size = sizeof result};
     spargel_status status = spargel_qr_solve(f.qr, SPARGEL_OP_NONE, given, x, &result);
     residuals is = residuals_of(&f.A, b, download_dense(x));
@@ -186,8 +186,8 @@ TEST(qr_never_calls_a_poor_solution_solved) {
       add_entry(&hilbert, i, j, 1.0L / (i + j + 1));
   const number *b = random_values(SPARGEL_F64, N);
   spargel_dense *given = wrap_vector(SPARGEL_F64, b, N), *x = wrap_vector(SPARGEL_F64, b, N);
-  static const uint64_t flags[] = {0, SPARGEL_QR_DISCARD_Q, SPARGEL_QR_MIXED_PRECISION,
-                                   SPARGEL_QR_DISCARD_Q + SPARGEL_QR_MIXED_PRECISION};
+  static const uint64_t flags[] = {0, SPARGEL_QR_DISCARD_Q, SPARGEL_MIXED_PRECISION,
+                                   SPARGEL_QR_DISCARD_Q + SPARGEL_MIXED_PRECISION};
   for (int i = 0; i < COUNT(flags); i++) {
     factored f =
         factorize(&hilbert, plain, SIZED(spargel_qr_options, .flags = flags[i], .tolerance = -1));

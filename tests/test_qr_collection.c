@@ -92,13 +92,13 @@ TEST(qr_finds_the_least_norm_solution_of_lp_e226) {
 TEST(qr_in_single_precision_reaches_ten_digits_on_well1850) {
   if (!real_matrix_path(""))
     SKIP(NO_REAL_MATRICES);
-  check_problem((problem){"well1850"}, SPARGEL_QR_MIXED_PRECISION, 1e-10, 1e-10);
+  check_problem((problem){"well1850"}, SPARGEL_MIXED_PRECISION, 1e-10, 1e-10);
 }
 
 TEST(qr_in_single_precision_reaches_ten_digits_on_Dubcova1) {
   if (!real_matrix_path(""))
     SKIP(NO_REAL_MATRICES);
-  factored f = factorize_file("Dubcova1", SPARGEL_QR_MIXED_PRECISION);
+  factored f = factorize_file("Dubcova1", SPARGEL_MIXED_PRECISION);
   const number *b = random_values(f.type, f.A.rows);
   assert_true(relative_residual(&f.A, b, solve_with(&f, SPARGEL_OP_NONE, b, 1)) <= 1e-10);
   case_in_hand[0] = 0;

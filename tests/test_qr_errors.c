@@ -51,7 +51,7 @@ TEST(qr_refuses_bad_options_and_permutations) {
   spargel_matrix *A = wrap_model(&entries, plain);
   REFUSES(spargel_qr_analyze(context, A, &(options){0}, new_qr()), "size");
   REFUSES(analyze(A, (options){.ordering = 5}), "ordering");
-  REFUSES(analyze(A, (options){.flags = 16}), "flag");
+  REFUSES(analyze(A, (options){.flags = SPARGEL_MULTICOLOR}), "flag");
   REFUSES(analyze(A, (options){.tolerance = NAN}), "tolerance");
   REFUSES(analyze(A, (options){.memory_limit = -1}), "memory_limit");
   REFUSES(analyze(A, (options){.ordering = SPARGEL_ORDERING_GIVEN}), "permutation");

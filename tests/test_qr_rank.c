@@ -14,7 +14,7 @@ TEST(qr_keeps_the_rank_of_a_long_chain_but_not_of_a_singular_one) {
   enum { N = 800 };
   model A = tridiagonal(N, -1, 2);
   spargel_qr_options *options = SIZED(spargel_qr_options, .ordering = SPARGEL_ORDERING_METIS,
-                                      .flags = SPARGEL_QR_MIXED_PRECISION);
+                                      .flags = SPARGEL_MIXED_PRECISION);
   factored f = factorize(&A, csr_of(SPARGEL_F64), options);
   assert_int_equal(f.info.rank, N);
   const number *b = random_values(f.type, N);

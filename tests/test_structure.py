@@ -64,6 +64,12 @@ def test_no_sized_struct_ends_in_padding_where_an_appended_field_could_hide():
     run("cc", "-fsyntax-only", *headers, "-xc", "-", input=checks)
 
 
+def test_no_two_flags_share_a_bit():
+    members = "".join(re.findall(r"typedef enum spargel_\w+_flag \{(.*?)\}", HEADERS, re.DOTALL))
+    bits = re.findall(r"(?m)^  SPARGEL_\w+ = 1 << (\d+)", members)
+    assert len(set(bits)) == len(re.findall(r"(?m)^  SPARGEL_", members)) > 20
+
+
 def test_every_public_function_has_a_comment_that_says_whether_it_waits():
     assert len(COMMENTS) > 90
     for name, comment in COMMENTS.items():

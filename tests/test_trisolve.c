@@ -38,8 +38,11 @@ TEST(trisolve_takes_every_format_triangle_op_and_layout) {
     spargel_type type = how.value_type;
     int64_t n = random_below(trial % 8 ? 40 : 700), columns = random_below(6);
     model A = scaled(dominant(type, n, false), 0.25);
-    spargel_trisolve_options *options = SIZED(spargel_trisolve_options, .op = random_below(4),
-                                              .flags = random_below(4), .columns = random_below(3));
+    static const uint64_t flags[] = {0, SPARGEL_UPPER, SPARGEL_UNIT_DIAGONAL,
+                                     SPARGEL_UPPER | SPARGEL_UNIT_DIAGONAL};
+    spargel_trisolve_options *options =
+        SIZED(spargel_trisolve_options, .op = random_below(4), .flags = flags[random_below(4)],
+              .columns = random_below(3));
     const number *b = random_values(type, n * columns);
     spargel_dense *given = wrap_columns(type, b, n, columns, random_below(2), random_below(3));
     spargel_dense *x =
@@ -137,8 +140,10 @@ TEST(trisolve_refuses_what_does_not_fit) {
         SPARGEL_INVALID_ARGUMENT, "x has 2 columns");
   FAILS(spargel_trisolve(context, matrix, wrap_vector(SPARGEL_CF32, values, 2), b, unit),
         SPARGEL_TYPE_MISMATCH, "cf32");
-  FAILS(spargel_trisolve(context, matrix, b, b, SIZED(spargel_trisolve_options, .flags = 4)),
-        SPARGEL_INVALID_ARGUMENT, "unknown flag");
+  FAILS(spargel_trisolve(context, matrix, b, b,
+                         SIZED(spargel_trisolve_options, .flags = SPARGEL_INITIAL_GUESS)),
+        SPARGEL_INVALID_ARGUMENT,
+        "options->flags has the flag 1 << 14, which is not for this call");
 
   spargel_dense_desc desc = {.size = sizeof desc};
   spargel_dense *square = wrap_columns(SPARGEL_F32, values, 2, 2, 0, 0), **transposed = new_dense();

@@ -37,17 +37,16 @@ class Op(IntEnum):
 
 
 class ProductFlag(IntFlag):
-    DENSE_TIMES_SPARSE = 1
-    ALLOW_DENSE_TILES = 2
-    ALLOW_TF32 = 4
-    CALLERS_WORKSPACE = 8
+    DENSE_TIMES_SPARSE = 1 << 8
+    ALLOW_DENSE_TILES = 1 << 9
+    ALLOW_TF32 = 1 << 10
+    CALLERS_WORKSPACE = 1 << 11
 
 
 class QrFlag(IntFlag):
-    DISCARD_Q = 1
-    BASIC = 2
-    MIXED_PRECISION = 4
-    NO_SCALING = 8
+    DISCARD_Q = 1 << 18
+    BASIC = 1 << 19
+    NO_SCALING = 1 << 20
 
 
 ALGORITHMS = {"auto": 0, "lane-group": 2, "balanced": 3, "packed": 4, "tiled": 5, "two-of-four": 6}
@@ -75,15 +74,15 @@ TYPES: dict[np.dtype[Any], int] = {
     np.dtype(np.int8): 11,
 }
 DTYPES = {code: dtype for dtype, code in TYPES.items()}
-UNCHECKED, SORTED, DROP_ZEROS, IN_PLACE, NO_FINAL_WAIT = 1, 2, 8, 16, 32
+UNCHECKED, SORTED, DROP_ZEROS, IN_PLACE, NO_FINAL_WAIT = 1 << 0, 1 << 1, 1 << 3, 1 << 4, 1 << 5
 RANGE, LIST, MASK = 1, 2, 3
-FROM_END = 1
+FROM_END = 1 << 6
 VALUES, BYTES, BITS = 0, 1, 2
 COMPARISONS = {"!=": 0, ">": 1, ">=": 2, "<": 3, "<=": 4}
 COLUMN_MAJOR, ROW_MAJOR = 0, 1
 PACKED = 4
-INITIAL_GUESS, SHOW_ITERATES, MIXED_PRECISION, MULTICOLOR = 1, 2, 4, 8
-UPPER, UNIT_DIAGONAL = 1, 2
+INITIAL_GUESS, SHOW_ITERATES, MIXED_PRECISION, MULTICOLOR = 1 << 14, 1 << 15, 1 << 16, 1 << 17
+UPPER, UNIT_DIAGONAL = 1 << 12, 1 << 13
 LONGEST_RESTART = 1000
 LARGEST_SIZE = 2**56
 

@@ -263,7 +263,7 @@ def qr(
         QrFlag.BASIC * bool(basic)
         | QrFlag.DISCARD_Q * (not keep_q)
         | QrFlag.NO_SCALING * (not scale)
-        | QrFlag.MIXED_PRECISION * bool(mixed_precision)
+        | _c.MIXED_PRECISION * bool(mixed_precision)
     )
     matrix = as_matrix(A, None)
     dtype = solve_dtype(matrix.dtype) if dtype is None else dtype_from(dtype)

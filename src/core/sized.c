@@ -31,6 +31,12 @@ spargel_status spg_sized_read(const char *name, const void *theirs, void *ours, 
   return SPARGEL_OK;
 }
 
+spargel_status spg_check_flags(const char *name, uint64_t flags, uint64_t allowed) {
+  SPG_REQUIRE(!(flags & ~allowed), "%s->flags has the flag 1 << %d, which is not for this call",
+              name, __builtin_ctzll(flags & ~allowed));
+  return SPARGEL_OK;
+}
+
 spargel_status spg_sized_write(const char *name, void *theirs, const void *ours, size_t our_size) {
   SPG_TRY(spg_sized_check(name, theirs));
   size_t size = size_of(theirs);

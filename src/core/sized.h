@@ -11,6 +11,9 @@ spargel_status spg_sized_check(const char *name, const void *theirs);
 /* Copies the caller's struct (or NULL) into ours, with zeros for the fields that it lacks. */
 spargel_status spg_sized_read(const char *name, const void *theirs, void *ours, size_t our_size);
 
+/* Refuses the flags of the caller's struct that are not among those `allowed`. */
+spargel_status spg_check_flags(const char *name, uint64_t flags, uint64_t allowed);
+
 /* Copies as much of our struct as fits into the caller's, and zeroes any fields beyond ours. */
 spargel_status spg_sized_write(const char *name, void *theirs, const void *ours, size_t our_size);
 

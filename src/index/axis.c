@@ -117,7 +117,7 @@ static spargel_status check_index(const char *name, spargel_index *index) {
   SPG_REQUIRE(spg_is_index(index->type), "%s->type must be SPARGEL_I32 or SPARGEL_I64", name);
   SPG_REQUIRE(index->count >= 0 && index->count <= SPG_MAX_SIZE,
               "%s->count is %" PRId64 ", outside 0 to 2^56", name, index->count);
-  SPG_REQUIRE(!(index->flags & ~(uint64_t)SPARGEL_FROM_END), "%s->flags has an unknown flag", name);
+  SPG_TRY(spg_check_flags(name, index->flags, SPARGEL_FROM_END));
   SPG_REQUIRE(index->kind != SPARGEL_ALL || (index->count == 0 && !index->data),
               "%s has a count or data, but its kind is SPARGEL_ALL", name);
   SPG_REQUIRE(index->kind <= SPARGEL_RANGE || index->data || index->count == 0,

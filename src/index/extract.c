@@ -32,8 +32,7 @@ static spargel_status read_options(spg_extract_plan *plan, const spargel_extract
               "options->comparison is %d, which names no comparison", (int)ours->comparison);
   SPG_REQUIRE(!isnan(ours->threshold), "options->threshold is a NaN");
   SPG_TRY(spg_check_size("options->batch_bytes", ours->batch_bytes));
-  SPG_REQUIRE(!(ours->flags & ~(uint64_t)SPARGEL_BATCHES_ON_DEVICE),
-              "options->flags has an unknown flag");
+  SPG_TRY(spg_check_flags("options", ours->flags, SPARGEL_BATCHES_ON_DEVICE));
   ours->batch_bytes = ours->batch_bytes ? ours->batch_bytes : DEFAULT_BATCH_BYTES;
   plan->job.output = ours->output;
   if (ours->output == SPARGEL_OUTPUT_VALUES) {

@@ -45,8 +45,7 @@ static spargel_status read_offsets(spg_arena *scratch, const char *name, const s
 
 static spargel_status read_lists(spg_arena *scratch, const char *name, const spargel_sets *given,
                                  int64_t extent, spg_sets *sets) {
-  spargel_index list = {
-      .type = given->type, .data = given->indices, .flags = (uint64_t)given->flags};
+  spargel_index list = {.type = given->type, .data = given->indices, .flags = given->flags};
   spg_axis axis;
   int64_t fault, set = 0;
   SPG_REQUIRE(!given->pattern_rows, "%s has pattern_rows, but no pattern", name);
@@ -91,7 +90,7 @@ static spargel_status read_sets(spg_arena *scratch, spg_arena *arena, const char
   SPG_TRY(spg_sized_read(name, given, &ours, sizeof ours));
   ours.type = ours.type ? ours.type : SPARGEL_I32;
   SPG_REQUIRE(spg_is_index(ours.type), "%s->type must be SPARGEL_I32 or SPARGEL_I64", name);
-  SPG_REQUIRE(!(ours.flags & ~SPARGEL_FROM_END), "%s->flags has an unknown flag", name);
+  SPG_TRY(spg_check_flags(name, ours.flags, SPARGEL_FROM_END));
   SPG_REQUIRE(ours.count >= 0 && ours.count <= SPG_MAX_SIZE,
               "%s->count is %" PRId64 ", outside 0 to 2^56", name, ours.count);
   SPG_TRY((ours.pattern ? read_pattern : read_lists)(scratch, name, &ours, extent, sets));

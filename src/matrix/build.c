@@ -9,9 +9,8 @@ static spargel_status check_flags(uint64_t flags, uint64_t allowed) {
               "options->flags has SPARGEL_DROP_ZEROS, which a plan cannot repeat");
   SPG_REQUIRE(!(flags & SPARGEL_IN_PLACE & ~allowed),
               "options->flags has SPARGEL_IN_PLACE, which is for assignments only");
-  SPG_REQUIRE(!(flags & ~(allowed | SPARGEL_COLUMN_MAJOR_BLOCKS | SPARGEL_NO_FINAL_WAIT)),
-              "options->flags has an unknown flag");
-  return SPARGEL_OK;
+  return spg_check_flags("options", flags,
+                         allowed | SPARGEL_COLUMN_MAJOR_BLOCKS | SPARGEL_NO_FINAL_WAIT);
 }
 
 spargel_status spg_begin_build(spg_build *job, const spargel_convert_options *options,

@@ -108,9 +108,8 @@ static spargel_status read_desc(spargel_matrix_desc *desc, spargel_matrix *matri
   SPG_TRY(spg_check_size("desc->rows", desc->rows));
   SPG_TRY(spg_check_size("desc->cols", desc->cols));
   SPG_TRY(spg_check_size("desc->entries", desc->entries));
-  SPG_REQUIRE(!(desc->flags &
-                ~(uint64_t)(SPARGEL_UNCHECKED | SPARGEL_SORTED | SPARGEL_COLUMN_MAJOR_BLOCKS)),
-              "desc->flags has an unknown flag");
+  SPG_TRY(spg_check_flags("desc", desc->flags,
+                          SPARGEL_UNCHECKED | SPARGEL_SORTED | SPARGEL_COLUMN_MAJOR_BLOCKS));
   matrix->index_type = desc->index_type;
   matrix->base = desc->index_base;
   matrix->rows = desc->rows;

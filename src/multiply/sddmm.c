@@ -25,8 +25,7 @@ static spargel_status read_options(const spargel_sddmm_options *options,
   SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
   SPG_TRY(spg_check_op("options->op_A", ours->op_A));
   SPG_TRY(spg_check_op("options->op_B", ours->op_B));
-  SPG_REQUIRE(!(ours->flags & ~(uint64_t)(SPARGEL_ALLOW_TF32 | SPARGEL_CALLERS_WORKSPACE)),
-              "options->flags has a flag that is not for spargel_sddmm");
+  SPG_TRY(spg_check_flags("options", ours->flags, SPARGEL_ALLOW_TF32 | SPARGEL_CALLERS_WORKSPACE));
   return SPARGEL_OK;
 }
 

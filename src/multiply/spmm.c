@@ -26,9 +26,9 @@ static spargel_status read_options(const spargel_spmm_options *options,
   SPG_TRY(spg_check_op("options->op_B", ours->op_B));
   SPG_REQUIRE((unsigned)ours->algorithm <= SPARGEL_ALGORITHM_TWO_OF_FOUR,
               "options->algorithm is %d, which names no algorithm", (int)ours->algorithm);
-  SPG_REQUIRE(!(ours->flags & ~(uint64_t)(SPARGEL_DENSE_TIMES_SPARSE | SPARGEL_ALLOW_DENSE_TILES |
-                                          SPARGEL_ALLOW_TF32 | SPARGEL_CALLERS_WORKSPACE)),
-              "options->flags has an unknown flag");
+  SPG_TRY(spg_check_flags("options", ours->flags,
+                          SPARGEL_DENSE_TIMES_SPARSE | SPARGEL_ALLOW_DENSE_TILES |
+                              SPARGEL_ALLOW_TF32 | SPARGEL_CALLERS_WORKSPACE));
   return SPARGEL_OK;
 }
 

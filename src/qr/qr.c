@@ -21,8 +21,8 @@ static spargel_status check_count(const char *what, int64_t count) {
 
 static spargel_status read_options(const spargel_matrix *A, spargel_qr_options *options) {
   const uint64_t known =
-      SPARGEL_QR_DISCARD_Q | SPARGEL_QR_BASIC | SPARGEL_QR_NO_SCALING | SPARGEL_QR_MIXED_PRECISION;
-  SPG_REQUIRE(!(options->flags & ~known), "options->flags has an unknown flag");
+      SPARGEL_QR_DISCARD_Q | SPARGEL_QR_BASIC | SPARGEL_QR_NO_SCALING | SPARGEL_MIXED_PRECISION;
+  SPG_TRY(spg_check_flags("options", options->flags, known));
   SPG_REQUIRE((unsigned)options->ordering <= SPARGEL_ORDERING_GIVEN,
               "options->ordering is %d, which is not an ordering", (int)options->ordering);
   if (options->permutation && options->ordering == SPARGEL_ORDERING_AUTO)
@@ -125,8 +125,7 @@ static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *op
       .tolerance = options->tolerance,
       .max_refinements = options->max_refinements ? options->max_refinements : DEFAULT_REFINEMENTS,
       .memory_limit = options->memory_limit};
-  spargel_solve_options sides = {
-      .flags = options->flags & SPARGEL_QR_MIXED_PRECISION ? SPARGEL_MIXED_PRECISION : 0};
+  spargel_solve_options sides = {.flags = options->flags & SPARGEL_MIXED_PRECISION};
   return spg_open_sides(qr->context, &(spg_sorted_view){0}, options->type,
                         spg_max(spg_max(A->rows, A->cols), A->entries), &sides, false,
                         &settings->sides);

@@ -22,9 +22,9 @@ static spargel_status choose_count(const char *name, int64_t fallback, int64_t m
 
 /* The fields that a run may replace. */
 static spargel_status read_run_fields(const spargel_solver *solver, spargel_solve_options *ours) {
-  SPG_REQUIRE(!(ours->flags & ~(uint64_t)(SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES |
-                                          SPARGEL_MIXED_PRECISION | SPARGEL_MULTICOLOR)),
-              "options->flags has an unknown flag");
+  SPG_TRY(spg_check_flags("options", ours->flags,
+                          SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES | SPARGEL_MIXED_PRECISION |
+                              SPARGEL_MULTICOLOR));
   SPG_TRY(check_amount("rtol", ours->rtol));
   SPG_TRY(check_amount("atol", ours->atol));
   SPG_TRY(check_amount("normal_rtol", ours->normal_rtol));

@@ -51,8 +51,7 @@ static spargel_status read_options(const spargel_context *context, const spargel
                                    spargel_trisolve_options *ours) {
   SPG_TRY(spg_check_eliminable("a triangular solve", A));
   SPG_TRY(spg_check_op("options->op", ours->op));
-  SPG_REQUIRE(!(ours->flags & ~(uint64_t)(SPARGEL_UPPER | SPARGEL_UNIT_DIAGONAL)),
-              "options->flags has an unknown flag");
+  SPG_TRY(spg_check_flags("options", ours->flags, SPARGEL_UPPER | SPARGEL_UNIT_DIAGONAL));
   SPG_TRY(spg_check_size("options->columns", ours->columns));
   ours->columns = spg_min(spg_max(ours->columns, 1), MOST_COLUMNS_AT_ONCE);
   SPG_TRY(spg_choose_solve_type("options->type", A->values.type, &ours->type));

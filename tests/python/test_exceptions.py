@@ -144,6 +144,12 @@ def test_the_binding_has_the_headers_structs():
         (_c.QrFlag, "QR_"),
     ):
         checks += [f"SPARGEL_{prefix}{member.name} == {member.value}" for member in names]
+    prefixes = {"VALUES": "OUTPUT_", "BYTES": "OUTPUT_", "BITS": "OUTPUT_", "PACKED": "ALGORITHM_"}
+    checks += [
+        f"SPARGEL_{prefixes.get(name, '')}{name} == {value}"
+        for name, value in vars(_c).items()
+        if type(value) is int and name not in ("LONGEST_RESTART", "LARGEST_SIZE")
+    ]
     asserts = "".join(f'_Static_assert({check}, "");\n' for check in checks)
     run(
         "cc",
