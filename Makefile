@@ -47,7 +47,7 @@ test-cross:
 	@scripts/setup build python cross
 	scripts/test-cross $(BUILD)-cross $(JOBS)
 
-# This is also the build without either GPU back end. More optimization takes minutes with the sanitizers.
+# This is also the build without either GPU back end. More optimization costs more than it saves.
 test-sanitized:
 	@scripts/setup build test
 	$(call compile,$(BUILD)-sanitized,-DSPARGEL_BUILD_TESTS=ON -DSPARGEL_CUDA=OFF -DSPARGEL_VULKAN=OFF -DSPARGEL_SANITIZE=$(sanitizers) -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-Og -g1',spargel-tests)

@@ -27,7 +27,7 @@ if(SPARGEL_WITH_VULKAN)
   target_include_directories(spargel_objects SYSTEM PRIVATE ${SPARGEL_VULKAN_HEADERS})
 endif()
 set(object_libraries spargel_objects)
-# A sanitized build has one copy of the kernels, since each takes a minute to compile.
+# A sanitized build has one copy of the kernels, the portable one.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT SPARGEL_SANITIZE)
   add_library(spargel_avx2 OBJECT backend/cpu/kernels.c backend/cpu/front_kernels.c)
   target_compile_options(spargel_avx2 PRIVATE -mavx2 -mfma)

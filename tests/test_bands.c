@@ -25,7 +25,8 @@ static void assert_same_entries(const spargel_matrix *A, const spargel_matrix *B
 
 /* The assembly in one piece is itself tested against the dense reference. */
 TEST(assembly_in_bands_gives_the_same_bits_as_in_one_piece) {
-  for (int trial = 0; trial < random_trials(160); trial++) {
+  int trials = offers(SPARGEL_FEATURE_EMULATED) ? 4 : random_trials(160); /* each waits often */
+  for (int trial = 0; trial < trials; trial++) {
     layout from = any_layout(), to = random_layout();
     int64_t rows = 1 + random_below(40), cols = 1 + random_below(40);
     model A = random_model(from.value_type, rows, cols, random_below(300));

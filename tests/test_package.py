@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -174,7 +175,12 @@ def test_a_wheel_from_the_source_archive_gives_the_package_and_the_command(tmp_p
     pack = "import sys, scikit_build_core.build as b; b.build_sdist(sys.argv[1])"
     run(sys.executable, "-c", pack, tmp_path, cwd=ROOT)
     (archive,) = tmp_path.glob("spargel-*.tar.gz")
-    quick = ["-Ccmake.define.SPARGEL_CUDA=OFF", "-Ccmake.build-type=None"]  # the rest is the same
+    with tarfile.open(archive) as packed:
+        names = {name.partition("/")[2] for name in packed.getnames()}
+    assert names >= {str(path.relative_to(ROOT)) for path in (ROOT / "src").rglob("*.*")}
+    # `make test-install` builds the GPU back ends too.
+    quick = [f"-Ccmake.define.SPARGEL_{name}=OFF" for name in ("CUDA", "VULKAN")]
+    quick.append("-Ccmake.build-type=None")
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", *quick, archive)
     (wheel,) = tmp_path.glob("spargel-*-py3-none-*.whl")
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "site", wheel)

@@ -10,6 +10,9 @@
 /* For the small functions that CUDA kernels call too. */
 #ifdef __CUDACC__
 #define SPG_INLINE static __host__ __device__ __forceinline__
+#elif defined(__NO_INLINE__) || defined(__SANITIZE_ADDRESS__)
+/* A build for debugging compiles several times sooner if inlining is not forced. */
+#define SPG_INLINE static inline
 #else
 #define SPG_INLINE static inline __attribute__((always_inline))
 #endif
