@@ -13,7 +13,7 @@ static bool must_fail(void) {
 #ifdef TESTS_WRAP_FUNCTIONS
 /* The linker sends the library's host allocations here. An impossible size takes their real path of
  * failure. Other tests allocate from several threads, so they must not touch the counters. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(*-reserved-identifier) */
 void *__real_spg_host_alloc(int64_t count, size_t size);
 void *__real_spg_host_resize(void *block, int64_t count, size_t size);
 
@@ -24,7 +24,7 @@ void *__wrap_spg_host_alloc(int64_t count, size_t size) {
 void *__wrap_spg_host_resize(void *block, int64_t count, size_t size) {
   return __real_spg_host_resize(block, until_failure >= 0 && must_fail() ? INT64_MAX : count, size);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */
 #endif
 
 /* Blocks are vectors of the suite's context, so that this allocator suits every back end. They are

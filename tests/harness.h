@@ -50,6 +50,9 @@ void register_test(const char *name, CMUnitTestFunction function);
 /* How many of `count` purely random cases to run: an eighth if SPARGEL_TEST_QUICK is set. */
 int random_trials(int count);
 
+/* Whether to leave out what takes long: on a software device, or with SPARGEL_TEST_QUICK. */
+bool keeps_to_small_cases(void);
+
 /* Words for the case in hand, or "". They are printed if the test ends before they are cleared. */
 extern char case_in_hand[1000];
 

@@ -39,6 +39,10 @@ int random_trials(int count) {
   return getenv("SPARGEL_TEST_QUICK") ? count / 8 : count;
 }
 
+bool keeps_to_small_cases(void) {
+  return offers(SPARGEL_FEATURE_EMULATED) || getenv("SPARGEL_TEST_QUICK");
+}
+
 void note_skip(const char *reason) {
   print_message("[          ] skipped on %s: %s\n", spargel_backend_name(backend), reason);
   skipped++;

@@ -85,7 +85,4 @@ void assert_solves_optimally(const factored *f, int64_t columns);
 /* R must be upper trapezoidal, and diag(scale) B P = Q R in random directions. */
 void assert_factors(const factored *f);
 
-/* Whether to leave out what takes long: on a software device, or with SPARGEL_TEST_QUICK. */
-bool keeps_to_small_cases(void);
-
 #endif

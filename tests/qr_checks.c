@@ -8,10 +8,6 @@ enum { SLACK = 50 };
   if (!((value) <= (limit)))                                                                       \
   fail_msg("%s is %Lg, and not at most %Lg", #value, (long double)(value), (long double)(limit))
 
-bool keeps_to_small_cases(void) {
-  return offers(SPARGEL_FEATURE_EMULATED) || getenv("SPARGEL_TEST_QUICK");
-}
-
 spargel_qr_info describe_qr(const spargel_qr *qr) {
   spargel_qr_info info = {.size = sizeof info};
   OK(spargel_qr_describe(qr, &info));

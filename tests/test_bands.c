@@ -5,13 +5,13 @@ _Thread_local int64_t most_to_sort;
 
 #ifdef TESTS_WRAP_FUNCTIONS
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-*): the linker chooses these names */
+/* NOLINTBEGIN(*-reserved-identifier): the linker chooses these names */
 int64_t __real_spg_most_to_sort(const spargel_context *owner);
 
 int64_t __wrap_spg_most_to_sort(const spargel_context *owner) {
   return most_to_sort ? most_to_sort : __real_spg_most_to_sort(owner);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-*) */
+/* NOLINTEND(*-reserved-identifier) */
 
 static void assert_same_entries(const spargel_matrix *A, const spargel_matrix *B) {
   spargel_matrix_desc a_desc = describe(A), b_desc = describe(B);

@@ -5,13 +5,13 @@
 
 static int64_t budget; /* 0 for the library's own */
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-*): the linker chooses these names */
+/* NOLINTBEGIN(*-reserved-identifier): the linker chooses these names */
 int64_t __real_spg_staging_budget(const spargel_context *owner);
 
 int64_t __wrap_spg_staging_budget(const spargel_context *owner) {
   return budget ? budget : __real_spg_staging_budget(owner);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-*) */
+/* NOLINTEND(*-reserved-identifier) */
 
 /* Gives the size of the plan's workspace. */
 static int64_t check_within(int64_t bytes, product_case c) {

@@ -2,7 +2,7 @@
 #include "systems.h"
 
 TEST(solvers_reach_the_true_residual_in_every_type) {
-  for (int trial = 0; trial < 32; trial++) {
+  for (int trial = 0; trial < (keeps_to_small_cases() ? 24 : 32); trial++) {
     layout how = random_layout();
     how.value_type = value_types[trial % 4];
     bool cg = trial / 4 % 2;

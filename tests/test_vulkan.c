@@ -15,7 +15,7 @@
 static spargel_vulkan_handles handles = {.size = sizeof handles};
 static PFN_vkGetInstanceProcAddr system_find;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(*-reserved-identifier) */
 #ifdef TESTS_WRAP_FUNCTIONS
 /* The linker sends the library here for its loader, and it gets one that can fail. */
 static PFN_vkQueueSubmit system_submit;
@@ -64,7 +64,7 @@ PFN_vkGetInstanceProcAddr __wrap_spg_vk_open_loader(void) {
 PFN_vkGetInstanceProcAddr spg_vk_open_loader(void);
 #define __real_spg_vk_open_loader spg_vk_open_loader
 #endif
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */
 
 typedef struct {
   VkBuffer buffer;
