@@ -238,6 +238,8 @@ static bool parse_qr_option(int letter, spargel_qr_options *qr) {
   case 'Z':
     if (!parse_tolerance(letter, &qr->tolerance))
       return false;
+    if (qr->tolerance >= 0.5)
+      return complain("--rank-tol is '%s', but must be below 0.5", optarg);
     qr->tolerance = qr->tolerance > 0 ? qr->tolerance : -1; /* to the library, 0 is the default */
     return true;
   case 'Y':

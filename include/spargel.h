@@ -1081,11 +1081,10 @@ SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context
  * that of the first that was not solved.
  *
  * `options` may be NULL. For this run, it may set other tolerances, limits, progress or history
- * (which ends as the last column's), and add SPARGEL_INITIAL_GUESS or SPARGEL_SHOW_ITERATES. What
- * is zero stays as it was created, but rtol and atol are replaced as a pair. The other fields are
- * ignored. A run allocates no device memory, but for one vector at the first use of
- * SPARGEL_SHOW_ITERATES.
- * Waits. Errors: as spargel_solve. */
+ * (which ends as the last column's), and add SPARGEL_INITIAL_GUESS or SPARGEL_SHOW_ITERATES, but
+ * no other flag. What is zero stays as it was created, but rtol and atol are replaced as a pair.
+ * The other fields are ignored. A run allocates no device memory, but for one vector at the first
+ * use of SPARGEL_SHOW_ITERATES. Waits. Errors: as spargel_solve. */
 SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b,
                                               spargel_dense *x,
                                               const spargel_solve_options *options,

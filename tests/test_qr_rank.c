@@ -54,6 +54,22 @@ TEST(qr_finds_a_dependent_column_behind_a_small_pivot) {
   assert_int_equal(factorize(&A, csr_of(SPARGEL_F32), options).info.rank, 3);
 }
 
+/* The last row repeats the first, but rounding leaves a last pivot above the first tolerance. */
+TEST(qr_finds_a_square_matrix_singular_though_no_pivot_is_small) {
+  enum { N = 4 };
+  static const double values[N][N] = {
+      {1, 1, -1, -9}, {-9, -9, 8, -6}, {-6, -5, -9, -9}, {1, 1, -1, -9}};
+  NEEDS(SPARGEL_FEATURE_DOUBLE);
+  model A = new_model(N, N, N * N);
+  for (int k = 0; k < N * N; k++)
+    add_entry(&A, k / N, k % N, values[k / N][k % N]);
+  factored f = factorize(&A, csr_of(SPARGEL_F64), NULL);
+  assert_int_equal(f.info.rank, N - 1);
+  const number b[N] = {1, 0, 0, 0}; /* the nearest in the range has 1/2 at both ends */
+  double residual = relative_residual(&f.A, b, solve_with(&f, SPARGEL_OP_NONE, b, 1));
+  assert_true(fabs(residual - sqrt(0.5)) <= 1e-12);
+}
+
 /* Every pivot is 1, but x grows as 2^n, and its rounding errors outgrow b. */
 TEST(qr_does_not_accept_a_solution_that_is_worse_than_zero) {
   enum { N = 60 };

@@ -108,6 +108,9 @@ TEST(a_run_has_its_own_limits_and_names_the_first_column_that_failed) {
   spargel_solver_run(*solver, given, x,
                      SIZED(spargel_solve_options, .flags = SPARGEL_INITIAL_GUESS), results);
   assert_true(results[1].status == SPARGEL_OK && results[1].iterations == 0);
+  FAILS(spargel_solver_run(*solver, given, x,
+                           SIZED(spargel_solve_options, .flags = SPARGEL_MIXED_PRECISION), results),
+        SPARGEL_INVALID_ARGUMENT, "not for this call");
 }
 
 TEST(a_failed_update_is_refused_until_a_good_one) {

@@ -22,6 +22,17 @@ double spg_first_tolerance(const spg_factors *F) {
   return in_double(F) ? 20 * size * DBL_EPSILON : 20 * sqrt(size) * FLT_EPSILON;
 }
 
+/* A singular matrix can have no small pivot. A large one is spared the solve that shows this. */
+static spargel_status check_invertible(const spg_factors *F, bool *invertible) {
+  enum { LARGEST_CHECKED = 1000 };
+  double smallest = 1;
+  *invertible = spg_has_full_rank(F);
+  if (*invertible && F->settings->tolerance == 0 && F->B.by_row.cols <= LARGEST_CHECKED)
+    SPG_TRY(spg_estimate_smallest(F, &smallest));
+  *invertible = *invertible && smallest > noise_level(F);
+  return SPARGEL_OK;
+}
+
 /* An ill-conditioned matrix, such as a long chain in a dissected order, has pivots below the usual
  * tolerance and yet well above the noise. */
 static spargel_status try_lower_tolerance(spg_factors *F, spg_scaling_kind kind, bool *retried,
@@ -41,15 +52,16 @@ static spargel_status try_lower_tolerance(spg_factors *F, spg_scaling_kind kind,
 
 /* For a square matrix that has lost rank. Scaled rows would change which residual is least, so
  * they serve only where there is none. If nothing helps, the first factors are made again. */
-static spargel_status seek_full_rank(spg_factors *F) {
+static spargel_status seek_full_rank(spg_factors *F, bool *invertible) {
   spg_scaling_kind first = spg_first_scaling(F), kind = first;
   bool retried = first == SPG_SCALE_COLUMNS && spg_row_scaling_may_help(&F->B);
-  if (retried)
+  if (retried) {
     SPG_TRY(spg_attempt(F, kind = SPG_SCALE_BOTH, spg_first_tolerance(F)));
-  bool invertible = spg_has_full_rank(F);
-  if (!invertible && F->settings->tolerance == 0)
-    SPG_TRY(try_lower_tolerance(F, kind, &retried, &invertible));
-  return retried && !invertible ? spg_attempt(F, first, spg_first_tolerance(F)) : SPARGEL_OK;
+    SPG_TRY(check_invertible(F, invertible));
+  }
+  if (!spg_has_full_rank(F) && F->settings->tolerance == 0)
+    SPG_TRY(try_lower_tolerance(F, kind, &retried, invertible));
+  return retried && !*invertible ? spg_attempt(F, first, spg_first_tolerance(F)) : SPARGEL_OK;
 }
 
 /* Small pivots magnify the rounding errors in later ones, so a dependent column can pass the test.
@@ -67,11 +79,13 @@ static spargel_status seek_sound_basis(spg_factors *F) {
 }
 
 static spargel_status find_best_attempt(spg_factors *F) {
-  bool square = F->B.by_row.rows == F->B.by_row.cols;
+  bool square = F->B.by_row.rows == F->B.by_row.cols, invertible = false;
   SPG_TRY(spg_attempt(F, spg_first_scaling(F), spg_first_tolerance(F)));
-  if (square && !spg_has_full_rank(F) && F->rank_bound == F->B.by_row.cols)
-    SPG_TRY(seek_full_rank(F));
-  if ((square && spg_has_full_rank(F)) || F->settings->tolerance != 0)
+  if (square)
+    SPG_TRY(check_invertible(F, &invertible));
+  if (square && !invertible && F->rank_bound == F->B.by_row.cols)
+    SPG_TRY(seek_full_rank(F, &invertible));
+  if (invertible || F->settings->tolerance != 0)
     return SPARGEL_OK;
   return seek_sound_basis(F);
 }

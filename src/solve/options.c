@@ -113,7 +113,9 @@ spargel_status spg_read_run_options(spargel_solver *solver, const spargel_solve_
   spargel_solve_options given, *ours = &solver->options;
   *ours = solver->made_with;
   SPG_TRY(spg_sized_read("options", options, &given, sizeof given));
-  ours->flags |= given.flags & ~(uint64_t)(SPARGEL_MIXED_PRECISION | SPARGEL_MULTICOLOR);
+  SPG_TRY(spg_check_flags("options", given.flags,
+                          ours->flags | SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES));
+  ours->flags |= given.flags;
   if (given.rtol != 0 || given.atol != 0) {
     ours->rtol = given.rtol;
     ours->atol = given.atol;

@@ -208,6 +208,15 @@ def test_dense_files_and_file_objects():
         assert_close(spargel.mmread(stream).toarray(), dense)
 
 
+@pytest.mark.parametrize("value", [2**53 + 1, 2**63 - 1, -(2**53) - 1])
+@pytest.mark.parametrize(
+    "start", ["array integer general\n1 1\n", "coordinate integer general\n1 1 1\n1 1"]
+)
+def test_integers_that_a_file_cannot_give_exactly_are_refused(start, value):
+    with pytest.raises(OverflowError, match=r"2\*\*53"):
+        spargel.mmread(io.StringIO(f"%%MatrixMarket matrix {start} {value}\n"), dtype="int64")
+
+
 @pytest.mark.parametrize("axis", [None, 0, 1])
 def test_a_repeated_true_is_summed_once(axis):
     A = spargel.coo_array(([True, True, True], ([0, 0, 1], [2, 2, 2])))
