@@ -41,7 +41,7 @@ def _check_whole(values: NDArray[Any], dtype: np.dtype[Any], name: str) -> None:
     wrong = values[(values != np.floor(values)) | (values < limits.min) | (values > limits.max)]
     if wrong.size:
         raise ValueError(f"{name} has the value {wrong[0]}, which {dtype} cannot hold")
-    _dtypes.check_exact(int(abs(values).max(initial=0)), f"a value in {name}")
+    _dtypes.check_exact(_dtypes.largest_size(values), f"a value in {name}")
 
 
 def mmread(
