@@ -1,4 +1,5 @@
 /* CUDA interop: streams, graphs and pointers. Other back ends must refuse it. */
+#include <pthread.h>
 #include <spargel_cuda.h>
 
 #include "products.h"
@@ -167,6 +168,27 @@ TEST(cuda_streams_and_graphs_work_or_are_unsupported) {
   struct CUstream_st *stream;
   FAILS(spargel_cuda_stream(context, &stream), SPARGEL_UNSUPPORTED, "no CUDA stream");
   FAILS(spargel_cuda_set_stream(context, NULL), SPARGEL_UNSUPPORTED, "no CUDA stream");
+}
+
+static void *run_on_thread(void *product) {
+  return run_product(product) == SPARGEL_OK ? product : NULL;
+}
+
+/* Such a thread has no CUDA context yet, and the kernels for large blocks call the driver itself. */
+TEST(a_plan_runs_as_the_first_call_of_a_thread) {
+  product_case c = plain_case(uniform_types(SPARGEL_F16));
+  c.how = (layout){SPARGEL_BSR, .index_type = SPARGEL_I32, .block = 32};
+  c.pattern = even_pattern(64, 96, 32, 60);
+  c.width = 64;
+  live_product *p = begin_product(&c);
+  pthread_t thread;
+  void *done;
+  OK(plan_product(p));
+  assert_int_equal(pthread_create(&thread, NULL, run_on_thread, p), 0);
+  pthread_join(thread, &done);
+  assert_non_null(done);
+  judge_product(p);
+  end_product();
 }
 
 TEST(host_memory_is_wrapped_only_by_the_cpu) {

@@ -19,6 +19,15 @@ int spg_cuda_enter(const spargel_context *context) {
   return previous;
 }
 
+/* A thread gets its CUDA context at the first call that needs one. A question about the thread's own
+ * stream is such a call, and is allowed during a capture. */
+int spg_cuda_enter_bound(const spargel_context *context) {
+  int previous = spg_cuda_enter(context);
+  enum cudaStreamCaptureStatus capture;
+  cudaStreamIsCapturing(cudaStreamPerThread, &capture);
+  return previous;
+}
+
 spargel_status spg_cuda_leave(const spargel_context *context, int previous_device,
                               cudaError_t error) {
   if (previous_device != context->info.device)
@@ -162,7 +171,7 @@ static void release(spargel_context *context, spg_array array) {
 static spargel_status wrap(spargel_context *context, const char *name, void *address,
                            spg_array *array) {
   struct cudaPointerAttributes where;
-  int previous = spg_cuda_enter(context);
+  int previous = spg_cuda_enter_bound(context);
   SPG_TRY(spg_cuda_leave(context, previous, cudaPointerGetAttributes(&where, address)));
   bool elsewhere = where.type == cudaMemoryTypeDevice && where.device != context->info.device;
   SPG_REQUIRE(where.type != cudaMemoryTypeUnregistered && where.devicePointer && !elsewhere,

@@ -47,6 +47,10 @@ int spg_cuda_enter(const spargel_context *context);
 spargel_status spg_cuda_leave(const spargel_context *context, int previous_device,
                               cudaError_t error);
 
+/* The first of those, for calls that fail on a thread that has yet to use CUDA: the driver's own, and
+ * cudaPointerGetAttributes. */
+int spg_cuda_enter_bound(const spargel_context *context);
+
 /* Runs one CUDA call as the whole of a function. */
 #define SPG_CUDA_RETURN(context, call)                                                             \
   do {                                                                                             \

@@ -118,7 +118,7 @@ inline spargel_status describe_boxes(const spargel_context *context, const spg_s
   CUtensorMapSwizzle swizzle = box.cols == 16   ? CU_TENSOR_MAP_SWIZZLE_32B
                                : box.cols == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
                                                 : CU_TENSOR_MAP_SWIZZLE_128B;
-  int previous = spg_cuda_enter(context);
+  int previous = spg_cuda_enter_bound(context);
   bool failed =
       !encode || encode(&boxes->map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, spg_data(dense.values),
                         sizes, strides, sides, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
