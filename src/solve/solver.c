@@ -73,8 +73,11 @@ spargel_status spg_prepare_method(spargel_solver *solver, const spg_method *meth
   spg_krylov *k = &solver->krylov;
   int count = k->M.kind ? method->preconditioned_work_vectors : method->work_vectors;
   for (int i = 0; i < count; i++)
-    if (!spg_array_present(k->work[i]))
+    if (!spg_array_present(k->work[i])) {
       SPG_TRY(spg_arena_alloc(&solver->arena, k->x.type, k->x.count, &k->work[i]));
+      /* After a stop, passes write nothing, but the batch's products and callbacks still read. */
+      SPG_TRY(spg_zero(k->context, k->work[i]));
+    }
   if (!method->monotone && !spg_array_present(solver->checkpoint))
     SPG_TRY(spg_arena_alloc(&solver->arena, k->x.type, k->x.count, &solver->checkpoint));
   if (method->prepare)
