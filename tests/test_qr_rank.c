@@ -70,6 +70,23 @@ TEST(qr_finds_a_square_matrix_singular_though_no_pivot_is_small) {
   assert_true(fabs(residual - sqrt(0.5)) <= 1e-12);
 }
 
+/* The first tolerance grows with the size, so here the rounding errors must be magnified. */
+TEST(qr_finds_a_large_square_matrix_singular_though_no_pivot_is_small) {
+  enum { SIDE = 3, N = 2000 };
+  static const double first[SIDE] = {3, 7, 5}, third[SIDE] = {9, -2, 4};
+  NEEDS(SPARGEL_FEATURE_DOUBLE);
+  model A = new_model(N, N, SIDE * SIDE + N);
+  for (int i = 0; i < SIDE; i++) {
+    add_entry(&A, i, 0, first[i]);
+    add_entry(&A, i, 1, first[i] + ldexp(third[i], -24));
+    add_entry(&A, i, 2, third[i]);
+  }
+  for (int i = SIDE; i < N; i++)
+    add_entry(&A, i, i, 1);
+  spargel_qr_options *options = SIZED(spargel_qr_options, .ordering = SPARGEL_ORDERING_NATURAL);
+  assert_int_equal(factorize(&A, csr_of(SPARGEL_F64), options).info.rank, N - 1);
+}
+
 /* Every pivot is 1, but x grows as 2^n, and its rounding errors outgrow b. */
 TEST(qr_does_not_accept_a_solution_that_is_worse_than_zero) {
   enum { N = 60 };

@@ -310,8 +310,7 @@ def lstsq(A: Any, b: Any, **options: Any) -> Any:
 def spsolve(A: Any, b: Any, **options: Any) -> Any:
     """x with A x = b for a square A, by `qr` and with its options. b may have several columns.
 
-    It raises numpy.linalg.LinAlgError if it finds A singular. With over 1000 rows, a singular A
-    that has no small pivot can escape that, and x is then huge.
+    It raises numpy.linalg.LinAlgError if it finds A singular.
     """
     factors = factors_for(A, b, options, square=True)
     require_full_rank(factors, "there is no unique solution; lstsq gives a least-squares one")

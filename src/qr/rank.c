@@ -22,12 +22,11 @@ double spg_first_tolerance(const spg_factors *F) {
   return in_double(F) ? 20 * size * DBL_EPSILON : 20 * sqrt(size) * FLT_EPSILON;
 }
 
-/* A singular matrix can have no small pivot. A large one is spared the solve that shows this. */
+/* A singular matrix can have no small pivot. */
 static spargel_status check_invertible(const spg_factors *F, bool *invertible) {
-  enum { LARGEST_CHECKED = 1000 };
   double smallest = 1;
   *invertible = spg_has_full_rank(F);
-  if (*invertible && F->settings->tolerance == 0 && F->B.by_row.cols <= LARGEST_CHECKED)
+  if (*invertible && F->settings->tolerance == 0)
     SPG_TRY(spg_estimate_smallest(F, &smallest));
   *invertible = *invertible && smallest > noise_level(F);
   return SPARGEL_OK;
