@@ -22,9 +22,6 @@ static spargel_status choose_count(const char *name, int64_t fallback, int64_t m
 
 /* The fields that a run may replace. */
 static spargel_status read_run_fields(const spargel_solver *solver, spargel_solve_options *ours) {
-  SPG_TRY(spg_check_flags("options", ours->flags,
-                          SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES | SPARGEL_MIXED_PRECISION |
-                              SPARGEL_MULTICOLOR));
   SPG_TRY(check_amount("rtol", ours->rtol));
   SPG_TRY(check_amount("atol", ours->atol));
   SPG_TRY(check_amount("normal_rtol", ours->normal_rtol));
@@ -94,6 +91,9 @@ spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matr
                                       const spargel_solve_options *options) {
   spargel_solve_options *ours = &solver->made_with;
   SPG_TRY(spg_sized_read("options", options, ours, sizeof *ours));
+  SPG_TRY(spg_check_flags("options", ours->flags,
+                          SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES | SPARGEL_MIXED_PRECISION |
+                              SPARGEL_MULTICOLOR));
   if (ours->type && ours->type != solver->type)
     return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "options->type must be 0 or that of %s, which is %s",
                     A ? "b" : "the operator", spargel_type_name(solver->type));
