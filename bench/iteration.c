@@ -50,7 +50,10 @@ static void add_rows(const bench *run, const char *path, spargel_type type) {
   system_of_equations s = load_system(run, path, type), twin = {0};
   if (run->twin)
     twin = load_system(run->twin, path, type);
-  for (int method = SPARGEL_METHOD_CG; method <= SPARGEL_METHOD_BICGSTAB; method++)
+  uint64_t symmetry;
+  MUST(spargel_matrix_symmetry(run->context, s.A, &symmetry));
+  for (int method = symmetry & SPARGEL_HERMITIAN ? SPARGEL_METHOD_CG : SPARGEL_METHOD_BICGSTAB;
+       method <= SPARGEL_METHOD_BICGSTAB; method++)
     for (int precond = SPARGEL_PRECOND_NONE; precond <= SPARGEL_PRECOND_JACOBI; precond++) {
       double seconds = iteration_seconds(&s, method, precond);
       begin_row("iteration");

@@ -174,7 +174,8 @@ static void *run_on_thread(void *product) {
   return run_product(product) == SPARGEL_OK ? product : NULL;
 }
 
-/* Such a thread has no CUDA context yet, and the kernels for large blocks call the driver itself. */
+/* Such a thread has no CUDA context yet, and the kernels for large blocks call the driver itself.
+ */
 TEST(a_plan_runs_as_the_first_call_of_a_thread) {
   product_case c = plain_case(uniform_types(SPARGEL_F16));
   c.how = (layout){SPARGEL_BSR, .index_type = SPARGEL_I32, .block = 32};

@@ -22,11 +22,12 @@ static spargel_status fail_one(const operation *op, workbench *w, int64_t allowe
 }
 
 /* After its failures, the same context must give the bits of one that had none. A call may also
- * succeed by trying again. An emulated GPU is slow, so there later allocations are only sampled. */
+ * succeed by trying again. A GPU that is emulated, or under a sanitizer, is slow. So there later
+ * allocations are only sampled. */
 TEST(every_allocation_may_fail) {
   const inputs *given = new_inputs(12, 40);
   spargel_context *counted = context_with_allocator();
-  bool sampled = offers(SPARGEL_FEATURE_EMULATED);
+  bool sampled = backend != SPARGEL_BACKEND_CPU && keeps_to_small_cases();
   for (const operation *op = operations; op; op = op->next) {
     uint32_t expected = outcome_of(op, given);
     int64_t allowed = 0;

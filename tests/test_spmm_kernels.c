@@ -62,6 +62,30 @@ TEST(spmm_counts_each_entry_once_wherever_a_long_row_ends) {
   }
 }
 
+/* Pruned layers, with enough work to fill a large GPU. */
+static void check_layer(spargel_type type, int64_t rows, int64_t cols, int trial) {
+  product_case c = plain_case(uniform_types(type));
+  c.pattern = even_pattern(sized_for_device(rows, rows / 10), cols, 1, 14);
+  c.width = sized_for_device(trial % 2 ? 500 : 512, 40);
+  c.how.index_base = trial % 2;
+  if (trial == 1 && offers(SPARGEL_FEATURE_WIDE_INDICES))
+    c.how.index_type = SPARGEL_I64;
+  if (trial == 2)
+    make_batch(&c, 2, 3, (pattern_sharing)random_below(3));
+  draw_scalars(&c);
+  check_case(&c);
+}
+
+TEST(spmm_of_many_rows_with_a_short_b_is_right) {
+  for (int trial = 0; trial < 3; trial++)
+    check_layer(SPARGEL_F32, 2101, 150, trial);
+}
+
+TEST(spmm_of_few_long_rows_that_share_columns_is_right) {
+  for (int trial = 0; trial < 3; trial++)
+    check_layer(trial == 2 ? SPARGEL_F16 : SPARGEL_F32, 101, 3000, trial);
+}
+
 TEST(spmm_in_shared_tiles_is_right) {
   for (int trial = 0; trial < product_trials(5); trial++) {
     static const int64_t widths[] = {128, 200, 512};

@@ -69,6 +69,7 @@ typedef struct {
   spg_array scalars;
   spargel_type type;
   int64_t length;
+  spg_array cold; /* may name a vector that the pass writes, and that nothing will soon read */
   int vector_step_count, dot_count, scalar_step_count;
   spg_vector_step vector_steps[SPG_PASS_VECTOR_STEPS];
   spg_dot dots[SPG_PASS_DOTS];
@@ -79,6 +80,7 @@ typedef struct {
 typedef struct {
   uint8_t op, scalar, out, a, b;
   bool is_final; /* no later step has the same `out` */
+  bool is_cold;  /* `out` is the pass's cold vector */
 } spg_numbered_step;
 
 typedef struct {

@@ -24,6 +24,7 @@ typedef struct {
  * C; or, if that is negative, as it is to row ~targets[i] of the partial sums. */
 typedef struct {
   spg_array starts, lengths, targets; /* of one type, counted from 0 */
+  bool by_column;                     /* neighbours lie over the same columns */
 } spg_pieces;
 
 /* A batch of CSR, of BSR with row-major blocks, or, without offsets, of Blocked-ELL. Item i has
@@ -111,6 +112,7 @@ typedef struct {
   /* Beside the arithmetic's type, kernels read f16, bf16 and i8, and write f16 and bf16. */
   bool narrow_types;
   bool tensor_cores;
+  bool shares_columns; /* multiply_rows gains if neighbouring pieces read the same rows of B */
   int64_t panel_bytes; /* of Y, that `sample` can keep in its nearest cache; 0 if it takes no
                           positions */
   int64_t lanes; /* the threads that fill the device, where each takes 16 bytes of a row; or 0 */

@@ -100,7 +100,9 @@ static spargel_status filter_natively(spg_arena *scratch, const spg_part *from, 
   SPG_TRY(context->backend->mark_columns(context, &source, &filter));
   SPG_TRY(context->backend->scan(context, filter.ranks));
   SPG_TRY(spg_arena_alloc(scratch, table.type, from->csr.rows + 1, &to->csr.offsets));
-  SPG_TRY(spg_download_index(context, filter.ranks, groups, &to->csr.entries));
+  spg_summary kept; /* which comes back sooner than a download would */
+  SPG_TRY(spg_summarize(context, ex_load(filter.ranks, ex_const(groups)), 1, &kept));
+  to->csr.entries = kept.sum;
   SPG_TRY(make_room(scratch, from, to));
   spg_loaded_rows target = loaded(to);
   return context->backend->keep_marked(context, &source, &filter, &target);

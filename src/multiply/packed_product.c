@@ -62,6 +62,10 @@ static spargel_status allocate_values(const spg_packer *packer, spargel_type typ
   SPG_TRY(spg_offsets_of(packer->kept, size, SPARGEL_I32, packer->tiles, &tiles->value_starts));
   SPG_TRY(spg_download_index(packer->kept->context, tiles->value_starts, packer->tiles, &total));
   SPG_TRY(spg_arena_alloc(packer->kept, type, total * SPG_SLICE_ROWS, &tiles->values));
+  bool mostly_diagonals = 10 * SPG_TILE_ROWS * tiles->diagonals.count > 9 * tiles->values.count;
+  if (packer->limits.reads_mirrors && mostly_diagonals)
+    SPG_TRY(
+        spg_arena_alloc(packer->kept, SPARGEL_I32, 2 * tiles->diagonals.count, &tiles->mirrors));
   SPG_TRY(spg_arena_alloc(packer->kept, type, packed->panels.words.count, &packed->panels.values));
   return spg_arena_alloc(packer->kept, type, packed->rest.entries, &packed->rest.values);
 }
@@ -102,6 +106,7 @@ spargel_status spg_packed_plan(spg_arena *arena, const spargel_matrix *A, sparge
                        .scratch.context = context,
                        .limits = context->backend->packing_limits(context, vector_type),
                        .packed = &product->parts};
+  packer.limits.reads_mirrors &= sorted->values.type == vector_type;
   spargel_status status = pack(&packer, sorted, op);
   spg_arena_free(&packer.scratch);
   SPG_TRY(status);

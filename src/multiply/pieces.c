@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
   spg_arena scratch, *arena;
   spargel_type type; /* of every array */
-  bool sort;
+  const spg_sparse_batch *A;
+  spg_cutting cutting;
   spg_balance *balance;
 } job;
 
@@ -31,27 +32,46 @@ static spargel_status order_by_length(job *work, spg_array lengths, int64_t long
       spg_bits_for((lengths.count >> WINDOW_BITS) + 2) + length_bits, lengths.count, &keys, order);
 }
 
-/* `firsts` has each sum's first piece, and `slots` its first partial sum. */
+/* By the column of the middle entry. */
+static spargel_status order_by_column(job *work, spg_array starts, spg_array lengths,
+                                      spg_array *order) {
+  const spg_sparse_batch *A = work->A;
+  spg_array keys;
+  spg_expr middle = ex_plus(ex_add(ex_at(starts), ex_shr(ex_at(lengths), 1)), -A->base);
+  return spg_argsort(&work->scratch, ex_load(A->columns, middle),
+                     spg_bits_for(A->cols + A->base + 1), starts.count, &keys, order);
+}
+
+/* `firsts` has each sum's first piece, and `slots` its first partial sum. A sum's pieces are about
+ * equally long. */
 static spargel_status store_pieces(job *work, const sums *given, spg_array firsts, spg_array slots,
                                    int64_t count, int64_t length) {
   spg_balance *balance = work->balance;
   spg_pieces *pieces = &balance->pieces[balance->rounds];
   spg_arena *scratch = &work->scratch;
-  spg_array owners, starts, lengths, targets, order = {0};
+  spg_array owners, each, starts, lengths, targets, order = {0};
   SPG_TRY(spg_tabulate(scratch, ex_segment(firsts, ex_index()), work->type, count, &owners));
   spg_expr owner = ex_at(owners), next = ex_plus(owner, 1);
   spg_expr within = ex_sub(ex_index(), ex_load(firsts, owner));
-  SPG_TRY(spg_tabulate(scratch, ex_add(ex_times(within, length), ex_load(given->offsets, owner)),
+  spg_expr cuts = ex_length(firsts);
+  SPG_TRY(spg_tabulate(scratch,
+                       ex_quotient(ex_add(ex_length(given->offsets), ex_plus(cuts, -1)), cuts),
+                       work->type, firsts.count - 1, &each));
+  SPG_TRY(spg_tabulate(scratch,
+                       ex_add(ex_mul(within, ex_load(each, owner)), ex_load(given->offsets, owner)),
                        work->type, count, &starts));
   SPG_TRY(spg_tabulate(
-      scratch, ex_min(ex_sub(ex_load(given->offsets, next), ex_at(starts)), ex_const(length)),
+      scratch, ex_min(ex_sub(ex_load(given->offsets, next), ex_at(starts)), ex_load(each, owner)),
       work->type, count, &lengths));
   spg_expr slot = ex_plus(ex_add(within, ex_load(slots, owner)), balance->partial_rows);
   SPG_TRY(spg_tabulate(scratch,
                        ex_where(ex_differ(ex_load(slots, next), ex_load(slots, owner)),
                                 ex_xor(slot, ex_const(-1)), ex_through(given->targets, owner)),
                        work->type, count, &targets));
-  if (work->sort && balance->rounds == 0)
+  pieces->by_column = balance->rounds == 0 && work->cutting.order == SPG_BY_COLUMN;
+  if (pieces->by_column)
+    SPG_TRY(order_by_column(work, starts, lengths, &order));
+  if (balance->rounds == 0 && work->cutting.order == SPG_BY_LENGTH)
     SPG_TRY(order_by_length(work, lengths, length, &order));
   spg_expr piece = ex_through(order, ex_index());
   SPG_TRY(spg_tabulate(work->arena, ex_plus(ex_load(starts, piece), given->shift), work->type,
@@ -90,12 +110,12 @@ static spargel_status add_round(job *work, int64_t length, sums *given) {
   return SPARGEL_OK;
 }
 
-static spargel_status cut_rows(job *work, const spg_sparse_batch *A, spargel_type arithmetic,
-                               int64_t piece_length) {
+static spargel_status cut_rows(job *work, spargel_type arithmetic) {
+  const spg_sparse_batch *A = work->A;
   spg_balance *balance = work->balance;
   sums left = {.offsets = A->offsets, .shift = -A->base, .longest = A->longest};
   balance->entries[0] = A->entries;
-  SPG_TRY(add_round(work, piece_length, &left));
+  SPG_TRY(add_round(work, work->cutting.length, &left));
   while (left.targets.count > 0) {
     bool last = balance->rounds == SPG_MOST_ROUNDS - 1 || left.longest <= 2 * LATER_PIECE_LENGTH;
     SPG_TRY(add_round(work, last ? left.longest : LATER_PIECE_LENGTH, &left));
@@ -109,13 +129,14 @@ static spargel_status cut_rows(job *work, const spg_sparse_batch *A, spargel_typ
 }
 
 spargel_status spg_cut_rows(spg_arena *arena, const spg_sparse_batch *A, spargel_type arithmetic,
-                            int64_t piece_length, bool sort, spg_balance *balance) {
+                            spg_cutting cutting, spg_balance *balance) {
   job work = {.scratch.context = arena->context,
               .arena = arena,
               .type = spg_index_type_for(A->rows + A->entries + A->base),
-              .sort = sort,
+              .A = A,
+              .cutting = cutting,
               .balance = balance};
-  spargel_status status = cut_rows(&work, A, arithmetic, piece_length);
+  spargel_status status = cut_rows(&work, arithmetic);
   spg_arena_free(&work.scratch);
   return status;
 }

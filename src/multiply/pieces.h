@@ -16,10 +16,14 @@ typedef struct {
   spg_array counting, ones; /* the columns and values of every round but the first */
 } spg_balance;
 
-/* For a pattern that all items share. With `sort`, pieces of like length are put together. Waits.
- */
+typedef struct {
+  int64_t length; /* of the longest piece */
+  enum { SPG_BY_ROW, SPG_BY_LENGTH, SPG_BY_COLUMN } order;
+} spg_cutting;
+
+/* For a pattern that all items share. Waits. */
 spargel_status spg_cut_rows(spg_arena *arena, const spg_sparse_batch *A, spargel_type arithmetic,
-                            int64_t piece_length, bool sort, spg_balance *balance);
+                            spg_cutting cutting, spg_balance *balance);
 
 spargel_status spg_multiply_balanced(spargel_context *context, const spg_balance *balance,
                                      const spg_sparse_batch *A, const spg_spmm_operands *operands);

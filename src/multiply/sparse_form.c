@@ -236,7 +236,7 @@ static spargel_status choose_form(job *work) {
   if (factor->kernel != SPG_CUT_ROWS)
     return SPARGEL_OK;
   return spg_cut_rows(&plan->base.arena, &factor->view, plan->arithmetic,
-                      spg_piece_length(plan, factor), plan->traits.lanes > 0, &factor->balance);
+                      spg_choose_cutting(plan, factor), &factor->balance);
 }
 
 /* Values that must be restaged go into the plan if it may have a copy, or else the workspace. */

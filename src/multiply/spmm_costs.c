@@ -2,16 +2,30 @@
 
 #include <math.h>
 
-enum { LARGEST_TILE = 128 };
+enum { LARGEST_TILE = 128, SHORTEST_PIECE = 64, LONGEST_PIECE = 512, PIECE_ON_A_CPU = 4096 };
 
-int64_t spg_piece_length(const spg_product_plan *plan, const spg_sparse_factor *factor) {
-  enum { SHORTEST = 64, LONGEST = 512, ON_A_CPU = 4096 };
+/* Where a few long rows are dense enough to share columns, pieces that lie over the same ones go
+ * together, and are as many as fill the device once. Gives their length, or 0. */
+static int64_t length_for_sharing(const spg_sparse_batch *A, double at_once) {
+  double entries = (double)A->entries, rows = (double)A->rows;
+  if (2 * rows > at_once || entries < 16 * at_once || entries < 0.01 * rows * (double)A->cols)
+    return 0;
+  /* A row has half a piece more than its entries need, on average. */
+  double length = fmin(ceil(entries / (0.96 * at_once - rows / 2)), LONGEST_PIECE);
+  return (double)A->longest > 3 * length ? (int64_t)length : 0;
+}
+
+spg_cutting spg_choose_cutting(const spg_product_plan *plan, const spg_sparse_factor *factor) {
   if (plan->traits.lanes == 0)
-    return ON_A_CPU;
+    return (spg_cutting){PIECE_ON_A_CPU, SPG_BY_ROW};
   double vectors = ceil((double)factor->columns * (double)spargel_type_size(plan->input_type) / 16);
-  double each =
-      (double)factor->view.entries * vectors * (double)plan->items / (double)plan->traits.lanes;
-  return (int64_t)fmin(fmax(3 * each, SHORTEST), LONGEST);
+  double at_once = (double)plan->traits.lanes / vectors / (double)plan->items;
+  bool may_share = plan->traits.shares_columns && factor->sorted && vectors > 8;
+  int64_t length = may_share ? length_for_sharing(&factor->view, at_once) : 0;
+  if (length > 0)
+    return (spg_cutting){length, SPG_BY_COLUMN};
+  double each = (double)factor->view.entries / at_once;
+  return (spg_cutting){(int64_t)fmin(fmax(3 * each, SHORTEST_PIECE), LONGEST_PIECE), SPG_BY_LENGTH};
 }
 
 /* A block reads all of B's rows into shared memory, so it must use each of them several times.
@@ -38,7 +52,7 @@ static bool is_uneven(const spg_product_plan *plan, const spg_sparse_factor *fac
   const spg_sparse_batch *A = &factor->view;
   int threads = plan->base.arena.context->threads;
   int64_t mean = A->entries / A->rows;
-  bool is_long = A->longest > 2 * spg_piece_length(plan, factor);
+  bool is_long = A->longest > 2 * spg_choose_cutting(plan, factor).length;
   if (plan->traits.lanes == 0)
     return is_long && threads > 1 && A->longest > A->entries / threads / 4 && plan->items < threads;
   return is_long && (A->longest > 4 * mean || A->rows * plan->items < plan->traits.lanes / 256);

@@ -8,8 +8,8 @@
 spg_spmm_kernel spg_choose_row_kernel(const spg_product_plan *plan,
                                       const spg_sparse_factor *factor);
 
-/* Rows are cut into pieces of this many entries. */
-int64_t spg_piece_length(const spg_product_plan *plan, const spg_sparse_factor *factor);
+/* How its rows would be cut into pieces. */
+spg_cutting spg_choose_cutting(const spg_product_plan *plan, const spg_sparse_factor *factor);
 
 /* The side of the dense tiles in which tensor cores would multiply these entries soonest, or 0 if
  * they are better left sparse. Waits. */

@@ -56,6 +56,7 @@ static spargel_status stabilizing_step(const spg_krylov *k, const vectors *v, sp
   spg_stop_unless_finite(pass, OMEGA, SPG_STOP_BREAKDOWN);
   SPG_TRY(spg_run_pass(k->context, pass));
 
+  pass->cold = v->x;
   spg_add_scaled(pass, v->x, v->x, ALPHA, v->Mp);
   spg_add_scaled(pass, v->x, v->x, OMEGA, v->Ms);
   spg_sub_scaled(pass, v->r, v->r, OMEGA, v->t);

@@ -48,6 +48,7 @@ static spargel_status iterate(const spg_krylov *k) {
   spg_count_iteration(&pass);
   SPG_TRY(spg_run_pass(k->context, &pass));
 
+  pass.cold = v.x;
   spg_add_scaled(&pass, v.x, v.x, ALPHA, v.p);
   spg_add_scaled(&pass, v.p, v.z, BETA, v.p);
   return spg_run_pass(k->context, &pass);

@@ -128,13 +128,6 @@ template <class Stored, class T> SPG_DEVICE Stored narrow(T value) {
     return value;
 }
 
-// So that C leaves the caches to B.
-template <class Word> SPG_DEVICE void store_once(Word *to, Word word) {
-#ifdef __CUDA_ARCH__ // clang's own headers lack it
-  __stcs(to, word);
-#endif
-}
-
 // to[i] = alpha * sums[i] + beta * to[i] for i below N and `count`.
 template <int N, class Stored, class T>
 SPG_DEVICE void update_as(Stored *to, const T *sums, int count, T alpha, T beta) {

@@ -11,6 +11,9 @@
  * allocation: mapping it again would take longer than most operations do. */
 enum { KEPT_FRACTION = 8 };
 
+/* Before CUDA 12.3, a graph cannot capture launches that overlap. */
+enum { DRIVER_FOR_EARLY_STARTS = 12030 };
+
 int spg_cuda_enter(const spargel_context *context) {
   int previous = context->info.device;
   cudaGetDevice(&previous);
@@ -19,8 +22,8 @@ int spg_cuda_enter(const spargel_context *context) {
   return previous;
 }
 
-/* A thread gets its CUDA context at the first call that needs one. A question about the thread's own
- * stream is such a call, and is allowed during a capture. */
+/* A thread gets its CUDA context at the first call that needs one. A question about the thread's
+ * own stream is such a call, and is allowed during a capture. */
 int spg_cuda_enter_bound(const spargel_context *context) {
   int previous = spg_cuda_enter(context);
   enum cudaStreamCaptureStatus capture;
@@ -83,6 +86,10 @@ static cudaError_t create_resources(const spargel_device_info *info, spg_cuda_st
   if (!error)
     error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, info->device);
   state->is_hopper = major == 9;
+  int driver = 0;
+  if (!error)
+    error = cudaDriverGetVersion(&driver);
+  state->starts_early = state->architecture >= 90 && driver >= DRIVER_FOR_EARLY_STARTS;
   if (!error)
     error = cudaMemPoolCreate(&state->pool, &pool);
   if (!error)

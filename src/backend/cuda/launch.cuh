@@ -21,7 +21,27 @@ struct Grid {
   int threads;
   size_t shared_bytes = 0;
   bool together = false; // all blocks run at once, so they may wait for each other
+  bool early = false;    // the kernel calls await_earlier_work, so it may start before that ends
 };
+
+// A kernel that is launched early calls this before it reads or writes global memory.
+SPG_DEVICE void await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Once every block has called this or ended, an early launch may set its blocks up.
+SPG_DEVICE void admit_later_work() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+inline Grid early(Grid grid) {
+  grid.early = true;
+  return grid;
+}
 
 template <class... Parameters, class... Arguments>
 spargel_status launch(const spargel_context *context, void (*kernel)(Parameters...), Grid grid,
@@ -33,10 +53,12 @@ spargel_status launch(const spargel_context *context, void (*kernel)(Parameters.
   config.blockDim = dim3(grid.threads);
   config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = spg_cuda_state_of(context)->stream;
-  cudaLaunchAttribute cooperative = {cudaLaunchAttributeCooperative};
-  cooperative.val.cooperative = 1;
-  config.attrs = &cooperative;
-  config.numAttrs = grid.together && grid.blocks > 1;
+  cudaLaunchAttribute cooperative = {cudaLaunchAttributeCooperative},
+                      overlapping = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  cooperative.val.cooperative = overlapping.val.programmaticStreamSerializationAllowed = 1;
+  config.attrs = grid.together ? &cooperative : &overlapping;
+  config.numAttrs =
+      grid.together ? grid.blocks > 1 : grid.early && spg_cuda_state_of(context)->starts_early;
   int previous = spg_cuda_enter(context);
   cudaError_t error = cudaSuccess;
   // Always the same limit, so that threads cannot race.

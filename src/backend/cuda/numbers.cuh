@@ -115,6 +115,18 @@ template <class T> SPG_DEVICE T load_once(const T *address) {
   return by_parts(*address, [](const auto &part) { return __ldcs(&part); });
 }
 
+// Likewise for a result that nothing will soon read.
+template <class T> SPG_DEVICE void store_once(T *to, T value) {
+  if constexpr (Traits<T>::complex) {
+    store_once(&to->re, value.re);
+    store_once(&to->im, value.im);
+  } else {
+#ifdef __CUDA_ARCH__ // clang's own headers lack it
+    __stcs(to, value);
+#endif
+  }
+}
+
 // For what another block wrote during this launch, which the first-level cache may not know.
 template <class T> SPG_DEVICE T load_fresh(const T *address) {
   return by_parts(*address, [](const auto &part) { return __ldcg(&part); });

@@ -3,7 +3,7 @@
 
 namespace {
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 256, FEW_DIAGONALS = 10;
 constexpr size_t SMALL_TILE_BYTES = 12000;
 
 // The three that fill in values give a thread a slot. They are bound by their look-ups in the
@@ -59,19 +59,23 @@ spg_packing_limits spg_cuda_packing_limits(const spargel_context *context,
   limits.most_strands =
       (int)spg_min(spg_cuda_state_of(context)->shared_bytes / size, SPG_MOST_STRANDS);
   limits.panels_at_once = (int)context->info.processors;
+  limits.reads_mirrors = vector_type == SPARGEL_F32 || vector_type == SPARGEL_F64;
   return limits;
 }
 
 spargel_status spg_cuda_multiply_tiles(spargel_context *context, const spg_tiles *A,
                                        const spg_spmv_operands *operands) {
+  // Many diagonals are slower there without mirrors, unless dots ride along.
+  if (spg_array_present(A->mirrors) &&
+      (operands->dots || A->values.count <= FEW_DIAGONALS * A->rows))
+    return spg_cuda_multiply_stencil(context, A, operands);
   return with_product_types(A->values.type, operands->y.type, [&](auto value, auto element) {
     using T = decltype(element);
     using Value = decltype(value);
     constexpr bool wide = sizeof(T) > 8;
     bool small =
         spg_array_bytes(A->values) + spg_array_bytes(A->indices) < SMALL_TILE_BYTES * A->runs.count;
-    Grid grid = {A->runs.count, small ? THREADS / 2 : THREADS,
-                 A->most_staged ? (SPG_TILE_ROWS + A->most_staged) * sizeof(T) : 0};
+    Grid grid = {A->runs.count, small ? THREADS / 2 : THREADS, tile_shared_bytes<T>(*A)};
     return with_riders<Value, T>(operands->dots, grid, [&](auto riders) {
       using Dots = decltype(riders);
       auto for_small = multiply_packed_tiles<THREADS / 2, 5, (wide ? 64 : 32), Value, T, Dots>;
@@ -98,6 +102,8 @@ spargel_status spg_cuda_fill_packed(spargel_context *context, const spg_packed *
   if (packed->tiles.values.count > 0)
     SPG_TRY(
         launch(context, fill_tiles, {packed->tiles.runs.count, THREADS}, packed->tiles, *source));
+  if (spg_array_present(packed->tiles.mirrors))
+    SPG_TRY(spg_cuda_find_mirrors(context, &packed->tiles));
   if (packed->panels.count > 0)
     SPG_TRY(launch(context, fill_panels,
                    {spg_divide_up(packed->panels.words.count, THREADS), THREADS}, packed->panels,

@@ -132,6 +132,30 @@ SPG_DEVICE void sum_slices(const spg_tiles &A, const spg_tile &tile, const T *x,
   __syncthreads();
 }
 
+// Shared memory has the slices' sums, and then what is staged of x.
+template <class T> size_t tile_shared_bytes(const spg_tiles &A) {
+  return A.most_staged ? (SPG_TILE_ROWS + A.most_staged) * sizeof(T) : 0;
+}
+
+// Runs sum_slices on tile t if it has any, and says whether it has.
+template <int THREADS, int UNROLL, class Value, class T>
+SPG_DEVICE bool sum_any_slices(const spg_tiles &A, unsigned t, const T *x, T *sums) {
+  T *staged = sums + SPG_TILE_ROWS;
+  spg_tile tile = spg_tile_at(&A, t);
+  // Asking the slices too puts their loads beside the tile's, and not after them.
+  bool sliced =
+      tile.segment_count + (tile.slice_starts[SPG_TILE_SLICES] - tile.slice_starts[0]) > 0;
+  if (sliced && tile.run == 1)
+    sum_slices<THREADS, 1, UNROLL, Value>(A, tile, x, staged, sums);
+  else if (sliced && tile.run == 2)
+    sum_slices<THREADS, 2, UNROLL, Value>(A, tile, x, staged, sums);
+  else if (sliced && tile.run == 3)
+    sum_slices<THREADS, 3, UNROLL, Value>(A, tile, x, staged, sums);
+  else if (sliced)
+    sum_slices<THREADS, 4, UNROLL, Value>(A, tile, x, staged, sums);
+  return sliced;
+}
+
 // A block owns a tile. For the diagonals a thread owns rows, so values, x and y are all read side
 // by side. For the slices a warp owns some and a lane one row of each; their sums return to the
 // rows' order through shared memory. Bound by memory, if enough tiles are in flight to cover the
@@ -141,21 +165,9 @@ __global__
 __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_packed_tiles(
     const __grid_constant__ spg_tiles A, Operands<T> operands, Dots dots) {
   extern __shared__ uint4 shared[];
-  T *sums = reinterpret_cast<T *>(shared), *staged = sums + SPG_TILE_ROWS;
-  bool sliced = false;
-  if (A.most_staged > 0) {
-    spg_tile tile = spg_tile_at(&A, blockIdx.x);
-    // Asking the slices too puts their loads beside the tile's, and not after them.
-    sliced = tile.segment_count + (tile.slice_starts[SPG_TILE_SLICES] - tile.slice_starts[0]) > 0;
-    if (sliced && tile.run == 1)
-      sum_slices<THREADS, 1, UNROLL, Value>(A, tile, operands.x, staged, sums);
-    else if (sliced && tile.run == 2)
-      sum_slices<THREADS, 2, UNROLL, Value>(A, tile, operands.x, staged, sums);
-    else if (sliced && tile.run == 3)
-      sum_slices<THREADS, 3, UNROLL, Value>(A, tile, operands.x, staged, sums);
-    else if (sliced)
-      sum_slices<THREADS, 4, UNROLL, Value>(A, tile, operands.x, staged, sums);
-  }
+  T *sums = reinterpret_cast<T *>(shared);
+  bool sliced =
+      A.most_staged > 0 && sum_any_slices<THREADS, UNROLL, Value>(A, blockIdx.x, operands.x, sums);
   spg_tile tile = A.diagonals.count > 0 ? spg_tile_at(&A, blockIdx.x) : spg_tile{};
 #pragma unroll 1
   for (int lane = threadIdx.x; lane < SPG_TILE_ROWS; lane += THREADS) {

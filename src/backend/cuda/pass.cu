@@ -73,7 +73,9 @@ template <class T> struct Items {
 #pragma unroll
     for (int i = 0; i < ITEMS<T>; i++) {
       at(step.out, i) = results[i];
-      if (step.is_final && i < count)
+      if (step.is_final && i < count && step.is_cold)
+        store_once(out + i * THREADS, results[i]);
+      else if (step.is_final && i < count)
         out[i * THREADS] = results[i];
     }
   }
@@ -158,6 +160,7 @@ __global__ __launch_bounds__(THREADS, MOST_BLOCKS_A_PROCESSOR) void run_pass(
   auto *stored_scalars = static_cast<spg_complex *>(spg_data(pass.scalars));
   int64_t chunk = (pass.length - 1) / CHUNK<T> - blockIdx.x;
   Items<T> items = {reinterpret_cast<T *>(shared) + threadIdx.x};
+  await_earlier_work();
   items.start_fetching(numbered, pass.length, chunk);
   if (threadIdx.x < SPG_SCALAR_COUNT)
     scalars[threadIdx.x] = stored_scalars[threadIdx.x];
@@ -180,6 +183,7 @@ __global__ __launch_bounds__(THREADS, MOST_BLOCKS_A_PROCESSOR) void run_pass(
     items.start_fetching(numbered, pass.length, chunk);
     __pipeline_wait_prior(0);
   }
+  admit_later_work(); // any sooner, and its blocks would crowd the multiprocessors that have room
   if (pass.dot_count + pass.scalar_step_count == 0 ||
       !sum_over_grid(sums, pass.dot_count, workspace))
     return;
@@ -193,19 +197,25 @@ template <class T>
 __global__
 __launch_bounds__(LONE_THREADS) void run_short_dots(const __grid_constant__ spg_pass pass) {
   __shared__ spg_complex scalars[SPG_SCALAR_COUNT];
-  if (threadIdx.x < SPG_SCALAR_COUNT)
-    scalars[threadIdx.x] = static_cast<const spg_complex *>(spg_data(pass.scalars))[threadIdx.x];
+  await_earlier_work();
+  admit_later_work();
+  spg_complex own = static_cast<const spg_complex *>(
+      spg_data(pass.scalars))[min(threadIdx.x, SPG_SCALAR_COUNT - 1)];
   typename Traits<T>::Double sums[SPG_PASS_DOTS] = {};
 #pragma unroll
   for (int d = 0; d < SPG_PASS_DOTS; d++) {
+    if (d >= pass.dot_count)
+      break;
     const T *a = static_cast<const T *>(spg_data(pass.dots[d].a)),
             *b = static_cast<const T *>(spg_data(pass.dots[d].b));
 #pragma unroll
     for (int item = 0, i = threadIdx.x; item < LONE_ITEMS; item++, i += LONE_THREADS) {
-      bool inside = d < pass.dot_count && i < pass.length;
+      bool inside = i < pass.length;
       sums[d] = sums[d] + dot_term(inside ? a[i] : T{}, inside ? b[i] : T{});
     }
   }
+  if (threadIdx.x < SPG_SCALAR_COUNT) // only now, so that the loads above do not wait for it
+    scalars[threadIdx.x] = own;
   sum_over_block(sums, pass.dot_count);
   if (!__syncthreads_or(scalars[SPG_SCALAR_STOP].re != 0))
     finish(pass, sums, scalars);
@@ -220,12 +230,14 @@ spargel_status spg_cuda_run_pass(spargel_context *context, const spg_pass *pass)
     using T = decltype(zero);
     if (pass->vector_step_count == 0 && pass->length > CHUNK<T> &&
         pass->length <= LONE_THREADS * LONE_ITEMS)
-      return launch(context, run_short_dots<T>, {1, LONE_THREADS}, *pass);
+      return launch(context, run_short_dots<T>, early({1, LONE_THREADS}), *pass);
     int bytes = numbered.vector_count * CHUNK<T> * (int)sizeof(T);
     int fitting = spg_cuda_state_of(context)->shared_bytes / (bytes + SPG_CUDA_STATIC_SHARED_BYTES);
-    int64_t blocks = reducing_blocks(context, spg_divide_up(pass->length, CHUNK<T>),
-                                     (int)spg_min(spg_max(fitting, 1), MOST_BLOCKS_A_PROCESSOR));
-    return launch(context, run_pass<T>, {blocks, THREADS, (size_t)bytes}, *pass, numbered,
+    int64_t blocks = spg_divide_up(pass->length, CHUNK<T>);
+    if (pass->dot_count + pass->scalar_step_count > 0)
+      blocks = reducing_blocks(context, blocks,
+                               (int)spg_min(spg_max(fitting, 1), MOST_BLOCKS_A_PROCESSOR));
+    return launch(context, run_pass<T>, early({blocks, THREADS, (size_t)bytes}), *pass, numbered,
                   spg_cuda_state_of(context)->workspace);
   });
 }

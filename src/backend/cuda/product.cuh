@@ -46,6 +46,10 @@ template <class T> struct Riders {
       : partner(data_of<const T>(dots.partner)), shares(data_of<Sum>(dots.shares)),
         half(dots.shares.count / 2) {}
 
+  SPG_DEVICE bool pairs_with(const T *vector) const {
+    return vector == partner;
+  }
+
   // Early, so that the epilogue does not wait for memory.
   SPG_DEVICE void expect(int64_t row) const {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(partner + row));
@@ -72,6 +76,9 @@ template <class T> struct Riders {
 };
 
 struct NoRiders {
+  SPG_DEVICE bool pairs_with(const void *) const {
+    return false;
+  }
   SPG_DEVICE void expect(int64_t) const {}
   template <class T> SPG_DEVICE void add(int64_t, T) {}
   template <int THREADS> SPG_DEVICE void finish() const {}

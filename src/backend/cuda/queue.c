@@ -77,6 +77,7 @@ static void free_batch(spargel_context *context, void *batch) {
 static spg_spmm_traits spmm_traits(const spargel_context *context) {
   return (spg_spmm_traits){.narrow_types = true,
                            .tensor_cores = spg_cuda_state_of(context)->architecture >= 80,
+                           .shares_columns = true,
                            .panel_bytes = 160 << 10,
                            .lanes = context->info.processors * 2048};
 }

@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr int THREADS = 256, ITEMS = 8, CHUNK = THREADS * ITEMS;
+constexpr int THREADS = 256, ITEMS = 8, CHUNK = THREADS * ITEMS, KEPT_ITEMS = 4;
 
 static_assert(SPG_MARK_GROUP == WARP, "a ballot makes a group's marks");
 
@@ -75,25 +75,42 @@ template <class Index>
 __global__ __launch_bounds__(THREADS) void mark_columns(Rows<Index, Position> from,
                                                         const Index *table, uint32_t *marks,
                                                         Index *ranks, int64_t groups) {
+  // Backward, so that it begins with what the last kernel left in the cache. A warp owns ITEMS
+  // groups.
+  int lane = threadIdx.x % WARP;
+  int64_t first = ((int64_t)(gridDim.x - 1 - blockIdx.x) * THREADS + threadIdx.x) / WARP * ITEMS;
+  const Index *columns = from.columns + first * WARP + lane;
+  int left = (int)min(from.entries - first * WARP - lane, int64_t{CHUNK});
   Index renamed[ITEMS];
 #pragma unroll
   for (int i = 0; i < ITEMS; i++)
-    renamed[i] = entry_of(i) < from.entries ? __ldg(from.columns + entry_of(i)) - from.base : -1;
+    renamed[i] = i * WARP < left ? __ldg(columns + i * WARP) - from.base : -1;
 #pragma unroll
   for (int i = 0; i < ITEMS; i++)
     renamed[i] = renamed[i] < 0 ? -1 : __ldg(table + renamed[i]);
+  unsigned own = 0;
 #pragma unroll
   for (int i = 0; i < ITEMS; i++) {
     unsigned bits = __ballot_sync(ALL_LANES, renamed[i] >= 0);
-    int64_t group = entry_of(i) / WARP;
-    if (threadIdx.x % WARP == 0 && group < groups)
-      marks[group] = bits;
-    if (threadIdx.x % WARP == 0 && group <= groups)
-      ranks[group] = __popc(bits);
+    own = lane == i ? bits : own;
   }
+  if (lane < ITEMS && first + lane < groups)
+    marks[first + lane] = own;
+  if (lane < ITEMS && first + lane <= groups)
+    ranks[first + lane] = __popc(own);
 }
 
-// The blocks after `entry_blocks` set the offsets.
+// The place of the set bit that has `before` others below it.
+SPG_DEVICE int place_of_bit(unsigned bits, int before) {
+  int place = 0;
+#pragma unroll
+  for (int step = WARP / 2; step > 0; step /= 2)
+    place += __popc(bits & ((1U << (place + step)) - 1)) <= before ? step : 0;
+  return place;
+}
+
+// A warp owns 32 groups, and its lanes take the entries that are kept, however few those are. The
+// blocks after `entry_blocks` set the offsets.
 template <class Index, class Cargo>
 __global__ __launch_bounds__(THREADS) void keep_marked(Rows<Index, Cargo> from,
                                                        spg_column_filter filter,
@@ -105,31 +122,40 @@ __global__ __launch_bounds__(THREADS) void keep_marked(Rows<Index, Cargo> from,
       to.offsets[row] = (Index)spg_marked_before(&filter, from.offsets[row] - from.base);
     return;
   }
-  const auto *marks = static_cast<const uint32_t *>(spg_data(filter.marks));
-  const auto *ranks = static_cast<const Index *>(spg_data(filter.ranks));
   const auto *table = static_cast<const Index *>(spg_data(filter.table));
-  unsigned own = 1U << threadIdx.x % WARP;
-  Index targets[ITEMS], columns[ITEMS];
-  typename Rows<Index, Cargo>::Element cargo[ITEMS];
+  int lane = threadIdx.x % WARP;
+  int64_t group = (int64_t)blockIdx.x * THREADS + threadIdx.x, groups = filter.marks.count;
+  unsigned bits =
+      group < groups ? __ldg(static_cast<const uint32_t *>(spg_data(filter.marks)) + group) : 0;
+  Index rank = __ldg(static_cast<const Index *>(spg_data(filter.ranks)) + min(group, groups));
+  Index first = __shfl_sync(ALL_LANES, rank, 0);
+  int before = int(rank - first), count = __shfl_sync(ALL_LANES, before + __popc(bits), WARP - 1);
+#pragma unroll 1
+  for (int next = lane; next - lane < count; next += KEPT_ITEMS * WARP) {
+    Index columns[KEPT_ITEMS];
+    typename Rows<Index, Cargo>::Element cargo[KEPT_ITEMS];
 #pragma unroll
-  for (int i = 0; i < ITEMS; i++) {
-    unsigned bits = entry_of(i) < from.entries ? __ldg(marks + entry_of(i) / WARP) : 0;
-    targets[i] = bits & own ? __ldg(ranks + entry_of(i) / WARP) + __popc(bits & (own - 1)) : -1;
-    if (bits & own) {
-      columns[i] = from.columns[entry_of(i)] - from.base;
-      cargo[i] = from.cargo_at((Index)entry_of(i));
+    for (int i = 0; i < KEPT_ITEMS; i++) {
+      int kept = min(next + i * WARP, count - 1), owner = 0;
+#pragma unroll
+      for (int step = WARP / 2; step > 0; step /= 2)
+        owner += __shfl_sync(ALL_LANES, before, owner + step) <= kept ? step : 0;
+      int place = place_of_bit(__shfl_sync(ALL_LANES, bits, owner),
+                               kept - __shfl_sync(ALL_LANES, before, owner));
+      auto source = Index((group - lane + owner) * WARP + place);
+      columns[i] = from.columns[source] - from.base;
+      cargo[i] = from.cargo_at(source);
     }
-  }
 #pragma unroll
-  for (int i = 0; i < ITEMS; i++)
-    if (targets[i] >= 0)
+    for (int i = 0; i < KEPT_ITEMS; i++)
       columns[i] = __ldg(table + columns[i]);
 #pragma unroll
-  for (int i = 0; i < ITEMS; i++)
-    if (targets[i] >= 0) {
-      to.columns[targets[i]] = columns[i];
-      to.cargo[targets[i]] = cargo[i];
-    }
+    for (int i = 0, kept = next; i < KEPT_ITEMS; i++, kept += WARP)
+      if (kept < count) {
+        to.columns[first + kept] = columns[i];
+        to.cargo[first + kept] = cargo[i];
+      }
+  }
 }
 
 template <class Function>
@@ -170,7 +196,7 @@ spargel_status spg_cuda_mark_columns(spargel_context *context, const spg_loaded_
 
 spargel_status spg_cuda_keep_marked(spargel_context *context, const spg_loaded_rows *from,
                                     const spg_column_filter *filter, const spg_loaded_rows *to) {
-  int64_t entry_blocks = spg_divide_up(from->columns.count, CHUNK);
+  int64_t entry_blocks = spg_divide_up(filter->marks.count, THREADS);
   return with_rows(from, to, [&](auto index, auto cargo, auto source, auto target) {
     return launch(context, keep_marked<decltype(index), decltype(cargo)>,
                   {entry_blocks + spg_divide_up(to->offsets.count, THREADS), THREADS}, source,

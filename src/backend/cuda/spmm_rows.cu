@@ -156,6 +156,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
     corners[p] = reinterpret_cast<const char *>(B.row(place.item, -A.base) +
                                                 min(column + p * step, columns - Own::WIDTH));
   A.go_to(place.item);
+  await_earlier_work();
+  admit_later_work();
   int64_t i = (int64_t)place.down * (groups * shape.turns) + (threadIdx.x >> group_bits);
 #pragma unroll 1
   for (int turn = 0; turn < shape.turns; turn++, i += groups) {
@@ -209,6 +211,8 @@ Choice choose(const spargel_context *context, const spg_sparse_batch &A,
               const spg_spmm_operands &operands) {
   int64_t packs =
       spg_divide_up(operands.columns * (int64_t)spargel_type_size(A.values.type), PACK_BYTES);
+  if (A.pieces.by_column && packs > 8) // they were cut to fill the GPU with this layout
+    return {(int)spg_min(spg_bits_for(packs) - 1, 4), 0, 2, MOST_THREADS, 1, true};
   double share_of_gpu = double(spg_line_count_of(&A) * operands.items) * double(packs) /
                         double(context->info.processors * MOST_THREADS);
   double density = (double)A.entries / (double)A.rows / (double)spg_max(A.cols, 1);
@@ -238,8 +242,8 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
                    spg_divide_up(operands.columns, width), choice.down_first};
   return launch(
       context, multiply_rows<Value, T, PACKS, FAST>,
-      {places.count(), choice.threads,
-       Own::TOGETHER * choice.threads * sizeof(typename Own::Entry)},
+      early({places.count(), choice.threads,
+             Own::TOGETHER * choice.threads * sizeof(typename Own::Entry)}),
       Sparse<Value>(A), Dense<Value>(operands.B), Output<T>(operands),
       Output<T>(operands.partials, {{1, 0}}, {}),
       Shape{choice.column_bits, choice.entry_bits, choice.turns, operands.columns, places});
@@ -256,6 +260,10 @@ template <class Value> bool can_be_fast(const spg_sparse_batch &A, const spg_spm
 spargel_status spg_cuda_multiply_rows(spargel_context *context, const spg_sparse_batch *A,
                                       const spg_spmm_operands *operands) {
   Choice choice = choose(context, *A, *operands);
+  // The strips add a row's entries in the order that one set of lanes does.
+  if (choice.entry_bits == 0 && can_be_fast<float>(*A, *operands) &&
+      spg_cuda_strips_pay(context, A, operands))
+    return spg_cuda_multiply_strips(context, A, operands);
   return with_input_types(A->values.type, operands->arithmetic, [&](auto value, auto sum) {
     using Value = decltype(value);
     using T = decltype(sum);

@@ -35,6 +35,7 @@ typedef struct {
   int shared_bytes;     /* the most dynamic shared memory that a block can have */
   int architecture;     /* that the kernels in use were written for: 80 for sm_80 */
   bool is_hopper;       /* sm_90 exactly, which has instructions that later GPUs lack */
+  bool starts_early;    /* a launch may overlap the one before it */
 } spg_cuda_state;
 
 static inline spg_cuda_state *spg_cuda_state_of(const spargel_context *context) {
@@ -47,8 +48,8 @@ int spg_cuda_enter(const spargel_context *context);
 spargel_status spg_cuda_leave(const spargel_context *context, int previous_device,
                               cudaError_t error);
 
-/* The first of those, for calls that fail on a thread that has yet to use CUDA: the driver's own, and
- * cudaPointerGetAttributes. */
+/* The first of those, for calls that fail on a thread that has yet to use CUDA: the driver's own,
+ * and cudaPointerGetAttributes. */
 int spg_cuda_enter_bound(const spargel_context *context);
 
 /* Runs one CUDA call as the whole of a function. */
@@ -63,6 +64,13 @@ extern const spg_outbox_ops spg_cuda_outbox_ops;
 
 /* Fails unless the build has code that the current device can run. */
 cudaError_t spg_cuda_check_kernels(int *architecture);
+
+/* After the tiles' values are filled in. */
+spargel_status spg_cuda_find_mirrors(spargel_context *context, const spg_tiles *A);
+
+/* For a B whose rows are aligned, and whose columns are whole packs. */
+bool spg_cuda_strips_pay(const spargel_context *context, const spg_sparse_batch *A,
+                         const spg_spmm_operands *operands);
 
 spg_evaluate_fn spg_cuda_evaluate;
 spg_summarize_fn spg_cuda_summarize;
@@ -83,12 +91,12 @@ spg_multiply_csr_fn spg_cuda_multiply_csr;
 spg_multiply_blocks_fn spg_cuda_multiply_blocks;
 spg_multiply_slices_fn spg_cuda_multiply_slices;
 spg_packing_limits_fn spg_cuda_packing_limits;
-spg_multiply_tiles_fn spg_cuda_multiply_tiles;
+spg_multiply_tiles_fn spg_cuda_multiply_tiles, spg_cuda_multiply_stencil;
 spg_multiply_panels_fn spg_cuda_multiply_panels;
 spg_fill_packed_fn spg_cuda_fill_packed;
 spg_restage_fn spg_cuda_restage;
-spg_spmm_fn spg_cuda_multiply_rows, spg_cuda_multiply_shared, spg_cuda_multiply_tensor_blocks,
-    spg_cuda_multiply_blocks_on_hopper;
+spg_spmm_fn spg_cuda_multiply_rows, spg_cuda_multiply_strips, spg_cuda_multiply_shared,
+    spg_cuda_multiply_tensor_blocks, spg_cuda_multiply_blocks_on_hopper;
 spg_sample_fn spg_cuda_sample, spg_cuda_sample_blocks;
 spg_halve_fn spg_cuda_halve;
 spg_multiply_halved_fn spg_cuda_multiply_halved, spg_cuda_multiply_halved_on_hopper;

@@ -52,6 +52,8 @@ static void bind_panels(const spg_panels *A, spg_vk_launch *launch) {
 static uint32_t items_for(const spg_tiles *A, spargel_type type) {
   if (spg_is_complex(type) || A->values.count < 6 * A->rows)
     return 5;
+  if (A->values.count <= 7 * SPG_TILE_ROWS * A->runs.count)
+    return 7;
   return A->has_long_runs && type == SPARGEL_F32 ? 13 : 9;
 }
 

@@ -9,7 +9,7 @@ enum { FIRST_VECTOR_SLOT = 2, PRESENT = 1 << 24 };
 /* The constants of shaders/sweep.comp. */
 enum { READ, WRITTEN, FIRST_STEP, FIRST_DOT = FIRST_STEP + SPG_PASS_VECTOR_STEPS };
 
-enum { STEPS_A_LAUNCH = 16 };
+enum { STEPS_A_LAUNCH = 16, THREAD_BYTES = 32 /* of each vector in a chunk */ };
 
 _Static_assert(SPG_PASS_VECTOR_STEPS == 6 && SPG_PASS_DOTS == 3 && SPG_PASS_VECTORS <= 8 &&
                    SPG_SCALAR_COUNT == 48 && SPG_VECTOR_INVERT_SIZE == 5 && SPG_SCALAR_MAX == 13,
@@ -51,8 +51,8 @@ static spargel_status run_scalar_steps(spargel_context *context, const spg_pass 
 }
 
 spargel_status spg_vk_run_pass(spargel_context *context, const spg_pass *pass) {
-  int64_t groups =
-      spg_vk_reducing_groups(context, spg_divide_up(pass->length, 4 * SPG_VK_THREADS), 4);
+  int64_t chunk = SPG_VK_THREADS * THREAD_BYTES / (int64_t)spargel_type_size(pass->type);
+  int64_t groups = spg_vk_reducing_groups(context, spg_divide_up(pass->length, chunk), 4);
   if (pass->vector_step_count + pass->dot_count > 0)
     SPG_TRY(run_sweep(context, pass, groups));
   for (int first = 0; first < spg_max(pass->scalar_step_count, pass->dot_count > 0);

@@ -130,11 +130,13 @@ __global__ void __launch_bounds__(Stage<HEIGHT, PANELS>::THREADS, 2)
     (threadIdx.x ? job.A : job.B).expect_use();
   Place place = job.places.of_block();
   int top = place.down * HEIGHT, i = top / job.size;
+  Ring<Own::BYTES> ring(shared, job.stages, Own::PARTS, 1);
+  await_earlier_work();
+  admit_later_work();
   A.go_to(place.item);
   spg_line line = job.width ? spg_line{i * job.width, (i + 1) * job.width} : A.line(i);
   int blocks = __shfl_sync(ALL_LANES, int(line.end - line.first), 0);
   BlockRow row = {(int)line.first, blocks, top - i * job.size, blocks * (job.size / Own::PART)};
-  Ring<Own::BYTES> ring(shared, job.stages, Own::PARTS, 1);
   if (__shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0))
     return fill_stages<Own>(ring, job, A, place, top, row);
   typename Own::Sums sums = {};
@@ -182,9 +184,10 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
   SPG_TRY(describe_boxes(context, operands.B, operands.items, {A.cols, operands.columns},
                          {Own::PART, Own::COLUMNS}, &job.B));
   return with_16_bits(A.values.type, [&](auto value, float) {
-    return launch(context, multiply_blocks<decltype(value), HEIGHT, PANELS>,
-                  {job.places.count(), Own::THREADS, Ring<Own::BYTES>::shared_bytes(job.stages)},
-                  job, Sparse<__half>(A), Output<float>(operands));
+    return launch(
+        context, multiply_blocks<decltype(value), HEIGHT, PANELS>,
+        early({job.places.count(), Own::THREADS, Ring<Own::BYTES>::shared_bytes(job.stages)}), job,
+        Sparse<__half>(A), Output<float>(operands));
   });
 }
 

@@ -14,7 +14,7 @@
 const uint COPY = 0, INCREMENT = 1, STOP_IF_AT_MOST = 2, STOP_UNLESS_FINITE = 3, MULTIPLY = 4,
            DIVIDE = 5, DIVIDE_OR_ZERO = 6, ADD = 7, SUBTRACT = 8, CONJUGATE = 9, NORM = 10,
            ROOT = 11, HYPOT = 12;
-const uint SCALARS = 48;
+const uint SCALARS = 48, ITEMS = 3; // shares of each dot that a thread has in flight
 
 shared u64vec2 values[SCALARS];
 
@@ -59,15 +59,19 @@ void run_step(uint step) {
 }
 
 void main() {
-  if (THREAD < SCALARS)
-    values[THREAD] = BITS_AT(scalars, THREAD);
+  u64vec2 own = BITS_AT(scalars, min(THREAD, SCALARS - 1));
   Scalar sums[] = {Scalar(0), Scalar(0), Scalar(0)};
-  for (uint share = THREAD; share < given.share_count; share += THREADS) {
-    [[unroll]] for (uint dot = 0; dot < DOTS; dot++) {
-      if (dot < given.dot_count)
-        sums[dot] += scalar_from(BITS_AT(shares, dot * given.share_count + share));
+  for (uint first = THREAD; first < given.share_count; first += ITEMS * THREADS) {
+    // Loads in branches would wait for each other, so a share that is not there is the first again.
+    [[unroll]] for (uint i = 0; i < DOTS * ITEMS; i++) {
+      uint dot = i / ITEMS, share = first + i % ITEMS * THREADS;
+      bool exists = dot < given.dot_count && share < given.share_count;
+      Scalar term = scalar_from(BITS_AT(shares, exists ? dot * given.share_count + share : 0));
+      sums[dot] += exists ? term : Scalar(0);
     }
   }
+  if (THREAD < SCALARS)
+    values[THREAD] = own;
   [[unroll]] for (uint dot = 0; dot < DOTS; dot++) {
     Scalar sum = dot < given.dot_count ? subgroupAdd(sums[dot]) : Scalar(0);
     if (LANE == 0)

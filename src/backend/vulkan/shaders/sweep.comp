@@ -22,7 +22,7 @@ layout(constant_id = 12) const uint DOT1 = 0;
 layout(constant_id = 13) const uint DOT2 = 0;
 
 const uint ADD_SCALED = 0, SUB_SCALED = 1, SCALE = 2, MULTIPLY = 3, INVERT = 4; // as spg_vector_op
-const uint VECTORS = 8, ITEMS = COMPLEX + DOUBLE == 2 ? 2 : 4;
+const uint VECTORS = 8, ITEMS = 8 >> COMPLEX + DOUBLE;                          // 32 bytes
 
 ARRAY(2, IN_AND_OUT, real, REAL_BYTES, vector0);
 ARRAY(3, IN_AND_OUT, real, REAL_BYTES, vector1);
@@ -93,14 +93,14 @@ void share_sum(uint number, uint dot, Sum sum) {
 }
 
 void main() {
-  if (AT(scalars, 2 * STOP) != 0)
-    return;
+  // Only the stores depend on this, so the first loads need not wait for it.
+  bool running = AT(scalars, 2 * STOP) == 0;
   T factors[] = {factor_of(STEP0), factor_of(STEP1), factor_of(STEP2),
                  factor_of(STEP3), factor_of(STEP4), factor_of(STEP5)};
   Sum sums[] = {Sum(0), Sum(0), Sum(0)};
   // Backward, so that it begins with what a product left in the cache, and the other way round.
   for (int chunk = int((given.count - 1) / (ITEMS * THREADS) - GROUP); chunk >= 0;
-       chunk -= int(given.groups)) {
+       chunk = running ? chunk - int(given.groups) : -1) {
     uint first = chunk * ITEMS * THREADS + THREAD;
     if (first >= given.count)
       continue;
@@ -115,7 +115,7 @@ void main() {
       run_step(STEP3, factors[3], v[item]);
       run_step(STEP4, factors[4], v[item]);
       run_step(STEP5, factors[5], v[item]);
-      if (i < given.count) {
+      if (i < given.count && running) {
         store_elements(i, v[item]);
         sums[0] += dot_term(DOT0, v[item]);
         sums[1] += dot_term(DOT1, v[item]);
