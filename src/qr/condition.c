@@ -60,19 +60,37 @@ static spargel_status find_image(const probe *job) {
                         &(spg_spmv_operands){.alpha.value.re = 1, .x = job->v, .y = job->image});
 }
 
+/* v -= R^-1 Q^H B v, which is a step of refinement for B v = 0. */
+static spargel_status refine_to_zero(probe *job, double *v_norm) {
+  SPG_TRY(find_image(job));
+  SPG_TRY(spg_send_in(job->sides, job->image, job->vectors.by_row));
+  SPG_TRY(spg_reflect(&job->vectors, true));
+  SPG_TRY(spg_divide_by_r(&job->vectors));
+  SPG_TRY(spg_bring_out(job->sides, job->vectors.by_column, job->step));
+  return spg_combine(job->outer.context, job->sides->scalars, job->v, job->v, -1, job->step,
+                     v_norm);
+}
+
+/* It starts from the direction that R shrinks most. Rounding can cancel one step by chance. */
+static spargel_status test_refinement(probe *job, double *rate) {
+  enum { ROUNDS = 4 };
+  double smallest, before, after;
+  SPG_TRY(estimate_smallest(job, &smallest));
+  SPG_TRY(norm_of(job, job->v, &before));
+  *rate = smallest > 0 ? 0 : INFINITY;
+  for (int round = 0; round < ROUNDS && *rate < 1; round++, before = after) {
+    SPG_TRY(refine_to_zero(job, &after));
+    *rate = after / before <= *rate ? *rate : after / before; /* which keeps a NaN */
+  }
+  return SPARGEL_OK;
+}
+
 /* The second round removes the first one's rounding errors. */
 static spargel_status test_null_space(probe *job, double *ratio) {
   double v_norm, image_norm;
   SPG_TRY(open_probe(job, true));
-  for (int round = 0; round < 2; round++) {
-    SPG_TRY(find_image(job));
-    SPG_TRY(spg_send_in(job->sides, job->image, job->vectors.by_row));
-    SPG_TRY(spg_reflect(&job->vectors, true));
-    SPG_TRY(spg_divide_by_r(&job->vectors));
-    SPG_TRY(spg_bring_out(job->sides, job->vectors.by_column, job->step));
-    SPG_TRY(spg_combine(job->outer.context, job->sides->scalars, job->v, job->v, -1, job->step,
-                        &v_norm));
-  }
+  for (int round = 0; round < 2; round++)
+    SPG_TRY(refine_to_zero(job, &v_norm));
   SPG_TRY(find_image(job));
   SPG_TRY(norm_of(job, job->image, &image_norm));
   *ratio = image_norm / v_norm;
@@ -96,4 +114,8 @@ spargel_status spg_estimate_smallest(const spg_factors *F, double *smallest) {
 
 spargel_status spg_test_null_space(const spg_factors *F, double *ratio) {
   return with_probe(F, test_null_space, ratio);
+}
+
+spargel_status spg_test_refinement(const spg_factors *F, double *rate) {
+  return with_probe(F, test_refinement, rate);
 }

@@ -11,4 +11,8 @@ spargel_status spg_estimate_smallest(const spg_factors *F, double *smallest);
 /* |B v| / |v| for a v that the dependent columns say is in the null space. Needs Q. */
 spargel_status spg_test_null_space(const spg_factors *F, double *ratio);
 
+/* The most of an error that a step of refinement leaves, over a few steps; about 1 if B is
+ * singular, or a NaN. Needs Q, and full rank. */
+spargel_status spg_test_refinement(const spg_factors *F, double *rate);
+
 #endif

@@ -22,13 +22,16 @@ double spg_first_tolerance(const spg_factors *F) {
   return in_double(F) ? 20 * size * DBL_EPSILON : 20 * sqrt(size) * FLT_EPSILON;
 }
 
-/* A singular matrix can have no small pivot. */
+/* A singular matrix can have no small pivot. One that is all but singular is still worth solving if
+ * refinement converges on it. */
 static spargel_status check_invertible(const spg_factors *F, bool *invertible) {
-  double smallest = 1;
+  double smallest = 1, rate = 1;
   *invertible = spg_has_full_rank(F);
   if (*invertible && F->settings->tolerance == 0)
     SPG_TRY(spg_estimate_smallest(F, &smallest));
-  *invertible = *invertible && smallest > noise_level(F);
+  if (smallest <= noise_level(F) && F->schedule.keep_q)
+    SPG_TRY(spg_test_refinement(F, &rate));
+  *invertible = *invertible && (smallest > noise_level(F) || rate < 0.25);
   return SPARGEL_OK;
 }
 
@@ -36,17 +39,14 @@ static spargel_status check_invertible(const spg_factors *F, bool *invertible) {
  * tolerance and yet well above the noise. */
 static spargel_status try_lower_tolerance(spg_factors *F, spg_scaling_kind kind, bool *retried,
                                           bool *invertible) {
-  double ratio = 1, smallest = 0;
+  double ratio = 1;
   if (F->schedule.keep_q)
     SPG_TRY(spg_test_null_space(F, &ratio));
   if (!(ratio > noise_level(F)))
     return SPARGEL_OK;
   *retried = true;
   SPG_TRY(spg_attempt(F, kind, noise_level(F)));
-  if (spg_has_full_rank(F))
-    SPG_TRY(spg_estimate_smallest(F, &smallest));
-  *invertible = smallest > noise_level(F);
-  return SPARGEL_OK;
+  return check_invertible(F, invertible);
 }
 
 /* For a square matrix that has lost rank. Scaled rows would change which residual is least, so
