@@ -32,7 +32,8 @@ enum {
  *
  * Diagonals: its values begin with 256 for each of its diagonals, which need no indices. Those
  * below the main one may have mirrors: slots with the same bits that hold the transposed entries,
- * in two adjacent tiles. For each of the two, `mirrors` has how many slots back they lie, or 0.
+ * in two adjacent tiles. For each of the two, `mirrors` has their own position less the mirrors',
+ * or 0.
  *
  * Slices: the rest are runs of runs[t] adjacent columns, starting at multiples of that, which is
  * how dense blocks save indices. The tile lists the segments that it uses, of 8 single columns or 4
@@ -44,8 +45,8 @@ typedef struct {
   int most_staged;                      /* elements of x, by any tile; 0 if none has slices */
   bool has_long_runs;                   /* in any tile */
   spg_array diagonal_starts, diagonals; /* for each tile and one more; column minus row */
-  spg_array mirrors;                    /* two for each diagonal, or absent */
   spg_array segment_starts, segments;   /* likewise; the first column of each */
+  spg_array mirrors;                    /* two for each diagonal, or absent */
   spg_array runs;
   spg_array slice_starts; /* the first step of each slice, and one more */
   spg_array slice_rows;   /* a byte for each row of each slice: its row in the tile */

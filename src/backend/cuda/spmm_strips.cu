@@ -6,7 +6,7 @@
 namespace {
 
 constexpr int THREADS = 1024, LANES = 16, GROUPS = THREADS / LANES, WIDTH = Pack<float>::SIZE;
-constexpr int STRIP_COLUMNS = LANES * WIDTH, STRIP_ROW_BYTES = LANES * PACK_BYTES;
+constexpr int STRIP_COLUMNS = LANES * WIDTH, STRIP_ROW_BYTES = LANES * PACK_BYTES, ITEMS = 4;
 
 struct Entry {
   int place; // of its row of the strip, in packs
@@ -31,7 +31,6 @@ SPG_DEVICE Entry entry_of(const Sparse<float> &A, Range range) {
 
 // Adds the first `count` of a group's entries.
 SPG_DEVICE void add_round(const Entry *entries, int count, const uint4 *strip, float *sums) {
-  constexpr int ITEMS = 4;
 #pragma unroll
   for (int first = 0; first < LANES; first += ITEMS) {
     if (first > 0 && !__any_sync(ALL_LANES, first < count))
@@ -74,6 +73,8 @@ __global__ void __launch_bounds__(THREADS, 1)
   for (; __any_sync(ALL_LANES, row < A.lines); row += stride) {
     Range later = range_of(A, row + 2 * stride);
     float sums[WIDTH] = {};
+    // spmm_rows.cu pads a row with products of +0, which shows in a sum that underflows to -0.
+    float padding = (range.end - range.first) % ITEMS ? 0.0F : -0.0F;
 #pragma unroll 1
     for (bool more = true; more;) {
       int count = range.end - range.first;
@@ -85,6 +86,9 @@ __global__ void __launch_bounds__(THREADS, 1)
       own = entry_of(A, more ? range : next);
       add_round(entries + (threadIdx.x - lane), count, strip, sums);
     }
+#pragma unroll
+    for (float &sum : sums)
+      sum += padding;
     if (row < A.lines)
       C.update<WIDTH>(place.item, row, column, sums, columns - column);
     range = next;
@@ -106,7 +110,8 @@ Places places_for(const spargel_context *context, const spg_spmm_operands &opera
 // The thresholds are measured on an H100. Denser rows find B in the first-level cache anyway.
 bool spg_cuda_strips_pay(const spargel_context *context, const spg_sparse_batch *A,
                          const spg_spmm_operands *operands) {
-  if (A->values.type != SPARGEL_F32 || A->pieces.starts.buffer || A->entries > INT32_MAX / 2 ||
+  if (A->values.type != SPARGEL_F32 || A->pieces.starts.buffer ||
+      A->columns.count > INT32_MAX / 2 ||
       shared_bytes_for(*A) > (size_t)spg_cuda_state_of(context)->shared_bytes)
     return false;
   Places places = places_for(context, *operands);
