@@ -1,15 +1,11 @@
 #include "backend/pass.h"
 
-static bool are_the_same(spg_array a, spg_array b) {
-  return a.buffer == b.buffer && a.offset == b.offset;
-}
-
 /* An absent vector gets 0. One that is read only after it is written never comes from memory. */
 static uint8_t use(spg_numbered_pass *pass, spg_array vector, uint32_t *mask) {
   int number = 0;
   if (!spg_array_present(vector) || pass->vector_count > SPG_PASS_VECTORS)
     return 0;
-  while (number < pass->vector_count && !are_the_same(pass->vectors[number], vector))
+  while (number < pass->vector_count && !spg_same_array(pass->vectors[number], vector))
     number++;
   pass->vector_count += number == pass->vector_count;
   if (number < SPG_PASS_VECTORS)
@@ -26,7 +22,7 @@ spargel_status spg_number_pass(const spg_pass *pass, spg_numbered_pass *numbered
             b = use(numbered, step->b, &numbered->read);
     uint8_t out = use(numbered, step->out, &numbered->written);
     numbered->steps[s] = (spg_numbered_step){
-        step->op, step->scalar, out, a, b, true, are_the_same(step->out, pass->cold)};
+        step->op, step->scalar, out, a, b, true, spg_same_array(step->out, pass->cold)};
     for (int earlier = 0; earlier < s; earlier++)
       numbered->steps[earlier].is_final &= numbered->steps[earlier].out != out;
   }

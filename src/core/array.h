@@ -43,6 +43,11 @@ static inline spg_array spg_array_from(spg_array array, int64_t first) {
 /* The address that the caller's own code would use. */
 void *spg_array_address(const spargel_context *context, spg_array array);
 
+/* Whether they begin at the same place. */
+static inline bool spg_same_array(spg_array a, spg_array b) {
+  return a.buffer == b.buffer && a.offset == b.offset;
+}
+
 bool spg_arrays_overlap(const spargel_context *context, spg_array a, spg_array b);
 
 /* These two move the whole array, and wait. */

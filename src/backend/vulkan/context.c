@@ -23,9 +23,11 @@ static spargel_status allocate_workspace(spargel_context *context) {
   enum {
     PROGRAM = SPG_EXPR_STEPS * sizeof(spg_vk_step) / 8,
     ZEROS = SPG_VK_ALIGNMENT / 8,
-    SHARES = 2 * SPG_PASS_DOTS * SPG_VK_REDUCING_GROUPS
+    HALF = 2 * (SPG_SCALAR_COUNT + SPG_PASS_DOTS * SPG_VK_REDUCING_GROUPS), /* see pass.c */
+    SHARES = 2 * HALF
   };
-  _Static_assert(PROGRAM * 8 % SPG_VK_ALIGNMENT == 0, "the three must each be aligned");
+  _Static_assert(PROGRAM * 8 % SPG_VK_ALIGNMENT == 0 && HALF * 8 % SPG_VK_ALIGNMENT == 0,
+                 "the parts must each be aligned");
   spg_vk_state *state = context->state;
   spg_array all = {.count = PROGRAM + ZEROS + SHARES, .type = SPARGEL_I64};
   SPG_TRY(spg_vk_allocate(context, &all));

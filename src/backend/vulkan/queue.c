@@ -148,6 +148,7 @@ static spargel_status start_recording(spg_vk_state *state, VkCommandBuffer comma
 
 spargel_status spg_vk_begin_command(spg_vk_state *state, VkPipelineStageFlags stage,
                                     VkCommandBuffer *commands) {
+  SPG_TRY(spg_vk_end_pass(state));
   pthread_mutex_lock(&state->lock);
   spg_vk_recording *recording = state->batch.commands ? &state->batch : &state->queued;
   spg_vk_submission *submission = &state->submissions[state->next_submission];
@@ -199,10 +200,12 @@ spargel_status spg_vk_begin_batch(spargel_context *context) {
 
 spargel_status spg_vk_end_batch(spargel_context *context, void **batch) {
   spg_vk_state *state = context->state;
+  spargel_status status = spg_vk_end_pass(state);
   pthread_mutex_lock(&state->lock);
   spg_vk_recording ended = state->batch;
   state->batch = (spg_vk_recording){0};
-  spargel_status status = spg_vk_check(state->device, spg_vk.EndCommandBuffer(ended.commands));
+  if (status == SPARGEL_OK)
+    status = spg_vk_check(state->device, spg_vk.EndCommandBuffer(ended.commands));
   spg_vk_recording *kept = status == SPARGEL_OK ? spg_host_alloc(1, sizeof *kept) : NULL;
   if (!kept) {
     free_commands(state, ended.commands);

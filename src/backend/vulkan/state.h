@@ -5,7 +5,7 @@
 #include "backend/gpu_spgemm.h"
 #include "backend/vulkan/region.h"
 
-enum { SPG_VK_SUBMISSIONS = 8, SPG_VK_REDUCING_GROUPS = 2048 };
+enum { SPG_VK_SUBMISSIONS = 8, SPG_VK_REDUCING_GROUPS = 2048, SPG_VK_ENDING_STEPS = 16 };
 
 typedef struct {
   VkCommandBuffer commands;
@@ -20,6 +20,16 @@ typedef struct {
   int64_t count, bytes;
 } spg_vk_recording;
 
+/* The end of a pass that has yet to be recorded. */
+typedef struct {
+  spargel_context *context; /* NULL if there is none */
+  spg_array scalars;
+  struct {
+    uint32_t share_count, dot_count, dot_scalars, step_count;
+    spg_scalar_step steps[SPG_VK_ENDING_STEPS];
+  } arguments;
+} spg_vk_ending;
+
 typedef struct {
   spg_vk_device *device;
   /* Of the commands and the slabs, since objects may be destroyed from any thread. It is recursive.
@@ -30,6 +40,8 @@ typedef struct {
   spg_vk_submission submissions[SPG_VK_SUBMISSIONS]; /* used in turn */
   int next_submission;
   spg_vk_recording queued, batch;
+  spg_vk_ending ending;
+  int64_t sweeps;
 
   struct spg_vk_slab *slabs;
   int64_t idle_bytes;
@@ -68,6 +80,11 @@ spargel_status spg_vk_begin_batch(spargel_context *context);
 spargel_status spg_vk_end_batch(spargel_context *context, void **batch);
 spargel_status spg_vk_replay_batch(spargel_context *context, void *batch);
 void spg_vk_free_batch(spargel_context *context, void *batch);
+
+/* ---- pass.c ---- */
+
+/* Records the ending that is waiting, if one is. Any other command must follow it. */
+spargel_status spg_vk_end_pass(spg_vk_state *state);
 
 /* ---- pool.c ---- */
 

@@ -1,92 +1,14 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// The end of a pass. One workgroup adds the shares of each dot in a fixed order, and then one
-// thread runs the scalar steps. Counts and comparisons are exact on every device. Bound by latency.
+// The end of a pass, in one workgroup. Bound by latency.
 #define ARGUMENTS uint share_count, dot_count, dot_scalars, step_count, steps[16];
 #include "common.glsl"
-#include "scalars.glsl"
+#include "number.glsl"
 
-#define real ScalarPart
-#define pair Scalar
-#include "complex.glsl"
-
-// As spg_scalar_op.
-const uint COPY = 0, INCREMENT = 1, STOP_IF_AT_MOST = 2, STOP_UNLESS_FINITE = 3, MULTIPLY = 4,
-           DIVIDE = 5, DIVIDE_OR_ZERO = 6, ADD = 7, SUBTRACT = 8, CONJUGATE = 9, NORM = 10,
-           ROOT = 11, HYPOT = 12;
-const uint SCALARS = 48, ITEMS = 3; // shares of each dot that a thread has in flight
-
-shared u64vec2 values[SCALARS];
-
-bool is_at_most(uint64_t a, uint64_t b) {
-  return max(a & ~SIGN, b & ~SIGN) <= INFINITE && image_of(a) <= image_of(b);
-}
-
-Scalar arithmetic(uint op, Scalar a, Scalar b) {
-  switch (op) {
-  case MULTIPLY:
-    return times(a, b);
-  case DIVIDE:
-  case DIVIDE_OR_ZERO:
-    return op == DIVIDE_OR_ZERO && b == Scalar(0) ? b : quotient(a, b);
-  case ADD:
-    return a + b;
-  case SUBTRACT:
-    return a - b;
-  case CONJUGATE:
-    return conjugate(a);
-  case NORM:
-    return Scalar(a.x * a.x + a.y * a.y, 0);
-  case ROOT:
-    return Scalar(sqrt(a.x), 0);
-  case HYPOT:
-    return Scalar(size_of(Scalar(a.x, b.x)), 0);
-  }
-  return Scalar(a.x < b.x ? b.x : a.x, 0);
-}
-
-void run_step(uint step) {
-  uint op = step & 0xff, out_scalar = step >> 8 & 0xff;
-  u64vec2 a = values[step >> 16 & 0xff], b = values[step >> 24];
-  if (op == COPY)
-    values[out_scalar] = a;
-  else if (op == INCREMENT)
-    values[out_scalar] = u64vec2(sum_of(a.x, ONE), 0);
-  else if (op > STOP_UNLESS_FINITE)
-    values[out_scalar] = bits_of(arithmetic(op, scalar_from(a), scalar_from(b)));
-  else if (op == STOP_IF_AT_MOST ? is_at_most(a.x, b.x) : max(a.x & ~SIGN, a.y & ~SIGN) >= INFINITE)
-    values[STOP].x = from_integer(int(out_scalar));
-}
+#include "ending.glsl"
 
 void main() {
-  u64vec2 own = BITS_AT(scalars, min(THREAD, SCALARS - 1));
-  Scalar sums[] = {Scalar(0), Scalar(0), Scalar(0)};
-  for (uint first = THREAD; first < given.share_count; first += ITEMS * THREADS) {
-    // Loads in branches would wait for each other, so a share that is not there is the first again.
-    [[unroll]] for (uint i = 0; i < DOTS * ITEMS; i++) {
-      uint dot = i / ITEMS, share = first + i % ITEMS * THREADS;
-      bool exists = dot < given.dot_count && share < given.share_count;
-      Scalar term = scalar_from(BITS_AT(shares, exists ? dot * given.share_count + share : 0));
-      sums[dot] += exists ? term : Scalar(0);
-    }
-  }
+  end_pass(BITS_AT(scalars, min(THREAD, SCALARS - 1)));
   if (THREAD < SCALARS)
-    values[THREAD] = own;
-  [[unroll]] for (uint dot = 0; dot < DOTS; dot++) {
-    Scalar sum = dot < given.dot_count ? subgroupAdd(sums[dot]) : Scalar(0);
-    if (LANE == 0)
-      subgroup_sums[dot][gl_SubgroupID] = sum;
-  }
-  barrier();
-  if (THREAD == 0 && values[STOP].x == 0) {
-    for (uint dot = 0; dot < given.dot_count; dot++)
-      values[given.dot_scalars >> 8 * dot & 0xff] = bits_of(workgroup_sum(dot));
-    [[dont_unroll]] for (uint s = 0; s < given.step_count && values[STOP].x == 0; s++)
-      run_step(given.steps[s]);
-  }
-  barrier();
-  if (THREAD < SCALARS) {
-    AT(scalars, 2 * THREAD) = values[THREAD].x;
-    AT(scalars, 2 * THREAD + 1) = values[THREAD].y;
-  }
+    SET_BITS(scalars, THREAD, values[THREAD]);
 }

@@ -4,9 +4,9 @@
 #include "bits.glsl"
 
 ARRAY(0, IN_AND_OUT, uint64_t, 8, scalars);
-ARRAY(1, IN_AND_OUT, uint64_t, 8, shares); // by dot, and then by workgroup
 
-const uint DOTS = 3, STOP = 0;
+// A sweep leaves a copy of the scalars, and then its shares: by dot, and then by workgroup.
+const uint SCALARS = 48, DOTS = 3, STOP = 0;
 
 #if DOUBLE_SUMS
 #define Scalar dvec2
@@ -33,6 +33,7 @@ u64vec2 bits_of(Scalar value) {
 #endif
 
 #define BITS_AT(name, i) u64vec2(AT(name, 2 * (i)), AT(name, 2 * (i) + 1))
+#define SET_BITS(name, i, bits) AT(name, 2 * (i)) = (bits).x, AT(name, 2 * (i) + 1) = (bits).y
 
 shared Scalar subgroup_sums[DOTS][MOST_SUBGROUPS];
 

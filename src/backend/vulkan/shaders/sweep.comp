@@ -3,14 +3,19 @@
 // The vector steps and dots of a pass (backend/pass.h). The steps are specialization constants, so
 // the driver compiles each kind of pass into a loop that reads and writes every vector once. A
 // thread owns ITEMS elements of each chunk that its workgroup takes. Bound by memory.
-#define ARGUMENTS uint count;
+//
+// It may first end the pass before it. Every workgroup does that for itself, while its first chunk
+// is on its way.
+#define ARGUMENTS uint share_count, dot_count, dot_scalars, step_count, steps[16], count;
 #include "common.glsl"
 #include "number.glsl"
-#include "scalars.glsl"
 
-// Masks of the vectors; and steps and dots as pass.c encodes them, or 0 for none.
-layout(constant_id = 3) const uint READ = 0;
-layout(constant_id = 4) const uint WRITTEN = 0;
+#include "ending.glsl"
+
+// The vectors that are read, and from bit 8 those that are written; and steps and dots as pass.c
+// encodes them, or 0 for none.
+layout(constant_id = 3) const uint MASKS = 0;
+layout(constant_id = 4) const bool ENDS_EARLIER = false;
 layout(constant_id = 5) const uint STEP0 = 0;
 layout(constant_id = 6) const uint STEP1 = 0;
 layout(constant_id = 7) const uint STEP2 = 0;
@@ -21,9 +26,10 @@ layout(constant_id = 11) const uint DOT0 = 0;
 layout(constant_id = 12) const uint DOT1 = 0;
 layout(constant_id = 13) const uint DOT2 = 0;
 
-const uint ADD_SCALED = 0, SUB_SCALED = 1, SCALE = 2, MULTIPLY = 3, INVERT = 4; // as spg_vector_op
-const uint VECTORS = 8, ITEMS = 8 >> COMPLEX + DOUBLE;                          // 32 bytes
+const uint ADD_SCALED = 0, SUB_SCALED = 1, SCALE = 2, TIMES = 3, INVERT = 4; // as spg_vector_op
+const uint VECTORS = 8, ITEMS = 8 >> COMPLEX + DOUBLE;                       // 32 bytes
 
+ARRAY(1, OUTPUT, uint64_t, 8, left);
 ARRAY(2, IN_AND_OUT, real, REAL_BYTES, vector0);
 ARRAY(3, IN_AND_OUT, real, REAL_BYTES, vector1);
 ARRAY(4, IN_AND_OUT, real, REAL_BYTES, vector2);
@@ -46,8 +52,8 @@ struct Elements {
 
 // clang-format off
 #define EACH_VECTOR(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
-#define LOAD_ONE(n) v.of[n] = (READ >> n & 1) != 0 ? LOAD(vector##n, i) : T(0);
-#define STORE_ONE(n) if ((WRITTEN >> n & 1) != 0) STORE(vector##n, i, v.of[n]);
+#define LOAD_ONE(n) v.of[n] = (MASKS >> n & 1) != 0 ? LOAD(vector##n, i) : T(0);
+#define STORE_ONE(n) if ((MASKS >> 8 + n & 1) != 0) STORE(vector##n, i, v.of[n]);
 
 Elements load_elements(uint i) {
   Elements v;
@@ -59,8 +65,14 @@ void store_elements(uint i, Elements v) {
   EACH_VECTOR(STORE_ONE)
 } // clang-format on
 
+u64vec2 scalar_bits(uint number) {
+  if (ENDS_EARLIER)
+    return values[number];
+  return BITS_AT(scalars, number);
+}
+
 T factor_of(uint step) {
-  return step != 0 ? T(scalar_from(BITS_AT(scalars, step >> 16 & 0xff))) : T(0);
+  return step != 0 ? T(scalar_from(scalar_bits(step >> 16 & 0xff))) : T(0);
 }
 
 void run_step(uint step, T factor, inout Elements v) {
@@ -70,7 +82,7 @@ void run_step(uint step, T factor, inout Elements v) {
     v.of[step >> 8 & 7] = op == ADD_SCALED   ? a + times(factor, b)
                           : op == SUB_SCALED ? a - times(factor, b)
                           : op == SCALE      ? times(factor, b)
-                          : op == MULTIPLY   ? times(a, b)
+                          : op == TIMES      ? times(a, b)
                           : op == INVERT     ? quotient(T(pair(1, 0)), b)
                                              : T(pair(1 / size_of(b), 0));
 }
@@ -92,22 +104,37 @@ void share_sum(uint number, uint dot, Sum sum) {
     subgroup_sums[number][gl_SubgroupID] = COMPLEX != 0 ? Scalar(sum) : Scalar(sum.x, 0);
 }
 
+// Past the end, a thread reads its first element again, which no other thread writes.
+void load_chunk(uint first, inout Elements v[ITEMS]) {
+  if (first < given.count) [[unroll]]
+    for (uint item = 0, i = first; item < ITEMS; item++, i += THREADS)
+      v[item] = load_elements(i < given.count ? i : first);
+}
+
+// The other workgroups read the copy that the earlier sweep left, so the first may set the scalars.
+void open_scalars() {
+  if (ENDS_EARLIER)
+    end_pass(BITS_AT(earlier, min(THREAD, SCALARS - 1)));
+  if (GROUP > 0 || THREAD >= SCALARS)
+    return;
+  u64vec2 own = scalar_bits(THREAD);
+  SET_BITS(left, THREAD, own);
+  if (ENDS_EARLIER)
+    SET_BITS(scalars, THREAD, own);
+}
+
 void main() {
-  // Only the stores depend on this, so the first loads need not wait for it.
-  bool running = AT(scalars, 2 * STOP) == 0;
+  // Backward, so that it begins with what a product left in the cache, and the other way round.
+  int chunk = int((given.count - 1) / (ITEMS * THREADS) - GROUP);
+  Elements v[ITEMS];
+  load_chunk(chunk * ITEMS * THREADS + THREAD, v);
+  open_scalars();
+  bool running = scalar_bits(STOP).x == 0;
   T factors[] = {factor_of(STEP0), factor_of(STEP1), factor_of(STEP2),
                  factor_of(STEP3), factor_of(STEP4), factor_of(STEP5)};
   Sum sums[] = {Sum(0), Sum(0), Sum(0)};
-  // Backward, so that it begins with what a product left in the cache, and the other way round.
-  for (int chunk = int((given.count - 1) / (ITEMS * THREADS) - GROUP); chunk >= 0;
-       chunk = running ? chunk - int(given.groups) : -1) {
+  while (true) {
     uint first = chunk * ITEMS * THREADS + THREAD;
-    if (first >= given.count)
-      continue;
-    Elements v[ITEMS];
-    // Past the end, a thread reads its first element again, which no other thread writes.
-    [[unroll]] for (uint item = 0, i = first; item < ITEMS; item++, i += THREADS)
-      v[item] = load_elements(i < given.count ? i : first);
     [[unroll]] for (uint item = 0, i = first; item < ITEMS; item++, i += THREADS) {
       run_step(STEP0, factors[0], v[item]);
       run_step(STEP1, factors[1], v[item]);
@@ -122,6 +149,9 @@ void main() {
         sums[2] += dot_term(DOT2, v[item]);
       }
     }
+    if ((chunk -= int(given.groups)) < 0 || !running)
+      break;
+    load_chunk(chunk * ITEMS * THREADS + THREAD, v);
   }
   if (DOT0 == 0)
     return;
@@ -131,7 +161,6 @@ void main() {
   barrier();
   if (THREAD < (DOT2 != 0 ? 3 : DOT1 != 0 ? 2 : 1)) {
     u64vec2 share = bits_of(workgroup_sum(THREAD));
-    AT(shares, 2 * (THREAD * given.groups + GROUP)) = share.x;
-    AT(shares, 2 * (THREAD * given.groups + GROUP) + 1) = share.y;
+    SET_BITS(left, SCALARS + THREAD * given.groups + GROUP, share);
   }
 }
