@@ -59,9 +59,10 @@ struct job {
   spargel_matrix_desc shape; /* of A */
   spargel_dense *a;          /* in A's place, if that is dense */
   spargel_dense *b, *x;
-  spargel_dense *other_x; /* while two methods compete */
+  spargel_dense *other_x;   /* while two methods compete */
+  int64_t right_hand_sides; /* the columns of b and x in a solve */
   spargel_plan *plan;
-  void *host[5]; /* from host_array */
+  void *host[7]; /* from host_array */
 };
 
 /* Each returns the exit status. */

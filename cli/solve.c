@@ -1,6 +1,7 @@
 /* spargel solve: the system, and the choice between iterating and factorizing. */
 #include "solve.h"
 
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <strings.h>
@@ -13,7 +14,7 @@
 enum { LONGEST_HISTORY = 10000000 }; /* untouched pages take no memory */
 
 typedef struct {
-  bool on_terminal, shown;
+  bool on_terminal, shown, names_column;
   double next_time;
 } progress_line;
 
@@ -26,107 +27,79 @@ static void note_interrupt(int signal_number) {
 static int show_progress(void *data, const spargel_solve_result *so_far) {
   progress_line *line = data;
   if (line->on_terminal && seconds_now() >= line->next_time) {
-    fprintf(stderr, "\r%s: iteration %" PRId64 ", relative residual %.2e\033[K",
-            method_name(so_far->method), so_far->iterations, so_far->relative_residual);
+    fprintf(stderr, "\r%s: ", method_name(so_far->method));
+    if (line->names_column)
+      fprintf(stderr, "column %" PRId64 ", ", so_far->column);
+    fprintf(stderr, "iteration %" PRId64 ", relative residual %.2e\033[K", so_far->iterations,
+            so_far->relative_residual);
     line->shown = true;
     line->next_time = seconds_now() + 0.1;
   }
   return interrupted;
 }
 
-/* b = A * 1, for a device that cannot multiply in A's precision. A is CSR, as it was read. */
-static int sum_rows_on_host(const arguments *given, job *work) {
-  const spargel_matrix_desc *A = &work->shape;
-  size_t size = spargel_type_size(A->value_type), parts = size / sizeof(double);
-  int32_t *offsets;
-  double *values, *sums;
-  STEP(host_array(given, work, A->rows + 1, sizeof *offsets, (void **)&offsets));
-  STEP(host_array(given, work, A->entries, size, (void **)&values));
-  STEP(host_array(given, work, A->rows, size, (void **)&sums));
-  CHECK(given, spargel_matrix_download(work->context, work->A, offsets, NULL, NULL, values));
-  for (int64_t row = 0; row < A->rows; row++)
-    for (size_t k = offsets[row] * parts; k < offsets[row + 1] * parts; k++)
-      sums[row * parts + k % parts] += values[k];
-  CHECK(given, spargel_vector_create(work->context, A->value_type, A->rows, sums, &work->b));
-  return 0;
+bool note_column(attempt *tried, const spargel_solve_result *column) {
+  bool worse =
+      column->status != SPARGEL_OK || column->relative_residual > tried->result.relative_residual;
+  bool reported = column->column == 0 || (worse && tried->result.status == SPARGEL_OK);
+  if (reported)
+    tried->result = *column;
+  tried->largest_residual = fmax(tried->largest_residual, column->relative_residual);
+  return reported;
 }
 
-/* b = A * 1 */
-static int make_right_hand_side(const arguments *given, job *work) {
-  spargel_type type = vector_type(work);
-  int64_t n = work->shape.cols, parts = is_complex(type) ? 2 : 1;
-  void *ones;
-  if (is_double(type) && !(work->device.features & SPARGEL_FEATURE_DOUBLE))
-    return sum_rows_on_host(given, work);
-  STEP(host_array(given, work, n, spargel_type_size(type), &ones));
-  for (int64_t i = 0; i < n; i++)
-    if (type == SPARGEL_F32 || type == SPARGEL_CF32)
-      ((float *)ones)[i * parts] = 1;
-    else
-      ((double *)ones)[i * parts] = 1;
-  CHECK(given, spargel_vector_create(work->context, type, n, ones, &work->x));
-  CHECK(given, spargel_vector_create(work->context, type, work->shape.rows, NULL, &work->b));
-  CHECK(given, spargel_spmv(work->context, SPARGEL_OP_NONE, spargel_real(1), work->A, work->x,
-                            spargel_real(0), work->b));
-  spargel_dense_destroy(work->x);
-  work->x = NULL;
-  return 0;
+/* A solver object prepares for many runs, which one column would not repay. */
+static spargel_status iterate_columns(const job *work, const spargel_solve_options *options,
+                                      spargel_solve_result *results) {
+  results->size = sizeof *results;
+  if (work->right_hand_sides == 1)
+    return spargel_solve(work->context, work->A, work->b, work->x, options, results);
+  spargel_solver *solver = NULL;
+  spargel_status status = spargel_solver_create(work->context, work->A, options, &solver);
+  if (status == SPARGEL_OK)
+    status = spargel_solver_run(solver, work->b, work->x, NULL, results);
+  spargel_solver_destroy(solver);
+  return status;
 }
 
-static int check_length(const arguments *given, const char *path, const spargel_dense *vector,
-                        int64_t length, const char *lines) {
-  spargel_dense_desc desc = {.size = sizeof desc};
-  CHECK(given, spargel_dense_describe(vector, &desc));
-  if ((desc.rows == 1 || desc.cols == 1) && desc.rows * desc.cols == length)
-    return 0;
-  return fail(given, SPARGEL_INVALID_ARGUMENT,
-              "%s is %" PRId64 " x %" PRId64 ", but must be a vector with a value for each of the "
-              "%" PRId64 " %s of %s",
-              path, desc.rows, desc.cols, length, lines, given->inputs[0]);
-}
-
-static int load_system(const arguments *given, job *work) {
-  STEP(load_matrix(given, work));
-  if (vector_type(work) == SPARGEL_I32)
-    return fail(given, SPARGEL_TYPE_MISMATCH, "solve needs a floating --dtype");
-  if (given->inputs[1]) {
-    STEP(load_operand(given, given->inputs[1], false, work));
-    STEP(check_length(given, given->inputs[1], work->b, work->shape.rows, "rows"));
-  } else {
-    STEP(make_right_hand_side(given, work));
+/* The library's status is that of the first column that failed, but bad input in a later one comes
+ * before it. */
+static void note_columns(const spargel_solve_result *results, int64_t count, attempt *tried) {
+  for (int64_t j = 0; j < count && has_x(tried); j++) {
+    note_column(tried, &results[j]);
+    if (results[j].status == SPARGEL_NOT_FINITE) {
+      tried->status = SPARGEL_NOT_FINITE;
+      snprintf(tried->message, sizeof tried->message,
+               "column %" PRId64 " (counting from 0) of b or of the initial guess is not finite",
+               j);
+    }
   }
-  if (given->format.format)
-    STEP(convert_matrix(given, work, given->format));
-  spargel_read_options options = {.size = sizeof options, .value_type = vector_type(work)};
-  if (!given->guess) {
-    CHECK(given, spargel_vector_create(work->context, options.value_type, work->shape.cols, NULL,
-                                       &work->x));
-    return 0;
-  }
-  CHECK(given, spargel_dense_read(work->context, input_path(given->guess), &options, &work->x));
-  return check_length(given, given->guess, work->x, work->shape.cols, "columns");
 }
 
 /* The first Ctrl-C ends the solve with a report; a second one ends the program. */
-static void iterate(const arguments *given, job *work, outcome *done) {
+static int iterate(const arguments *given, job *work, outcome *done) {
   attempt *tried = &done->kept;
-  progress_line line = {.on_terminal = isatty(STDERR_FILENO)};
+  progress_line line = {.on_terminal = isatty(STDERR_FILENO),
+                        .names_column = work->right_hand_sides > 1};
   spargel_solve_options options = given->solve;
   options.flags |= given->guess ? SPARGEL_INITIAL_GUESS : 0;
   options.history = done->history;
   options.history_capacity = done->history ? LONGEST_HISTORY + 1 : 0;
   options.progress = show_progress;
   options.progress_data = &line;
-  *tried = (attempt){.result.size = sizeof tried->result};
+  spargel_solve_result *results;
+  STEP(host_array(given, work, work->right_hand_sides, sizeof *results, (void **)&results));
   struct sigaction cancel = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND}, before;
   sigaction(SIGINT, &cancel, &before);
-  tried->status = spargel_solve(work->context, work->A, work->b, work->x, &options, &tried->result);
+  *tried = (attempt){.status = iterate_columns(work, &options, results)};
   sigaction(SIGINT, &before, NULL);
-  done->iterated = tried->result;
   if (tried->status != SPARGEL_OK)
     snprintf(tried->message, sizeof tried->message, "%s", spargel_last_error());
+  note_columns(results, work->right_hand_sides, tried);
+  done->iterated = tried->result;
   if (line.shown)
     fputs("\r\033[K", stderr);
+  return 0;
 }
 
 static void keep_qr(job *work, const attempt *by_qr, outcome *done) {
@@ -146,18 +119,18 @@ static int factorize_first(const arguments *given, job *work, outcome *done) {
     return 0;
   }
   snprintf(done->note, sizeof done->note, "lsmr in place of qr: %s", by_qr.message);
-  iterate(given, work, done);
-  return 0;
+  return iterate(given, work, done);
 }
 
-/* After the iterations have failed. The x with the smaller residual is kept. */
+/* After the iterations have failed. Unless QR succeeds, the x with the smaller residual is kept. */
 static int factorize_next(const arguments *given, job *work, outcome *done) {
   const spargel_solve_result *first = &done->iterated;
   attempt by_qr;
   if (isatty(STDERR_FILENO))
     fprintf(stderr, "%s did not converge; factorizing\n", method_name(first->method));
   STEP(solve_by_qr(given, work, &by_qr));
-  if (!has_x(&by_qr) || by_qr.result.residual > first->residual) {
+  bool better = has_x(&by_qr) && by_qr.largest_residual <= done->kept.largest_residual;
+  if (by_qr.status != SPARGEL_OK && !better) {
     snprintf(done->note, sizeof done->note, "qr did not help: %s", by_qr.message);
     return 0;
   }
@@ -175,7 +148,7 @@ static int solve(const arguments *given, job *work, outcome *done) {
   if (automatic && !square)
     snprintf(done->note, sizeof done->note, "lsmr in place of qr, which has no --%s",
              given->krylov_option);
-  iterate(given, work, done);
+  STEP(iterate(given, work, done));
   spargel_status status = done->kept.status;
   bool failed = has_x(&done->kept) && status != SPARGEL_OK && status != SPARGEL_CANCELLED;
   return failed && square && may_factorize(given) ? factorize_next(given, work, done) : 0;

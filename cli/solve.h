@@ -11,7 +11,9 @@ typedef struct {
   bool by_qr;
   spargel_status status;
   char message[LONGEST_MESSAGE];
-  spargel_solve_result result; /* for QR, the fields that have a meaning there */
+  /* Of the column that is reported. For QR, the fields that have a meaning there. */
+  spargel_solve_result result;
+  double largest_residual; /* relative, of any column */
   spargel_qr_info factors;
   spargel_qr_result accuracy;
   double analyze_seconds, factorize_seconds;
@@ -31,6 +33,15 @@ static inline bool has_x(const attempt *tried) {
   return tried->status == SPARGEL_OK ||
          (tried->status >= SPARGEL_ITERATION_LIMIT && tried->status != SPARGEL_NOT_FINITE);
 }
+
+/* Takes each column's result in turn. The one that is reported is the first that is not solved, or
+ * else that with the largest relative residual. True if it is this one so far. */
+bool note_column(attempt *tried, const spargel_solve_result *column);
+
+/* Reads A, b and the guess. Then b and x have a column for each right-hand side. */
+int load_system(const arguments *given, job *work);
+
+int make_zero_x(const arguments *given, const job *work, spargel_dense **x);
 
 /* Puts x in work->other_x. A failure of the factorization is the attempt's status, and not the exit
  * status that this returns. */

@@ -68,6 +68,13 @@ static void print_text(const arguments *given, const job *work, const outcome *d
                 given->inputs[1]               ? given->inputs[1]
                 : has_one_solution(work, kept) ? "none given, so b = A*1 and x should be all ones"
                                                : "none given, so b = A*1");
+  if (work->right_hand_sides > 1)
+    fprintf(stream,
+            ": %" PRId64 " right-hand sides; the figures are for column %" PRId64
+            " (counting from 0), %s",
+            work->right_hand_sides, kept->result.column,
+            kept->result.status == SPARGEL_OK ? "which has the largest residual"
+                                              : "the first that is not solved");
   fputc('\n', stream);
   print_device_line(stream, work);
   if (*done->note)
@@ -116,6 +123,8 @@ static void print_json(const arguments *given, const job *work, const outcome *d
   json_text(&object, "message", kept->status == SPARGEL_OK ? NULL : kept->message);
   json_matrix_and_device(&object, given, work);
   json_text(&object, "b", given->inputs[1] ? given->inputs[1] : "A*1");
+  json_count(&object, "right_hand_sides", work->right_hand_sides);
+  json_count(&object, "column", result->column);
   json_text(&object, "method", kept->by_qr ? "qr" : method_name(result->method));
   json_text(&object, "note", *done->note ? done->note : NULL);
   json_text(&object, "precond", precond_name(result->precond));
