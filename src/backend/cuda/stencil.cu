@@ -124,10 +124,9 @@ spargel_status start(spargel_context *context, const spg_tiles &A,
                tile_shared_bytes<T>(A)};
   return with_riders<T, T>(operands.dots, grid, [&](auto riders) {
     using Dots = decltype(riders);
-    auto kernel = spg_array_bytes(A.values) < LARGE_BYTES
-                      ? multiply_stencil<true, T, Dots>
-                      : multiply_stencil < sizeof(T) == sizeof(float),
-         T, Dots > ;
+    constexpr bool single = sizeof(T) == sizeof(float);
+    auto kernel = spg_array_bytes(A.values) < LARGE_BYTES ? multiply_stencil<true, T, Dots>
+                                                          : multiply_stencil<single, T, Dots>;
     return launch(context, kernel, early(grid), A, Operands<T>(operands, 0), riders);
   });
 }
