@@ -97,6 +97,15 @@ TRISOLVE = {
     "plan_ms": "Analysis, ms",
     "us": "Spargel",
 }
+READER = {
+    "millions": "Entries, millions",
+    "mb": "File, MB",
+    "ms": "Spargel, ms",
+    "scipy_ms": "SciPy",
+    "vs_scipy": "Ratio",
+    "peak_mb": "Peak, MB",
+    "scipy_peak_mb": "SciPy's",
+}
 FILES = {"entries": "Entries", "mb": "MB", "write_s": "Write, s", "read_s": "Read, s"}
 INDEX = {
     "matrix": "Matrix",
@@ -429,20 +438,8 @@ TABLES = {
         {"unknowns": "Unknowns", "ms": "Spargel", "cupy_ms": "CuPy", "vs_cupy": "Ratio"},
     ),
     "files": Table("h100-files", "files", {"matrix": "Matrix", **FILES}),
-    "reader": Table(
-        "h100-reader",
-        "reader",
-        {
-            "millions": "Entries, millions",
-            "mb": "File, MB",
-            "ms": "Spargel, ms",
-            "scipy_ms": "SciPy",
-            "vs_scipy": "Ratio",
-            "peak_mb": "Peak, MB",
-            "scipy_peak_mb": "SciPy's",
-        },
-        complete=add_millions,
-    ),
+    "reader": Table("h100-reader", "reader", READER, complete=add_millions),
+    "cpu-reader": Table("cpu-reader", "reader", READER, complete=add_millions),
     "scale": Table(
         "h100-scale",
         "scale",
