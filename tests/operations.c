@@ -169,12 +169,17 @@ static int apply_identity(void *data, const spargel_request *request) {
          spargel_dense_upload(request->context, request->y, x.values);
 }
 
+static spargel_status at_limit_is_ok(spargel_status status) {
+  return status == SPARGEL_ITERATION_LIMIT ? SPARGEL_OK : status;
+}
+
 WAITS(trisolve, NULL, spargel_trisolve(on, in->A, in->B, w->X, NULL))
 WAITS(trisolve_plan, NULL, spargel_trisolve_plan(on, in->A, NULL, NEW(plan)))
 QUEUES(trisolve_run, trisolve_plan, spargel_trisolve_run(w->plan, in->b, w->x))
 WAITS(trisolve_update, trisolve_plan, spargel_plan_update_values(w->plan))
 WAITS(solve, NULL, spargel_solve(on, in->A, in->b, w->x, NULL, NULL))
 WAITS(solve_by_cg, NULL, SOLVE(CG, IC0, ))
+WAITS(solve_cut_short, NULL, at_limit_is_ok(SOLVE(CG, NONE, .max_iterations = 1)))
 WAITS(solve_by_minres, NULL, SOLVE(MINRES, CHEBYSHEV, ))
 WAITS(solve_by_bicgstab, NULL, SOLVE(BICGSTAB, BLOCK_JACOBI, ))
 WAITS(solve_by_gmres, NULL, SOLVE(GMRES, ILU0, .flags = SPARGEL_MULTICOLOR))

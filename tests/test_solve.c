@@ -86,6 +86,29 @@ TEST(cg_on_an_unsymmetric_matrix_says_so_and_returns_nothing_worse_than_the_star
   assert_true(found.residual <= 1);
 }
 
+TEST(an_interrupted_cg_returns_its_iterate_though_the_residual_has_risen) {
+  model A = small(2, (double[]){1, 0, 0, 100});
+  solution found = solve(&A, (number[]){10, 1},
+                         SIZED(spargel_solve_options, .method = SPARGEL_METHOD_CG,
+                               .precond = SPARGEL_PRECOND_NONE, .max_iterations = 1));
+  FAILS(found.status, SPARGEL_ITERATION_LIMIT, "after 1 iteration");
+  assert_true(found.residual > 4 && cabsl(found.x[0] - 5.05) < 1e-5); /* b b'b / b'Ab */
+}
+
+/* The matrix has just over 2^20 entries, which is two pieces. */
+TEST(a_failed_cg_judges_the_symmetry_of_every_entry) {
+  model A = laplacian(349600, 1);
+  const number *b = random_values(SPARGEL_F32, A.rows);
+  for (int spoiled = 0; spoiled < 2; spoiled++) {
+    A.value[A.count - 2] *= 1 + spoiled;
+    solution found =
+        solve_from(&A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 1}, b, NULL,
+                   SIZED(spargel_solve_options, .method = SPARGEL_METHOD_CG, .max_iterations = 1));
+    FAILS(found.status, SPARGEL_ITERATION_LIMIT, "after 1 iteration");
+    assert_int_equal(strstr(spargel_last_error(), "not Hermitian") != NULL, spoiled);
+  }
+}
+
 TEST(cg_takes_the_steps_of_the_textbook) {
   enum { N = 50, STEPS = 7 };
   model A = laplacian(N, 1);

@@ -49,31 +49,59 @@ spargel_status spg_locate_mirrors(spg_arena *arena, const spargel_matrix *A, spg
   return SPARGEL_OK;
 }
 
-/* Whether every entry's parts equal its mirror's times these signs, when the low `slack_bits` bits
- * of a double may differ. An absent mirror is zero. */
+/* Whether the parts of the entries from `first` on equal their mirrors' times these signs, when the
+ * low `slack_bits` bits of a double may differ. An absent mirror is zero. */
 static spargel_status mirrors_match(spargel_context *context, const spargel_matrix *A,
-                                    spg_array mirrors, int real_sign, int imaginary_sign,
-                                    int slack_bits, bool *match) {
+                                    int64_t first, spg_array mirrors, int real_sign,
+                                    int imaginary_sign, int slack_bits, bool *match) {
   *match = true;
   for (int part = 0; *match && part < (spg_is_complex(A->values.type) ? 2 : 1); part++) {
     spg_expr_op op = part ? SPG_EX_IMAG : SPG_EX_REAL;
-    spg_expr own = spg_expr_lookup(op, A->values, ex_index());
+    spg_expr own = spg_expr_lookup(op, A->values, ex_plus(ex_index(), first));
     spg_expr other =
         ex_times(spg_expr_lookup(op, A->values, ex_at(mirrors)), part ? imaginary_sign : real_sign);
     spg_summary gap;
     SPG_TRY(spg_summarize(context, ex_sub(ex_shr(own, slack_bits), ex_shr(other, slack_bits)),
-                          A->entries, &gap));
+                          mirrors.count, &gap));
     int64_t allowed = slack_bits ? 1 : 0;
     *match = gap.min >= -allowed && gap.max <= allowed;
   }
   return SPARGEL_OK;
 }
 
+/* About 1e-12 of a value in double precision, and 16 units in the last place in single. */
+static int rounding_bits(const spg_sorted_view *A) {
+  return spg_is_double(A->source->values.type) ? 12 : 33;
+}
+
 spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *A,
                                     spg_array mirrors, bool *hermitian) {
-  /* About 1e-12 of a value in double precision, and 16 units in the last place in single. */
-  int slack_bits = spg_is_double(A->source->values.type) ? 12 : 33;
-  return mirrors_match(context, A->csr, mirrors, 1, -1, slack_bits, hermitian);
+  return mirrors_match(context, A->csr, 0, mirrors, 1, -1, rounding_bits(A), hermitian);
+}
+
+static spargel_status judge_piece(spg_arena *scratch, const spg_sorted_view *A, int64_t first,
+                                  int64_t count, bool *hermitian) {
+  const spargel_matrix *csr = A->csr;
+  spg_expr row = ex_segment(csr->offsets, ex_plus(ex_index(), first + csr->base));
+  spg_expr column = spg_column_at(csr, ex_plus(ex_index(), first));
+  spg_array rows, mirrors;
+  SPG_TRY(spg_tabulate(scratch, row, csr->index_type, count, &rows));
+  SPG_TRY(spg_locate(scratch, csr, column, ex_at(rows), count, &mirrors));
+  return mirrors_match(scratch->context, csr, first, mirrors, 1, -1, rounding_bits(A), hermitian);
+}
+
+spargel_status spg_nearly_hermitian_in_pieces(spargel_context *context, const spg_sorted_view *A,
+                                              bool *hermitian) {
+  enum { PIECE = 1 << 20 };
+  *hermitian = true;
+  for (int64_t first = 0; *hermitian && first < A->csr->entries; first += PIECE) {
+    spg_arena scratch = {.context = context};
+    spargel_status status =
+        judge_piece(&scratch, A, first, spg_min(PIECE, A->csr->entries - first), hermitian);
+    spg_arena_free(&scratch);
+    SPG_TRY(status);
+  }
+  return SPARGEL_OK;
 }
 
 static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A,
@@ -90,8 +118,8 @@ static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A,
   int found = places.min >= 0 ? SPARGEL_SYMMETRIC_PATTERN : 0;
   for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
     bool match;
-    SPG_TRY(mirrors_match(scratch->context, A, mirrors, kinds[i].real_sign, kinds[i].imaginary_sign,
-                          0, &match));
+    SPG_TRY(mirrors_match(scratch->context, A, 0, mirrors, kinds[i].real_sign,
+                          kinds[i].imaginary_sign, 0, &match));
     found |= match ? (int)kinds[i].kind : 0;
   }
   *symmetry = found;

@@ -16,4 +16,8 @@ spargel_status spg_locate_mirrors(spg_arena *arena, const spargel_matrix *A, spg
 spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *A,
                                     spg_array mirrors, bool *hermitian);
 
+/* The same without a table of mirrors, in at most 16 MiB. */
+spargel_status spg_nearly_hermitian_in_pieces(spargel_context *context, const spg_sorted_view *A,
+                                              bool *hermitian);
+
 #endif

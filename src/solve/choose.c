@@ -44,7 +44,12 @@ spargel_status spg_choose_methods(spargel_solver *solver) {
   spg_arena *arena = &solver->arena;
   const spargel_matrix *A = solver->A.csr;
   const spg_method *settled = method_for(&solver->options);
-  if (A && (!settled || settled->is_hermitian || solver->options.precond == SPARGEL_PRECOND_IC0))
+  bool needed_now = !settled || solver->options.precond == SPARGEL_PRECOND_IC0;
+  bool needed_on_failure = !needed_now && settled->is_hermitian;
+  /* The check can cost fifty iterations, so one call puts it off. A lasting solver's runs may not
+   * allocate. */
+  solver->symmetry_put_off = A && needed_on_failure && !solver->lasting;
+  if (A && (needed_now || (needed_on_failure && solver->lasting)))
     SPG_TRY(spg_locate_mirrors(arena, A, &solver->mirrors));
   if (A && !settled)
     SPG_TRY(spg_locate(arena, A, ex_index(), ex_index(), A->rows, &solver->diagonals));
@@ -55,6 +60,13 @@ spargel_status spg_choose_methods(spargel_solver *solver) {
   spg_arena_drop(arena, solver->diagonals);
   solver->mirrors = solver->diagonals = (spg_array){0};
   return SPARGEL_OK;
+}
+
+spargel_status spg_judge_symmetry(spargel_solver *solver) {
+  if (!solver->symmetry_put_off)
+    return SPARGEL_OK;
+  solver->symmetry_put_off = false;
+  return spg_nearly_hermitian_in_pieces(solver->arena.context, &solver->A, &solver->hermitian);
 }
 
 /* A Jacobi that was not asked for gives way to none. */

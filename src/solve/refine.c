@@ -129,6 +129,8 @@ static spargel_status try_correction(spargel_solver *solver, spg_array iterate, 
 static spargel_status finish_cycle(spargel_solver *solver, const cycle *now) {
   const spg_method *method = solver->method;
   bool interrupted = now->stop == SPG_STOP_AT_LIMIT || now->stop == SPG_STOP_CANCELLED;
+  if (interrupted)
+    SPG_TRY(spg_judge_symmetry(solver));
   bool suits =
       method == &spg_cg && solver->hermitian; /* the error falls, whatever the residual does */
   bool got_worse = now->has_checkpoint && !(now->norm < now->checkpoint_norm);

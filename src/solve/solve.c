@@ -88,8 +88,10 @@ static spargel_status solve(spargel_solver *solver) {
   if (status == SPARGEL_NOT_POSITIVE_DEFINITE && solver->if_indefinite &&
       solver->result.iterations < solver->options.max_iterations)
     status = spg_refine(solver, solver->if_indefinite);
-  if (status >= SPARGEL_ITERATION_LIMIT && solver->method->is_hermitian && solver->A.csr &&
-      !solver->hermitian)
+  if (status < SPARGEL_ITERATION_LIMIT || !solver->method->is_hermitian || !solver->A.csr)
+    return status;
+  SPG_TRY(spg_judge_symmetry(solver));
+  if (!solver->hermitian)
     spg_set_message("%s; A is not Hermitian, as %s needs it to be", spargel_last_error(),
                     solver->method->name);
   return status;

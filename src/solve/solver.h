@@ -32,6 +32,7 @@ struct spargel_solver {
 
   spg_sorted_view A;            /* empty for an operator */
   bool hermitian;               /* known to be, but for rounding */
+  bool symmetry_put_off;        /* so spg_judge_symmetry must come before `hermitian` is read */
   spg_array mirrors, diagonals; /* positions in A; kept if new values must be judged by them */
   spg_sides sides;
   spg_residual residual;
@@ -84,6 +85,9 @@ spargel_status spg_read_run_options(spargel_solver *solver, const spargel_solve_
 spargel_status spg_choose_methods(spargel_solver *solver);
 spargel_status spg_build_preconditioner(spargel_solver *solver);
 spargel_status spg_choose_again(spargel_solver *solver);
+
+/* Sets solver->hermitian, if that was put off. */
+spargel_status spg_judge_symmetry(spargel_solver *solver);
 
 /* ---- solver.c ---- */
 
