@@ -129,6 +129,9 @@ bool is_double(spargel_type type);
 bool keeps_shape(spargel_op op);
 bool writes_to_stdout(const arguments *given);
 const char *input_path(const char *word);
+
+/* The end of a message about a dense input that should have had `length` rows, or "". */
+const char *table_hint(int64_t rows, int64_t cols, int64_t length);
 const char *output_path(const arguments *given);
 
 #endif

@@ -39,6 +39,13 @@ const char *input_path(const char *word) {
   return strcmp(word, "-") == 0 ? "/dev/stdin" : word;
 }
 
+const char *table_hint(int64_t rows, int64_t cols, int64_t length) {
+  bool may_be_table = cols == 1 && length > 1 && rows > length && rows % length == 0;
+  return may_be_table ? "; a file with no banner is one vector, so several columns need a Matrix "
+                        "Market array"
+                      : "";
+}
+
 /* What the command will ask of the device. A solve needs no double precision there. */
 static uint64_t features_needed(const arguments *given) {
   bool multiplies = given->plan || given->run == run_multiply || given->run == run_sddmm;

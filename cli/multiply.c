@@ -1,13 +1,15 @@
 /* spargel multiply: sparse times sparse, sparse times dense, or dense times sparse. */
 #include "report.h"
 
-static int check_rows_of_b(const arguments *given, const job *work, int64_t rows) {
+static int check_rows_of_b(const arguments *given, const job *work, int64_t rows, int64_t cols) {
   bool plain = keeps_shape(given->op);
   int64_t inner = plain ? work->shape.cols : work->shape.rows;
   if (rows == inner)
     return 0;
-  return fail(given, SPARGEL_INVALID_ARGUMENT, "%s has %" PRId64 " %s, but %s has %" PRId64 " rows",
-              given->inputs[0], inner, plain ? "columns" : "rows", given->inputs[1], rows);
+  return fail(given, SPARGEL_INVALID_ARGUMENT,
+              "%s has %" PRId64 " %s, but %s has %" PRId64 " rows%s", given->inputs[0], inner,
+              plain ? "columns" : "rows", given->inputs[1], rows,
+              work->b ? table_hint(rows, cols, inner) : "");
 }
 
 /* For a product with `cols` columns, of which one factor is dense. */
@@ -29,7 +31,7 @@ static int write_product(const arguments *given, job *work, const spargel_matrix
 static int sparse_times_dense(const arguments *given, job *work) {
   spargel_dense_desc B = {.size = sizeof B};
   CHECK(given, spargel_dense_describe(work->b, &B));
-  STEP(check_rows_of_b(given, work, B.rows));
+  STEP(check_rows_of_b(given, work, B.rows, B.cols));
   return write_product(given, work, work->A, work->b, B.cols,
                        (spargel_spmm_options){.op_A = given->op});
 }
@@ -74,7 +76,7 @@ int run_multiply(const arguments *given, job *work) {
     return sparse_times_dense(given, work);
   spargel_matrix_desc B = {.size = sizeof B};
   CHECK(given, spargel_matrix_describe(work->B, &B));
-  STEP(check_rows_of_b(given, work, B.rows));
+  STEP(check_rows_of_b(given, work, B.rows, B.cols));
   if (work->a)
     return dense_times_sparse(given, work, B.cols);
   if (B.cols != 1)

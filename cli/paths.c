@@ -25,12 +25,15 @@ static bool is_same_file(const char *path, const struct stat *file) {
 
 static bool is_input(const arguments *given, const struct stat *file) {
   for (int i = 0; i < INPUTS; i++)
-    if (is_same_file(input_at(given, i), file))
+    if (input_at(given, i) && is_same_file(input_path(input_at(given, i)), file))
       return true;
   return false;
 }
 
 static int check_output(const arguments *given, const char *path) {
+  if (strncmp(path, "--", 2) == 0)
+    return fail(given, SPARGEL_INVALID_ARGUMENT,
+                "%s stands where an output's name should; if it is one, write ./%s", path, path);
   char directory[PATH_MAX];
   snprintf(directory, sizeof directory, "%s", path);
   struct stat old;

@@ -45,6 +45,7 @@ bool note_column(attempt *tried, const spargel_solve_result *column) {
   if (reported)
     tried->result = *column;
   tried->largest_residual = fmax(tried->largest_residual, column->relative_residual);
+  tried->solved_columns += column->status == SPARGEL_OK;
   return reported;
 }
 
@@ -122,14 +123,20 @@ static int factorize_first(const arguments *given, job *work, outcome *done) {
   return iterate(given, work, done);
 }
 
-/* After the iterations have failed. Unless QR succeeds, the x with the smaller residual is kept. */
+static bool is_no_worse(const attempt *one, const attempt *other) {
+  if (one->solved_columns != other->solved_columns)
+    return one->solved_columns > other->solved_columns;
+  return one->largest_residual <= other->largest_residual;
+}
+
+/* After the iterations have failed. Unless QR succeeds, the better x is kept. */
 static int factorize_next(const arguments *given, job *work, outcome *done) {
   const spargel_solve_result *first = &done->iterated;
   attempt by_qr;
   if (isatty(STDERR_FILENO))
     fprintf(stderr, "%s did not converge; factorizing\n", method_name(first->method));
   STEP(solve_by_qr(given, work, &by_qr));
-  bool better = has_x(&by_qr) && by_qr.largest_residual <= done->kept.largest_residual;
+  bool better = has_x(&by_qr) && is_no_worse(&by_qr, &done->kept);
   if (by_qr.status != SPARGEL_OK && !better) {
     snprintf(done->note, sizeof done->note, "qr did not help: %s", by_qr.message);
     return 0;

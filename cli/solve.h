@@ -14,6 +14,7 @@ typedef struct {
   /* Of the column that is reported. For QR, the fields that have a meaning there. */
   spargel_solve_result result;
   double largest_residual; /* relative, of any column */
+  int64_t solved_columns;
   spargel_qr_info factors;
   spargel_qr_result accuracy;
   double analyze_seconds, factorize_seconds;

@@ -59,15 +59,20 @@ static bool has_one_solution(const job *work, const attempt *tried) {
                       : tried->result.method != SPARGEL_METHOD_LSMR;
 }
 
+static const char *describe_made_b(const job *work, const attempt *tried) {
+  if (tried->result.b_norm == 0)
+    return "none given, so b = A*1, which is zero";
+  return has_one_solution(work, tried) ? "none given, so b = A*1 and x should be all ones"
+                                       : "none given, so b = A*1";
+}
+
 static void print_text(const arguments *given, const job *work, const outcome *done) {
   FILE *stream = report_stream(given);
   const attempt *kept = &done->kept;
   print_matrix_line(stream, given, work);
   fputs("b           ", stream);
   print_escaped(stream, FOR_TERMINAL,
-                given->inputs[1]               ? given->inputs[1]
-                : has_one_solution(work, kept) ? "none given, so b = A*1 and x should be all ones"
-                                               : "none given, so b = A*1");
+                given->inputs[1] ? given->inputs[1] : describe_made_b(work, kept));
   if (work->right_hand_sides > 1)
     fprintf(stream,
             ": %" PRId64 " right-hand sides; the figures are for column %" PRId64

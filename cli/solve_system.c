@@ -65,8 +65,9 @@ static int take_columns(const arguments *given, job *work, const char *path, int
     return make_column(given, work, length, dense);
   return fail(given, SPARGEL_INVALID_ARGUMENT,
               "%s is %" PRId64 " x %" PRId64 ", but must be a vector, or several columns, with a "
-              "value for each of the %" PRId64 " %s of %s",
-              path, desc.rows, desc.cols, length, lines, given->inputs[0]);
+              "value for each of the %" PRId64 " %s of %s%s",
+              path, desc.rows, desc.cols, length, lines, given->inputs[0],
+              table_hint(desc.rows, desc.cols, length));
 }
 
 static int load_right_hand_sides(const arguments *given, job *work) {

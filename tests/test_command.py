@@ -337,6 +337,7 @@ def test_devices():
         ("solve swap.mtx --precond jacobi", "row 0"),
         ("solve A.mtx -o absent/x.mtx", "cannot write"),
         ("solve A.mtx -o ./A.mtx", "is an input"),
+        ("solve A.mtx -o --json", "where an output's name should"),
         ("solve A.mtx --history A.mtx", "is an input"),
         ("solve A.mtx --history x -o x", "same file"),
         ("solve A.mtx --history absent/h.csv", "cannot write"),
@@ -363,6 +364,18 @@ def test_bad_input_exits_with_2_and_loses_nothing(line, cause):
     assert cause in spargel(*line.split(), status=2).stderr
     assert sorted(os.listdir()) == ["A.mtx", "nan.txt", "swap.mtx"]
     assert Path("A.mtx").read_text() == IDENTITY
+
+
+def test_an_output_does_not_replace_the_file_behind_standard_input():
+    Path("A.mtx").write_text(IDENTITY)
+    with Path("A.mtx").open() as source:
+        assert "is an input" in spargel("solve", "-", "-o", "A.mtx", stdin=source, status=2).stderr
+    assert Path("A.mtx").read_text() == IDENTITY
+
+
+def test_ones_are_not_promised_when_the_rows_sum_to_zero():
+    scipy.io.mmwrite("A.mtx", sp.coo_array([[1.0, -1], [-1, 1]]))
+    assert "b = A*1, which is zero" in spargel("solve", "A.mtx").stdout
 
 
 def test_errors_are_reported_as_json_too():

@@ -74,6 +74,26 @@ def test_one_column_outside_the_range_is_no_success():
         assert "singular" in result["message"]
 
 
+@pytest.mark.parametrize("outside", [(1, 0), (1, 2), (3, 1), (0, 1), (5, 2)])
+def test_a_column_with_no_solution_does_not_cost_another_its_own(outside):
+    """MINRES cannot solve column 0, and ties with QR in column 1."""
+    rng = np.random.default_rng(1)
+    W = np.linalg.qr(rng.standard_normal((150, 150)))[0] * np.logspace(0, -7, 150)
+    dense = sp.block_diag(
+        [sp.block_array([[None, W], [sp.csr_array(W.T), None]]), [[1, -1], [-1, 1]]]
+    ).toarray()
+    B = np.c_[dense @ np.ones(302), np.r_[np.zeros(300), outside]]
+    write(dense, B)
+    assert report(*SOLVE, "--rtol", 1e-12, status=1)["column"] == 1
+    assert relative_residuals(dense, B)[0] <= 1e-12
+
+
+@pytest.mark.parametrize("command", ["solve", "multiply"])
+def test_a_table_without_a_banner_is_explained(command):
+    np.savetxt("B.txt", system(20, 20)[1])
+    assert "no banner" in spargel(command, "A.mtx", "B.txt", "-o", "X.mtx", status=2).stderr
+
+
 def test_qr_takes_over_when_a_later_column_defeats_the_iterations():
     cycle, B = np.roll(np.eye(60), 1, axis=0), np.c_[np.ones(60), np.eye(60, 1)]
     write(cycle, B)
