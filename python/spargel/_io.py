@@ -82,6 +82,7 @@ def mmread(
 
 def _write(path: bytes, a: Any) -> None:
     if is_sparse(a):
+        a = a.reshape((-1, 1)) if a.ndim == 1 else a
         matrix = a if isinstance(a, sparray) else coo_array(a)
         storage = matrix._converted("csr") if matrix._transposed else matrix._storage
         with storage.device.context.lock:

@@ -110,6 +110,12 @@ class QR:
     def _snapshot(self, matrix: sparray) -> Storage:
         if matrix.dtype.kind == "c" and self.dtype.kind != "c":
             raise TypeError(f"A is complex, but the factorization's dtype is {self.dtype}")
+        bits = np.finfo(solve_dtype(matrix.dtype)).bits
+        if matrix.dtype.kind in "fc" and bits > np.finfo(self.dtype).bits:
+            raise TypeError(
+                f"the factorization's dtype {self.dtype} would round A, which is {matrix.dtype}; "
+                "for narrower factors, use mixed_precision"
+            )
         return matrix._operand(self.dtype).copy()
 
     def _start(self, A: Storage) -> None:
@@ -269,11 +275,6 @@ def qr(
     dtype = solve_dtype(matrix.dtype) if dtype is None else dtype_from(dtype)
     if solve_dtype(dtype) != dtype:
         raise TypeError(f"dtype is {dtype}, but must be float32, float64, complex64 or complex128")
-    if (
-        np.finfo(dtype).bits < np.finfo(solve_dtype(matrix.dtype)).bits
-        and matrix.dtype.kind in "fc"
-    ):
-        raise TypeError(f"dtype {dtype} would round A; for narrower factors, use mixed_precision")
     columns = matrix.shape[1] if basic else min(matrix.shape)
     options = qr_options(columns, ordering, flags, tolerance, max_refinements, memory_limit)
     return QR(A, matrix, dtype, options)

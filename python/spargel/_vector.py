@@ -138,6 +138,11 @@ class Vector:
     def __rsub__(self, other: Any) -> Any:
         return self._through("__rsub__", other)
 
+    def power(self, n: Any) -> "Vector":
+        return Vector(self._row.power(n))
+
+    __pow__ = power
+
     def __neg__(self) -> "Vector":
         return Vector(-self._row)
 

@@ -198,6 +198,11 @@ def test_files_pass_between_spargel_and_scipy(backend, matrix, name):
         assert_same(spargel.mmread("B.mtx", device=backend), matrix.tocsr())
 
 
+def test_a_sparse_vector_has_powers_and_is_written_as_a_column():
+    spargel.mmwrite("v.mtx", spargel.csr_array([[0.0, 3, -2]])[0] ** 2)
+    assert scipy.io.mmread("v.mtx", spmatrix=False).toarray().tolist() == [[0], [9], [4]]
+
+
 def test_dense_files_and_file_objects():
     dense = np.arange(6.0).reshape(2, 3)
     spargel.mmwrite("dense", dense[:, ::-1])

@@ -124,6 +124,8 @@ def test_the_factors_keep_their_values_until_refactorized(backend):
     for other in (2 * S, S[::-1]):
         factors.refactorize(other)
         assert_least_squares(factors.solve(b), other, b)
+    with pytest.raises(TypeError, match="would round A"):
+        linalg.qr(A.astype(np.float32)).refactorize(A)
 
 
 def test_the_options_reach_the_library():

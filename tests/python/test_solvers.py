@@ -168,6 +168,14 @@ def test_a_faulty_preconditioner_raises(backend, matvec, error, words):
         linalg.cg(ours(laplacian(30), backend), B, M=matvec)
 
 
+def test_a_solver_follows_a_sum_that_is_assigned_to_its_matrix():
+    A = spargel.csr_array(np.eye(2))
+    solver = linalg.Solver(A)
+    assert np.allclose(solver.solve(np.ones(2)).x, 1)
+    A[:, :] = A + spargel.csr_array([[1.0, 2], [0, 3]])
+    assert np.allclose(solver.solve(np.ones(2)).x, [0.25, 0.25])
+
+
 def test_a_solver_takes_new_right_hand_sides_and_new_values(backend):
     A = ours(laplacian(30), backend)
     solver = linalg.Solver(A, precond="ic0")
