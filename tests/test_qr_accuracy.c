@@ -63,6 +63,24 @@ TEST(qr_equilibrates_the_rows_of_a_square_matrix_that_would_lose_rank) {
   }
 }
 
+/* Finite-element codes fix a boundary value by a huge number on the diagonal. */
+TEST(qr_solves_the_light_equations_beside_penalties) {
+  enum { N = 40 };
+  static const double penalties[] = {1e8, 1e12, 1e20, 1e30};
+  for (int trial = 0; trial < 16; trial++) {
+    spargel_type type = value_types[trial % 4];
+    snprintf(case_in_hand, sizeof case_in_hand, "trial %d", trial);
+    model A = laplacian(N, 1);
+    A.value[0] = A.value[A.count - 1] = penalties[trial / 4];
+    factored f = factorize(&A, csr_of(type), NULL);
+    number *expected = random_values(type, N), *b = model_times(&A, expected);
+    spargel_op op = random_below(2) ? SPARGEL_OP_NONE : SPARGEL_OP_TRANSPOSE;
+    assert_near(solve_with(&f, op, b, 1), expected, N, 500 * epsilon_of(type));
+    release_all();
+  }
+  *case_in_hand = 0;
+}
+
 /* Scaled rows would give the solution of another, weighted problem. */
 TEST(qr_leaves_the_rows_of_a_singular_square_matrix_as_they_are) {
   model A = of_rank(SPARGEL_F64, 16, 16, 12, 3);

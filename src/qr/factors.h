@@ -52,6 +52,7 @@ typedef struct {
   spg_analysis analysis;
   spg_schedule schedule;
   bool analysed, factorized, rows_scaled;
+  bool lopsided;      /* invertible, with rows so unequal that a norm sees only the heavy ones */
   bool predicted;     /* the schedule is as the analysis foresaw it */
   int64_t rank_bound; /* the rank that it foresaw, which no values can exceed */
   int64_t peak_bytes;

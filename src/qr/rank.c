@@ -52,8 +52,9 @@ static spargel_status try_lower_tolerance(spg_factors *F, spg_scaling_kind kind,
 /* For a square matrix that has lost rank. Scaled rows would change which residual is least, so
  * they serve only where there is none. If nothing helps, the first factors are made again. */
 static spargel_status seek_full_rank(spg_factors *F, bool *invertible) {
+  enum { BALANCED_BITS = 4 };
   spg_scaling_kind first = spg_first_scaling(F), kind = first;
-  bool retried = first == SPG_SCALE_COLUMNS && spg_row_scaling_may_help(&F->B);
+  bool retried = first == SPG_SCALE_COLUMNS && spg_row_imbalance(&F->B) > BALANCED_BITS;
   if (retried) {
     SPG_TRY(spg_attempt(F, kind = SPG_SCALE_BOTH, spg_first_tolerance(F)));
     SPG_TRY(check_invertible(F, invertible));
@@ -84,6 +85,8 @@ static spargel_status find_best_attempt(spg_factors *F) {
     SPG_TRY(check_invertible(F, &invertible));
   if (square && !invertible && F->rank_bound == F->B.by_row.cols)
     SPG_TRY(seek_full_rank(F, &invertible));
+  int harmless_bits = spg_is_double(F->settings->type) ? 16 : 8;
+  F->lopsided = invertible && spg_row_imbalance(&F->B) > harmless_bits;
   if (invertible || F->settings->tolerance != 0)
     return SPARGEL_OK;
   return seek_sound_basis(F);

@@ -22,6 +22,7 @@ typedef struct {
   spg_arena inner, outer;
   spg_qr_vectors vectors;
   spg_array step, spare; /* as long as x and as b */
+  spg_array kept;        /* for a lopsided B: the places in r that are more than rounding */
   bool through_q;        /* or else through R^H R: the seminormal equations */
   equation equations[SPG_QR_MOST_COLUMNS], *open[SPG_QR_MOST_COLUMNS];
 } refiner;
@@ -91,6 +92,18 @@ static spargel_status fetch_step(const refiner *job, int64_t j) {
   return multiply(job->F, false, 1, job->spare, 0, job->step);
 }
 
+/* What rounding leaves in a heavy equation, such as a penalty on a boundary value, can outweigh all
+ * the light ones, and would spill into them at every step. So an element within 4 eps of b's goes.
+ */
+static spargel_status drop_rounding_errors(const refiner *job, const equation *e) {
+  spargel_context *context = job->outer.context;
+  spg_expr noise = ex_plus(ex_magnitude(e->b, ex_index()), -(INT64_C(50) << 52));
+  spg_expr is_noise = ex_less(ex_magnitude(e->r, ex_index()), noise);
+  SPG_TRY(spg_evaluate(context, ex_where(is_noise, ex_const(-1), ex_index()), job->kept));
+  SPG_TRY(spg_gather(context, e->r, (spg_value_map){.positions = job->kept}, job->spare));
+  return spg_copy(context, job->spare, e->r);
+}
+
 /* Whether the residual is down to rounding errors, or at right angles to B's columns. Only Q gives
  * a solution that is then as accurate as it can be. */
 static spargel_status is_solved(const refiner *job, const equation *e, double epsilon,
@@ -98,6 +111,8 @@ static spargel_status is_solved(const refiner *job, const equation *e, double ep
   double norm, noise = epsilon * (e->x_norm + e->b_norm);
   SPG_TRY(spg_copy(job->outer.context, e->b, e->r));
   SPG_TRY(multiply(job->F, job->adjoint, -1, e->x, 1, e->r));
+  if (job->F->lopsided)
+    SPG_TRY(drop_rounding_errors(job, e));
   SPG_TRY(norm_of(job, e->r, &norm));
   *solved = norm <= noise / 2;
   if (*solved || job->adjoint || !job->through_q || job->F->schedule.rank == e->b.count)
@@ -108,10 +123,12 @@ static spargel_status is_solved(const refiner *job, const equation *e, double ep
   return SPARGEL_OK;
 }
 
-/* Takes the step, unless it is longer than the last, and decides whether to try another. */
+/* Takes the step, unless it is longer than the last, and decides whether to try another. With a
+ * lopsided B no step is too short to matter, so they go on for as long as they shrink. */
 static spargel_status take_step(const refiner *job, equation *e, bool *done) {
   const spg_qr_settings *settings = job->F->settings;
   double epsilon = spg_is_double(settings->type) ? DBL_EPSILON : FLT_EPSILON, norm;
+  epsilon = job->F->lopsided ? 0 : epsilon;
   SPG_TRY(norm_of(job, job->step, &norm));
   *done = e->steps > 0 && !(norm < e->step_norm);
   if (*done)
@@ -159,6 +176,8 @@ static spargel_status open_equations(refiner *job, int64_t count, spg_array b) {
   SPG_TRY(spg_open_qr_vectors(&job->inner, job->F, count, &job->vectors));
   SPG_TRY(spg_arena_alloc(&job->outer, b.type, cols, &job->step));
   SPG_TRY(spg_arena_alloc(&job->outer, b.type, rows, &job->spare));
+  if (job->F->lopsided)
+    SPG_TRY(spg_arena_alloc(&job->outer, SPARGEL_I32, rows, &job->kept));
   SPG_TRY(spg_arena_alloc(&job->outer, b.type, count * rows, &all_b));
   SPG_TRY(spg_arena_alloc(&job->outer, b.type, count * rows, &all_r));
   SPG_TRY(spg_arena_alloc(&job->outer, b.type, count * cols, &all_x));

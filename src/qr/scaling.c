@@ -131,19 +131,18 @@ spargel_status spg_choose_scaling(const spg_host_matrix *B, spg_scaling_kind kin
   return status;
 }
 
-bool spg_row_scaling_may_help(const spg_host_matrix *B) {
-  enum { BALANCED_BITS = 4 };
-  if (B->by_row.rows != B->by_row.cols)
-    return false;
+int spg_row_imbalance(const spg_host_matrix *B) {
+  if (B->by_row.rows != B->by_row.cols || B->by_row.rows == 0)
+    return 0;
   int least = -NO_EXPONENT, most = NO_EXPONENT;
   for (int32_t line = 0; line < B->by_row.rows; line++) {
     int exponent = norm_exponent(B, &B->by_row, line, NULL);
     if (exponent == NO_EXPONENT || norm_of(B, &B->by_column, line, NULL).size == 0)
-      return false;
+      return 0;
     least = exponent < least ? exponent : least;
     most = exponent > most ? exponent : most;
   }
-  return most - least > BALANCED_BITS;
+  return most - least;
 }
 
 double spg_scaled_size(const spg_host_matrix *B, const spg_scaling *scaling, int32_t row,

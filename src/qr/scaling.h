@@ -27,8 +27,9 @@ typedef enum { SPG_SCALE_AS_ONE, SPG_SCALE_COLUMNS, SPG_SCALE_BOTH } spg_scaling
 spargel_status spg_choose_scaling(const spg_host_matrix *B, spg_scaling_kind kind,
                                   spg_scaling *scaling);
 
-/* Whether B is square, has no line of zeros, and would change much if its rows were scaled. */
-bool spg_row_scaling_may_help(const spg_host_matrix *B);
+/* The bits by which B's longest row outweighs its shortest; 0 if B is not square or has a line of
+ * zeros. */
+int spg_row_imbalance(const spg_host_matrix *B);
 
 /* The size of value number `source`, at this row and column, once it is scaled. */
 double spg_scaled_size(const spg_host_matrix *B, const spg_scaling *scaling, int32_t row,
