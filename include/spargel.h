@@ -9,7 +9,8 @@
  * - A struct that begins with `size` must have it set to sizeof the struct, also when the library
  *   fills the struct in. In every other field zero means the default, and a NULL options pointer
  *   means all defaults. Later releases only append fields.
- * - No two flags have the same value, so one that is given in the wrong place is refused.
+ * - No two flags or symmetries have the same value, so one that is given in the wrong place is
+ *   refused.
  * - Work runs in order on the context's device. A function that "waits" has finished its own work
  *   there when it returns; the work of one that does not may still be queued.
  * - A context serves one thread at a time. Several contexts on one device may read the same matrix
@@ -342,10 +343,10 @@ SPARGEL_API spargel_status spargel_matrix_download(spargel_context *context,
                                                    void *values);
 
 typedef enum spargel_symmetry {
-  SPARGEL_SYMMETRIC_PATTERN = 1, /* (j, i) is stored wherever (i, j) is */
-  SPARGEL_SYMMETRIC = 2,
-  SPARGEL_SKEW_SYMMETRIC = 4,
-  SPARGEL_HERMITIAN = 8 /* for a real matrix, the same as symmetric */
+  SPARGEL_SYMMETRIC_PATTERN = 1 << 21, /* (j, i) is stored wherever (i, j) is */
+  SPARGEL_SYMMETRIC = 1 << 22,
+  SPARGEL_SKEW_SYMMETRIC = 1 << 23,
+  SPARGEL_HERMITIAN = 1 << 24 /* for a real matrix, the same as symmetric */
 } spargel_symmetry;
 
 /* Stores the sum of every spargel_symmetry that holds exactly; 0 if the matrix is not square.
@@ -415,7 +416,7 @@ typedef enum spargel_result_flag {
   /* Leave out the entries whose value is zero. That cannot be repeated with a plan. */
   SPARGEL_DROP_ZEROS = 1 << 3,
   /* For assignments. If A is sorted CSR or CSC and has every entry that is needed, change its own
-   * values, and give NULL as the result; but not if the options ask for any other form than A's.
+   * values, and store NULL in *result; but not if the options ask for any other form than A's.
    */
   SPARGEL_IN_PLACE = 1 << 4,
   /* The call may return while the device still fills the result in. That is safe for the context's
@@ -1039,6 +1040,7 @@ typedef struct spargel_solve_options {
 
 /* Solves A x = b, for A in any format and one vector b; spargel_solver_run takes several. b and x
  * are both f32, f64, cf32 or cf64, and A has that type or a narrower one of the same kind.
+ * They may be the same object, but may not overlap otherwise, and x may not overlap A's values.
  * SPARGEL_OK means that the true residual meets the tolerance; or, after LSMR, that x is a
  * least-squares solution to within normal_rtol, whatever its residual. With that or a status from
  * SPARGEL_ITERATION_LIMIT on, x and `result` (which may be NULL) are set. With any other they are
@@ -1049,8 +1051,8 @@ SPARGEL_API spargel_status spargel_solve(spargel_context *context, const spargel
                                          const spargel_solve_options *options,
                                          spargel_solve_result *result);
 
-/* Does all of spargel_solve that does not depend on b. What the options point to must outlive the
- * solver.
+/* Does all of spargel_solve that does not depend on b. The options' history and callback data must
+ * outlive the solver.
  * Waits. Errors: as spargel_solve, and SPARGEL_NOT_FINITE. */
 SPARGEL_API spargel_status spargel_solver_create(spargel_context *context, const spargel_matrix *A,
                                                  const spargel_solve_options *options,
@@ -1074,17 +1076,18 @@ SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context
                                                         const spargel_solve_options *options,
                                                         spargel_solver **solver);
 
-/* Solves for each column of b in turn. b and x have any order and leading dimension; they may be
- * the same object, but may not overlap otherwise. `results` is NULL or has an element for each
+/* Solves for each column of b in turn. b and x have any order and leading dimension, and may
+ * overlap as for spargel_solve. `results` is NULL or has an element for each
  * column, of which the first must have its size set. An error or SPARGEL_CANCELLED ends the run,
- * and is the status of the columns that remain. Otherwise every column is tried, and the status is
+ * and is the status of the columns that remain. The result of a column that is left without an
+ * iterate has only `status` and `column`. Otherwise every column is tried, and the status is
  * that of the first that was not solved.
  *
  * `options` may be NULL. For this run, it may set other tolerances, limits, progress or history
  * (which ends as the last column's), and add SPARGEL_INITIAL_GUESS or SPARGEL_SHOW_ITERATES, but
  * no other flag. What is zero stays as it was created, but rtol and atol are replaced as a pair.
- * The other fields are ignored. A run allocates no device memory, but for one vector at the first
- * use of SPARGEL_SHOW_ITERATES. Waits. Errors: as spargel_solve. */
+ * The other fields must be zero or as created. A run allocates no device memory, but for one vector
+ * at the first use of SPARGEL_SHOW_ITERATES. Waits. Errors: as spargel_solve. */
 SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b,
                                               spargel_dense *x,
                                               const spargel_solve_options *options,
@@ -1096,7 +1099,7 @@ SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spar
  * Waits. Errors: SPARGEL_ZERO_PIVOT, SPARGEL_NOT_FINITE, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solver_update_values(spargel_solver *solver);
 
-/* Frees the solver, but not the plan that its options named. May wait. */
+/* Frees the solver. The caller's handle to the options' plan is not affected. May wait. */
 SPARGEL_API void spargel_solver_destroy(spargel_solver *solver);
 
 /* ---- QR factorization ---------------------------------------------------------------------- */
@@ -1217,8 +1220,8 @@ SPARGEL_API spargel_status spargel_qr_r(const spargel_qr *qr, spargel_matrix **R
  * the host and has an element for each column of B. Does not wait. */
 SPARGEL_API spargel_status spargel_qr_permutation(const spargel_qr *qr, int64_t *permutation);
 
-/* A square B that has full rank only once its rows are equilibrated is factorized so: then
- * diag(scale) B P = Q R. Otherwise the scales are all 1. The array is on the host and has an
+/* The scales with which diag(scale) B P = Q R. They are all 1 unless B is square and has full rank,
+ * and the library found that it needs its rows equilibrated. The array is on the host and has an
  * element for each row. Does not wait. */
 SPARGEL_API spargel_status spargel_qr_row_scale(const spargel_qr *qr, double *scale);
 

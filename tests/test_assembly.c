@@ -226,6 +226,11 @@ TEST(checks_tell_sorted_from_unsorted) {
   }
 }
 
+enum {
+  EVERY_SYMMETRY =
+      SPARGEL_SYMMETRIC_PATTERN | SPARGEL_SYMMETRIC | SPARGEL_SKEW_SYMMETRIC | SPARGEL_HERMITIAN
+};
+
 static uint64_t symmetry_of(const model *A) {
   const number *dense = dense_form(A);
   int64_t n = A->rows;
@@ -241,7 +246,7 @@ static uint64_t symmetry_of(const model *A) {
                 (own != -mirror ? SPARGEL_SKEW_SYMMETRIC : 0) |
                 (own != conjl(mirror) ? SPARGEL_HERMITIAN : 0);
     }
-  return 15 & ~broken;
+  return EVERY_SYMMETRY & ~broken;
 }
 
 TEST(symmetry_matches_the_dense_reference) {
@@ -268,7 +273,7 @@ TEST(symmetry_matches_the_dense_reference) {
     seen |= symmetry;
     release_all();
   }
-  assert_int_equal(seen, 15);
+  assert_int_equal(seen, EVERY_SYMMETRY);
 }
 
 TEST(wrapped_arrays_read_back_in_every_format) {

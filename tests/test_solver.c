@@ -164,6 +164,70 @@ TEST(an_update_reviews_the_automatic_choices_and_a_run_keeps_the_tolerance) {
   }
 }
 
+TEST(a_solver_that_was_made_on_zeros_takes_up_jacobi) {
+  model zeros = laplacian(8, 0), A = laplacian(8, 1);
+  spargel_matrix *matrix = wrap_model(&zeros, plain);
+  const number *b = random_values(SPARGEL_F64, 8);
+  spargel_dense *x = wrap_vector(SPARGEL_F64, b, 8);
+  spargel_solver **solver = new_solver();
+  spargel_solve_result result = {.size = sizeof result};
+  OK(spargel_solver_create(context, matrix, NULL, solver));
+  OK(spargel_matrix_upload_values(context, matrix, host_desc(&A, plain).values));
+  OK(spargel_solver_update_values(*solver));
+  OK(spargel_solver_run(*solver, x, x, NULL, &result));
+  assert_true(result.method == SPARGEL_METHOD_CG && result.precond == SPARGEL_PRECOND_JACOBI);
+  assert_true(relative_residual(&A, b, download_dense(x)) <= 1e-8);
+}
+
+TEST(a_solver_keeps_its_plan_and_the_options_that_it_was_made_with) {
+  model A = laplacian(8, 1);
+  spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0});
+  const number *b = random_values(SPARGEL_F32, 8);
+  spargel_dense *x = wrap_vector(SPARGEL_F32, b, 8);
+  spargel_solver **solver = new_solver();
+  spargel_plan **plan = new_plan();
+  OK(spargel_spmv_plan(context, matrix, NULL, plan));
+  spargel_solve_options *options =
+      SIZED(spargel_solve_options, .type = SPARGEL_F32, .precond = SPARGEL_PRECOND_CHEBYSHEV,
+            .degree = 3, .plan = *plan);
+  OK(spargel_solver_create(context, matrix, options, solver));
+  spargel_plan_destroy(*plan);
+  *plan = options->plan = NULL;
+  FAILS(spargel_solver_run(*solver, x, x, SIZED(spargel_solve_options, .damping = 5), NULL),
+        SPARGEL_INVALID_ARGUMENT, "options->damping is not what");
+  FAILS(spargel_solver_run(*solver, x, x, SIZED(spargel_solve_options, .degree = 2), NULL),
+        SPARGEL_INVALID_ARGUMENT, "options->degree is not what");
+  OK(spargel_solver_update_values(*solver));
+  OK(spargel_solver_run(*solver, x, x, options, NULL));
+  assert_true(relative_residual(&A, b, download_dense(x)) <= 1e-5);
+}
+
+TEST(a_solve_refuses_to_write_over_its_matrix_or_part_of_b) {
+  model A = laplacian(8, 1);
+  spargel_matrix *matrix = wrap_model(&A, plain);
+  spargel_matrix_desc desc = {.size = sizeof desc};
+  OK(spargel_matrix_describe(matrix, &desc));
+  spargel_dense **views[] = {new_dense(), new_dense()};
+  for (int i = 0; i < 2; i++)
+    OK(spargel_dense_wrap(
+        context,
+        SIZED(spargel_dense_desc, .rows = 8, .cols = 1, .values = (double *)desc.values + i),
+        views[i]));
+  spargel_dense *b = wrap_vector(SPARGEL_F64, random_values(SPARGEL_F64, 8), 8);
+  FAILS(spargel_solve(context, matrix, b, *views[0], NULL, NULL), SPARGEL_INVALID_ARGUMENT,
+        "x overlaps the values of A");
+  FAILS(spargel_solve(context, matrix, *views[0], *views[1], NULL, NULL), SPARGEL_INVALID_ARGUMENT,
+        "x and b overlap");
+}
+
+TEST(symmetries_and_flags_do_not_pass_for_each_other) {
+  spargel_matrix_desc desc = {.size = sizeof desc, .flags = SPARGEL_SYMMETRIC};
+  FAILS(spargel_matrix_create(context, &desc, new_matrix()), SPARGEL_INVALID_ARGUMENT, "flag");
+  spargel_operator A = {.size = sizeof A, .symmetry = SPARGEL_SORTED};
+  FAILS(spargel_solver_from_operator(context, &A, NULL, new_solver()), SPARGEL_INVALID_ARGUMENT,
+        "A->symmetry");
+}
+
 static int cancel_in_second_column(void *data, const spargel_solve_result *so_far) {
   return so_far->column == 1;
 }

@@ -12,6 +12,7 @@ spargel_status spg_plan_create(spargel_context *context, const spg_plan_kind *ki
   if (!fresh)
     return SPARGEL_OUT_OF_MEMORY;
   fresh->kind = kind;
+  fresh->references = 1;
   fresh->arena.context = spg_context_retain(context);
   *plan = fresh;
   return SPARGEL_OK;
@@ -61,7 +62,7 @@ spargel_status spargel_plan_describe(const spargel_plan *plan, spargel_plan_info
 }
 
 void spargel_plan_destroy(spargel_plan *plan) {
-  if (!plan)
+  if (!plan || !spg_release(&plan->references))
     return;
   if (plan->kind->finish)
     plan->kind->finish(plan);

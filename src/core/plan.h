@@ -15,6 +15,7 @@ typedef struct {
 
 struct spargel_plan {
   const spg_plan_kind *kind;
+  int references; /* the caller's handle, and every solver that was given it */
   spg_arena arena;
   int64_t other_bytes; /* of device memory that it holds outside the arena */
   int64_t workspace_bytes;

@@ -246,9 +246,14 @@ spargel_status spg_read_system(const spargel_context *context, const spargel_den
   SPG_TRY(columns_of(context, "x", x, type, cols, &system->x, &count));
   SPG_REQUIRE(count == system->count, "x has %" PRId64 " columns, but b has %" PRId64, count,
               system->count);
+  return spg_check_same_or_apart(context, system, rows == cols);
+}
+
+spargel_status spg_check_same_or_apart(const spargel_context *context,
+                                       const spg_system_columns *system, bool square) {
+  const spg_columns *b = &system->b, *x = &system->x;
   bool same = spg_array_address(context, b->values) == spg_array_address(context, x->values) &&
-              rows == cols && system->b.row_stride == system->x.row_stride &&
-              system->b.column_stride == system->x.column_stride;
+              square && b->row_stride == x->row_stride && b->column_stride == x->column_stride;
   SPG_REQUIRE(same || !spg_arrays_overlap(context, b->values, x->values),
               "x and b overlap, but are not the same elements");
   return SPARGEL_OK;

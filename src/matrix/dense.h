@@ -48,6 +48,10 @@ spargel_status spg_read_system(const spargel_context *context, const spargel_den
                                const spargel_dense *x, spargel_type type, int64_t rows,
                                int64_t cols, spg_system_columns *system);
 
+/* Its last check: b and x are the same elements, or have none in common. */
+spargel_status spg_check_same_or_apart(const spargel_context *context,
+                                       const spg_system_columns *system, bool square);
+
 /* The columns from `first` on. */
 static inline spg_columns spg_columns_from(spg_columns columns, int64_t first) {
   columns.values = spg_array_from(columns.values, first * columns.column_stride);

@@ -94,7 +94,13 @@ spargel_status spg_build_preconditioner(spargel_solver *solver) {
   if (M->kind)
     SPG_TRY(M->kind->analyse(M, spg_inner_csr(solver), &solver->options));
   SPG_TRY(load_preconditioner(solver));
-  if (solver->precond == SPARGEL_PRECOND_NONE)
+  if (solver->precond != SPARGEL_PRECOND_NONE)
+    return SPARGEL_OK;
+  /* A Jacobi that gave way stays, as ones, if new values could fill the diagonal. */
+  spg_summary places = {.min = -1};
+  if (M->kind && solver->lasting)
+    SPG_TRY(spg_summarize(M->arena.context, ex_at(M->positions), M->rows, &places));
+  if (places.min < 0)
     spg_free_preconditioner(M);
   return SPARGEL_OK;
 }

@@ -1,6 +1,7 @@
 /* Checks a solver's options, and fills in their defaults. */
 #include <math.h>
 
+#include "core/plan.h"
 #include "core/sized.h"
 #include "multiply/spmv.h"
 #include "solve/solver.h"
@@ -97,6 +98,7 @@ spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matr
   if (ours->type && ours->type != solver->type)
     return SPG_FAIL(SPARGEL_TYPE_MISMATCH, "options->type must be 0 or that of %s, which is %s",
                     A ? "b" : "the operator", spargel_type_name(solver->type));
+  ours->type = solver->type;
   SPG_TRY(read_method(solver, ours));
   SPG_TRY(read_precond(A, ours));
   bool mixed = ours->flags & SPARGEL_MIXED_PRECISION;
@@ -104,9 +106,33 @@ spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matr
   SPG_REQUIRE(A || !(mixed || ours->plan),
               "mixed precision and options->plan need a matrix, and not an operator");
   SPG_TRY(spg_read_run_options(solver, NULL));
-  return ours->plan ? spg_check_spmv_plan(solver->arena.context, "options->plan", ours->plan, A,
-                                          solver->type)
-                    : SPARGEL_OK;
+  if (!ours->plan)
+    return SPARGEL_OK;
+  SPG_TRY(spg_check_spmv_plan(solver->arena.context, "options->plan", ours->plan, A, solver->type));
+  solver->callers_plan = ours->plan;
+  spg_retain(&ours->plan->references);
+  return SPARGEL_OK;
+}
+
+/* Were these ignored, no later release could let a run change them. */
+static spargel_status check_fixed_fields(const spargel_solve_options *given,
+                                         const spargel_solve_options *created) {
+#define FIXED(field)                                                                               \
+  SPG_REQUIRE(!given->field || given->field == created->field,                                     \
+              "options->" #field                                                                   \
+              " is not what the solver was created with, and a run cannot change it")
+  FIXED(method);
+  FIXED(precond);
+  FIXED(type);
+  FIXED(plan);
+  FIXED(restart);
+  FIXED(block_size);
+  FIXED(degree);
+  FIXED(precondition);
+  FIXED(precondition_data);
+  FIXED(damping);
+#undef FIXED
+  return SPARGEL_OK;
 }
 
 spargel_status spg_read_run_options(spargel_solver *solver, const spargel_solve_options *options) {
@@ -115,6 +141,8 @@ spargel_status spg_read_run_options(spargel_solver *solver, const spargel_solve_
   SPG_TRY(spg_sized_read("options", options, &given, sizeof given));
   SPG_TRY(spg_check_flags("options", given.flags,
                           ours->flags | SPARGEL_INITIAL_GUESS | SPARGEL_SHOW_ITERATES));
+  given.degree += given.degree == ours->degree - 1; /* as it was rounded up */
+  SPG_TRY(check_fixed_fields(&given, ours));
   ours->flags |= given.flags;
   if (given.rtol != 0 || given.atol != 0) {
     ours->rtol = given.rtol;
@@ -127,8 +155,9 @@ spargel_status spg_read_run_options(spargel_solver *solver, const spargel_solve_
   if (given.progress) {
     ours->progress = given.progress;
     ours->progress_data = given.progress_data;
-    ours->progress_interval = given.progress_interval;
   }
+  if (given.progress || given.progress_interval != 0)
+    ours->progress_interval = given.progress_interval;
   if (given.history_capacity) {
     ours->history = given.history;
     ours->history_capacity = given.history_capacity;

@@ -132,6 +132,9 @@ static spargel_status solve_columns(spargel_solver *solver, const spg_system_col
   SPG_REQUIRE(!(solver->options.flags & SPARGEL_SHOW_ITERATES) ||
                   !spg_arrays_overlap(solver->arena.context, system->b.values, system->x.values),
               "x and b overlap, which SPARGEL_SHOW_ITERATES does not allow");
+  SPG_REQUIRE(!solver->A.source || !spg_arrays_overlap(solver->arena.context,
+                                                       solver->A.source->values, system->x.values),
+              "x overlaps the values of A");
   char message[SPG_MESSAGE_BYTES];
   spargel_status reported = SPARGEL_OK;
   bool ended = false;
@@ -148,8 +151,10 @@ static spargel_status solve_columns(spargel_solver *solver, const spg_system_col
       reported = status;
       snprintf(message, sizeof message, "%s", spargel_last_error());
     }
-    if (has_iterate(status) || solver->lasting)
+    if (has_iterate(status))
       SPG_TRY(write_result(results, solver->result));
+    else if (solver->lasting)
+      SPG_TRY(write_result(results, (spargel_solve_result){.status = status, .column = column}));
   }
   return reported == SPARGEL_OK ? reported : SPG_FAIL(reported, "%s", message);
 }
@@ -184,6 +189,7 @@ spargel_status spargel_solve(spargel_context *context, const spargel_matrix *A,
   SPG_TRY(spg_choose_solve_type("b", A->values.type, &type));
   SPG_TRY(spg_vector_of(context, "b", b, type, A->rows, &system.b.values));
   SPG_TRY(spg_vector_of(context, "x", x, type, A->cols, &system.x.values));
+  SPG_TRY(spg_check_same_or_apart(context, &system, A->rows == A->cols));
   if (result)
     SPG_TRY(spg_sized_check("result", result));
   SPG_TRY(spg_make_solver(context, A, type, options, false, &solver));

@@ -213,6 +213,9 @@ spargel_status spargel_solver_from_operator(spargel_context *context, const spar
   spargel_operator ours;
   spargel_solver *fresh;
   SPG_TRY(spg_sized_read("A", A, &ours, sizeof ours));
+  uint64_t symmetries =
+      SPARGEL_SYMMETRIC_PATTERN | SPARGEL_SYMMETRIC | SPARGEL_SKEW_SYMMETRIC | SPARGEL_HERMITIAN;
+  SPG_REQUIRE(!(ours.symmetry & ~symmetries), "A->symmetry is not a sum of spargel_symmetry");
   SPG_REQUIRE(ours.apply, "A->apply is NULL");
   SPG_TRY(spg_check_size("A->rows", ours.rows));
   SPG_TRY(spg_check_size("A->cols", ours.cols));
@@ -229,7 +232,7 @@ spargel_status spargel_solver_from_operator(spargel_context *context, const spar
 }
 
 static spargel_status update_matrix(spargel_solver *solver) {
-  spargel_plan *const plans[] = {solver->made_with.plan, solver->product, solver->adjoint};
+  spargel_plan *const plans[] = {solver->callers_plan, solver->product, solver->adjoint};
   SPG_TRY(spg_update_sorted(&solver->A));
   SPG_TRY(spg_check_finite_matrix(solver));
   SPG_TRY(spg_update_sides(&solver->sides, &solver->A));
@@ -253,6 +256,7 @@ void spargel_solver_destroy(spargel_solver *solver) {
   if (!solver)
     return;
   spg_drop_recording(solver);
+  spargel_plan_destroy(solver->callers_plan);
   spargel_plan_destroy(solver->product);
   spargel_plan_destroy(solver->adjoint);
   spg_close_residual(&solver->residual);

@@ -37,6 +37,7 @@ struct spargel_solver {
   spg_sides sides;
   spg_residual residual;
   spg_krylov krylov;
+  spargel_plan *callers_plan;      /* a reference to that of the options */
   spargel_plan *product, *adjoint; /* the inner side's, where the residual's do not serve */
   bool may_pack;                   /* they are the solver's own, and packing has not been tried */
   const spg_method *first_method, *if_indefinite; /* the second may be NULL */
