@@ -10,7 +10,7 @@
 /* One right-hand side, permuted and scaled like the factors. */
 typedef struct {
   spg_array b, x, r;
-  int exponent; /* of what b was divided by */
+  int exponent, r_exponent; /* of what b and r were divided by */
   double b_norm, x_norm, step_norm;
   int64_t steps;
 } equation;
@@ -58,13 +58,9 @@ spargel_status spg_multiply_by_b(const spg_factors *F, bool adjoint, spg_array x
   return permute_out(F, equations, equations->inverse_scale, 1, out, y);
 }
 
-static spargel_status add(const refiner *job, spg_array a, spg_array b, spg_array sum,
-                          double *norm) {
-  return spg_combine(job->outer.context, job->sides->scalars, sum, a, 1, b, norm);
-}
-
 static spargel_status norm_of(const refiner *job, spg_array vector, double *norm) {
-  return add(job, (spg_array){0}, vector, vector, norm);
+  return spg_combine(job->outer.context, job->sides->scalars, vector, (spg_array){0}, 1, vector,
+                     norm);
 }
 
 static spargel_status send_residual(const refiner *job, spg_array r, int64_t j) {
@@ -106,13 +102,17 @@ static spargel_status drop_rounding_errors(const refiner *job, const equation *e
 
 /* Whether the residual is down to rounding errors, or at right angles to B's columns. Only Q gives
  * a solution that is then as accurate as it can be. */
-static spargel_status is_solved(const refiner *job, const equation *e, double epsilon,
-                                bool *solved) {
+static spargel_status is_solved(const refiner *job, equation *e, double epsilon, bool *solved) {
   double norm, noise = epsilon * (e->x_norm + e->b_norm);
   SPG_TRY(spg_copy(job->outer.context, e->b, e->r));
   SPG_TRY(multiply(job->F, job->adjoint, -1, e->x, 1, e->r));
-  if (job->F->lopsided)
+  if (job->F->lopsided) {
     SPG_TRY(drop_rounding_errors(job, e));
+    /* What is left may be below the range of factors in single precision. */
+    SPG_TRY(spg_normalize(job->outer.context, job->sides->scalars, e->r, &e->r_exponent, &norm));
+    *solved = norm == 0;
+    return SPARGEL_OK;
+  }
   SPG_TRY(norm_of(job, e->r, &norm));
   *solved = norm <= noise / 2;
   if (*solved || job->adjoint || !job->through_q || job->F->schedule.rank == e->b.count)
@@ -130,10 +130,12 @@ static spargel_status take_step(const refiner *job, equation *e, bool *done) {
   double epsilon = spg_is_double(settings->type) ? DBL_EPSILON : FLT_EPSILON, norm;
   epsilon = job->F->lopsided ? 0 : epsilon;
   SPG_TRY(norm_of(job, job->step, &norm));
+  norm = ldexp(norm, e->r_exponent);
   *done = e->steps > 0 && !(norm < e->step_norm);
   if (*done)
     return SPARGEL_OK;
-  SPG_TRY(add(job, e->x, job->step, e->x, &e->x_norm));
+  SPG_TRY(spg_combine(job->outer.context, job->sides->scalars, e->x, e->x, ldexp(1, e->r_exponent),
+                      job->step, &e->x_norm));
   double slowest = settings->type == job->sides->inner_type && job->through_q ? 0.5 : 0.9;
   *done = norm <= epsilon * e->x_norm || norm > slowest * e->step_norm ||
           e->steps >= settings->max_refinements;
