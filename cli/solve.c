@@ -27,11 +27,11 @@ static void note_interrupt(int signal_number) {
 static int show_progress(void *data, const spargel_solve_result *so_far) {
   progress_line *line = data;
   if (line->on_terminal && seconds_now() >= line->next_time) {
-    fprintf(stderr, "\r%s: ", method_name(so_far->method));
+    char column[32] = "";
     if (line->names_column)
-      fprintf(stderr, "column %" PRId64 ", ", so_far->column);
-    fprintf(stderr, "iteration %" PRId64 ", relative residual %.2e\033[K", so_far->iterations,
-            so_far->relative_residual);
+      snprintf(column, sizeof column, "column %" PRId64 ", ", so_far->column);
+    fprintf(stderr, "\r%s: %siteration %" PRId64 ", relative residual %.2e\033[K",
+            method_name(so_far->method), column, so_far->iterations, so_far->relative_residual);
     line->shown = true;
     line->next_time = seconds_now() + 0.1;
   }

@@ -143,9 +143,12 @@ def test_solve_shows_progress_on_a_terminal_and_stops_at_ctrl_c():
     words = [BUILD / "spargel", "solve", "gallery:poisson1d:1000000", "-o", "x.mtx"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=theirs, text=True) as process:
         os.close(theirs)
-        assert b"iteration" in os.read(terminal, 100)
-        process.send_signal(signal.SIGINT)
-        assert "cancelled" in process.communicate(timeout=60)[0]
+        try:
+            assert b"iteration" in os.read(terminal, 100)
+            process.send_signal(signal.SIGINT)
+            assert "cancelled" in process.communicate(timeout=60)[0]
+        finally:
+            process.kill()  # or a failure would wait for it, while it waits for the terminal
     os.close(terminal)
     assert process.returncode == 1
     assert not Path("x.mtx").exists()
