@@ -154,6 +154,10 @@ static bool parse_count(int letter, double least, double most, int64_t *value) {
 }
 
 static bool parse_device(int *device) {
+  /* Python's `device` takes these names, so they get typed here too. */
+  for (int i = 0; spargel_backend_name(i); i++)
+    if (strcasecmp(optarg, spargel_backend_name(i)) == 0)
+      return complain("--device takes a number; did you mean --backend %s?", optarg);
   int64_t number = 0;
   bool valid = parse_count('D', 0, 1024, &number);
   *device = (int)number;

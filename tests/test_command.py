@@ -320,6 +320,7 @@ def test_devices():
         ("solve A.mtx --maxiter -3", "--maxiter"),
         ("solve A.mtx --dtype f8", "f32, f64"),
         ("solve A.mtx --backend cpu --device 5", "no cpu device 5"),
+        ("solve A.mtx --device cuda", "--backend cuda"),
         ("solve absent.mtx", "absent.mtx: No such file"),
         ("solve A.mtx gallery:ones:3", "gallery:ones:3 is 3 x 1"),
         ("solve gallery:ones:3 --method cg", "square"),
