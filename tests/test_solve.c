@@ -209,6 +209,16 @@ TEST(solvers_work_at_both_ends_of_the_exponent_range) {
   }
 }
 
+TEST(chebyshev_estimates_eigenvalues_of_a_matrix_near_overflow) {
+  /* A loose tolerance keeps the iteration itself clear of subnormal numbers. */
+  model A = laplacian(12, 0x1p118L);
+  solution found = solve_from(
+      &A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0}, random_values(SPARGEL_F32, 12), NULL,
+      SIZED(spargel_solve_options, .rtol = 0.5, .precond = SPARGEL_PRECOND_CHEBYSHEV));
+  OK(found.status);
+  assert_true(found.residual <= 0.5);
+}
+
 TEST(single_precision_solves_take_large_and_small_matrices) {
   for (int trial = 0; trial < 4; trial++) {
     model A = laplacian(12, trial < 2 ? 1e25L : 1e-25L);

@@ -57,6 +57,8 @@ static spargel_status estimate_largest(const spg_preconditioner *M, double *larg
   spg_complex found[2];
   SPG_TRY(spg_zero(context, M->scalars));
   SPG_TRY(spg_fill_with(context, ex_or(spg_scattered_numbers(0), ex_const(1)), w, v));
+  /* Below 1, as the later vectors are, so that a large A does not overflow. */
+  SPG_TRY(spg_combine(context, M->scalars, v, (spg_array){0}, 0x1p-11, v, NULL));
   for (int step = 0; step < POWER_STEPS; step++) {
     SPG_TRY(spg_apply(M->A, false, w, v, NULL));
     spg_times(&pass, w, M->values, w);
