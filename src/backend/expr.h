@@ -110,6 +110,11 @@ static inline spg_expr ex_not(spg_expr a) { return ex_equal(a, ex_const(0)); }
 static inline spg_expr ex_above(spg_expr a, int64_t c) { return ex_not(ex_below(a, c + 1)); }
 /* clang-format on */
 
+/* The image of a positive double over 2^bits. Where that would be subnormal, it is too small. */
+static inline spg_expr ex_image_scaled_down(spg_expr image, int bits) {
+  return ex_plus(image, -((int64_t)bits << 52));
+}
+
 /* What the expression gives at i + shift. */
 static inline spg_expr ex_shifted(spg_expr expr, int64_t shift) {
   for (int i = 0; i < expr.step_count; i++)

@@ -18,6 +18,11 @@ spargel_status spg_plan_create(spargel_context *context, const spg_plan_kind *ki
   return SPARGEL_OK;
 }
 
+spargel_plan *spg_plan_retain(spargel_plan *plan) {
+  spg_retain(&plan->references);
+  return plan;
+}
+
 spargel_status spg_publish_plan(spargel_plan *fresh, spargel_status status, spargel_plan **plan) {
   if (status == SPARGEL_OK)
     *plan = fresh;

@@ -28,6 +28,9 @@ struct spargel_plan {
 spargel_status spg_plan_create(spargel_context *context, const spg_plan_kind *kind,
                                spargel_plan **plan);
 
+/* Adds a reference, which spargel_plan_destroy gives up. */
+spargel_plan *spg_plan_retain(spargel_plan *plan);
+
 /* Stores a new plan if `status`, that of filling it in, is a success; and otherwise destroys it. */
 spargel_status spg_publish_plan(spargel_plan *fresh, spargel_status status, spargel_plan **plan);
 

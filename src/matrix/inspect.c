@@ -1,7 +1,6 @@
 #include "matrix/inspect.h"
 
 #include "matrix/dense.h"
-#include "matrix/entries.h"
 #include "matrix/rows.h"
 
 spargel_status spg_locate(spg_arena *arena, const spargel_matrix *A, spg_expr row, spg_expr column,
@@ -39,14 +38,20 @@ spargel_status spargel_matrix_diagonal(spargel_context *context, const spargel_m
   return status == SPARGEL_OK ? spargel_synchronize(context) : status;
 }
 
-spargel_status spg_locate_mirrors(spg_arena *arena, const spargel_matrix *A, spg_array *mirrors) {
-  spg_entries entries;
+/* For `count` entries, from `first` on. */
+static spargel_status locate_some_mirrors(spg_arena *arena, const spargel_matrix *A, int64_t first,
+                                          int64_t count, spg_array *mirrors) {
+  spg_expr position = ex_plus(ex_index(), first);
+  spg_expr row = ex_segment(A->offsets, ex_plus(position, A->base));
   spg_array rows;
-  SPG_TRY(spg_list_entries(arena, A, &entries));
-  SPG_TRY(spg_tabulate(arena, entries.row, A->index_type, A->entries, &rows));
-  SPG_TRY(spg_locate(arena, A, entries.column, ex_at(rows), A->entries, mirrors));
+  SPG_TRY(spg_tabulate(arena, row, A->index_type, count, &rows));
+  SPG_TRY(spg_locate(arena, A, spg_column_at(A, position), ex_at(rows), count, mirrors));
   spg_arena_drop(arena, rows);
   return SPARGEL_OK;
+}
+
+spargel_status spg_locate_mirrors(spg_arena *arena, const spargel_matrix *A, spg_array *mirrors) {
+  return locate_some_mirrors(arena, A, 0, A->entries, mirrors);
 }
 
 /* Whether the parts of the entries from `first` on equal their mirrors' times these signs, when the
@@ -81,13 +86,10 @@ spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_v
 
 static spargel_status judge_piece(spg_arena *scratch, const spg_sorted_view *A, int64_t first,
                                   int64_t count, bool *hermitian) {
-  const spargel_matrix *csr = A->csr;
-  spg_expr row = ex_segment(csr->offsets, ex_plus(ex_index(), first + csr->base));
-  spg_expr column = spg_column_at(csr, ex_plus(ex_index(), first));
-  spg_array rows, mirrors;
-  SPG_TRY(spg_tabulate(scratch, row, csr->index_type, count, &rows));
-  SPG_TRY(spg_locate(scratch, csr, column, ex_at(rows), count, &mirrors));
-  return mirrors_match(scratch->context, csr, first, mirrors, 1, -1, rounding_bits(A), hermitian);
+  spg_array mirrors;
+  SPG_TRY(locate_some_mirrors(scratch, A->csr, first, count, &mirrors));
+  return mirrors_match(scratch->context, A->csr, first, mirrors, 1, -1, rounding_bits(A),
+                       hermitian);
 }
 
 spargel_status spg_nearly_hermitian_in_pieces(spargel_context *context, const spg_sorted_view *A,

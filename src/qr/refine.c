@@ -93,7 +93,7 @@ static spargel_status fetch_step(const refiner *job, int64_t j) {
  */
 static spargel_status drop_rounding_errors(const refiner *job, const equation *e) {
   spargel_context *context = job->outer.context;
-  spg_expr noise = ex_plus(ex_magnitude(e->b, ex_index()), -(INT64_C(50) << 52));
+  spg_expr noise = ex_image_scaled_down(ex_magnitude(e->b, ex_index()), 50);
   spg_expr is_noise = ex_less(ex_magnitude(e->r, ex_index()), noise);
   SPG_TRY(spg_evaluate(context, ex_where(is_noise, ex_const(-1), ex_index()), job->kept));
   SPG_TRY(spg_gather(context, e->r, (spg_value_map){.positions = job->kept}, job->spare));

@@ -45,11 +45,11 @@ spargel_status spg_choose_methods(spargel_solver *solver) {
   const spargel_matrix *A = solver->A.csr;
   const spg_method *settled = method_for(&solver->options);
   bool needed_now = !settled || solver->options.precond == SPARGEL_PRECOND_IC0;
-  bool needed_on_failure = !needed_now && settled->is_hermitian;
+  bool needed = A && (needed_now || settled->is_hermitian);
   /* The check can cost fifty iterations, so one call puts it off. A lasting solver's runs may not
    * allocate. */
-  solver->symmetry_put_off = A && needed_on_failure && !solver->lasting;
-  if (A && (needed_now || (needed_on_failure && solver->lasting)))
+  solver->symmetry_put_off = needed && !needed_now && !solver->lasting;
+  if (needed && !solver->symmetry_put_off)
     SPG_TRY(spg_locate_mirrors(arena, A, &solver->mirrors));
   if (A && !settled)
     SPG_TRY(spg_locate(arena, A, ex_index(), ex_index(), A->rows, &solver->diagonals));

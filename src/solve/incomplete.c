@@ -163,7 +163,7 @@ static spargel_status load_ilu(spg_preconditioner *M, const spargel_matrix *A) {
 static spargel_status load_ic(spg_preconditioner *M, const spargel_matrix *A) {
   const spg_incomplete_lu *lu = &M->incomplete.lu;
   spg_expr original = ex_real(A->values, ex_through(M->positions, ex_at(lu->diagonals)));
-  spg_expr least = ex_plus(original, -((int64_t)(spg_is_double(M->type) ? 26 : 12) << 52));
+  spg_expr least = ex_image_scaled_down(original, spg_is_double(M->type) ? 26 : 12);
   spg_expr pivot = ex_real(lu->values, ex_at(lu->diagonals));
   spg_expr fails = ex_or(ex_less(pivot, ex_max(least, ex_const(1))),
                          ex_not_finite(lu->values, ex_at(lu->diagonals)));

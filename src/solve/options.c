@@ -109,8 +109,7 @@ spargel_status spg_read_solve_options(spargel_solver *solver, const spargel_matr
   if (!ours->plan)
     return SPARGEL_OK;
   SPG_TRY(spg_check_spmv_plan(solver->arena.context, "options->plan", ours->plan, A, solver->type));
-  solver->callers_plan = ours->plan;
-  spg_retain(&ours->plan->references);
+  solver->callers_plan = spg_plan_retain(ours->plan);
   return SPARGEL_OK;
 }
 
