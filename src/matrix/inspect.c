@@ -1,6 +1,7 @@
 #include "matrix/inspect.h"
 
 #include "matrix/dense.h"
+#include "matrix/entries.h"
 #include "matrix/rows.h"
 
 spargel_status spg_locate(spg_arena *arena, const spargel_matrix *A, spg_expr row, spg_expr column,
@@ -41,11 +42,10 @@ spargel_status spargel_matrix_diagonal(spargel_context *context, const spargel_m
 /* For `count` entries, from `first` on. */
 static spargel_status locate_some_mirrors(spg_arena *arena, const spargel_matrix *A, int64_t first,
                                           int64_t count, spg_array *mirrors) {
-  spg_expr position = ex_plus(ex_index(), first);
-  spg_expr row = ex_segment(A->offsets, ex_plus(position, A->base));
+  spg_entries places = spg_place_values(A);
   spg_array rows;
-  SPG_TRY(spg_tabulate(arena, row, A->index_type, count, &rows));
-  SPG_TRY(spg_locate(arena, A, spg_column_at(A, position), ex_at(rows), count, mirrors));
+  SPG_TRY(spg_tabulate(arena, ex_shifted(places.row, first), A->index_type, count, &rows));
+  SPG_TRY(spg_locate(arena, A, ex_shifted(places.column, first), ex_at(rows), count, mirrors));
   spg_arena_drop(arena, rows);
   return SPARGEL_OK;
 }
