@@ -24,16 +24,19 @@ TEST(qr_keeps_the_rank_of_a_long_chain_but_not_of_a_singular_one) {
   assert_int_equal(f.info.rank, N - 1);
 }
 
-/* Its smallest singular value is only twice the precision of the factors. */
+/* Its smallest singular value is only twice the precision of the factors. Refinement diverges if
+ * their roots or quotients are biased by a third of an ulp. */
 TEST(qr_keeps_the_rank_of_a_nearly_singular_matrix_that_refinement_solves) {
   enum { N = 3000 };
   model A = tridiagonal(N, -1, 2);
-  factored f = factorize(&A, csr_of(SPARGEL_F64),
-                         SIZED(spargel_qr_options, .ordering = SPARGEL_ORDERING_NATURAL,
-                               .flags = SPARGEL_MIXED_PRECISION));
-  assert_int_equal(f.info.rank, N);
-  const number *b = random_values(f.type, N);
-  assert_true(relative_residual(&f.A, b, solve_with(&f, SPARGEL_OP_NONE, b, 1)) <= 1e-9);
+  for (int parts = 1; parts <= 2; parts++) {
+    factored f = factorize(&A, csr_of(parts == 1 ? SPARGEL_F64 : SPARGEL_CF64),
+                           SIZED(spargel_qr_options, .ordering = SPARGEL_ORDERING_NATURAL,
+                                 .flags = SPARGEL_MIXED_PRECISION));
+    assert_int_equal(f.info.rank, N);
+    const number *b = random_values(f.type, N);
+    assert_true(relative_residual(&f.A, b, solve_with(&f, SPARGEL_OP_NONE, b, 1)) <= 1e-9);
+  }
 }
 
 TEST(qr_keeps_the_rank_when_rows_and_columns_are_both_badly_scaled) {

@@ -10,6 +10,7 @@
 #include "number.glsl"
 
 #include "fronts.glsl"
+#include "rounded.glsl"
 
 ARRAY(0, INPUT, int, 4, fronts);
 ARRAY(1, IN_AND_OUT, int, 4, strips);
@@ -172,10 +173,11 @@ bool factor_column(int c, int cols, bool is_pivot) {
   take_dots(c, cols, row);
   T alpha = heads[0];
   real tail = pair(w[0]).x, square = tail + pair(times(conjugate(alpha), alpha)).x;
-  real norm = sqrt(square), beta = pair(alpha).x < 0 ? norm : -norm;
+  real norm = rounded_root(square), beta = pair(alpha).x < 0 ? norm : -norm;
   bool live = !is_pivot || (norm > TOLERANCE && square > NEGLIGIBLE), moves = tail > NEGLIGIBLE;
   T gap = alpha - from_real(beta), factors[NARROW];
-  T tau = moves ? gap / -beta : T(0), scale = moves ? quotient(from_real(1), gap) : T(0);
+  T tau = moves ? rounded_quotient(gap, from_real(-beta)) : T(0);
+  T scale = moves ? rounded_quotient(from_real(1), gap) : T(0);
   [[unroll]] for (int j = 1; j < NARROW; j++)
     factors[j] = j < cols ? times(conjugate(tau), heads[j] + times(conjugate(scale), w[j])) : T(0);
   for (int i = row + int(THREAD); live && i < height; i += 256) {

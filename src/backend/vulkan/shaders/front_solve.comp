@@ -7,6 +7,7 @@
 #include "number.glsl"
 
 #include "fronts.glsl"
+#include "rounded.glsl"
 
 layout(constant_id = 3) const uint TASK = 0;
 const uint REFLECT = 0, REFLECT_ADJOINT = 1, SOLVE_R = 2, SOLVE_R_ADJOINT = 3;
@@ -99,7 +100,7 @@ void solve_strip(Strip strip, int s, int top) {
     int above = min(rows_taken(strip, j), leading) - top;
     T value = top + i < leading ? stored(top + i, j) : T(0);
     if (i == above && j < pivots && is_live(strip, j))
-      z[j] = quotient(rest, value);
+      z[j] = rounded_quotient(rest, value);
     barrier();
     if (i < above)
       rest -= times(value, z[j]);
@@ -123,7 +124,7 @@ void solve_strip_adjoint(Strip strip, int s, int top) {
     T value = j < width ? conjugate(stored(top + i, j)) : T(0);
     if (j == pivot) {
       int row = row_at(top + i);
-      z[i] = quotient(LOAD(by_column, column_at(s * STRIP + j)) - sum, value);
+      z[i] = rounded_quotient(LOAD(by_column, column_at(s * STRIP + j)) - sum, value);
       STORE(by_row, row, z[i]);
     }
     barrier();
