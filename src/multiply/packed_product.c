@@ -106,7 +106,8 @@ spargel_status spg_packed_plan(spg_arena *arena, const spargel_matrix *A, sparge
                        .scratch.context = context,
                        .limits = context->backend->packing_limits(context, vector_type),
                        .packed = &product->parts};
-  packer.limits.reads_mirrors &= sorted->values.type == vector_type;
+  /* An oblong matrix is never symmetric, and would only pay for looking. */
+  packer.limits.reads_mirrors &= sorted->values.type == vector_type && A->rows == A->cols;
   spargel_status status = pack(&packer, sorted, op);
   spg_arena_free(&packer.scratch);
   SPG_TRY(status);
