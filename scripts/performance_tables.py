@@ -76,6 +76,15 @@ VULKAN = {
     "vs_cusparse_csr": "Ratio",
 }
 METHOD = {"method": "Method", "precond": "Preconditioner"}
+ITERATION = {
+    "matrix": "Matrix",
+    **METHOD,
+    "us": "Spargel",
+    "cusparse_csr_us": "Peer with CSR",
+    "vs_cusparse_csr": "Ratio",
+    "cusparse_ell_us": "Peer with sliced ELL",
+    "vs_cusparse": "Ratio to the faster",
+}
 VULKAN_CG = {
     **METHOD,
     "us": "Vulkan",
@@ -313,19 +322,8 @@ TABLES = {
     "in-place": Table("h100-in-place", "spmv", {**CASE, **IN_PLACE}),
     "formats": Table("h100-formats", "formats", {**CASE, **FORMATS}),
     "assembly": Table("h100-in-place", "assembly", {"matrix": "Matrix", **ASSEMBLY}),
-    "iteration": Table(
-        "h100-iteration",
-        "iteration",
-        {
-            "matrix": "Matrix",
-            **METHOD,
-            "us": "Spargel",
-            "cusparse_csr_us": "Peer with CSR",
-            "vs_cusparse_csr": "Ratio",
-            "cusparse_ell_us": "Peer with sliced ELL",
-            "vs_cusparse": "Ratio to the faster",
-        },
-    ),
+    "iteration": Table("h100-iteration", "iteration", ITERATION),
+    "unsymmetric": Table("h100-unsymmetric", "iteration", ITERATION),
     "solve": Table(
         "h100-solve",
         "solve",
@@ -475,7 +473,7 @@ OVERVIEW = [
     ("SDDMM of CSR", "vs_peer", ["sddmm"]),
     ("Sparse times sparse", "vs_cusparse", ["spgemm"]),
     ("Assembly", "vs_cusparse", ["assembly"]),
-    ("An iteration of CG or BiCGSTAB", "vs_cusparse", ["iteration"]),
+    ("An iteration of CG or BiCGSTAB", "vs_cusparse", ["iteration", "unsymmetric"]),
     ("Triangular solves", "vs_cusparse", ["trisolve"]),
 ]
 
