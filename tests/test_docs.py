@@ -16,7 +16,7 @@ PAGES = {
 }
 CONTRIBUTORS_PAGES = ("docs/architecture.md", "docs/extending.md")
 # These build, install or test the project, as CI itself and test_package.py do; or need a GPU.
-NOT_RUN = r"pip |cmake |build/spargel-tests|\.venv/bin/pytest|scripts/|.*compute-sanitizer|.*\$race"
+NOT_RUN = r"pip |cmake |build/spargel-tests|\.venv/bin/pytest|scripts/|.*compute-sanitizer"
 # What a page's fragments of C take for granted. They leave out the checks, so macros add them.
 FRAME = r"""
 #include <spargel.h>
