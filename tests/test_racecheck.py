@@ -36,3 +36,6 @@ def test_racecheck_names_each_outcome_and_repeats_what_was_not_clean(tmp_path, m
     racecheck([clean, skipped], status=0)
     assert set(os.listdir("logs")) == {f"{name}.{end}" for name, end in OUTCOMES.items()}
     assert sorted((tmp_path / "calls").read_text().split()) == sorted(OUTCOMES)
+    os.utime(f"logs/{clean}.clean", (0, 0))  # as if from before the suite was built
+    racecheck([clean], status=0)
+    assert (tmp_path / "calls").read_text().split().count(clean) == 2
