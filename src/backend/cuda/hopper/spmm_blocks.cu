@@ -130,7 +130,7 @@ __global__ void __launch_bounds__(Stage<HEIGHT, PANELS>::THREADS, 2)
     (threadIdx.x ? job.A : job.B).expect_use();
   Place place = job.places.of_block();
   int top = place.down * HEIGHT, i = top / job.size;
-  Ring<Own::BYTES> ring(shared, job.stages, Own::PARTS, 1);
+  Ring<Own::BYTES> ring(shared, job.stages, Own::PARTS, GROUP_THREADS / WARP);
   await_earlier_work();
   admit_later_work();
   A.go_to(place.item);

@@ -77,6 +77,10 @@ SPG_DEVICE void multiply_stages(Stages &ring, int steps, int top, float (&sums)[
       multiply_band<Value, 1>(sums[band], ring.data(), top + band * BAND_ROWS, selectors[band]);
     }
     commit_multiplications();
+    // Every lane has read selectors, and an arrival orders only its own thread's reads. All but the
+    // first arrive while the tensor cores work: afterwards it would cost 13%.
+    if (threadIdx.x % WARP != 0)
+      arrive(ring.free());
     await_multiplications<0>();
     pin(sums);
     if (threadIdx.x % WARP == 0)
@@ -114,7 +118,7 @@ __global__ void __launch_bounds__(THREADS, 1)
     multiply_halved(const HalvedTiles A, const __grid_constant__ Boxes B, const Output<float> C,
                     int64_t columns, Places places, int64_t tiles) {
   extern __shared__ uint4 memory[];
-  Stages ring(memory, STAGES, 1, GROUPS);
+  Stages ring(memory, STAGES, 1, GROUPS * GROUP_THREADS);
   int group = __shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0);
   if (group == GROUPS) {
     for (int64_t tile = blockIdx.x; tile < tiles && threadIdx.x % WARP == 0; tile += gridDim.x)

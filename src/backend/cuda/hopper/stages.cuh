@@ -24,14 +24,13 @@ template <int STAGE_BYTES> struct Ring {
     return (size_t)count * STAGE_BYTES + SWIZZLE_PERIOD;
   }
 
-  // The whole block calls it.
-  SPG_DEVICE Ring(const void *shared, int stages, int fillers, int groups) : stages(stages) {
+  // The whole block calls it. So many arrivals fill a stage, and so many free it.
+  SPG_DEVICE Ring(const void *shared, int stages, int fillers, int freers) : stages(stages) {
     __shared__ uint64_t pairs[2 * MOST_STAGES];
     memory = (shared_address(shared) + SWIZZLE_PERIOD - 1) / SWIZZLE_PERIOD * SWIZZLE_PERIOD;
     barriers = shared_address(pairs);
     if (threadIdx.x < 2 * MOST_STAGES)
-      open_barrier(barriers + 8 * threadIdx.x,
-                   threadIdx.x % 2 ? groups * GROUP_THREADS / WARP : fillers);
+      open_barrier(barriers + 8 * threadIdx.x, threadIdx.x % 2 ? freers : fillers);
     __syncthreads();
   }
 
