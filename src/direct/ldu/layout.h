@@ -1,0 +1,19 @@
+/* From an order of elimination to the fronts that a back end factorizes. */
+#ifndef SPG_LDU_LAYOUT_H
+#define SPG_LDU_LAYOUT_H
+
+#include "backend/ldu_fronts.h"
+#include "symbolic/supernodes.h"
+
+/* Lays out a front for each supernode, in `pool`, with the storage that the context's back end
+ * chooses. The layout's symmetry and type must be set, and the rest is filled in.
+ *
+ * Unless it is NULL, `places` has an element for each entry of A, in the order of A's columns
+ * array. It receives the entry's place among the panels, or -1 for one above the diagonal of a
+ * symmetric B.
+ */
+spargel_status spg_lay_out_fronts(spargel_context *context, spg_pool *pool, const spg_pattern *A,
+                                  const spg_supernodes *supernodes, spg_ldu_layout *layout,
+                                  int64_t *places);
+
+#endif
