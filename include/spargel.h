@@ -1363,7 +1363,8 @@ typedef enum spargel_ordering {
   SPARGEL_ORDERING_COLAMD = 1,  /* column approximate minimum degree */
   SPARGEL_ORDERING_METIS = 2,   /* nested dissection */
   SPARGEL_ORDERING_NATURAL = 3, /* the columns' own order */
-  SPARGEL_ORDERING_GIVEN = 4    /* the options' `permutation` */
+  SPARGEL_ORDERING_GIVEN = 4,   /* the options' `permutation` */
+  SPARGEL_ORDERING_AMD = 5      /* approximate minimum degree */
 } spargel_ordering;
 
 /* Returns the name of `ordering`, such as "auto" or "colamd", or NULL past the last ordering.
