@@ -5,115 +5,37 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "backend/values.h"
 #include "core/sized.h"
+#include "direct/arguments.h"
+#include "direct/host_copy.h"
 #include "multiply/arithmetic.h"
 
-enum { DEFAULT_REFINEMENTS = 30, LARGEST_COUNT = INT32_MAX - UINT16_MAX - 1 };
-
-static spargel_status check_count(const char *what, int64_t count) {
-  if (count > LARGEST_COUNT)
-    return SPG_FAIL(SPARGEL_UNSUPPORTED,
-                    "A has %" PRId64 " %s, but a QR factorization takes at most %d", count, what,
-                    LARGEST_COUNT);
-  return SPARGEL_OK;
-}
+enum { DEFAULT_REFINEMENTS = 30 };
 
 static spargel_status read_options(const spargel_matrix *A, spargel_qr_options *options) {
   const uint64_t known =
       SPARGEL_QR_DISCARD_Q | SPARGEL_QR_BASIC | SPARGEL_QR_NO_SCALING | SPARGEL_MIXED_PRECISION;
   SPG_TRY(spg_check_flags("options", options->flags, known));
-  SPG_REQUIRE((unsigned)options->ordering <= SPARGEL_ORDERING_GIVEN,
-              "options->ordering is %d, which is not an ordering", (int)options->ordering);
-  if (options->permutation && options->ordering == SPARGEL_ORDERING_AUTO)
-    options->ordering = SPARGEL_ORDERING_GIVEN;
-  SPG_REQUIRE(options->permutation || options->ordering != SPARGEL_ORDERING_GIVEN,
-              "options->permutation is NULL, but the ordering is SPARGEL_ORDERING_GIVEN");
-  SPG_REQUIRE(!options->permutation || options->ordering == SPARGEL_ORDERING_GIVEN,
-              "options->permutation is set, but options->ordering names another ordering");
+  SPG_TRY(spg_read_ordering(options->permutation, &options->ordering));
   SPG_REQUIRE(isfinite(options->tolerance) && options->tolerance < 0.5,
               "options->tolerance is %g, but must be finite and below 0.5, or every column would "
               "be dependent",
               options->tolerance);
   SPG_REQUIRE(options->memory_limit >= 0, "options->memory_limit is negative");
   SPG_TRY(spg_choose_solve_type("options->type", A->values.type, &options->type));
-  SPG_TRY(check_count("rows", A->rows));
-  return check_count("columns", A->cols);
-}
-
-static spargel_status read_permutation(spg_pool *pool, const int64_t *permutation, int32_t count,
-                                       const int32_t **given) {
-  int32_t *order;
-  bool *seen;
-  SPG_NEW(pool, order, count);
-  SPG_NEW(pool, seen, count);
-  for (int32_t i = 0; i < count; i++) {
-    int64_t column = permutation ? permutation[i] : i;
-    SPG_REQUIRE(column >= 0 && column < count,
-                "options->permutation[%d] is %" PRId64 ", but there are %d columns to order", i,
-                column, count);
-    SPG_REQUIRE(!seen[column], "options->permutation[%d] repeats column %" PRId64, i, column);
-    seen[column] = true;
-    order[i] = (int32_t)column;
-  }
-  *given = order;
-  return SPARGEL_OK;
-}
-
-/* A copy of the array as it is, for free(). */
-static spargel_status fetch(spargel_context *context, spg_array array, void **copy) {
-  *copy = spg_host_resize(NULL, array.count, spargel_type_size(array.type));
-  return *copy ? spg_download(context, array, *copy) : SPARGEL_OUT_OF_MEMORY;
-}
-
-static spargel_status fetch_indices(spargel_qr *qr, spg_array array, int32_t **indices) {
-  void *raw;
-  SPG_NEW(&qr->pool, *indices, array.count);
-  spargel_status status = fetch(qr->context, array, &raw);
-  for (int64_t i = 0; status == SPARGEL_OK && i < array.count; i++)
-    (*indices)[i] = (int32_t)(spg_index_at(raw, array.type, i) - qr->sorted.csr->base);
-  free(raw);
-  return status;
+  SPG_TRY(spg_check_count("rows", A->rows));
+  return spg_check_count("columns", A->cols);
 }
 
 static spargel_status fetch_pattern(spargel_qr *qr) {
-  const spargel_matrix *csr = qr->sorted.csr;
-  spg_pattern *by_row = &qr->A.by_row;
-  *by_row = (spg_pattern){(int32_t)csr->rows, (int32_t)csr->cols};
-  SPG_TRY(fetch_indices(qr, csr->offsets, &by_row->offsets));
-  SPG_TRY(fetch_indices(qr, csr->column_indices, &by_row->columns));
-  SPG_NEW(&qr->pool, by_row->sources, csr->entries);
-  for (int32_t k = 0; k < csr->entries; k++)
-    by_row->sources[k] = k;
-  qr->A.parts = spg_is_complex(qr->settings.type) ? 2 : 1;
-  SPG_NEW(&qr->pool, qr->values, csr->entries * qr->A.parts);
+  SPG_TRY(spg_fetch_pattern(qr->context, &qr->pool, qr->sorted.csr, qr->settings.type, &qr->A));
+  SPG_NEW(&qr->pool, qr->values, qr->sorted.csr->entries * qr->A.parts);
   qr->A.values = qr->values;
-  return spg_transpose_pattern(&qr->pool, by_row, NULL, &qr->A.by_column);
-}
-
-static spargel_status widen_values(spargel_qr *qr, const void *raw, spargel_type type) {
-  const spg_pattern *A = &qr->A.by_row;
-  spargel_type wide = spg_double_type(qr->settings.type);
-  for (int32_t i = 0; i < A->rows; i++)
-    for (int32_t k = A->offsets[i]; k < A->offsets[i + 1]; k++) {
-      spg_complex value = spg_value_at(raw, type, k);
-      if (!isfinite(value.re) || !isfinite(value.im))
-        return SPG_FAIL(SPARGEL_NOT_FINITE,
-                        "A has a NaN or an infinity in row %d and column %d (counting from 0)", i,
-                        A->columns[k]);
-      spg_set_value(qr->values, wide, k, value);
-    }
   return SPARGEL_OK;
 }
 
 static spargel_status fetch_values(spargel_qr *qr) {
-  spg_array values = qr->sorted.csr->values;
-  void *raw;
-  spargel_status status = fetch(qr->context, values, &raw);
-  if (status == SPARGEL_OK)
-    status = widen_values(qr, raw, values.type);
-  free(raw);
-  return status;
+  return spg_fetch_values(qr->context, qr->sorted.csr->values, &qr->A, qr->values);
 }
 
 static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *options) {
@@ -139,7 +61,7 @@ static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *op
 static spargel_status analyse(spargel_qr *qr, const spargel_matrix *A,
                               const spargel_qr_options *options) {
   SPG_TRY(spg_open_sorted(qr->context, A, options->type, true, &qr->sorted));
-  SPG_TRY(check_count("entries", qr->sorted.csr->entries));
+  SPG_TRY(spg_check_count("entries", qr->sorted.csr->entries));
   SPG_TRY(open_settings(qr, options));
   SPG_TRY(fetch_pattern(qr));
   SPG_TRY(fetch_values(qr));
@@ -149,7 +71,8 @@ static spargel_status analyse(spargel_qr *qr, const spargel_matrix *A,
                      qr->adjoint ? spg_host_adjoint(&qr->A) : qr->A,
                      {.ordering = options->ordering, .context = qr->context}};
   if (options->ordering >= SPARGEL_ORDERING_NATURAL)
-    SPG_TRY(read_permutation(&qr->pool, options->permutation, F->B.by_row.cols, &F->options.given));
+    SPG_TRY(
+        spg_read_permutation(&qr->pool, options->permutation, F->B.by_row.cols, &F->options.given));
   return spg_open_factors(F);
 }
 
