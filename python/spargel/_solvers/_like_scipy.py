@@ -1,7 +1,8 @@
 """The iterative solvers with SciPy's signatures.
 
 A may be any matrix, or a LinearOperator. M may be the name of a preconditioner, a LinearOperator, a
-function or a matrix. "Converged" always means that the true residual meets the tolerance.
+function, a matrix or a factorization. "Converged" always means that the true residual meets the
+tolerance.
 """
 
 from collections.abc import Callable
@@ -115,6 +116,23 @@ def _limit(maxiter: int | None, default: int) -> int:
     return max(default, 1) if maxiter is None else maxiter
 
 
+def _by_method(
+    method: str,
+    A: Any,
+    b: Any,
+    x0: Any,
+    rtol: float,
+    atol: float,
+    maxiter: int | None,
+    M: Any,
+    callback: Callback,
+) -> tuple[Any, int]:
+    system = as_system(A, b)
+    limit = _limit(maxiter, 10 * system.shape[0])
+    settings = checked_settings(rtol, atol, limit, method=method, observer=showing(callback))
+    return _with_info(_run(system, b, x0, M, settings))
+
+
 def cg(
     A: Any,
     b: Any,
@@ -131,10 +149,7 @@ def cg(
     `info` is 0 if the true residual meets the tolerance; the number of iterations if it does not;
     and negative after a breakdown, or if A is not definite.
     """
-    system = as_system(A, b)
-    limit = _limit(maxiter, 10 * system.shape[0])
-    settings = checked_settings(rtol, atol, limit, method="cg", observer=showing(callback))
-    return _with_info(_run(system, b, x0, M, settings))
+    return _by_method("cg", A, b, x0, rtol, atol, maxiter, M, callback)
 
 
 def bicgstab(
@@ -149,10 +164,7 @@ def bicgstab(
     callback: Callback = None,
 ) -> tuple[Any, int]:
     """BiCGSTAB, as scipy.sparse.linalg.bicgstab. Returns x and `info`, as `cg` does."""
-    system = as_system(A, b)
-    limit = _limit(maxiter, 10 * system.shape[0])
-    settings = checked_settings(rtol, atol, limit, method="bicgstab", observer=showing(callback))
-    return _with_info(_run(system, b, x0, M, settings))
+    return _by_method("bicgstab", A, b, x0, rtol, atol, maxiter, M, callback)
 
 
 def _gmres_observer(callback: Callback, of_x: bool, restart: int) -> Observer | None:

@@ -94,10 +94,13 @@ def as_system(A: Any, b: Any) -> System:
 
 
 def as_preconditioner(name: str, M: Any, A: System, b: Any) -> str | Operator:
-    """A name, a function, an operator, or a matrix that is near A's inverse."""
+    """A name, a function, an operator or a matrix that is near A's inverse; or a factorization."""
     if M is None or isinstance(M, str):
         return M or "none"
-    if is_operator(M):
+    found: Operator
+    if hasattr(M, "_as_preconditioner"):
+        found = M._as_preconditioner(name)
+    elif is_operator(M):
         found = _from_linear_operator(name, M)
     elif callable(M) and not is_sparse(M):
         found = Operator(name, A.shape, A.dtype, M)
