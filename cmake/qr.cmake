@@ -1,4 +1,6 @@
-# What the QR factorization takes from other libraries: two orderings, and BLAS on the CPU.
+# What the factorizations take from other libraries: three orderings, and BLAS on the CPU.
+find_path(SPARGEL_AMD_HEADERS amd.h PATH_SUFFIXES suitesparse REQUIRED)
+find_library(SPARGEL_AMD_LIBRARY amd REQUIRED)
 find_path(SPARGEL_COLAMD_HEADERS colamd.h PATH_SUFFIXES suitesparse REQUIRED)
 find_library(SPARGEL_COLAMD_LIBRARY colamd REQUIRED)
 find_path(SPARGEL_METIS_HEADERS metis.h REQUIRED)

@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS
      core/*.c backend/*.c backend/cpu/*.c dense/*.c matrix/*.c index/*.c multiply/*.c operator/*.c
      symbolic/*.c direct/*.c direct/qr/*.c direct/ldu/*.c precond/*.c krylov/*.c solve/*.c io/*.c)
 set(dependencies LibArchive::LibArchive ZLIB::ZLIB Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS}
-                 m ${SPARGEL_COLAMD_LIBRARY} ${SPARGEL_METIS_LIBRARY})
+                 m ${SPARGEL_AMD_LIBRARY} ${SPARGEL_COLAMD_LIBRARY} ${SPARGEL_METIS_LIBRARY})
 set(definitions SPG_BLAS_LIBRARY="${SPARGEL_BLAS_LIBRARY}")
 if(OpenMP_C_FOUND)
   list(APPEND dependencies OpenMP::OpenMP_C)
@@ -22,7 +22,8 @@ if(SPARGEL_WITH_VULKAN)
 endif()
 
 add_library(spargel_objects OBJECT ${sources})
-target_include_directories(spargel_objects SYSTEM PRIVATE ${SPARGEL_COLAMD_HEADERS} ${SPARGEL_METIS_HEADERS})
+target_include_directories(spargel_objects SYSTEM PRIVATE
+                           ${SPARGEL_AMD_HEADERS} ${SPARGEL_COLAMD_HEADERS} ${SPARGEL_METIS_HEADERS})
 if(SPARGEL_WITH_VULKAN)
   target_include_directories(spargel_objects SYSTEM PRIVATE ${SPARGEL_VULKAN_HEADERS})
 endif()

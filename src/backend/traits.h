@@ -7,6 +7,20 @@
 
 #include "core/context.h"
 
+/* What steers the analysis for Cholesky, LDL^T and LU. */
+typedef struct {
+  /* The time of a factorization and a solve, for each flop, stored entry and front; */
+  double flop_seconds, entry_seconds, front_seconds;
+  /* and for each front and each pivot on the slowest path from a leaf to a root. */
+  double level_seconds, pivot_seconds;
+  /* An ordering is worth its own time if this many factorizations and solves would repay it. */
+  double expected_uses;
+  int32_t tile; /* a front costs about the same at any size up to this */
+  /* Such a front adds its children in turn, so it should have no more than this many. It is 0 where
+   * that does not matter. */
+  int32_t most_children;
+} spg_front_traits;
+
 typedef struct spg_device_traits {
   /* A multifrontal factorization takes flops / factorization_rate seconds, and column_seconds more
    * for each column on the longest path to the root of its tree. */
@@ -14,6 +28,7 @@ typedef struct spg_device_traits {
   /* A step of iterative refinement with its factors takes as long as this many of its flops for
    * each entry of the factors, and for each stage. */
   double step_flops_per_entry, step_flops_per_stage;
+  spg_front_traits fronts;
 
   /* The rest are 0 for the CPU. These describe one processor of a GPU. */
   int64_t resident_threads;

@@ -1,9 +1,9 @@
-/* Fill-reducing orderings, from COLAMD and METIS, and the choice between them. */
+/* Fill-reducing orderings of the columns for QR, and the choice between them. */
 #include <math.h>
 
 #include "backend/traits.h"
 #include "symbolic/colamd_call.h"
-#include "symbolic/metis_call.h"
+#include "symbolic/graph.h"
 #include "symbolic/tree.h"
 
 /* Such a row fills R whatever the order, and would only hide the rest of the graph. */
@@ -14,7 +14,7 @@ static bool is_dense(const spg_pattern *by_row, int32_t row) {
 
 /* The graph of B^H B without its loops. Only counts the edges if `neighbours` is NULL. */
 static int64_t list_edges(const spg_pattern *by_row, const spg_pattern *by_column, int32_t *marks,
-                          idx_t *starts, idx_t *neighbours) {
+                          int32_t *starts, int32_t *neighbours) {
   int64_t edges = 0;
   spg_fill_ints(marks, by_row->cols, -1);
   for (int32_t j = 0; j < by_row->cols && edges <= INT32_MAX; j++) {
@@ -30,44 +30,40 @@ static int64_t list_edges(const spg_pattern *by_row, const spg_pattern *by_colum
         marks[other] = j;
       }
     }
-    starts[j + 1] = (idx_t)edges;
+    starts[j + 1] = (int32_t)edges;
   }
   return edges;
 }
 
-static spargel_status order_by_metis(spargel_context *context, spg_pool *scratch,
+static spargel_status order_by_graph(spargel_context *context, spg_pool *scratch,
                                      const spg_pattern *by_row, const spg_pattern *by_column,
-                                     int32_t *order) {
-  int32_t cols = by_row->cols, *marks;
-  idx_t *starts, *neighbours, *found, *places;
-  SPG_NEW(scratch, marks, cols);
-  SPG_NEW(scratch, starts, cols + 1);
-  SPG_NEW(scratch, found, cols);
-  SPG_NEW(scratch, places, cols);
-  int64_t edges = list_edges(by_row, by_column, marks, starts, NULL);
+                                     spargel_ordering ordering, int32_t *order) {
+  spg_pattern graph = {by_row->cols, by_row->cols};
+  int32_t *marks;
+  SPG_NEW(scratch, marks, graph.rows);
+  SPG_NEW(scratch, graph.offsets, graph.rows + 1);
+  int64_t edges = list_edges(by_row, by_column, marks, graph.offsets, NULL);
   if (edges > INT32_MAX)
-    return SPG_FAIL(SPARGEL_UNSUPPORTED, "the graph of A's columns has too many edges for METIS");
+    return SPG_FAIL(SPARGEL_UNSUPPORTED, "the graph of A's columns has too many edges for %s",
+                    ordering == SPARGEL_ORDERING_AMD ? "AMD" : "METIS");
   SPG_TRY(spg_checkpoint(context, "ordering", -1));
-  SPG_NEW(scratch, neighbours, edges);
-  list_edges(by_row, by_column, marks, starts, neighbours);
-  if (edges)
-    SPG_TRY(spg_call_metis(context, cols, starts, neighbours, found, places));
-  for (int32_t j = 0; j < cols; j++)
-    order[j] = edges ? (int32_t)found[j] : j;
-  return SPARGEL_OK;
+  SPG_NEW(scratch, graph.columns, edges);
+  list_edges(by_row, by_column, marks, graph.offsets, graph.columns);
+  return spg_order_graph(context, &graph, ordering, order);
 }
 
 static spargel_status try_ordering(spargel_context *context, spg_pool *pool,
                                    const spg_pattern *by_row, const spg_pattern *by_column,
                                    spargel_ordering ordering, const int32_t *order,
                                    spg_column_tree *tree) {
-  if (ordering == SPARGEL_ORDERING_COLAMD || ordering == SPARGEL_ORDERING_METIS) {
+  if (!spg_is_prescribed(ordering)) {
     int32_t *found;
     SPG_NEW(pool, found, by_row->cols);
     spg_pool scratch = {0};
-    spargel_status status = ordering == SPARGEL_ORDERING_COLAMD
-                                ? spg_order_by_colamd(context, by_column, found)
-                                : order_by_metis(context, &scratch, by_row, by_column, found);
+    spargel_status status =
+        ordering == SPARGEL_ORDERING_COLAMD
+            ? spg_order_by_colamd(context, by_column, found)
+            : order_by_graph(context, &scratch, by_row, by_column, ordering, found);
     spg_pool_free(&scratch);
     SPG_TRY(status);
     order = found;

@@ -2,10 +2,9 @@
 #include "spargel.h"
 
 const char *spargel_ordering_name(spargel_ordering ordering) {
-  static const char *const names[] = {[SPARGEL_ORDERING_AUTO] = "auto",
-                                      [SPARGEL_ORDERING_COLAMD] = "colamd",
-                                      [SPARGEL_ORDERING_METIS] = "metis",
-                                      [SPARGEL_ORDERING_NATURAL] = "natural",
-                                      [SPARGEL_ORDERING_GIVEN] = "given"};
+  static const char *const names[] = {
+      [SPARGEL_ORDERING_AUTO] = "auto",   [SPARGEL_ORDERING_COLAMD] = "colamd",
+      [SPARGEL_ORDERING_METIS] = "metis", [SPARGEL_ORDERING_NATURAL] = "natural",
+      [SPARGEL_ORDERING_GIVEN] = "given", [SPARGEL_ORDERING_AMD] = "amd"};
   return (size_t)ordering < sizeof names / sizeof *names ? names[ordering] : NULL;
 }

@@ -32,35 +32,33 @@ static void counts_to_cursors(int32_t *starts, int32_t groups) {
     starts[group + 2] += starts[group + 1];
 }
 
-static int32_t through(const int32_t *map, int32_t i) {
-  return map ? map[i] : i;
-}
-
 spargel_status spg_transpose_pattern(spg_pool *pool, const spg_pattern *from,
                                      const spg_pattern_part *part, spg_pattern *to) {
   spg_pattern_part kept = part ? *part : (spg_pattern_part){from->rows, from->cols};
   *to = (spg_pattern){kept.cols, kept.rows};
   SPG_NEW(pool, to->offsets, kept.cols + 2);
   for (int32_t i = 0; i < kept.rows; i++) {
-    int32_t row = through(kept.order, i);
+    int32_t row = spg_through(kept.order, i);
     for (int32_t k = from->offsets[row]; k < from->offsets[row + 1]; k++) {
-      int32_t column = through(kept.places, from->columns[k]);
+      int32_t column = spg_through(kept.places, from->columns[k]);
       if (column >= 0)
         to->offsets[column + 2]++;
     }
   }
   counts_to_cursors(to->offsets, kept.cols);
   SPG_NEW(pool, to->columns, to->offsets[kept.cols + 1]);
-  SPG_NEW(pool, to->sources, to->offsets[kept.cols + 1]);
+  if (from->sources)
+    SPG_NEW(pool, to->sources, to->offsets[kept.cols + 1]);
   for (int32_t i = 0; i < kept.rows; i++) {
-    int32_t row = through(kept.order, i);
+    int32_t row = spg_through(kept.order, i);
     for (int32_t k = from->offsets[row]; k < from->offsets[row + 1]; k++) {
-      int32_t column = through(kept.places, from->columns[k]);
+      int32_t column = spg_through(kept.places, from->columns[k]);
       if (column < 0)
         continue;
       int32_t place = to->offsets[column + 1]++;
       to->columns[place] = i;
-      to->sources[place] = from->sources[k];
+      if (from->sources)
+        to->sources[place] = from->sources[k];
     }
   }
   return SPARGEL_OK;

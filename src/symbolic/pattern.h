@@ -20,7 +20,7 @@ void spg_pool_free(spg_pool *pool);
   SPG_TRY(((array) = spg_pool_alloc(pool, count, sizeof *(array))) ? SPARGEL_OK                    \
                                                                    : SPARGEL_OUT_OF_MEMORY)
 
-/* Compressed rows. Entry k has value number sources[k]. */
+/* Compressed rows. Entry k has value number sources[k], unless that array is NULL. */
 typedef struct {
   int32_t rows, cols;
   int32_t *offsets, *columns, *sources;
@@ -49,6 +49,11 @@ spargel_status spg_transpose_pattern(spg_pool *pool, const spg_pattern *from,
  * equal ones. Those with key k begin at starts[k], and `starts` has one more element. */
 spargel_status spg_group_by_key(spg_pool *pool, const int32_t *keys, int32_t count,
                                 int32_t key_count, int32_t **starts, int32_t *order);
+
+/* A NULL map is the identity. */
+static inline int32_t spg_through(const int32_t *map, int32_t i) {
+  return map ? map[i] : i;
+}
 
 static inline void spg_invert_order(const int32_t *order, int32_t count, int32_t *places) {
   for (int32_t i = 0; i < count; i++)

@@ -1,10 +1,23 @@
-/* The column elimination tree (Liu 1986), and the counts of R's rows (Gilbert, Li, Ng and Peyton
+/* Elimination trees (Liu 1986), and the counts of a factor's lines (Gilbert, Li, Ng and Peyton
  * 2001), in nearly linear time. */
 #include "symbolic/tree.h"
 
-/* A row joins all its columns, but linking each to the one before gives the same tree. */
-static spargel_status find_parents(spg_pool *scratch, const spg_pattern *by_column,
+/* The pattern of a tree: B for the tree of B^H B, or else a graph, which is its own transpose. */
+typedef struct {
+  const spg_pattern *by_row, *by_column;
+  bool is_graph;
+  const int32_t *weights; /* NULL if they are all 1 */
+} tree_source;
+
+static int32_t weight_at(const tree_source *source, const spg_column_tree *tree, int32_t node) {
+  return source->weights ? source->weights[tree->order[node]] : 1;
+}
+
+/* A row of B joins all its columns, but linking each to the one before gives the same tree. A row
+ * of a graph only joins its own vertex to the later ones. */
+static spargel_status find_parents(spg_pool *scratch, const tree_source *source,
                                    const int32_t *order, int32_t *parents) {
+  const spg_pattern *by_column = source->by_column;
   int32_t *latest, *shortcuts;
   SPG_NEW(scratch, latest, by_column->cols);
   SPG_NEW(scratch, shortcuts, by_column->rows);
@@ -21,18 +34,19 @@ static spargel_status find_parents(spg_pool *scratch, const spg_pattern *by_colu
           parents[node] = j;
         node = above == node ? j : above;
       }
-      latest[row] = j;
+      if (!source->is_graph)
+        latest[row] = j;
     }
+    if (source->is_graph)
+      latest[order[j]] = j;
   }
   return SPARGEL_OK;
 }
 
-/* Gives each subtree a run of nodes that ends with its root. Siblings keep their order. */
-static spargel_status postorder(spg_pool *scratch, const int32_t *order, const int32_t *parents,
-                                int32_t count, int32_t *firsts, spg_column_tree *tree) {
-  int32_t *sizes, *nodes, *ends, roots_end = count;
+spargel_status spg_postorder(spg_pool *scratch, const int32_t *parents, int32_t count,
+                             int32_t *places, int32_t *new_parents) {
+  int32_t *sizes, *ends, roots_end = count;
   SPG_NEW(scratch, sizes, count);
-  SPG_NEW(scratch, nodes, count);
   SPG_NEW(scratch, ends, count);
   for (int32_t j = 0; j < count; j++) {
     sizes[j]++;
@@ -41,13 +55,20 @@ static spargel_status postorder(spg_pool *scratch, const int32_t *order, const i
   }
   for (int32_t j = count - 1; j >= 0; j--) {
     int32_t *end = parents[j] < 0 ? &roots_end : &ends[parents[j]];
-    int32_t node = nodes[j] = ends[j] = *end - 1;
+    places[j] = ends[j] = *end - 1;
     *end -= sizes[j];
-    firsts[node] = *end;
-    tree->order[node] = order[j];
-    tree->parents[node] = parents[j] < 0 ? -1 : nodes[parents[j]];
+    new_parents[places[j]] = parents[j] < 0 ? -1 : places[parents[j]];
   }
   return SPARGEL_OK;
+}
+
+/* Finds the first node of each subtree. */
+static void find_firsts(const int32_t *parents, int32_t count, int32_t *firsts) {
+  for (int32_t j = 0; j < count; j++)
+    firsts[j] = j;
+  for (int32_t j = 0; j < count; j++)
+    if (parents[j] >= 0)
+      firsts[parents[j]] = (int32_t)spg_min(firsts[parents[j]], firsts[j]);
 }
 
 static int32_t find_set(int32_t *links, int32_t node) {
@@ -57,38 +78,42 @@ static int32_t find_set(int32_t *links, int32_t node) {
 }
 
 /* Column i of R is a subtree, whose leaves are among the first nodes of the rows that hold i. A
- * node's count is the number of such subtrees that it lies in: the sum, over its descendants, of 1
- * for each leaf, less 1 where two leaves' paths meet and above each subtree's root. */
-static spargel_status count_entries(spg_pool *scratch, const spg_pattern *by_row,
-                                    const int32_t *nodes, const int32_t *firsts,
-                                    spg_column_tree *tree) {
-  int32_t count = by_row->cols, *starts, *rows, *links, *last_leaves, *counts = tree->counts;
+ * node's count is the weight of such subtrees that it lies in: the sum, over its descendants, of
+ * that weight for each leaf, less it where two leaves' paths meet and above each subtree's root. */
+static spargel_status count_entries(spg_pool *scratch, const tree_source *source,
+                                    const int32_t *nodes, spg_column_tree *tree) {
+  const spg_pattern *by_row = source->by_row;
+  int32_t count = by_row->cols, *starts, *rows, *firsts, *links, *last_leaves;
+  int32_t *counts = tree->counts;
   SPG_NEW(scratch, rows, by_row->rows);
+  SPG_NEW(scratch, firsts, count);
   SPG_NEW(scratch, links, count);
   SPG_NEW(scratch, last_leaves, count);
   SPG_TRY(spg_group_by_key(scratch, tree->leftmost, by_row->rows, count + 1, &starts, rows));
+  find_firsts(tree->parents, count, firsts);
   for (int32_t j = 0; j < count; j++) {
     links[j] = j;
     last_leaves[j] = -1;
-    counts[j] = firsts[j] == j;
+    counts[j] = firsts[j] == j ? weight_at(source, tree, j) : 0;
   }
   for (int32_t j = 0; j < count; j++) {
     for (int32_t r = starts[j]; r < starts[j + 1]; r++)
       for (int32_t k = by_row->offsets[rows[r]]; k < by_row->offsets[rows[r] + 1]; k++) {
-        int32_t i = nodes[by_row->columns[k]], before = last_leaves[i];
-        if (i == j || before >= firsts[j])
+        int32_t i = nodes[by_row->columns[k]];
+        if (i <= j || last_leaves[i] >= firsts[j])
           continue;
+        int32_t before = last_leaves[i], weight = weight_at(source, tree, i);
         last_leaves[i] = j;
-        counts[j]++;
+        counts[j] += weight;
         if (before >= 0)
-          counts[find_set(links, before)]--;
+          counts[find_set(links, before)] -= weight;
       }
     if (tree->parents[j] >= 0)
       links[j] = tree->parents[j];
   }
   for (int32_t j = 0; j < count; j++)
     if (tree->parents[j] >= 0)
-      counts[tree->parents[j]] += counts[j] - 1;
+      counts[tree->parents[j]] += counts[j] - weight_at(source, tree, j);
   return SPARGEL_OK;
 }
 
@@ -112,35 +137,53 @@ static spargel_status estimate_work(spg_pool *scratch, const spg_pattern *by_row
   return SPARGEL_OK;
 }
 
-static spargel_status build(spg_pool *scratch, const spg_pattern *by_row,
-                            const spg_pattern *by_column, const int32_t *order,
-                            spg_column_tree *tree) {
-  int32_t count = by_row->cols, *parents, *firsts, *nodes;
-  SPG_NEW(scratch, parents, count);
-  SPG_NEW(scratch, firsts, count);
-  SPG_NEW(scratch, nodes, count);
-  SPG_TRY(find_parents(scratch, by_column, order, parents));
-  SPG_TRY(postorder(scratch, order, parents, count, firsts, tree));
-  spg_invert_order(tree->order, count, nodes);
+static void find_leftmost(const spg_pattern *by_row, const int32_t *nodes, int32_t *leftmost) {
   for (int32_t i = 0; i < by_row->rows; i++) {
-    tree->leftmost[i] = count;
+    leftmost[i] = by_row->cols;
     for (int32_t k = by_row->offsets[i]; k < by_row->offsets[i + 1]; k++)
-      tree->leftmost[i] = (int32_t)spg_min(tree->leftmost[i], nodes[by_row->columns[k]]);
+      leftmost[i] = (int32_t)spg_min(leftmost[i], nodes[by_row->columns[k]]);
   }
-  SPG_TRY(count_entries(scratch, by_row, nodes, firsts, tree));
-  return estimate_work(scratch, by_row, tree);
+}
+
+static spargel_status fill_tree(spg_pool *scratch, const tree_source *source, const int32_t *order,
+                                spg_column_tree *tree) {
+  int32_t count = source->by_row->cols, *parents, *nodes;
+  SPG_NEW(scratch, parents, count);
+  SPG_NEW(scratch, nodes, count);
+  SPG_TRY(find_parents(scratch, source, order, parents));
+  SPG_TRY(spg_postorder(scratch, parents, count, nodes, tree->parents));
+  for (int32_t j = 0; j < count; j++)
+    tree->order[nodes[j]] = order[j];
+  spg_invert_order(tree->order, count, nodes);
+  if (source->is_graph)
+    spg_invert_order(tree->order, count, tree->leftmost);
+  else
+    find_leftmost(source->by_row, nodes, tree->leftmost);
+  SPG_TRY(count_entries(scratch, source, nodes, tree));
+  return source->is_graph ? SPARGEL_OK : estimate_work(scratch, source->by_row, tree);
+}
+
+static spargel_status build(spg_pool *pool, const tree_source *source, const int32_t *order,
+                            spg_column_tree *tree) {
+  *tree = (spg_column_tree){0};
+  SPG_NEW(pool, tree->order, source->by_row->cols);
+  SPG_NEW(pool, tree->parents, source->by_row->cols);
+  SPG_NEW(pool, tree->counts, source->by_row->cols);
+  SPG_NEW(pool, tree->leftmost, source->by_row->rows);
+  spg_pool scratch = {0};
+  spargel_status status = fill_tree(&scratch, source, order, tree);
+  spg_pool_free(&scratch);
+  return status;
 }
 
 spargel_status spg_build_column_tree(spg_pool *pool, const spg_pattern *by_row,
                                      const spg_pattern *by_column, const int32_t *order,
                                      spg_column_tree *tree) {
-  *tree = (spg_column_tree){0};
-  SPG_NEW(pool, tree->order, by_row->cols);
-  SPG_NEW(pool, tree->parents, by_row->cols);
-  SPG_NEW(pool, tree->counts, by_row->cols);
-  SPG_NEW(pool, tree->leftmost, by_row->rows);
-  spg_pool scratch = {0};
-  spargel_status status = build(&scratch, by_row, by_column, order, tree);
-  spg_pool_free(&scratch);
-  return status;
+  return build(pool, &(tree_source){by_row, by_column}, order, tree);
+}
+
+spargel_status spg_build_graph_tree(spg_pool *pool, const spg_pattern *graph,
+                                    const int32_t *weights, const int32_t *order,
+                                    spg_column_tree *tree) {
+  return build(pool, &(tree_source){graph, graph, true, weights}, order, tree);
 }

@@ -5,6 +5,11 @@
 #include "core/context.h"
 #include "symbolic/pattern.h"
 
+/* Whether an ordering is the caller's own, and not one that the library finds. */
+static inline bool spg_is_prescribed(spargel_ordering ordering) {
+  return ordering == SPARGEL_ORDERING_NATURAL || ordering == SPARGEL_ORDERING_GIVEN;
+}
+
 /* The tree of B^H B, which is never formed. A node is a column's place in a postorder. */
 typedef struct {
   spargel_ordering ordering;
@@ -20,6 +25,17 @@ typedef struct {
 spargel_status spg_build_column_tree(spg_pool *pool, const spg_pattern *by_row,
                                      const spg_pattern *by_column, const int32_t *order,
                                      spg_column_tree *tree);
+
+/* The same for the Cholesky factor of a graph's matrix, in which vertex v stands for weights[v]
+ * rows and columns. A count is that of the first of those. The height and flops are left at 0. */
+spargel_status spg_build_graph_tree(spg_pool *pool, const spg_pattern *graph,
+                                    const int32_t *weights, const int32_t *order,
+                                    spg_column_tree *tree);
+
+/* Finds each node's place in a postorder, where a subtree is a run that ends with its root, and the
+ * parent at each place. A parent must come after its children. Siblings keep their order. */
+spargel_status spg_postorder(spg_pool *scratch, const int32_t *parents, int32_t count,
+                             int32_t *places, int32_t *new_parents);
 
 /* Orders the columns and builds their tree. `given` serves the natural ordering too. */
 spargel_status spg_order_columns(spg_pool *pool, const spg_pattern *by_row,

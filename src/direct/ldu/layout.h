@@ -16,4 +16,9 @@ spargel_status spg_lay_out_fronts(spargel_context *context, spg_pool *pool, cons
                                   const spg_supernodes *supernodes, spg_ldu_layout *layout,
                                   int64_t *places);
 
+/* The elements of one side of a front's panel. */
+static inline int64_t spg_side_size(const spg_ldu_layout *layout, const spg_ldu_front *front) {
+  return spg_strips_size(spg_padded_rows(front->size), layout->storage.tile, front->pivots);
+}
+
 #endif

@@ -1,0 +1,22 @@
+/* Relaxed supernodes for Cholesky, LDL^T and LU. Merging fronts stores some zeros, and saves the
+ * fixed cost of a front, the copy of its update matrix, and levels of the tree. */
+#ifndef SPG_SYMBOLIC_AMALGAMATION_H
+#define SPG_SYMBOLIC_AMALGAMATION_H
+
+#include "backend/traits.h"
+#include "symbolic/tree.h"
+
+/* The supernodes are in a postorder. */
+typedef struct {
+  int32_t count;
+  int32_t *owners;  /* the supernode of each node of the elimination tree */
+  int32_t *parents; /* -1 for a root */
+  double seconds;   /* that a factorization and a solve are predicted to take */
+} spg_amalgamation;
+
+/* Merges the `nodes` of a graph's tree, with the weights that it was built for, in `pool`. */
+spargel_status spg_amalgamate(spg_pool *pool, const spg_front_traits *device,
+                              const spg_column_tree *tree, int32_t nodes, const int32_t *weights,
+                              spg_amalgamation *merged);
+
+#endif
