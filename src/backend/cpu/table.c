@@ -20,6 +20,11 @@ extern const struct spg_sum_ops spg_cpu_sum_ops;
 static const spg_device_traits traits = {
     .factorization_rate = 1e11,
     .step_flops_per_entry = 200,
+    .fronts = {.flop_seconds = 1e-11,
+               .entry_seconds = 1e-9,
+               .front_seconds = 2e-7,
+               .expected_uses = 10,
+               .tile = 12},
 };
 
 const spg_backend spg_cpu_backend = {
