@@ -343,7 +343,7 @@ def test_devices():
         ("solve A.mtx --maxiter 5 --rank-tol 0", "--rank-tol needs --method qr"),
         ("solve A.mtx --rank-tol 0.7", "--rank-tol is '0.7', but must be below 0.5"),
         ("solve A.mtx --basic", "--basic needs --method qr"),
-        ("solve A.mtx --ordering amd", "auto, colamd, metis, natural"),
+        ("solve A.mtx --ordering best", "auto, colamd, metis, natural, amd"),
         ("solve A.mtx nan.txt --method qr -o x.mtx", "NaN"),
         ("solve swap.mtx --precond ilu0", "zero pivot in row 0"),
         ("solve A.mtx nan.txt", "NaN"),

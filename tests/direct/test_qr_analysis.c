@@ -41,6 +41,7 @@ TEST(qr_orderings_reduce_fill_and_a_given_one_is_followed) {
     grid.column[k] = order[grid.column[k]];
   assert_true(entries_with(&grid, SPARGEL_ORDERING_NATURAL, NULL) > 2 * banded);
   assert_int_equal(entries_with(&grid, SPARGEL_ORDERING_GIVEN, order), banded);
+  assert_true(entries_with(&grid, SPARGEL_ORDERING_AMD, NULL) < banded);
   for (int ordering = SPARGEL_ORDERING_AUTO; ordering <= SPARGEL_ORDERING_METIS; ordering++) {
     int64_t entries = entries_with(&grid, ordering, NULL);
     assert_true(entries < banded);

@@ -131,7 +131,7 @@ def test_the_factors_keep_their_values_until_refactorized(backend):
 
 def test_the_options_reach_the_library():
     A, b = matrix(WIDE), vectors(8)
-    for name in ("colamd", "metis", "natural"):
+    for name in ("amd", "colamd", "metis", "natural"):
         assert linalg.qr(A, ordering=name).info.ordering == name
     assert linalg.qr(A, ordering=np.arange(8)[::-1]).info.ordering == "given"
     assert np.count_nonzero(linalg.lstsq(A, b, basic=True, ordering=range(14))) == 8
@@ -180,7 +180,7 @@ def test_threads_share_factors_that_outlive_their_matrix(backend):
         ("linalg.qr(A).refactorize(A.T)", ValueError, "must have shape"),
         ("linalg.qr(A).refactorize(1j * A)", TypeError, "A is complex"),
         ("linalg.qr(A, keep_q=False).apply_q(b)", ValueError, "Q"),
-        ("linalg.qr(A, ordering='amd')", ValueError, "colamd"),
+        ("linalg.qr(A, ordering='best')", ValueError, "colamd"),
         ("linalg.qr(A, ordering=[0, 1])", ValueError, "8 items"),
         ("linalg.qr(A, ordering=[0] * 8)", ValueError, "permutation"),
         ("linalg.qr(A, ordering=b[:8])", TypeError, "integers"),

@@ -29,7 +29,7 @@ TEST(every_choice_has_a_name_of_its_own_and_released_names_stay) {
   const char *const methods[] = {"auto", "cg", "bicgstab", "gmres", "minres", "lsmr"};
   const char *const preconds[] = {"auto", "none", "jacobi",    "block-jacobi",
                                   "ilu0", "ic0",  "chebyshev", "callback"};
-  const char *const orderings[] = {"auto", "colamd", "metis", "natural", "given"};
+  const char *const orderings[] = {"auto", "colamd", "metis", "natural", "given", "amd"};
   assert_names(method_name, methods, COUNT(methods));
   assert_names(precond_name, preconds, COUNT(preconds));
   assert_names(ordering_name, orderings, COUNT(orderings));

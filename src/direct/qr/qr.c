@@ -70,7 +70,7 @@ static spargel_status analyse(spargel_qr *qr, const spargel_matrix *A,
   *F = (spg_factors){&qr->settings,
                      qr->adjoint ? spg_host_adjoint(&qr->A) : qr->A,
                      {.ordering = options->ordering, .context = qr->context}};
-  if (options->ordering >= SPARGEL_ORDERING_NATURAL)
+  if (spg_is_prescribed(options->ordering))
     SPG_TRY(
         spg_read_permutation(&qr->pool, options->permutation, F->B.by_row.cols, &F->options.given));
   return spg_open_factors(F);
