@@ -112,11 +112,6 @@ static void check_stages(const spg_ldu_layout *laid) {
   }
 }
 
-static int32_t row_of(const spg_ldu_layout *laid, const spg_ldu_front *front, int32_t local) {
-  return local < front->pivots ? front->first_pivot + local
-                               : laid->rows[front->first_row + local - front->pivots];
-}
-
 /* A front has exactly the rows of its pivots' entries and of its children. Each front's rows are
  * added to B in its parent's first column. */
 static void check_rows(const spg_ldu_layout *laid, const spg_ldu_front *front, bool *B) {
@@ -131,8 +126,8 @@ static void check_rows(const spg_ldu_layout *laid, const spg_ldu_front *front, b
     const spg_ldu_front *parent = &laid->fronts[front->parent];
     int32_t relative = laid->relatives[front->first_row + local - front->pivots];
     assert_in_range(relative, 0, parent->size - 1);
-    assert_int_equal(row_of(laid, front, local++), i);
-    assert_int_equal(row_of(laid, parent, relative), i);
+    assert_int_equal(spg_front_row(laid, front, local++), i);
+    assert_int_equal(spg_front_row(laid, parent, relative), i);
     B[parent->first_pivot * n + i] = true;
   }
   assert_int_equal(local, front->size);
@@ -150,7 +145,7 @@ static void check_places(const spg_pattern *A, const spg_supernodes *found,
       }
       int32_t pivot = (int32_t)spg_min(row, column);
       const spg_ldu_front *front = &laid->fronts[owners[pivot]];
-      while (row_of(laid, front, local) != spg_max(row, column))
+      while (spg_front_row(laid, front, local) != spg_max(row, column))
         local++;
       assert_int_equal(places[k],
                        counted_place(laid, front, row < column, local, pivot - front->first_pivot));

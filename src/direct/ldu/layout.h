@@ -21,4 +21,11 @@ static inline int64_t spg_side_size(const spg_ldu_layout *layout, const spg_ldu_
   return spg_strips_size(spg_padded_rows(front->size), layout->storage.tile, front->pivots);
 }
 
+/* Returns the number in B of one of a front's rows. */
+static inline int32_t spg_front_row(const spg_ldu_layout *layout, const spg_ldu_front *front,
+                                    int32_t row) {
+  return row < front->pivots ? front->first_pivot + row
+                             : layout->rows[front->first_row + row - front->pivots];
+}
+
 #endif
