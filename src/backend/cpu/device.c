@@ -5,12 +5,17 @@
 
 #include "backend/cpu/kernels.h"
 
-static const spg_cpu_kernels *choose_kernels(void) {
+const spg_cpu_kernels *spg_cpu_choose_kernels(void) {
 #ifdef SPG_WITH_AVX2
   const char *wanted = getenv("SPARGEL_CPU_KERNELS");
   bool baseline = wanted && strcmp(wanted, "baseline") == 0;
-  if (!baseline && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+  if (!baseline && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+#ifdef SPG_WITH_AVX512
+    if (!(wanted && strcmp(wanted, "avx2") == 0) && __builtin_cpu_supports("avx512f"))
+      return &spg_cpu_kernels_avx512;
+#endif
     return &spg_cpu_kernels_avx2;
+  }
 #endif
   return &spg_cpu_kernels_baseline;
 }
@@ -18,7 +23,7 @@ static const spg_cpu_kernels *choose_kernels(void) {
 static spargel_status describe(int device, spargel_device_info *info) {
   if (device != 0)
     return SPG_FAIL(SPARGEL_NO_DEVICE, "there is no cpu device %d; the only one is 0", device);
-  snprintf(info->name, sizeof info->name, "CPU (%s)", choose_kernels()->instructions);
+  snprintf(info->name, sizeof info->name, "CPU (%s)", spg_cpu_choose_kernels()->instructions);
   info->memory_bytes = spg_host_memory();
   info->processors = spg_host_threads();
   info->features = SPG_EVERY_TYPE | SPARGEL_FEATURE_HOST_MEMORY;
@@ -32,7 +37,7 @@ static spargel_status open_device(spargel_context *context) {
       spg_host_alloc(1, sizeof *state + (size_t)context->threads * sizeof *state->partials);
   if (!state)
     return SPARGEL_OUT_OF_MEMORY;
-  state->kernels = choose_kernels();
+  state->kernels = spg_cpu_choose_kernels();
   context->state = state;
   context->info.processors = context->threads;
   state->workspaces = spg_host_resize(NULL, 2 * context->threads, SPG_CPU_WORKSPACE_BYTES);

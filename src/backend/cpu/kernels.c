@@ -9,11 +9,13 @@
 #define INSTRUCTIONS "baseline"
 #endif
 
-const spg_cpu_kernels SPG_CPU_NAME(kernels) = {
-    .instructions = INSTRUCTIONS,
-    .vectors_for = SPG_CPU_NAME(vectors),
-    .products_for = SPG_CPU_NAME(products),
-    .matrices_for = SPG_CPU_NAME(matrices),
-    .triangles_for = SPG_CPU_NAME(triangles),
-    .qr_for = SPG_CPU_NAME(qr),
-};
+#define ALL_BUT_LDU                                                                                \
+  .instructions = INSTRUCTIONS, .vectors_for = SPG_CPU_NAME(vectors),                              \
+  .products_for = SPG_CPU_NAME(products), .matrices_for = SPG_CPU_NAME(matrices),                  \
+  .triangles_for = SPG_CPU_NAME(triangles), .qr_for = SPG_CPU_NAME(qr)
+
+const spg_cpu_kernels SPG_CPU_NAME(kernels) = {ALL_BUT_LDU, .ldu_for = SPG_CPU_NAME(ldu)};
+
+#if defined(SPG_KERNELS_FOR_AVX2) && defined(SPG_WITH_AVX512)
+const spg_cpu_kernels spg_cpu_kernels_avx512 = {ALL_BUT_LDU, .ldu_for = spg_cpu_ldu_avx512};
+#endif

@@ -13,6 +13,7 @@ extern const struct spg_spmm_ops spg_cpu_spmm_ops;
 extern const struct spg_spgemm_ops spg_cpu_spgemm_ops;
 extern const struct spg_elimination_ops spg_cpu_elimination_ops;
 extern const struct spg_qr_ops spg_cpu_qr_ops;
+extern const struct spg_ldu_ops spg_cpu_ldu_ops;
 extern const struct spg_selection_ops spg_cpu_selection_ops;
 extern const struct spg_sum_ops spg_cpu_sum_ops;
 
@@ -40,6 +41,7 @@ const spg_backend spg_cpu_backend = {
     .spgemm = &spg_cpu_spgemm_ops,
     .elimination = &spg_cpu_elimination_ops,
     .qr = &spg_cpu_qr_ops,
+    .ldu = &spg_cpu_ldu_ops,
     .selection = &spg_cpu_selection_ops,
     .sums = &spg_cpu_sum_ops,
 };

@@ -20,14 +20,15 @@ spargel_status spg_cpu_run_turns(spargel_context *context, const spg_cpu_loop *l
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++) {
     spg_cpu_turn turn = {.workspace = workspaces + (size_t)part * SPG_CPU_WORKSPACE_BYTES,
-                         .is_first = true};
+                         .is_first = true,
+                         .part = part};
     for (; (turn.first = spg_cpu_take_turn(&next, each)) < count; turn.is_first = false) {
       turn.end = spg_min(turn.first + each, count);
       loop->run(loop->job, &turn);
-      if (part > 0 || turn.end == count)
+      if (part > 0 || turn.end == count || loop->is_unchecked)
         continue;
       double share = (double)turn.end / (double)count;
-      status = check(context, loop->from + share * (1 - loop->from));
+      status = check(context, loop->from + share * (1 - loop->from - loop->after));
       if (status != SPARGEL_OK)
         __atomic_store_n(&next, count, __ATOMIC_RELAXED);
     }

@@ -12,6 +12,7 @@ typedef struct {
   int64_t first, end;
   void *workspace;
   bool is_first; /* otherwise the workspace is as this thread's last turn left it */
+  int part;      /* which of the loop's threads this is */
 } spg_cpu_turn;
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
   const void *job;
   int64_t count, items_a_turn;
   int parts;
-  double from; /* the share of the context's phase that came before this loop */
+  double from, after; /* the shares of the context's phase that come before and after this loop */
+  bool is_unchecked;  /* it has no checkpoints, and so no phase */
 } spg_cpu_loop;
 
 /* As spg_cpu_rows_a_turn, but so few that a turn has only milliseconds of work. */

@@ -1,0 +1,111 @@
+#include "backend/cpu/ldu_kernels.h"
+
+#include <math.h>
+
+#include "backend/ldu_pairs.h"
+
+/* A product keeps HEIGHT by REAL_COLUMNS registers of sums, which is most of those there are. */
+#if defined(SPG_KERNELS_FOR_AVX512)
+#include <immintrin.h>
+enum { WIDE_BYTES = 64, REAL_COLUMNS = 8 };
+#elif defined(SPG_KERNELS_FOR_AVX2)
+#include <immintrin.h>
+enum { WIDE_BYTES = 32, REAL_COLUMNS = 4 };
+#else
+enum { WIDE_BYTES = 16, REAL_COLUMNS = 4 };
+#endif
+enum { HEIGHT = 3 };
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* load_words reads the first `count` 32-bit words of a register and zeroes the rest, and
+ * store_words writes that many. Neither touches the memory beyond them. */
+typedef int32_t words __attribute__((vector_size(WIDE_BYTES)));
+
+SPG_INLINE words first_words(int count) {
+  words positions;
+  UNROLLED
+  for (int i = 0; i < WIDE_BYTES / 4; i++)
+    positions[i] = i;
+  return positions < count;
+}
+
+#if defined(SPG_KERNELS_FOR_AVX512)
+SPG_INLINE words load_words(const void *from, int count) {
+  return (words)_mm512_maskz_loadu_epi32((__mmask16)((1U << count) - 1), from);
+}
+
+SPG_INLINE void store_words(void *to, words values, int count) {
+  _mm512_mask_storeu_epi32(to, (__mmask16)((1U << count) - 1), (__m512i)values);
+}
+#elif defined(SPG_KERNELS_FOR_AVX2)
+SPG_INLINE words load_words(const void *from, int count) {
+  return (words)_mm256_maskload_epi32(from, (__m256i)first_words(count));
+}
+
+SPG_INLINE void store_words(void *to, words values, int count) {
+  _mm256_maskstore_epi32(to, (__m256i)first_words(count), (__m256i)values);
+}
+#else
+typedef int32_t any_word __attribute__((may_alias));
+
+SPG_INLINE words load_words(const void *from, int count) {
+  words values = {0};
+  UNROLLED
+  for (int i = 0; i < WIDE_BYTES / 4; i++)
+    if (i < count)
+      values[i] = ((const any_word *)from)[i];
+  return values;
+}
+
+SPG_INLINE void store_words(void *to, words values, int count) {
+  UNROLLED
+  for (int i = 0; i < WIDE_BYTES / 4; i++)
+    if (i < count)
+      ((any_word *)to)[i] = values[i];
+}
+#endif
+
+static inline int smaller(int a, int b) {
+  return a < b ? a : b;
+}
+
+/* The marks of a strip's pairs, or NULL. */
+static inline const bool *pairs_at(const spg_ldu_layout *layout, const spg_ldu_front *front,
+                                   int32_t top) {
+  return layout->pairs ? layout->pairs + front->first_pivot + top : NULL;
+}
+
+static inline bool begins_pair(const bool *pairs, int column) {
+  return pairs && pairs[column];
+}
+
+static inline bool ends_pair(const bool *pairs, int column) {
+  return pairs && column > 0 && pairs[column - 1];
+}
+
+#define NAME(f) f##_f32
+#define REAL float
+#define PARTS 1
+#include "backend/cpu/ldu_fronts.inc"
+
+#define NAME(f) f##_f64
+#define REAL double
+#define PARTS 1
+#include "backend/cpu/ldu_fronts.inc"
+
+#define NAME(f) f##_cf32
+#define REAL float
+#define PARTS 2
+#include "backend/cpu/ldu_fronts.inc"
+
+#define NAME(f) f##_cf64
+#define REAL double
+#define PARTS 2
+#include "backend/cpu/ldu_fronts.inc"
+
+const spg_cpu_ldu_kernels *SPG_CPU_NAME(ldu)(spargel_type type) {
+  static const spg_cpu_ldu_kernels *const tables[2][2] = {{&kernels_f32, &kernels_f64},
+                                                          {&kernels_cf32, &kernels_cf64}};
+  return tables[spg_is_complex(type)][spg_is_double(type)];
+}
