@@ -12,13 +12,15 @@
 #include "direct/qr/subset.h"
 
 enum { LOCAL_ROUNDS = 2, MOST_ROUNDS = 64, MOST_EXCHANGES = 8, MOST_LOWERINGS = 4 };
+enum { FIRST_WIDTH = 16, WIDEST = 256, MOST_VALUES = 1 << 25 }; /* of a sketch */
 
 typedef struct {
   spg_factors *F;
   spg_pool pool;
-  spg_subset subset;
-  double tolerance; /* for the next attempt */
-  int32_t width;    /* of the next sketch */
+  spg_subset leaving, entering; /* the basis; the second only for an exchange */
+  spg_damped damped;            /* if it stands in for F in this round */
+  double tolerance;             /* for the next attempt */
+  bool as_given;                /* an exchange is to lower the coefficients as given */
   int exchanges, light_exchanges, lowerings;
 } mender;
 
@@ -49,18 +51,20 @@ bool spg_spans_the_rest(const spg_factors *F, const spg_null_test *test) {
   return test->residual <= fmax(spg_doubt_level(F), F->settings->tolerance) * test->norm;
 }
 
-/* The inverse of a long chain overflows. That of the damped matrix cannot, and has the same large
- * directions. Heavy weights keep the dependent columns out of it. */
-static spargel_status sketch_damped(const mender *job, spg_pool *scratch, spg_damped *damped,
-                                    const spg_sketch *sketch) {
+/* The inverse of a long chain overflows, or its largest directions drown the rest. That of the
+ * damped matrix has the same large directions, all of one size. Heavy weights keep the dependent
+ * columns out of it. */
+static spargel_status sketch_damped(mender *job, spg_pool *scratch, const spg_sketch *sketch) {
   const spg_factors *F = job->F;
-  double *weights;
-  SPG_NEW(scratch, weights, sketch->rows);
-  for (int32_t j = 0; j < sketch->rows; j++)
-    weights[F->analysis.column_order[j]] = F->r_slots[j] < 0 ? 0.5 : 4 * DBL_EPSILON;
-  SPG_TRY(spg_open_damped(F, weights, damped));
-  SPG_TRY(spg_factorize_damped(damped));
-  SPG_TRY(spg_sketch_inverse(&damped->factors, sketch));
+  if (!job->damped.factors.factorized) {
+    double *weights;
+    SPG_NEW(scratch, weights, sketch->rows);
+    for (int32_t j = 0; j < sketch->rows; j++)
+      weights[F->analysis.column_order[j]] = F->r_slots[j] < 0 ? 0.5 : 4 * DBL_EPSILON;
+    SPG_TRY(spg_open_damped(F, weights, &job->damped));
+    SPG_TRY(spg_factorize_damped(&job->damped));
+  }
+  SPG_TRY(spg_sketch_inverse(&job->damped.factors, sketch));
   for (int32_t j = 0; j < sketch->rows; j++)
     if (F->r_slots[j] < 0)
       memset(spg_sketch_row(sketch, F->analysis.column_order[j]), 0,
@@ -69,61 +73,84 @@ static spargel_status sketch_damped(const mender *job, spg_pool *scratch, spg_da
 }
 
 /* Chooses the columns that are within the tolerance of the rest of the basis. If there is none,
- * though the basis is dependent, the default tolerance rises. */
+ * though the basis is dependent, the default tolerance rises. A basis that is singular outright
+ * also gives up those that are somewhat further, or their rounding errors would hide the others'
+ * pivots. */
 static spargel_status choose_dependent(mender *job, spg_pool *scratch, const spg_sketch *sketch) {
   const spg_factors *F = job->F;
-  spg_damped damped = {0};
-  spargel_status status = F->smallest > DBL_EPSILON * DBL_EPSILON
-                              ? spg_sketch_inverse(F, sketch)
-                              : sketch_damped(job, scratch, &damped, sketch);
-  spg_close_damped(&damped);
-  SPG_TRY(status);
+  SPG_TRY(F->smallest > 0x1p-20 * DBL_EPSILON ? spg_sketch_inverse(F, sketch)
+                                              : sketch_damped(job, scratch, sketch));
   double distance = 1 / spg_longest_sketch_row(sketch);
   if (F->settings->tolerance == 0 && 4 * distance > job->tolerance) {
     job->tolerance = fmin(4 * distance, 0x1p-4);
     job->lowerings = job->lowerings ? MOST_LOWERINGS : 0;
   }
-  return spg_choose_subset(&F->B.by_row, sketch, 1 / job->tolerance, &job->subset);
+  double reach = F->smallest < DBL_EPSILON
+                     ? fmax(fmin(0x1p10 * job->tolerance, 0x1p-26), job->tolerance)
+                     : job->tolerance;
+  return spg_choose_subset(&F->B.by_row, sketch, 1 / reach, &job->leaving);
 }
 
 double spg_largest_growth(const spg_factors *F) {
   return spg_is_double(F->settings->type) ? SPG_LARGEST_GROWTH : 0x1p8;
 }
 
-static spargel_status choose_exchanges(mender *job, spg_pool *scratch, const spg_sketch *sketch) {
-  SPG_TRY(spg_sketch_coefficients(job->F, sketch));
-  return spg_choose_subset(&job->F->B.by_row, sketch, spg_largest_growth(job->F) / 4, &job->subset);
+/* Chooses the columns with large coefficients. Those as given show a light column in the basis,
+ * where a heavy one could be. It makes a basic solution long, and the projection on the null space
+ * ill conditioned. */
+static spargel_status choose_leaving(mender *job, spg_pool *scratch, const spg_sketch *sketch) {
+  double growth = job->as_given ? SPG_LARGEST_GROWTH : spg_largest_growth(job->F);
+  SPG_TRY(spg_sketch_coefficients(job->F, job->as_given, sketch));
+  return spg_choose_subset(&job->F->B.by_row, sketch, growth / 4, &job->leaving);
 }
 
-/* A light column in the basis, where a heavy one could be, makes a basic solution long, and the
- * projection on the null space ill conditioned. */
-static spargel_status choose_light_columns(mender *job, spg_pool *scratch,
-                                           const spg_sketch *sketch) {
-  SPG_TRY(spg_sketch_coefficients_as_given(job->F, sketch));
-  return spg_choose_subset(&job->F->B.by_row, sketch, SPG_LARGEST_GROWTH / 4, &job->subset);
+/* Left to the order, the first dependent column that has any coefficient for a leaving one would
+ * take its place, however small that is. */
+static spargel_status choose_entering(mender *job, spg_pool *scratch, const spg_sketch *sketch) {
+  SPG_TRY(spg_find_coefficients(job->F, job->leaving.columns, job->as_given, sketch));
+  return spg_choose_pivots(sketch, &job->entering);
 }
 
-static spargel_status choose_by(mender *job, spargel_status (*choose)(mender *, spg_pool *,
-                                                                      const spg_sketch *)) {
-  enum { WIDEST = 256, MOST_VALUES = 1 << 25 };
-  const spg_host_matrix *B = &job->F->B;
+typedef spargel_status choice(mender *job, spg_pool *scratch, const spg_sketch *sketch);
+
+static spargel_status choose_at_width(mender *job, choice *choose, int32_t width) {
   spg_pool scratch = {0};
-  spg_sketch sketch = {B->by_row.cols, job->width, B->parts};
-  int64_t values = (int64_t)sketch.rows * sketch.width * sketch.parts;
-  sketch.values = spg_pool_alloc(&scratch, values, sizeof *sketch.values);
-  spargel_status status = sketch.values ? choose(job, &scratch, &sketch) : SPARGEL_OUT_OF_MEMORY;
+  spg_sketch sketch;
+  spargel_status status = spg_open_sketch(&scratch, job->F, width, &sketch);
+  if (status == SPARGEL_OK)
+    status = choose(job, &scratch, &sketch);
   spg_pool_free(&scratch);
-  if (job->subset.incomplete && job->width < WIDEST && 4 * values <= MOST_VALUES)
-    job->width *= 4;
   return status;
 }
 
-/* Judges the factors, and sets the subset and the tolerance for the next attempt. */
+static bool can_afford(const spg_factors *F, int64_t width) {
+  return width <= WIDEST && width * F->B.by_row.cols * F->B.parts <= MOST_VALUES;
+}
+
+/* A wider sketch is cheaper than another round. */
+static spargel_status choose_by(mender *job, choice *choose) {
+  int32_t width = FIRST_WIDTH;
+  spargel_status status = choose_at_width(job, choose, width);
+  while (status == SPARGEL_OK && job->leaving.incomplete && can_afford(job->F, width *= 2))
+    status = choose_at_width(job, choose, width);
+  spg_close_damped(&job->damped);
+  return status;
+}
+
+static spargel_status plan_exchange(mender *job, bool as_given) {
+  job->as_given = as_given;
+  SPG_TRY(choose_by(job, choose_leaving));
+  int32_t count = job->leaving.count;
+  return count > 0 && can_afford(job->F, count) ? choose_at_width(job, choose_entering, count)
+                                                : SPARGEL_OK;
+}
+
+/* Judges the factors, and sets the subsets and the tolerance for the next attempt. */
 static spargel_status plan_round(mender *job) {
   spg_factors *F = job->F;
   double given = F->settings->tolerance;
   bool independent;
-  job->subset.count = 0;
+  job->leaving.count = job->entering.count = 0;
   SPG_TRY(spg_test_independence(F, given ? given : spg_noise_level(F), &independent));
   F->rank_in_doubt = !independent && given == 0;
   if (!independent)
@@ -136,9 +163,9 @@ static spargel_status plan_round(mender *job) {
   if (F->rank_in_doubt && job->lowerings++ < MOST_LOWERINGS)
     job->tolerance = fmax(fmin(job->tolerance, test.residual) / 4, spg_noise_level(F));
   else if (test.growth > spg_largest_growth(F) && job->exchanges++ < MOST_EXCHANGES)
-    return choose_by(job, choose_exchanges);
+    return plan_exchange(job, false);
   else if (test.growth_as_given > SPG_LARGEST_GROWTH && job->light_exchanges++ < MOST_EXCHANGES)
-    return choose_by(job, choose_light_columns);
+    return plan_exchange(job, true);
   return SPARGEL_OK;
 }
 
@@ -151,37 +178,46 @@ static bool repeats_last_round(const spg_factors *F, const spg_subset *subset) {
   return true;
 }
 
+static bool has_column(const spg_subset *subset, int32_t column) {
+  for (int32_t k = 0; k < subset->count; k++)
+    if (subset->columns[k] == column)
+      return true;
+  return false;
+}
+
 /* A column is found dependent only once its whole null vector has gone by. So an exchange can push
- * the next dependent column back into the basis, and that the next. Deferring them all ends this.
- */
-static void add_dependent_columns(const spg_factors *F, spg_subset *subset) {
+ * the next dependent column back into the basis, and that the next. Deferring all but those that
+ * are to enter ends this. */
+static void add_dependent_columns(mender *job) {
+  const spg_factors *F = job->F;
   for (int32_t place = F->B.by_row.cols - 1; place >= 0; place--) {
     int32_t column = F->analysis.column_order[place];
-    if (F->r_slots[place] < 0 && spg_row_length(&F->B.by_column, column) > 0)
-      subset->columns[subset->count++] = column;
+    if (F->r_slots[place] < 0 && spg_row_length(&F->B.by_column, column) > 0 &&
+        !has_column(&job->entering, column))
+      job->leaving.columns[job->leaving.count++] = column;
   }
 }
 
 static spargel_status mend(mender *job, spg_scaling_kind kind) {
   spg_factors *F = job->F;
-  SPG_NEW(&job->pool, job->subset.columns, F->B.by_row.cols);
+  SPG_NEW(&job->pool, job->leaving.columns, F->B.by_row.cols);
+  SPG_NEW(&job->pool, job->entering.columns, WIDEST);
   for (int round = 0;; round++) {
     SPG_TRY(plan_round(job));
-    bool reorders = !repeats_last_round(F, &job->subset);
+    bool reorders = !repeats_last_round(F, &job->leaving);
     if (round == MOST_ROUNDS || (!reorders && job->tolerance == F->options.tolerance))
       return SPARGEL_OK;
     F->options.tolerance = job->tolerance;
     if (reorders && round >= LOCAL_ROUNDS)
-      add_dependent_columns(F, &job->subset);
+      add_dependent_columns(job);
     if (reorders)
-      SPG_TRY(spg_defer_columns(F, job->subset.columns, job->subset.count));
+      SPG_TRY(spg_defer_columns(F, job->leaving.columns, job->leaving.count));
     SPG_TRY(spg_attempt(F, kind, job->tolerance));
   }
 }
 
 spargel_status spg_mend_basis(spg_factors *F, spg_scaling_kind kind) {
-  enum { FIRST_WIDTH = 16 };
-  mender job = {F, .tolerance = F->options.tolerance, .width = FIRST_WIDTH};
+  mender job = {F, .tolerance = F->options.tolerance};
   spargel_status status = mend(&job, kind);
   spg_pool_free(&job.pool);
   return status;

@@ -15,26 +15,14 @@ spargel_status spg_test_refinement(const spg_factors *F, double *rate);
 /* Sets F->null_test and F->null_sizes, unless they are those of the present factors. */
 spargel_status spg_test_null_space(spg_factors *F);
 
-/* A matrix with a row for each column of B, times `width` random vectors with elements of size 1.
- * So its rows have about the lengths of the matrix's, and the same angles between them. */
-typedef struct {
-  int32_t rows, width;
-  int parts;      /* of a value: 2 if it is complex */
-  double *values; /* by rows */
-} spg_sketch;
+/* A smaller coefficient would make a poor pivot for an exchange of columns. */
+#define SPG_LEAST_PIVOT 0x1p-10
 
-static inline double *spg_sketch_row(const spg_sketch *sketch, int32_t row) {
-  return sketch->values + (int64_t)row * sketch->width * sketch->parts;
-}
+/* The exponent of the largest scale of a dependent column. */
+int spg_heaviest_dependent(const spg_factors *F);
 
-/* These fill the values of a sketch: of R11's inverse, whose row j has a length of 1 over column
- * j's distance from the rest of the basis; and of the coefficients that give the dependent columns
- * in terms of the basis. The rows of dependent columns are zero. */
-spargel_status spg_sketch_inverse(const spg_factors *F, const spg_sketch *sketch);
-spargel_status spg_sketch_coefficients(const spg_factors *F, const spg_sketch *sketch);
-
-/* The same for the coefficients with B's columns unscaled. It leaves out those that are too small,
- * when scaled, for an exchange to keep the basis sound. */
-spargel_status spg_sketch_coefficients_as_given(const spg_factors *F, const spg_sketch *sketch);
+/* The coefficient of the basis' column at `place`, with B's columns unscaled and the heaviest
+ * dependent one as the unit; or 0 if it is too small for an exchange. */
+double spg_coefficient_as_given(const spg_factors *F, int heaviest, int64_t place, double scaled);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "direct/refine.h"
+
 static void count_bytes(spg_factors *F) {
   const spg_schedule *schedule = &F->schedule;
   const spg_stage_start *end = &F->analysis.starts[F->analysis.stage_count];
@@ -34,6 +36,16 @@ spg_qr_settings spg_settings_beside(const spg_factors *F) {
   if (settings.precisions.device == spg_device_of(F))
     settings.memory_limit = spg_max(spg_budget_bytes(spg_budget_of(F)) - F->peak_bytes, 1);
   return settings;
+}
+
+/* The factors' peak allows for one column. Others take what the limit leaves. */
+int64_t spg_columns_at_a_time(const spg_factors *F) {
+  enum { MOST_ELEMENTS = 1 << 24, VECTORS = 4 };
+  int64_t lines = spg_max((int64_t)F->B.by_row.rows + F->B.by_row.cols, 1);
+  int64_t bytes = (VECTORS * lines + 2 * F->schedule.widest) *
+                  (int64_t)spargel_type_size(spg_double_type(F->settings->type));
+  int64_t fitting = 1 + (spg_budget_bytes(spg_budget_of(F)) - F->peak_bytes) / bytes;
+  return spg_max(spg_min(SPG_MOST_COLUMNS, spg_min(MOST_ELEMENTS / lines, fitting)), 1);
 }
 
 static void drop_analysis(spg_factors *F) {

@@ -106,6 +106,14 @@ static inline spg_memory_budget spg_budget_of(const spg_factors *F) {
  */
 spg_qr_settings spg_settings_beside(const spg_factors *F);
 
+/* How many vectors there is room to solve for together. */
+int64_t spg_columns_at_a_time(const spg_factors *F);
+
+/* The exponent of the scale of the column at this place. */
+static inline int spg_exponent_at(const spg_factors *F, int64_t place) {
+  return F->scaling.columns[F->analysis.column_order[place]];
+}
+
 static inline bool spg_has_full_rank(const spg_factors *F) {
   return F->schedule.rank == F->B.by_row.cols;
 }

@@ -28,6 +28,7 @@ typedef struct {
   double null_share; /* a bound on the share of v that is in the null space */
   double best_error; /* to within a factor of 2, and the step that reached it */
   int64_t best_step, steps;
+  bool aided;
 } projector;
 
 void spg_close_null_space(spg_null_space *space) {
@@ -225,6 +226,8 @@ static spargel_status open_projector(projector *job) {
 static spargel_status project(projector *job) {
   spg_null_precond *precond = &job->space->precond;
   SPG_TRY(open_projector(job));
+  if (job->aided)
+    return iterate(job, true, MOST_AIDED_STEPS);
   SPG_TRY(iterate(job, false, FIRST_STEPS));
   if (is_finished(job))
     return SPARGEL_OK;
@@ -237,6 +240,7 @@ static spargel_status project(projector *job) {
     SPG_TRY(spg_make_null_precond(job->F, precond));
   if (!precond->is_made)
     return iterate(job, false, MOST_PLAIN_STEPS - job->steps);
+  job->aided = true;
   SPG_TRY(restart(job));
   return iterate(job, true, MOST_AIDED_STEPS);
 }
@@ -247,13 +251,14 @@ spargel_status spg_remove_null_part(const spg_factors *F, spg_null_space *space,
                    space,
                    {.context = F->settings->precisions.outer.context},
                    v,
-                   .least_size = projection->size};
+                   .least_size = projection->size,
+                   .aided = projection->aided};
   spg_pool scratch = {0};
   spargel_status status = space->is_open ? SPARGEL_OK : open_null_space(F, &scratch, space);
   spg_pool_free(&scratch);
   if (status == SPARGEL_OK)
     status = project(&job);
-  *projection = (spg_projection){is_acceptable(&job), job.size};
+  *projection = (spg_projection){is_acceptable(&job), job.size, job.aided};
   spg_arena_free(&job.arena);
   if (status != SPARGEL_OK) /* so that nothing is left half made */
     spg_close_null_space(space);

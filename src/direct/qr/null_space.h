@@ -25,6 +25,7 @@ typedef struct {
   /* What errors are measured against. Start it at 0; or keep it from the projection of a vector
    * that this one is a correction to. */
   double size;
+  bool aided; /* an earlier projection of the same solve needed the preconditioner */
 } spg_projection;
 
 /* v is in the outer precision, in B's own order. */

@@ -125,23 +125,13 @@ spargel_status spg_check_factors(const spargel_qr *qr) {
   return SPARGEL_OK;
 }
 
-/* The factors' peak allows for one column. Others take what the limit leaves. */
-static int64_t columns_at_a_time(const spg_factors *F) {
-  enum { MOST_ELEMENTS = 1 << 24, VECTORS = 4 };
-  int64_t lines = spg_max((int64_t)F->B.by_row.rows + F->B.by_row.cols, 1);
-  int64_t bytes = (VECTORS * lines + 2 * F->schedule.widest) *
-                  (int64_t)spargel_type_size(spg_double_type(F->settings->type));
-  int64_t fitting = 1 + (spg_budget_bytes(spg_budget_of(F)) - F->peak_bytes) / bytes;
-  return spg_min(SPG_MOST_COLUMNS, spg_min(MOST_ELEMENTS / lines, fitting));
-}
-
 spg_operand_options spg_qr_operand_options(const spargel_qr *qr, spargel_op op, int64_t rows,
                                            int64_t cols) {
   return (spg_operand_options){&qr->settings.precisions,
                                qr->settings.type,
                                rows,
                                cols,
-                               columns_at_a_time(&qr->factors),
+                               spg_columns_at_a_time(&qr->factors),
                                spg_transposes(op) != spg_conjugates(op)};
 }
 

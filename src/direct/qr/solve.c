@@ -62,7 +62,7 @@ static spargel_status shorten(solver *job, spg_array b, spg_array x, spg_project
   SPG_TRY(find_residual(job, b, x));
   SPG_TRY(spg_solve_refined(job->F, false, 1, job->r, job->correction, &second));
   SPG_TRY(combine(job, x, x, 1, job->correction, NULL));
-  *projection = (spg_projection){0};
+  projection->size = 0;
   return spg_remove_null_part(job->F, &job->qr->null_space, x, projection);
 }
 

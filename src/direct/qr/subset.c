@@ -9,6 +9,7 @@
 typedef struct {
   const spg_sketch *sketch;
   double limit;
+  int most;       /* pivots to take */
   double *floors; /* for each row, the square below which only rounding errors are left of it */
   spg_subset *subset;
 } chooser;
@@ -64,11 +65,10 @@ static int32_t keep_long_rows(const chooser *job, int32_t *rows, int32_t count, 
   return kept;
 }
 
-/* The last quarter of the sketch's dimensions would estimate lengths too poorly. */
 static void choose_among(const chooser *job, int32_t *rows, int32_t count) {
   const spg_sketch *sketch = job->sketch;
   for (int taken = 0; (count = keep_long_rows(job, rows, count, taken)) > 0; taken++) {
-    if (taken == sketch->width * 3 / 4) {
+    if (taken == job->most) {
       job->subset->incomplete = true;
       return;
     }
@@ -105,6 +105,17 @@ static void label_components(const chooser *job, const spg_pattern *B, bool *is_
     labels[j] = find_root(labels, j);
 }
 
+/* Lists every row, and sets its floor. */
+static spargel_status list_rows(chooser *job, spg_pool *scratch, int32_t **rows) {
+  SPG_NEW(scratch, job->floors, job->sketch->rows);
+  SPG_NEW(scratch, *rows, job->sketch->rows);
+  for (int32_t j = 0; j < job->sketch->rows; j++) {
+    job->floors[j] = 1e-24 * square_of(job->sketch, j);
+    (*rows)[j] = j;
+  }
+  return SPARGEL_OK;
+}
+
 /* A sketch shows only as many vectors as it is wide. Thousands of separate chains have more, so
  * then each component is taken by itself. */
 static spargel_status choose(chooser *job, spg_pool *scratch, const spg_pattern *B) {
@@ -114,14 +125,9 @@ static spargel_status choose(chooser *job, spg_pool *scratch, const spg_pattern 
   int32_t *rows, *labels, *starts;
   bool *is_long;
   SPG_NEW(scratch, copy.values, size);
-  SPG_NEW(scratch, job->floors, B->cols);
-  SPG_NEW(scratch, rows, B->cols);
+  SPG_TRY(list_rows(job, scratch, &rows));
   memcpy(copy.values, whole->values, (size_t)size * sizeof *copy.values);
-  for (int32_t j = 0; j < B->cols; j++) {
-    job->floors[j] = 1e-24 * square_of(whole, j);
-    rows[j] = j;
-  }
-  choose_among(&(chooser){&copy, job->limit, job->floors, job->subset}, rows, B->cols);
+  choose_among(&(chooser){&copy, job->limit, job->most, job->floors, job->subset}, rows, B->cols);
   if (!job->subset->incomplete)
     return SPARGEL_OK;
   *job->subset = (spg_subset){.columns = job->subset->columns};
@@ -134,12 +140,25 @@ static spargel_status choose(chooser *job, spg_pool *scratch, const spg_pattern 
   return SPARGEL_OK;
 }
 
+/* The last quarter of the sketch's dimensions would estimate lengths too poorly. */
 spargel_status spg_choose_subset(const spg_pattern *B, const spg_sketch *sketch, double limit,
                                  spg_subset *subset) {
-  chooser job = {sketch, limit, .subset = subset};
+  chooser job = {sketch, limit, sketch->width * 3 / 4, .subset = subset};
   spg_pool scratch = {0};
   *subset = (spg_subset){.columns = subset->columns};
   spargel_status status = choose(&job, &scratch, B);
+  spg_pool_free(&scratch);
+  return status;
+}
+
+spargel_status spg_choose_pivots(const spg_sketch *sketch, spg_subset *subset) {
+  chooser job = {sketch, 0, sketch->width, .subset = subset};
+  spg_pool scratch = {0};
+  int32_t *rows;
+  *subset = (spg_subset){.columns = subset->columns};
+  spargel_status status = list_rows(&job, &scratch, &rows);
+  if (status == SPARGEL_OK)
+    choose_among(&job, rows, sketch->rows);
   spg_pool_free(&scratch);
   return status;
 }

@@ -2,7 +2,7 @@
 #ifndef SPG_QR_SUBSET_H
 #define SPG_QR_SUBSET_H
 
-#include "direct/qr/condition.h"
+#include "direct/qr/sketch.h"
 
 /* The root mean square of the sketch's longest row. */
 double spg_longest_sketch_row(const spg_sketch *sketch);
@@ -16,5 +16,9 @@ typedef struct {
  * spoils the sketch. */
 spargel_status spg_choose_subset(const spg_pattern *B, const spg_sketch *sketch, double limit,
                                  spg_subset *subset);
+
+/* Chooses up to as many rows as the sketch is wide, which are far from dependent. It spoils the
+ * sketch. */
+spargel_status spg_choose_pivots(const spg_sketch *sketch, spg_subset *subset);
 
 #endif
