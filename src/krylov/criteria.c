@@ -35,12 +35,12 @@ double spg_tolerance_by_rows(const spg_driver *driver) {
   return rtol_by_rows(driver) * driver->b_norm_by_rows;
 }
 
-spargel_status spg_largest_term(const spg_driver *driver, double *term) {
-  spg_expr x = ex_level(driver->x, ex_index()),
+spargel_status spg_largest_term(const spg_driver *driver, spg_array x, double *term) {
+  spg_expr level = ex_level(x, ex_index()),
            size = ex_at(driver->system->residual.column_sizes.levels);
   spg_summary terms;
   SPG_TRY(spg_summarize(driver->system->precisions.outer.context,
-                        ex_where(ex_min(x, size), ex_add(x, size), ex_const(0)),
+                        ex_where(ex_min(level, size), ex_add(level, size), ex_const(0)),
                         driver->system->cols, &terms));
   int64_t shift =
       -(int64_t)ilogb(driver->system->residual.b_scale) * SPG_LEVEL_BIT - SPG_LEVEL_OF_ONE;
@@ -87,7 +87,7 @@ spargel_status spg_judge_heavy_rows(const spg_driver *driver, spg_array x, doubl
 /* Estimates the norm of what rounding leaves in r. Needs uneven columns. */
 static spargel_status estimate_rounding(const spg_driver *driver, double *rounding) {
   double term;
-  SPG_TRY(spg_largest_term(driver, &term));
+  SPG_TRY(spg_largest_term(driver, driver->x, &term));
   *rounding = 4 * epsilon_of(driver->system->type) *
               fmax(driver->b_norm, term * sqrt((double)driver->system->cols));
   return SPARGEL_OK;
@@ -143,12 +143,15 @@ double spg_rank_rtol(spargel_type type) {
   return spg_is_double(type) ? 256 * DBL_EPSILON : 8 * FLT_EPSILON;
 }
 
+double spg_rtol_for_damping(const spg_driver *driver) {
+  double a_norm = spg_value_of_level(driver->system->residual.row_sizes.most);
+  return sqrt(driver->options.normal_rtol) * driver->options.damping / a_norm;
+}
+
 /* A singular value s adds at most s |r| to A^H r, however much of r it could remove. So LSMR must
  * go far below the tolerance to meet one behind a gap. Damping leaves none below itself. */
 static double rtol_for_gaps(const spg_driver *driver) {
-  double rtol = driver->options.normal_rtol;
-  double a_norm = spg_value_of_level(driver->system->residual.row_sizes.most);
-  double by_damping = sqrt(rtol) * driver->options.damping / a_norm;
+  double rtol = driver->options.normal_rtol, by_damping = spg_rtol_for_damping(driver);
   return fmin(rtol, fmax(fmax(rtol * rtol, by_damping), spg_rank_rtol(driver->system->type)));
 }
 
@@ -219,9 +222,13 @@ spargel_status spg_judge(const spg_driver *driver, bool strict, spg_excess *exce
   return judge_light_columns(driver, &excess->light_columns);
 }
 
+bool spg_meets_tolerance(const spg_excess *excess) {
+  return excess->residual <= 1 && excess->rows <= 1 && excess->heavy_rows <= 1 &&
+         excess->light_columns <= 1;
+}
+
 bool spg_is_solved(const spg_driver *driver, const spg_excess *excess) {
-  return (excess->residual <= 1 && excess->rows <= 1 && excess->heavy_rows <= 1 &&
-          excess->light_columns <= 1) ||
+  return spg_meets_tolerance(excess) ||
          (driver->system->least_squares && excess->normal <= 1 && excess->columns <= 1 &&
           excess->removable <= 1 && excess->hidden <= 1 && excess->conflict <= 1);
 }

@@ -55,6 +55,7 @@ void spg_close_driver(spg_driver *driver) {
   spg_operator_destroy(driver->A);
   spg_operator_destroy(driver->scaling.stand_in);
   free(driver->krylov.state);
+  spg_close_search(&driver->search);
   spg_arena_free(&driver->arena);
 }
 
@@ -122,6 +123,8 @@ spargel_status spg_prepare_solves(spg_driver *driver, const spg_method *const *o
     SPG_TRY(prepare_methods(driver, others, SPG_SCALED_ROWS));
   }
   SPG_TRY(prepare_methods(driver, others, SPG_UNSCALED));
+  if (system->least_squares)
+    SPG_TRY(spg_prepare_search(driver));
   bool may_pack = driver->runs.may_pack && !driver->runs.resident;
   driver->runs.may_pack = false;
   if (may_pack && spg_operator_packing_pays(driver->A, MANY_PRODUCTS))

@@ -3,7 +3,8 @@
  * driver.c holds its memory and operators, and column.c takes a right-hand side in and x out.
  * refine.c repeats cycles until x passes the tests of criteria.c. A cycle (cycle.c) starts the
  * method once, on a system that scaling.c equilibrates. It consists of runs (runs.c), which are the
- * iterations that are queued between two looks by the host. progress.c shows them to the caller. */
+ * iterations that are queued between two looks by the host. progress.c shows them to the caller.
+ * Last, minimum.c checks a least-squares x with the iterations of search.c. */
 #ifndef SPG_KRYLOV_DRIVER_H
 #define SPG_KRYLOV_DRIVER_H
 
@@ -12,6 +13,9 @@
 #include "operator/system.h"
 
 enum { SPG_LONGEST_RUN = 128 };
+
+/* A random vector's part in any null space is far larger than this. */
+#define SPG_NO_NULL_SPACE 0x1p-30
 
 /* How a cycle equilibrates. */
 typedef enum {
@@ -83,6 +87,21 @@ typedef struct {
   bool logs;
 } spg_runs;
 
+/* The memory of search.c, in the outer precision. */
+typedef struct {
+  spg_array trial; /* an x in double precision */
+  /* These are used only if the solve's own iterations are in single precision. */
+  spg_operator *A;
+  spg_krylov krylov;
+} spg_search;
+
+/* A correction to x, which is scale * scaled. Its vectors last until the next search or cycle. */
+typedef struct {
+  spg_array scaled, spare;
+  double scale;
+  double condition; /* of A with equilibrated columns, as the search estimates it */
+} spg_step;
+
 typedef struct {
   /* The owner sets these, and zeroes the rest. */
   spg_linear_system *system;
@@ -100,6 +119,7 @@ typedef struct {
   spg_krylov krylov;
   spg_equilibration scaling;
   spg_runs runs;
+  spg_search search;
 
   /* Outer vectors of b's type. x is the best solution so far, and the system's residual is that of
    * x. The other two are present only where the device's own vectors cannot serve. */
@@ -181,6 +201,9 @@ double spg_normal_slack(double rtol);
 spargel_status spg_judge(const spg_driver *driver, bool strict, spg_excess *excess);
 bool spg_is_solved(const spg_driver *driver, const spg_excess *excess);
 
+/* Whether r itself is small enough, so that it need not be the least. */
+bool spg_meets_tolerance(const spg_excess *excess);
+
 /* Returns the tolerance of the equilibrated residual, with no slack and in the residual's units. */
 double spg_tolerance_by_rows(const spg_driver *driver);
 
@@ -193,11 +216,31 @@ spargel_status spg_judge_heavy_rows(const spg_driver *driver, spg_array x, doubl
 /* Returns the relative A^H r below which rounding could pass for a singular value. */
 double spg_rank_rtol(spargel_type type);
 
+/* Returns the relative A^H r at which the damping alone shows that x is near the minimizer. */
+double spg_rtol_for_damping(const spg_driver *driver);
+
 /* Estimates the largest of |x[j]| times the size of column j, in the residual's units. Waits. */
-spargel_status spg_largest_term(const spg_driver *driver, double *term);
+spargel_status spg_largest_term(const spg_driver *driver, spg_array x, double *term);
 
 /* Appends the figures of the tests that failed to the thread's message. */
 void spg_explain_excess(const spg_driver *driver, const spg_excess *excess);
+
+/* ---- minimum.c ---- */
+
+/* Searches for a smaller residual than that of a least-squares x, and takes it if it may. Returns
+ * SPARGEL_STAGNATION if x is left short of the least, or SPARGEL_CANCELLED with no message. Waits.
+ */
+spargel_status spg_check_minimum(spg_driver *driver);
+
+/* ---- search.c ---- */
+
+/* Allocates what a search needs and the driver does not have yet. */
+spargel_status spg_prepare_search(spg_driver *driver);
+void spg_close_search(spg_search *search);
+
+/* Finds the step that minimizes the residual in hand, which it may overwrite. It stops at this
+ * relative A^H r, or after work in proportion to the solve's. It can be cancelled. Waits. */
+spargel_status spg_search_for_step(spg_driver *driver, double normal_rtol, spg_step *step);
 
 /* ---- scaling.c ---- */
 
@@ -253,6 +296,9 @@ spargel_status spg_start_progress(spg_driver *driver, int64_t column_count);
 
 /* Asks the context's monitor, and returns whether it cancels. */
 bool spg_monitor_cancels(const spg_driver *driver);
+
+/* Asks the monitor and then the caller's callback, during work that leaves the result as it is. */
+bool spg_caller_cancels(spg_driver *driver);
 
 /* Extends the history and calls the caller back, after a run. Waits. */
 spargel_status spg_report_progress(spg_driver *driver, const spg_cycle *now, bool *cancelled);

@@ -44,25 +44,35 @@ bool spg_monitor_cancels(const spg_driver *driver) {
          SPARGEL_OK;
 }
 
+static bool is_report_due(const spg_driver *driver) {
+  const spargel_solve_options *options = &driver->options;
+  return options->progress &&
+         (options->progress_interval == 0 || spg_seconds_now() >= driver->next_report);
+}
+
+static bool report(spg_driver *driver, spargel_solve_result so_far) {
+  const spargel_solve_options *options = &driver->options;
+  so_far.relative_residual = so_far.b_norm > 0 ? so_far.residual / so_far.b_norm : 0;
+  bool cancelled = options->progress(options->progress_data, &so_far) != 0;
+  driver->next_report = spg_seconds_now() + options->progress_interval;
+  return cancelled;
+}
+
+bool spg_caller_cancels(spg_driver *driver) {
+  return spg_monitor_cancels(driver) || (is_report_due(driver) && report(driver, driver->result));
+}
+
 spargel_status spg_report_progress(spg_driver *driver, const spg_cycle *now, bool *cancelled) {
   const spargel_solve_options *options = &driver->options;
-  double residual = now->norm * now->shown_scale;
   if (spg_array_present(driver->krylov.log) && !driver->scaling.testing_rank)
     SPG_TRY(extend_history(driver, now->shown_scale));
   *cancelled = spg_monitor_cancels(driver);
-  if (*cancelled || !options->progress ||
-      (options->progress_interval > 0 && spg_seconds_now() < driver->next_report))
+  if (*cancelled || !is_report_due(driver))
     return SPARGEL_OK;
   if (options->flags & SPARGEL_SHOW_ITERATES)
     SPG_TRY(show_iterate(driver, now->scale));
   spargel_solve_result so_far = driver->result;
-  so_far.residual = residual;
-  so_far.relative_residual = driver->result.b_norm > 0 ? residual / driver->result.b_norm : 0;
-  if (driver->scaling.testing_rank) {
-    so_far = driver->scaling.shown;
-    so_far.relative_residual = so_far.b_norm > 0 ? so_far.residual / so_far.b_norm : 0;
-  }
-  *cancelled = options->progress(options->progress_data, &so_far) != 0;
-  driver->next_report = spg_seconds_now() + options->progress_interval;
+  so_far.residual = now->norm * now->shown_scale;
+  *cancelled = report(driver, driver->scaling.testing_rank ? driver->scaling.shown : so_far);
   return SPARGEL_OK;
 }

@@ -84,7 +84,8 @@ static spargel_status give_up(const spg_driver *driver, const spg_excess *excess
                   outcomes[stop].what, iterations, iterations == 1 ? "" : "s");
   spg_explain_excess(driver, excess);
   if (driver->seems_singular)
-    spg_set_message("%s; A seems singular, and LSMR would find a least-squares solution",
+    spg_set_message("%s; A seems singular or very badly scaled: try a direct solver, or LSMR for a "
+                    "least-squares solution",
                     spargel_last_error());
   if (stop == SPG_STOP_BREAKDOWN && calls_back(driver))
     spg_set_message("%s; a NaN or an infinity from a callback would do that", spargel_last_error());
@@ -246,13 +247,19 @@ static spargel_status review_rank(spg_driver *driver, course *so_far, int64_t *l
   return judge(driver, true, so_far);
 }
 
+/* Ends a solve whose x has passed the tests. */
+static spargel_status conclude(spg_driver *driver, const spg_excess *excess) {
+  spargel_status status = spg_meets_tolerance(excess) ? SPARGEL_OK : spg_check_minimum(driver);
+  return status == SPARGEL_CANCELLED ? give_up(driver, excess, SPG_STOP_CANCELLED) : status;
+}
+
 static spargel_status run_cycles(spg_driver *driver) {
   course so_far = {.strict = driver->system->stiff,
                    .equilibrates =
                        spg_spread(&driver->system->residual.row_sizes) >= SPG_EXTREME_SPREAD};
   SPG_TRY(judge(driver, true, &so_far));
   if (spg_is_solved(driver, &so_far.excess))
-    return SPARGEL_OK;
+    return conclude(driver, &so_far.excess);
   SPG_TRY(note_heavy_rows(driver, &so_far));
   forget_norms(&driver->system->residual, &so_far);
   for (;; driver->result.restarts++) {
@@ -269,7 +276,7 @@ static spargel_status run_cycles(spg_driver *driver) {
     bool may_go_on = review_cycle(driver, now.stop, &so_far);
     SPG_TRY(judge(driver, may_go_on && !at_limit && so_far.fruitless == 0, &so_far));
     if (spg_is_solved(driver, &so_far.excess) && now.stop != SPG_STOP_CANCELLED)
-      return SPARGEL_OK;
+      return conclude(driver, &so_far.excess);
     if (!may_go_on || at_limit)
       return give_up(driver, &so_far.excess, may_go_on ? SPG_STOP_AT_LIMIT : now.stop);
   }

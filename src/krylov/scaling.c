@@ -80,7 +80,7 @@ void spg_use_scaling(spg_driver *driver, spg_cycle_scaling scaling) {
  * ill-conditioned for this to vanish counts as rank-deficient. */
 static spargel_status test_rank(spg_driver *driver, int64_t limit) {
   const spg_precisions *precisions = &driver->system->precisions;
-  const double gone = 0x1p-30; /* a random vector's part in any null space is far larger */
+  const double gone = SPG_NO_NULL_SPACE;
   spg_residual *residual = &driver->system->residual;
   spargel_context *outer = precisions->outer.context;
   SPG_TRY(spg_set_random(outer, 1, residual->wide_x));
@@ -98,7 +98,7 @@ static spargel_status test_rank(spg_driver *driver, int64_t limit) {
     SPG_TRY(spg_run_cycle(driver, &now));
     if (now.stop == SPG_STOP_CANCELLED)
       return SPARGEL_CANCELLED;
-    SPG_TRY(spg_largest_term(driver, &left));
+    SPG_TRY(spg_largest_term(driver, driver->x, &left));
     if (left > gone && driver->result.iterations >= limit) {
       driver->scaling.too_few = limit;
       return SPARGEL_OK;

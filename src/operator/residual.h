@@ -50,6 +50,10 @@ spargel_status spg_allocate_residual(spg_residual *residual, spg_arena *device_a
 spargel_status spg_add_product(const spg_residual *residual, bool adjoint, spg_array y, double sign,
                                spg_array x);
 
+/* Makes the operator that multiplies such vectors by the inner, scaled A. It follows the residual,
+ * which must outlive it, with no update. */
+spargel_status spg_outer_operator(const spg_residual *residual, spg_operator **op);
+
 /* Computes the residual of x. The first call for each b must have an absent x, which stands for
  * zero; it sets b_scale. Waits. */
 spargel_status spg_update_residual(spg_residual *residual, spg_array x);
