@@ -174,17 +174,6 @@ static void size_fronts(builder *job) {
   }
 }
 
-/* Returns the number within a front of one of its rows. */
-static int32_t find_row(const spg_ldu_layout *layout, const spg_ldu_front *front, int32_t row) {
-  if (row - front->first_pivot < front->pivots)
-    return row - front->first_pivot;
-  const int32_t *rows = layout->rows + front->first_row;
-  int32_t low = 0;
-  for (int32_t length = front->size - front->pivots; length > 1; length -= length / 2)
-    low += rows[low + length / 2] <= row ? length / 2 : 0;
-  return front->pivots + low;
-}
-
 static int64_t place_of(const builder *job, int32_t row, int32_t column) {
   const spg_ldu_layout *layout = job->layout;
   if (row < column && layout->symmetry != SPG_LDU_UNSYMMETRIC)
@@ -193,7 +182,7 @@ static int64_t place_of(const builder *job, int32_t row, int32_t column) {
   const spg_ldu_front *front = &job->fronts[job->owners[pivot]];
   return front->panel + (row < column ? spg_side_size(layout, front) : 0) +
          spg_strip_place(spg_padded_rows(front->size), layout->storage.tile,
-                         find_row(layout, front, other), pivot - front->first_pivot);
+                         spg_find_front_row(layout, front, other), pivot - front->first_pivot);
 }
 
 static void place_entries(const builder *job, int64_t *places) {

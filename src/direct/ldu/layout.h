@@ -28,4 +28,16 @@ static inline int32_t spg_front_row(const spg_ldu_layout *layout, const spg_ldu_
                              : layout->rows[front->first_row + row - front->pivots];
 }
 
+/* Returns the number within a front of one of its rows. */
+static inline int32_t spg_find_front_row(const spg_ldu_layout *layout, const spg_ldu_front *front,
+                                         int32_t row) {
+  if (row - front->first_pivot < front->pivots)
+    return row - front->first_pivot;
+  const int32_t *rows = layout->rows + front->first_row;
+  int32_t low = 0;
+  for (int32_t length = front->size - front->pivots; length > 1; length -= length / 2)
+    low += rows[low + length / 2] <= row ? length / 2 : 0;
+  return front->pivots + low;
+}
+
 #endif
