@@ -11,7 +11,7 @@ typedef struct {
   /* It leaves no entry much above 1, and the chosen pivots near 1. For a symmetric matrix, the
    * rows' exponents are the columns'. */
   spg_scaling scaling;
-  const int32_t *matched_rows, *partners; /* as in spg_supernode_options */
+  const int32_t *matched_rows, *partners; /* as in spg_supernode_options; NULL if not needed */
   int32_t structural_rank;                /* of the entries that are not zero */
 } spg_matching;
 
@@ -24,9 +24,9 @@ spargel_status spg_match_pivots(spargel_context *context, spg_pool *pool, const 
 typedef struct {
   spg_ldu_symmetry symmetry;
   const spg_scaling *scaling;
-  double threshold;     /* no multiplier is to be above its reciprocal */
+  double threshold;     /* no multiplier in L is to be above its reciprocal */
   double zero;          /* a column with no larger entry, once scaled, has a zero pivot */
-  int64_t memory_limit; /* in bytes of the factors that the new order leads to */
+  int64_t memory_limit; /* 0, or the most bytes for the new factors in double precision */
 } spg_search_options;
 
 typedef struct {
@@ -38,7 +38,8 @@ typedef struct {
 
 /* Eliminates the scaled A in double precision, with threshold pivoting within each front. A pivot
  * that fails is delayed to the parent. No factors are kept: the result is an order in which a back
- * end can eliminate A stably without pivoting. */
+ * end can eliminate A stably without pivoting. Zero pivots come last in their root. Fails with
+ * SPARGEL_OUT_OF_MEMORY as soon as the factors are sure to pass the limit. */
 spargel_status spg_search_pivots(spargel_context *context, spg_pool *pool, const spg_host_matrix *A,
                                  const spg_supernodes *start, const spg_search_options *options,
                                  spg_searched_pivots *found);
