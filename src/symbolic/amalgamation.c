@@ -1,7 +1,9 @@
-/* The exact supernodes are merged in two sweeps. From the leaves up, a front takes in all its
- * tallest children if it can, which gives the lowest tree (Lawler, Levitt and Turner 1969). From
- * the roots down, it packs its small children together, and then takes in whichever are worth it
- * (Ashcraft and Grimes 1989). */
+/* The fundamental supernodes are merged in two sweeps. From the leaves up, a front absorbs its
+ * slowest children if that shortens the path through it. From the roots down, its small children
+ * are packed together, and it absorbs any that cost more apart.
+ *
+ * Subtrees run side by side, and all are merged alike. So a change in the length of a path counts
+ * in proportion to its subtree's share of the pivots. */
 #include "symbolic/amalgamation.h"
 
 #include <math.h>
@@ -12,19 +14,21 @@ typedef struct {
   int32_t updates; /* the other rows; only a bound, once siblings are merged */
   int64_t entries; /* of L, without the zeros that merging adds */
   int32_t first_child, last_child, sibling;
-  int32_t height;
   int32_t merged_into;
-  int64_t load; /* of its children, as load_of counts it */
+  int32_t subtree; /* its pivots and those below it */
+  double start;    /* the time of the slowest path to it from a leaf */
+  int64_t load;    /* of its children, as load_of counts it */
 } front;
 
 typedef struct {
   const spg_front_traits *device;
   int32_t tile; /* fronts are merged up to this size, whatever zeros that adds */
   int32_t count;
-  front *fronts;
+  front *fronts; /* front 0's subtree is the whole matrix */
   /* The fronts that are left, from listed[first] to listed[count - 1], each after its children. */
   int32_t *listed, first;
   int32_t *parents; /* for each place in that list, counted from `first` once all are there */
+  double seconds;
 } merger;
 
 static int64_t size_of(const front *f) {
@@ -86,38 +90,75 @@ static double allowed_share_of_zeros(const merger *job, int32_t pivots) {
   return pivots <= job->tile / 2 ? 0.5 : pivots <= 2 * job->tile ? 0.2 : 0.05;
 }
 
-static bool is_worth_absorbing(const merger *job, const front *parent, const front *child) {
-  front both = joined(parent, child, parent->updates);
-  if (size_of(&both) <= job->tile)
-    return child->load <= load_of(job, child) || !has_too_many_children(job, &both);
-  const spg_front_traits *device = job->device;
-  double zeros = (double)child->pivots * (double)(size_of(parent) - child->updates);
-  double flops = zeros * (double)(size_of(parent) + child->updates + child->pivots);
-  double cost = flops * device->flop_seconds + zeros * device->entry_seconds;
-  double saving = device->front_seconds + pow(child->updates, 2) / 2 * device->entry_seconds;
-  double share = 1 - (double)both.entries / stored_entries(&both);
-  return cost <= saving && share <= allowed_share_of_zeros(job, both.pivots);
+static double share_of_pivots(const merger *job, const front *f) {
+  return (double)f->subtree / job->fronts[0].subtree;
 }
 
-static void absorb_tallest(merger *job, int32_t parent) {
-  front *fronts = job->fronts, trial = fronts[parent];
-  int32_t tallest = 0;
-  trial.load = 0;
+static double finish_of(const merger *job, const front *f) {
+  const spg_front_traits *device = job->device;
+  return f->start + device->level_seconds + device->front_seconds +
+         f->pivots * device->pivot_seconds;
+}
+
+/* The work that absorbing a child saves, in seconds, or minus infinity if it is ruled out. Within a
+ * tile, zeros cost nothing. */
+static double saving_by_absorbing(const merger *job, const front *parent, const front *child) {
+  const spg_front_traits *device = job->device;
+  front both = joined(parent, child, parent->updates);
+  double copied = (double)child->updates * child->updates / 2;
+  double saving = device->front_seconds + copied * device->entry_seconds;
+  if (size_of(&both) <= job->tile)
+    return child->load > load_of(job, child) && has_too_many_children(job, &both) ? -INFINITY
+                                                                                  : saving;
+  double zeros = (double)child->pivots * (double)(size_of(parent) - child->updates);
+  double flops = zeros * (double)(size_of(parent) + child->updates + child->pivots);
+  double share = 1 - (double)both.entries / stored_entries(&both);
+  if (zeros > 0 && share > allowed_share_of_zeros(job, both.pivots))
+    return -INFINITY;
+  return saving - flops * device->flop_seconds - zeros * device->entry_seconds;
+}
+
+/* The cost in seconds, but for a constant, if a front absorbs the children that finish this late.
+ */
+static double cost_of_absorbing(const merger *job, int32_t parent, double late) {
+  const front *fronts = job->fronts;
+  front trial = fronts[parent];
+  double saving = 0;
   for (int32_t c = trial.first_child; c; c = fronts[c].sibling)
-    tallest = (int32_t)spg_max(tallest, fronts[c].height);
-  for (int32_t c = trial.first_child; c; c = fronts[c].sibling)
-    trial.load += fronts[c].height < tallest ? load_of(job, &fronts[c]) : 0;
-  bool takes_all = tallest > 0;
-  for (int32_t c = trial.first_child; c && takes_all; c = fronts[c].sibling)
-    if (fronts[c].height == tallest) {
-      takes_all = is_worth_absorbing(job, &trial, &fronts[c]);
+    trial.load -= finish_of(job, &fronts[c]) >= late ? load_of(job, &fronts[c]) : 0;
+  for (int32_t c = trial.first_child; c && saving > -INFINITY; c = fronts[c].sibling) {
+    double ready = finish_of(job, &fronts[c]);
+    if (ready >= late) {
+      saving += saving_by_absorbing(job, &trial, &fronts[c]);
       trial = joined(&trial, &fronts[c], trial.updates);
+      ready = fronts[c].start;
     }
-  fronts[parent].height = tallest + !takes_all;
-  for (int32_t c = detach_children(&fronts[parent]), next; c; c = next) {
+    trial.start = fmax(trial.start, ready);
+  }
+  return finish_of(job, &trial) * share_of_pivots(job, &trial) - saving;
+}
+
+/* It absorbs no child, or the slowest, or all that are within half a level of the slowest. */
+static void absorb_slowest(merger *job, int32_t parent) {
+  front *fronts = job->fronts, *f = &fronts[parent];
+  double slowest = 0, late = INFINITY;
+  for (int32_t c = f->first_child; c; c = fronts[c].sibling)
+    slowest = fmax(slowest, finish_of(job, &fronts[c]));
+  double choices[] = {slowest, slowest - finish_of(job, &(front){0}) / 2};
+  double least = cost_of_absorbing(job, parent, late);
+  for (int k = 0; k < 2; k++) {
+    double cost = cost_of_absorbing(job, parent, choices[k]);
+    if (cost < least) {
+      least = cost;
+      late = choices[k];
+    }
+  }
+  for (int32_t c = detach_children(f), next; c; c = next) {
+    double finish = finish_of(job, &fronts[c]);
     next = fronts[c].sibling;
-    if (takes_all && fronts[c].height == tallest)
-      merge(job, parent, c, trial.updates);
+    f->start = fmax(f->start, finish >= late ? fronts[c].start : finish);
+    if (finish >= late)
+      merge(job, parent, c, f->updates);
     else
       append_child(job, parent, c);
   }
@@ -165,15 +206,24 @@ static void spread_children(merger *job, int32_t parent) {
   }
 }
 
-/* The children of an absorbed child stay children. */
+/* An absorbed child's pivots lengthen the paths from its siblings, but adding it to its parent
+ * would take about as long as two. Its own children are considered next. */
 static void absorb_children(merger *job, int32_t parent) {
-  front *fronts = job->fronts;
-  for (int32_t c = detach_children(&fronts[parent]), next; c; c = next) {
+  front *fronts = job->fronts, *f = &fronts[parent];
+  double pivot_seconds = job->device->pivot_seconds * share_of_pivots(job, f);
+  for (int32_t c = detach_children(f), next; c; c = next) {
     next = fronts[c].sibling;
-    if (is_worth_absorbing(job, &fronts[parent], &fronts[c]))
-      merge(job, parent, c, fronts[parent].updates);
-    else
+    pack_children(job, c);
+    spread_children(job, c);
+    if (saving_by_absorbing(job, f, &fronts[c]) < (fronts[c].pivots - 2) * pivot_seconds) {
       append_child(job, parent, c);
+      continue;
+    }
+    if (fronts[c].first_child) {
+      fronts[fronts[c].last_child].sibling = next;
+      next = detach_children(&fronts[c]);
+    }
+    merge(job, parent, c, f->updates);
   }
 }
 
@@ -189,59 +239,61 @@ static void list_children(merger *job, int32_t parent, int32_t place) {
 
 static void merge_fronts(merger *job) {
   for (int32_t f = job->count - 1; f > 0; f--)
-    absorb_tallest(job, f);
+    if (job->fronts[f].first_child)
+      absorb_slowest(job, f);
   job->first = job->count;
   pack_children(job, 0);
+  for (int32_t root = job->fronts[0].first_child; root; root = job->fronts[root].sibling) {
+    pack_children(job, root);
+    spread_children(job, root);
+  }
   list_children(job, 0, -1);
   for (int32_t place = job->count - 1; place >= job->first; place--) {
-    int32_t f = job->listed[place];
-    pack_children(job, f);
-    spread_children(job, f);
-    absorb_children(job, f);
-    list_children(job, f, place);
+    absorb_children(job, job->listed[place]);
+    list_children(job, job->listed[place], place);
   }
   for (int32_t place = job->first; place < job->count; place++)
     job->parents[place] -= job->parents[place] < 0 ? 0 : job->first;
 }
 
-/* A node continues its parent's supernode if it has the same rows, and no sibling has done so.
- * Parents are numbered first. Returns the number of fronts. */
-static int32_t number_exact_supernodes(const spg_column_tree *tree, int32_t nodes,
-                                       const int32_t *weights, bool *is_continued,
-                                       int32_t *owners) {
+typedef struct {
+  const spg_column_tree *tree;
+  int32_t nodes;
+  const int32_t *weights;
+  int32_t *owners; /* the front of each node, before any are merged */
+} exact_tree;
+
+/* An only child continues its parent's supernode if it has the same rows. Parents are numbered
+ * first. Returns the number of fronts. */
+static int32_t number_supernodes(const exact_tree *exact, bool *has_siblings) {
+  const spg_column_tree *tree = exact->tree;
   int32_t count = 1;
-  for (int32_t j = nodes - 1; j >= 0; j--) {
-    int32_t parent = tree->parents[j];
-    if (parent >= 0 && !is_continued[parent] &&
-        tree->counts[j] - weights[tree->order[j]] == tree->counts[parent]) {
-      is_continued[parent] = true;
-      owners[j] = owners[parent];
-    } else {
-      owners[j] = count++;
-    }
+  for (int32_t j = 0; j < exact->nodes; j++)
+    if (tree->parents[j] > j + 1)
+      has_siblings[tree->parents[j] - 1] = true;
+  for (int32_t j = exact->nodes - 1; j >= 0; j--) {
+    bool continues = tree->parents[j] == j + 1 && !has_siblings[j] &&
+                     tree->counts[j] - exact->weights[tree->order[j]] == tree->counts[j + 1];
+    exact->owners[j] = continues ? exact->owners[j + 1] : count++;
   }
   return count;
 }
 
-/* Returns the entries of L. */
-static double make_exact_fronts(merger *job, const spg_column_tree *tree, int32_t nodes,
-                                const int32_t *weights, const int32_t *owners) {
-  double entries = 0;
-  for (int32_t f = 0; f < job->count; f++)
-    job->fronts[f] = (front){0};
-  for (int32_t j = 0; j < nodes; j++) {
-    front *f = &job->fronts[owners[j]];
-    int32_t weight = weights[tree->order[j]];
-    int32_t parent = tree->parents[j] < 0 ? 0 : owners[tree->parents[j]];
+static void make_exact_fronts(merger *job, const exact_tree *exact) {
+  const spg_column_tree *tree = exact->tree;
+  for (int32_t j = 0; j < exact->nodes; j++) {
+    int32_t weight = exact->weights[tree->order[j]], own = exact->owners[j];
+    int32_t parent = tree->parents[j] < 0 ? 0 : exact->owners[tree->parents[j]];
+    front *f = &job->fronts[own];
     f->pivots += weight;
-    if (parent == owners[j])
+    f->subtree += weight;
+    if (parent == own)
       continue;
     f->updates = tree->counts[j] - weight;
     f->entries = (int64_t)stored_entries(f);
-    entries += stored_entries(f);
-    append_child(job, parent, owners[j]);
+    job->fronts[parent].subtree += f->subtree;
+    append_child(job, parent, own);
   }
-  return entries;
 }
 
 /* A panel holds whole tiles on its diagonal. */
@@ -270,17 +322,15 @@ static double predict_seconds(const merger *job, double *paths) {
   return work + slowest;
 }
 
-/* Turns `owners` from exact supernodes into the places of the merged ones in a postorder. */
+/* Turns `owners` from fundamental supernodes into the places of the merged ones in a postorder. */
 static spargel_status publish(spg_pool *pool, spg_pool *scratch, merger *job, int32_t nodes,
                               spg_amalgamation *merged) {
   int32_t *places, *numbers;
-  double *paths;
+  merged->seconds = job->seconds;
   merged->count = job->count - job->first;
   SPG_NEW(pool, merged->parents, merged->count);
   SPG_NEW(scratch, places, merged->count);
-  SPG_NEW(scratch, paths, merged->count);
   SPG_NEW(scratch, numbers, job->count);
-  merged->seconds = predict_seconds(job, paths);
   SPG_TRY(
       spg_postorder(scratch, job->parents + job->first, merged->count, places, merged->parents));
   for (int32_t i = 0; i < merged->count; i++)
@@ -295,28 +345,46 @@ static spargel_status publish(spg_pool *pool, spg_pool *scratch, merger *job, in
   return SPARGEL_OK;
 }
 
-/* Factors with no more entries than this may hold any share of zeros. */
-static const double few_entries = 1 << 24;
-
-static spargel_status amalgamate(spg_pool *pool, spg_pool *scratch, merger *job,
-                                 const spg_column_tree *tree, int32_t nodes, const int32_t *weights,
-                                 spg_amalgamation *merged) {
-  bool *is_continued;
-  SPG_NEW(pool, merged->owners, nodes);
-  SPG_NEW(scratch, is_continued, nodes);
-  job->count = number_exact_supernodes(tree, nodes, weights, is_continued, merged->owners);
+static spargel_status merge_up_to(spg_pool *scratch, const exact_tree *exact, int32_t tile,
+                                  merger *job) {
+  double *paths;
+  job->tile = tile;
   SPG_NEW(scratch, job->fronts, job->count);
   SPG_NEW(scratch, job->listed, job->count);
   SPG_NEW(scratch, job->parents, job->count);
-  /* Large factors give up some merging, so as not to take much over twice their entries. */
-  for (int quarters = 4; quarters >= 2; quarters--) {
-    job->tile = job->device->tile * quarters / 4;
-    double entries = make_exact_fronts(job, tree, nodes, weights, merged->owners);
-    merge_fronts(job);
-    if (stored_in_panels(job) <= fmax(2 * entries, few_entries))
-      break;
+  make_exact_fronts(job, exact);
+  merge_fronts(job);
+  SPG_NEW(scratch, paths, job->count - job->first);
+  job->seconds = predict_seconds(job, paths);
+  return SPARGEL_OK;
+}
+
+/* Whether `margin` times the panels would be small, or hold no more zeros than entries. */
+static bool is_compact(const merger *job, double margin) {
+  const double few_entries = 1 << 24;
+  double entries = 0;
+  for (int32_t place = job->first; place < job->count; place++)
+    entries += (double)job->fronts[job->listed[place]].entries;
+  return margin * stored_in_panels(job) <= fmax(2 * entries, few_entries);
+}
+
+/* Filling whole tiles gives fewer fronts and levels, but more zeros and more pivots on each level.
+ * So it is compared with filling half of each. */
+static spargel_status amalgamate(spg_pool *pool, spg_pool *scratch, const spg_front_traits *device,
+                                 exact_tree *exact, spg_amalgamation *merged) {
+  bool *has_siblings;
+  SPG_NEW(pool, exact->owners, exact->nodes);
+  SPG_NEW(scratch, has_siblings, exact->nodes);
+  merger half = {device, .count = number_supernodes(exact, has_siblings)}, whole = half;
+  merger *best = &half;
+  SPG_TRY(merge_up_to(scratch, exact, device->tile / 2, &half));
+  if (is_compact(&half, 1.1)) {
+    SPG_TRY(merge_up_to(scratch, exact, device->tile, &whole));
+    if (is_compact(&whole, 1) && whole.seconds < half.seconds)
+      best = &whole;
   }
-  return publish(pool, scratch, job, nodes, merged);
+  merged->owners = exact->owners;
+  return publish(pool, scratch, best, exact->nodes, merged);
 }
 
 spargel_status spg_amalgamate(spg_pool *pool, const spg_front_traits *device,
@@ -324,7 +392,7 @@ spargel_status spg_amalgamate(spg_pool *pool, const spg_front_traits *device,
                               spg_amalgamation *merged) {
   spg_pool scratch = {0};
   spargel_status status =
-      amalgamate(pool, &scratch, &(merger){device}, tree, nodes, weights, merged);
+      amalgamate(pool, &scratch, device, &(exact_tree){tree, nodes, weights}, merged);
   spg_pool_free(&scratch);
   return status;
 }
