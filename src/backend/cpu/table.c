@@ -23,9 +23,9 @@ static const spg_device_traits traits = {
     .step_flops_per_entry = 200,
     .fronts = {.flop_seconds = 1e-11,
                .entry_seconds = 1e-9,
-               .front_seconds = 2e-7,
+               .front_seconds = 4e-7,
                .expected_uses = 10,
-               .tile = 12},
+               .tile = 16},
 };
 
 const spg_backend spg_cpu_backend = {
