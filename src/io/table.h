@@ -40,8 +40,8 @@ spg_table_brackets spg_find_brackets(spg_text text);
  * columns of `labels`. */
 bool spg_parse_headings(spg_text line, spg_table_labels *labels);
 
-/* Fails if the text begins with a line like 0,1,2 above a line of fractions, because that could be
- * either data or the headings that pandas writes. */
+/* Fails if the first line or the first column counts up from 0, where that could be either data or
+ * the headings or labels that pandas writes. */
 spargel_status spg_check_first_lines(spg_text text);
 
 /* Sets labels->first from the first row. It is 0 in pandas, and 1 in R. */

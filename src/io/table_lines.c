@@ -79,7 +79,7 @@ bool spg_parse_headings(spg_text line, spg_table_labels *labels) {
   return true;
 }
 
-spargel_status spg_check_first_lines(spg_text text) {
+static spargel_status check_lone_headings(spg_text text) {
   spg_text first = spg_take_line(&text), second = spg_take_line(&text), rest = first;
   int64_t columns = 0;
   while (rest.first < rest.end)
@@ -91,6 +91,31 @@ spargel_status spg_check_first_lines(spg_text text) {
                   "\"%s\" could be a row, or the headings that pandas writes; put a # before "
                   "headings, or write the row's 0 as 0.0",
                   spg_excerpt_of(first).text);
+}
+
+/* A row of a frame has fractions after its label, and one of a vector has a single value. Wider
+ * tables of whole numbers often count up their first column, as a matrix of distances does. */
+static bool has_lone_labels(spg_text text) {
+  enum { FEWEST_ROWS = 3, MOST_ROWS = 100 };
+  spg_text line = spg_take_line(&text);
+  if (line.end - line.first < 3 || !line.first[1] || !strchr(",;\t", line.first[1]))
+    return false;
+  char delimiter = line.first[1];
+  if (!count_of('.', line.first, line.end) && count_of(delimiter, line.first, line.end) > 1)
+    return false;
+  int64_t row = 0;
+  for (; row < MOST_ROWS && has_field(line); row++, line = spg_take_line(&text))
+    if (!is_column_number(take_cell(&line, delimiter), row))
+      return false;
+  return row >= FEWEST_ROWS;
+}
+
+spargel_status spg_check_first_lines(spg_text text) {
+  if (has_lone_labels(text))
+    return SPG_FAIL(SPARGEL_BAD_FILE,
+                    "the first column counts up from 0, so it could be data, or the labels that "
+                    "pandas writes; save the table with index=False, or write its first 0 as 0.0");
+  return check_lone_headings(text);
 }
 
 void spg_find_first_label(spg_text line, spg_table_labels *labels) {

@@ -134,6 +134,9 @@ def test_a_row_of_another_length_is_found_in_any_part_of_a_file(odd):
         (";0\n0;1,5\n", "line 2: .* decimal comma"),
         (",5\n1,25\n2,5\n", "line 1: .* decimal comma"),
         ("0,1\n1.5,2.5\n", "line 1: .* headings that pandas writes"),
+        ("0,1.5\n1,2.5\n2,3.5\n", "line 1: .* labels that pandas writes"),
+        ("0\t1.5\t4.0\r\n1\t2.5\t5.0\r\n2\t3.5\t6.0\r\n", "labels that pandas writes"),
+        ("0,7\n1,8\n2,9", "labels that pandas writes"),
         ("x y\n1 2\n", "line 1: .* has headings"),
         ("1,234,567\n12,000,000.5\n", "grouped digits"),
         (json.dumps([[1, 2], [3, 4]], indent=2), "each row of a table on one line"),
@@ -142,6 +145,12 @@ def test_a_row_of_another_length_is_found_in_any_part_of_a_file(odd):
 def test_a_doubtful_table_is_refused_with_its_cause(text, cause):
     with pytest.raises(ValueError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize("text", ["0.0,1.5 1,2.5 2,3.5", "0,1.5 1,2.5 3,3.5", "0,1,2 1,0,1 2,1,0"])
+def test_a_first_column_that_cannot_be_labels_is_data(text):
+    lines = text.split()
+    assert np.array_equal(read("\n".join(lines)), np.loadtxt(lines, delimiter=","))
 
 
 def test_two_columns_are_not_guessed_to_be_complex_or_real():
