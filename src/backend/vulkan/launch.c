@@ -50,7 +50,7 @@ spargel_status spg_vk_run(spargel_context *context, const spg_vk_launch *launch)
                           sizeof bound.pushed, &bound.pushed);
   int64_t rows = spg_divide_up(launch->groups, device->traits->most_groups);
   spg_vk.CmdDispatch(commands, (uint32_t)spg_divide_up(launch->groups, rows), (uint32_t)rows, 1);
-  return spg_vk_end_command(state, bound.bytes);
+  return spg_vk_end_command(state, launch->bytes ? launch->bytes : bound.bytes);
 }
 
 uint32_t spg_vk_kind(spargel_type type) {

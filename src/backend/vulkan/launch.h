@@ -14,6 +14,7 @@ typedef struct {
   uint32_t constants[SPG_VK_CONSTANTS - SPG_VK_SHARED_CONSTANTS];
   uint32_t arguments[SPG_VK_PUSH_WORDS - SPG_VK_SHARED_WORDS];
   spg_array arrays[SPG_VK_SLOTS]; /* any may be absent or empty */
+  int64_t bytes;                  /* about what it moves; default: all of its arrays */
 } spg_vk_launch;
 
 spargel_status spg_vk_run(spargel_context *context, const spg_vk_launch *launch);
