@@ -16,7 +16,7 @@ typedef struct {
   /* An ordering is worth its own time if this many factorizations and solves would repay it. */
   double expected_uses;
   int32_t tile; /* a front costs about the same at any size up to this */
-  /* Such a front adds its children in turn, so it should have no more than this many. It is 0 where
+  /* A front adds its children in turn, so it should have no more than this many. It is 0 where
    * that does not matter. */
   int32_t most_children;
 } spg_front_traits;

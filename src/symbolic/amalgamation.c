@@ -86,8 +86,9 @@ static bool has_too_many_children(const merger *job, const front *f) {
 }
 
 /* Small fronts cost more to set up than to factorize, so they may hold more zeros. */
-static double allowed_share_of_zeros(const merger *job, int32_t pivots) {
-  return pivots <= job->tile / 2 ? 0.5 : pivots <= 2 * job->tile ? 0.2 : 0.05;
+static bool has_few_zeros(const merger *job, const front *f) {
+  double allowed = f->pivots <= job->tile / 2 ? 0.5 : f->pivots <= 2 * job->tile ? 0.2 : 0.05;
+  return (double)f->entries >= (1 - allowed) * stored_entries(f);
 }
 
 static double share_of_pivots(const merger *job, const front *f) {
@@ -112,8 +113,7 @@ static double saving_by_absorbing(const merger *job, const front *parent, const 
                                                                                   : saving;
   double zeros = (double)child->pivots * (double)(size_of(parent) - child->updates);
   double flops = zeros * (double)(size_of(parent) + child->updates + child->pivots);
-  double share = 1 - (double)both.entries / stored_entries(&both);
-  if (zeros > 0 && share > allowed_share_of_zeros(job, both.pivots))
+  if (zeros > 0 && !has_few_zeros(job, &both))
     return -INFINITY;
   return saving - flops * device->flop_seconds - zeros * device->entry_seconds;
 }
@@ -164,44 +164,60 @@ static void absorb_slowest(merger *job, int32_t parent) {
   }
 }
 
-/* Siblings have no entry in common, but their update rows are all among their parent's rows. */
+/* Beyond a tile, siblings must have nearly the same rows, as under a wide border. */
+static bool is_worth_packing(const merger *job, const front *both, int32_t fewer_updates) {
+  if (has_too_many_children(job, both))
+    return false;
+  return size_of(both) <= job->tile || (both->pivots <= job->tile && has_few_zeros(job, both) &&
+                                        fewer_updates >= both->updates - both->updates / 8);
+}
+
+/* Siblings have no entry in common, but their update rows are all among their parent's rows. One
+ * front is open for children with few of those rows, and one for children with many. */
 static void pack_children(merger *job, int32_t parent) {
   front *fronts = job->fronts;
-  int32_t open = 0;
+  int32_t opened[2] = {0, 0};
   for (int32_t c = detach_children(&fronts[parent]), next; c; c = next) {
     next = fronts[c].sibling;
-    int64_t updates = (int64_t)fronts[open].updates + fronts[c].updates;
-    front both = joined(&fronts[open], &fronts[c], spg_min(updates, size_of(&fronts[parent])));
-    if (open && size_of(&both) <= job->tile && !has_too_many_children(job, &both)) {
-      merge(job, open, c, both.updates);
+    int32_t *open = &opened[fronts[c].updates >= job->tile];
+    const front *f = &fronts[*open], *child = &fronts[c];
+    int64_t updates = spg_min((int64_t)f->updates + child->updates, size_of(&fronts[parent]));
+    front both = joined(f, child, updates);
+    if (*open && is_worth_packing(job, &both, (int32_t)spg_min(f->updates, child->updates))) {
+      merge(job, *open, c, updates);
       continue;
     }
     append_child(job, parent, c);
-    if (!open || size_of(&fronts[c]) < size_of(&fronts[open]))
-      open = c;
+    if (!*open || child->pivots < f->pivots || size_of(child) < size_of(f))
+      *open = c;
   }
 }
 
-/* A small front would add a crowd of children in turn. So they become a heap, in which a child
- * passes on the update rows of those below it with its own. */
+/* Whether it would cost a child little to pass on all of its parent's rows. */
+static bool could_adopt(const merger *job, const front *child, int64_t rows) {
+  return child->pivots <= job->tile && rows - child->updates <= job->tile;
+}
+
+/* A front would add a crowd of children in turn. So they become a heap, in which a child passes on
+ * the update rows of those below it with its own. */
 static void spread_children(merger *job, int32_t parent) {
   front *fronts = job->fronts;
   int32_t most = job->device->most_children, count = 0;
   int64_t rows = size_of(&fronts[parent]);
   for (int32_t c = fronts[parent].first_child; c; c = fronts[c].sibling)
-    count += size_of(&fronts[c]) <= job->tile;
-  if (most == 0 || count <= 2 * most || rows > job->tile)
+    count += could_adopt(job, &fronts[c], rows);
+  if (most == 0 || count <= 2 * most)
     return;
   int32_t *heap = job->listed; /* it still has room for every front that is not listed */
   count = 0;
   for (int32_t c = detach_children(&fronts[parent]), next; c; c = next) {
     next = fronts[c].sibling;
-    bool is_small = size_of(&fronts[c]) <= job->tile;
-    int32_t above = is_small && count >= most ? heap[count / most - 1] : parent;
+    bool is_in_heap = could_adopt(job, &fronts[c], rows);
+    int32_t above = is_in_heap && count >= most ? heap[count / most - 1] : parent;
     if (above != parent)
       fronts[above].updates = (int32_t)rows;
     append_child(job, above, c);
-    if (is_small)
+    if (is_in_heap)
       heap[count++] = c;
   }
 }

@@ -95,7 +95,7 @@ static bool repays_dissection(const analyser *job, double seconds_saved) {
   return seconds_saved * job->context->traits->fronts.expected_uses > seconds;
 }
 
-/* On a large mesh dissection always wins, so AMD need not be tried. A mesh has no hubs, and a
+/* On a large mesh dissection wins, so AMD need not be tried. A mesh has no hubs, and a
  * search of it has many levels. The widest is about as large as the first separator. */
 static spargel_status is_mesh_to_dissect(analyser *job, bool *is_mesh) {
   enum { LEAST_VERTICES = 20000, HUB_RATIO = 5 };
@@ -119,6 +119,15 @@ static spargel_status is_mesh_to_dissect(analyser *job, bool *is_mesh) {
   return SPARGEL_OK;
 }
 
+/* Dissection may halve the time, but not below that of a shallow tree of small fronts. */
+static bool is_worth_trying_dissection(const analyser *job, double seconds) {
+  const spg_front_traits *device = &job->context->traits->fronts;
+  double levels = log2(job->graph.rows + 1.0) / 4;
+  double least = levels * (device->level_seconds + device->tile * device->pivot_seconds / 2);
+  return spg_entry_count(&job->sparse) > 0 && seconds / 2 > least &&
+         repays_dissection(job, seconds / 2);
+}
+
 static spargel_status choose_ordering(analyser *job, candidate *best) {
   bool is_mesh;
   SPG_TRY(is_mesh_to_dissect(job, &is_mesh));
@@ -127,7 +136,7 @@ static spargel_status choose_ordering(analyser *job, candidate *best) {
     return status == SPARGEL_UNSUPPORTED ? try_ordering(job, SPARGEL_ORDERING_AMD, best) : status;
   }
   SPG_TRY(try_ordering(job, SPARGEL_ORDERING_AMD, best));
-  if (spg_entry_count(&job->sparse) == 0 || !repays_dissection(job, best->merged.seconds / 2))
+  if (!is_worth_trying_dissection(job, best->merged.seconds))
     return SPARGEL_OK;
   candidate other;
   spargel_status status = try_ordering(job, SPARGEL_ORDERING_METIS, &other);

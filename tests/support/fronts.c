@@ -61,8 +61,8 @@ spg_pattern pattern_of(const model *A) {
 model random_structure(int32_t order) {
   enum { BAND, GRID, FOREST, SCATTERED, KINDS };
   int64_t kind = random_below(KINDS), width = 1 + random_below(12);
-  int64_t full = random_below(2) ? 0 : random_below(4);
-  model A = new_model(order, order, 20 * (int64_t)order);
+  int64_t full = random_below(2) ? 0 : random_below(random_below(3) ? 4 : 12);
+  model A = new_model(order, order, 30 * (int64_t)order);
   for (int32_t i = 0; i < order; i++) {
     if (random_below(8))
       add_entry(&A, i, i, 1);
@@ -74,7 +74,7 @@ model random_structure(int32_t order) {
     for (int64_t k = 0; kind == SCATTERED && k < width / 4; k++)
       add_entry(&A, i, random_below(order), 1);
     for (int64_t k = 0; k < full; k++)
-      add_entry(&A, k * order / 4, i, 1);
+      add_entry(&A, k * order / 12, i, 1);
   }
   return A;
 }

@@ -1,0 +1,173 @@
+/* What the analysis of a symmetric pattern chooses, and how it fails. */
+#include "fronts.h"
+
+#include "allocator.h"
+#include "qr.h"
+
+typedef struct {
+  spg_fill fill;
+  int32_t last_column;
+  int32_t fronts, stages, most_children;
+  int64_t stored, rows;
+} outcome;
+
+static spargel_context *like_a_gpu(void) {
+  return stand_in_context(64, 16, (spg_ldu_storage){64});
+}
+
+static spargel_status try_analysis(spargel_context *stand_in, const spg_pattern *A,
+                                   const spg_supernode_options *options, outcome *result) {
+  spg_pool pool = {0};
+  spg_supernodes found;
+  spg_ldu_layout laid = {SPG_LDU_UNSYMMETRIC, SPARGEL_F32};
+  spg_fill fill;
+  spargel_status status = spg_find_supernodes(stand_in, &pool, A, options, &found, &fill);
+  if (status == SPARGEL_OK)
+    status = spg_lay_out_fronts(stand_in, &pool, A, &found, &laid, NULL);
+  if (status == SPARGEL_OK) {
+    *result = (outcome){fill,
+                        found.columns[A->rows - 1],
+                        laid.front_count,
+                        laid.stage_count,
+                        .stored = laid.factor_size / 2,
+                        .rows = laid.row_count};
+    for (int32_t f = 0; f < laid.front_count; f++)
+      result->most_children = (int32_t)spg_max(result->most_children, laid.fronts[f].child_count);
+  }
+  spg_pool_free(&pool);
+  return status;
+}
+
+static outcome analysis_of(spargel_context *stand_in, const spg_pattern *A,
+                           spargel_ordering ordering) {
+  outcome result;
+  OK(try_analysis(stand_in, A, &(spg_supernode_options){ordering}, &result));
+  return result;
+}
+
+static void assert_same(const outcome *found, const outcome *expected) {
+  assert_true(found->fill.entries == expected->fill.entries && found->stored == expected->stored &&
+              found->rows == expected->rows);
+}
+
+/* A band whose first `border` rows are full. */
+static spg_pattern bordered(int32_t order, int32_t band, int32_t border) {
+  model A = new_model(order, order, (int64_t)order * (band + border + 1));
+  for (int32_t j = 0; j < order; j++) {
+    for (int32_t i = j; i <= j + band && i < order; i++)
+      add_entry(&A, i, j, 1);
+    for (int32_t i = 0; i < border; i++)
+      add_entry(&A, i, j, 1);
+  }
+  return pattern_of(&A);
+}
+
+static spg_pattern generated(const char *name) {
+  model A = from_gallery(name);
+  return pattern_of(&A);
+}
+
+#define ON_THE_HOST                                                                                \
+  if (backend != SPARGEL_BACKEND_CPU)                                                              \
+  SKIP("the analysis is the host's work")
+
+TEST(dense_rows_are_eliminated_last_under_every_ordering) {
+  ON_THE_HOST;
+  enum { ORDER = 5000 };
+  spg_pattern arrow = bordered(ORDER, 0, 1), banded = bordered(ORDER, 1, 3);
+  for (int ordering = 0; spargel_ordering_name(ordering); ordering++) {
+    outcome found = analysis_of(like_a_gpu(), &arrow, ordering);
+    assert_int_equal(found.fill.entries, 2 * ORDER - 1);
+    assert_int_equal(found.last_column, 0);
+    assert_true(analysis_of(like_a_gpu(), &banded, ordering).fill.entries < 7 * ORDER);
+  }
+}
+
+TEST(a_gpu_gets_a_shallow_tree_of_few_fronts_with_few_children) {
+  ON_THE_HOST;
+  const int32_t shapes[][3] = {{40000, 0, 0}, {40000, 0, 1}, {30000, 1, 0},
+                               {8000, 1, 0},  {8000, 2, 2},  {4000, 0, 100}};
+  for (int k = 0; k < COUNT(shapes); k++) {
+    spg_pattern A = bordered(shapes[k][0], shapes[k][1], shapes[k][2]);
+    outcome found = analysis_of(like_a_gpu(), &A, SPARGEL_ORDERING_AUTO);
+    assert_in_range(found.stages, 1, 8);
+    assert_in_range(found.fronts, 1, A.rows / 10);
+    assert_in_range(found.most_children, 0, 32);
+    assert_in_range(found.stored, A.rows, 2 * found.fill.entries + 64 * (int64_t)A.rows);
+    release_all();
+  }
+}
+
+TEST(dissection_is_chosen_where_it_would_repay_its_time) {
+  ON_THE_HOST;
+  spg_pattern plane = generated("gallery:poisson2d:60"), cube = generated("gallery:poisson3d:28");
+  spg_pattern chain = bordered(30000, 1, 0), tiny = generated("gallery:poisson2d:5");
+  const struct {
+    const spg_pattern *A;
+    spargel_ordering on_cpu, on_gpu;
+  } cases[] = {{&tiny, SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_AMD},
+               {&plane, SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_METIS},
+               {&chain, SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_METIS},
+               {&cube, SPARGEL_ORDERING_METIS, SPARGEL_ORDERING_METIS}};
+  for (int k = 0; k < COUNT(cases); k++) {
+    assert_int_equal(analysis_of(context, cases[k].A, SPARGEL_ORDERING_AUTO).fill.ordering,
+                     cases[k].on_cpu);
+    assert_int_equal(analysis_of(like_a_gpu(), cases[k].A, SPARGEL_ORDERING_AUTO).fill.ordering,
+                     cases[k].on_gpu);
+  }
+}
+
+TEST(symmetric_orderings_reduce_fill_and_the_cpu_stores_few_zeros) {
+  ON_THE_HOST;
+  spg_pattern A = generated("gallery:poisson2d:80");
+  int64_t banded = analysis_of(context, &A, SPARGEL_ORDERING_NATURAL).fill.entries;
+  assert_int_equal(banded, 80 * 80 * 80 + 79);
+  const spargel_ordering reducing[] = {SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_COLAMD,
+                                       SPARGEL_ORDERING_METIS};
+  for (int k = 0; k < COUNT(reducing); k++) {
+    outcome found = analysis_of(context, &A, reducing[k]);
+    assert_true(found.fill.entries < banded / 3 && found.stored < 2 * found.fill.entries);
+  }
+}
+
+static int cancel_when_due(void *data, const char *task, double done) {
+  return --*(int64_t *)data == 0;
+}
+
+/* The grid is large enough for AMD and COLAMD to run on threads of their own. */
+TEST(a_symmetric_analysis_can_be_cancelled_and_then_comes_out_the_same) {
+  ON_THE_HOST;
+  spg_pattern A = generated("gallery:poisson2d:130");
+  spargel_context *own = context_with_allocator();
+  for (int by_amd = 0; by_amd < 2; by_amd++) {
+    spg_supernode_options options = {by_amd ? SPARGEL_ORDERING_AMD : SPARGEL_ORDERING_COLAMD};
+    outcome expected = analysis_of(context, &A, options.ordering), found;
+    int64_t at = 1;
+    for (int64_t left = 0; left == 0; at++) {
+      left = at;
+      OK(spargel_context_set_monitor(own, cancel_when_due, &left, 0));
+      spargel_status status = try_analysis(own, &A, &options, &found);
+      FAILS(status, left ? SPARGEL_OK : SPARGEL_CANCELLED, left ? NULL : "cancelled");
+    }
+    assert_true(at > 6);
+    assert_same(&found, &expected);
+  }
+}
+
+TEST(every_allocation_of_a_symmetric_analysis_may_fail) {
+  ON_THE_HOST;
+  spg_pattern A = bordered(300, 2, 1);
+  for (int ordering = 0; spargel_ordering_name(ordering); ordering++) {
+    spg_supernode_options options = {ordering, .partners = random_partners(A.rows)};
+    outcome expected, found;
+    OK(try_analysis(like_a_gpu(), &A, &options, &expected));
+    for (int64_t allowed = 0, reached = true; reached; allowed++) {
+      until_failure = allowed;
+      spargel_status status = try_analysis(like_a_gpu(), &A, &options, &found);
+      reached = until_failure < 0;
+      until_failure = -1;
+      FAILS(status, reached ? SPARGEL_OUT_OF_MEMORY : SPARGEL_OK, reached ? "memory" : NULL);
+    }
+    assert_same(&found, &expected);
+  }
+}
