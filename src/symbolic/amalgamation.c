@@ -275,7 +275,7 @@ static void merge_fronts(merger *job) {
 typedef struct {
   const spg_column_tree *tree;
   int32_t nodes;
-  const int32_t *weights;
+  const bool *pairs;
   int32_t *owners; /* the front of each node, before any are merged */
 } exact_tree;
 
@@ -288,9 +288,9 @@ static int32_t number_supernodes(const exact_tree *exact, bool *has_siblings) {
     if (tree->parents[j] > j + 1)
       has_siblings[tree->parents[j] - 1] = true;
   for (int32_t j = exact->nodes - 1; j >= 0; j--) {
-    bool continues = tree->parents[j] == j + 1 && !has_siblings[j] &&
-                     tree->counts[j] - exact->weights[tree->order[j]] == tree->counts[j + 1];
-    exact->owners[j] = continues ? exact->owners[j + 1] : count++;
+    bool continues =
+        tree->parents[j] == j + 1 && !has_siblings[j] && tree->counts[j] - 1 == tree->counts[j + 1];
+    exact->owners[j] = continues || exact->pairs[j] ? exact->owners[j + 1] : count++;
   }
   return count;
 }
@@ -298,14 +298,14 @@ static int32_t number_supernodes(const exact_tree *exact, bool *has_siblings) {
 static void make_exact_fronts(merger *job, const exact_tree *exact) {
   const spg_column_tree *tree = exact->tree;
   for (int32_t j = 0; j < exact->nodes; j++) {
-    int32_t weight = exact->weights[tree->order[j]], own = exact->owners[j];
+    int32_t own = exact->owners[j];
     int32_t parent = tree->parents[j] < 0 ? 0 : exact->owners[tree->parents[j]];
     front *f = &job->fronts[own];
-    f->pivots += weight;
-    f->subtree += weight;
+    f->pivots++;
+    f->subtree++;
     if (parent == own)
       continue;
-    f->updates = tree->counts[j] - weight;
+    f->updates = tree->counts[j] - 1;
     f->entries = (int64_t)stored_entries(f);
     job->fronts[parent].subtree += f->subtree;
     append_child(job, parent, own);
@@ -404,11 +404,11 @@ static spargel_status amalgamate(spg_pool *pool, spg_pool *scratch, const spg_fr
 }
 
 spargel_status spg_amalgamate(spg_pool *pool, const spg_front_traits *device,
-                              const spg_column_tree *tree, int32_t nodes, const int32_t *weights,
+                              const spg_column_tree *tree, int32_t nodes, const bool *pairs,
                               spg_amalgamation *merged) {
   spg_pool scratch = {0};
   spargel_status status =
-      amalgamate(pool, &scratch, device, &(exact_tree){tree, nodes, weights}, merged);
+      amalgamate(pool, &scratch, device, &(exact_tree){tree, nodes, pairs}, merged);
   spg_pool_free(&scratch);
   return status;
 }

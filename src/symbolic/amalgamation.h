@@ -14,9 +14,10 @@ typedef struct {
   double seconds;   /* that a factorization and a solve are predicted to take */
 } spg_amalgamation;
 
-/* Merges the `nodes` of a graph's tree, with the weights that it was built for, in `pool`. */
+/* Merges the `nodes` of a graph's tree, in `pool`. A node that begins a pair stays with the next,
+ * which is its parent and has the same rows. */
 spargel_status spg_amalgamate(spg_pool *pool, const spg_front_traits *device,
-                              const spg_column_tree *tree, int32_t nodes, const int32_t *weights,
+                              const spg_column_tree *tree, int32_t nodes, const bool *pairs,
                               spg_amalgamation *merged);
 
 #endif

@@ -6,23 +6,27 @@
 #include "symbolic/colamd_call.h"
 #include "symbolic/metis_call.h"
 
-/* Advances the cursors of both ends of each edge, and lists it there unless `lists` is NULL. */
-static void list_both_ends(const spg_pattern *A, const spg_vertex_map *map, int64_t *cursors,
-                           int32_t *lists) {
-  for (int32_t i = 0; i < A->rows; i++) {
-    int32_t v = map->rows[i];
-    for (int32_t k = A->offsets[i]; v >= 0 && k < A->offsets[i + 1]; k++) {
-      int32_t u = map->columns[A->columns[k]];
-      if (u < 0 || u == v)
-        continue;
-      if (lists) {
-        lists[cursors[v]] = u;
-        lists[cursors[u]] = v;
-      }
-      cursors[v]++;
-      cursors[u]++;
-    }
+/* Advances the cursors of both ends of an edge, and lists it there unless `lists` is NULL. */
+static inline void join(int32_t v, int32_t u, int64_t *cursors, int32_t *lists) {
+  if (u < 0 || u == v)
+    return;
+  if (lists) {
+    lists[cursors[v]] = u;
+    lists[cursors[u]] = v;
   }
+  cursors[v]++;
+  cursors[u]++;
+}
+
+static void list_edges(const spg_pattern *A, const spg_vertex_map *map, int64_t *cursors,
+                       int32_t *lists) {
+  for (int32_t i = 0; i < A->rows; i++) {
+    int32_t v = spg_through(map->rows, i);
+    for (int32_t k = A->offsets[i]; v >= 0 && k < A->offsets[i + 1]; k++)
+      join(v, spg_through(map->columns, A->columns[k]), cursors, lists);
+  }
+  for (int32_t v = 0; map->partners && v < map->vertices; v++)
+    join(v, map->partners[v], cursors, lists);
 }
 
 /* Closes up the lists in place, and returns their new length. */
@@ -49,11 +53,11 @@ static spargel_status build_graph(spg_pool *pool, spg_pool *scratch, const spg_p
   SPG_NEW(pool, graph->offsets, map->vertices + INT64_C(1));
   SPG_NEW(scratch, cursors, map->vertices + INT64_C(1));
   SPG_NEW(scratch, marks, map->vertices);
-  list_both_ends(A, map, cursors + 1, NULL);
+  list_edges(A, map, cursors + 1, NULL);
   for (int32_t v = 0; v < map->vertices; v++)
     cursors[v + 1] += cursors[v];
   SPG_NEW(scratch, lists, cursors[map->vertices]);
-  list_both_ends(A, map, cursors, lists);
+  list_edges(A, map, cursors, lists);
   int64_t entries = drop_repeats(cursors, lists, marks, graph);
   if (entries > INT32_MAX)
     return SPG_FAIL(SPARGEL_UNSUPPORTED,
@@ -74,8 +78,9 @@ spargel_status spg_build_graph(spg_pool *pool, const spg_pattern *A, const spg_v
 
 /* METIS may have been built with wider integers. */
 static spargel_status order_by_metis(spargel_context *context, spg_pool *scratch,
-                                     const spg_pattern *graph, int32_t *order) {
-  idx_t *starts, *neighbours, *found, *places;
+                                     const spg_pattern *graph, const int32_t *weights,
+                                     int32_t *order) {
+  idx_t *starts, *neighbours, *sizes = NULL, *found, *places;
   SPG_NEW(scratch, starts, graph->rows + INT64_C(1));
   SPG_NEW(scratch, neighbours, spg_entry_count(graph));
   SPG_NEW(scratch, found, graph->rows);
@@ -84,7 +89,11 @@ static spargel_status order_by_metis(spargel_context *context, spg_pool *scratch
     starts[v + 1] = graph->offsets[v + 1];
   for (int32_t k = 0; k < spg_entry_count(graph); k++)
     neighbours[k] = graph->columns[k];
-  SPG_TRY(spg_call_metis(context, graph->rows, starts, neighbours, found, places));
+  if (weights)
+    SPG_NEW(scratch, sizes, graph->rows);
+  for (int32_t v = 0; weights && v < graph->rows; v++)
+    sizes[v] = weights[v];
+  SPG_TRY(spg_call_metis(context, graph->rows, starts, neighbours, sizes, found, places));
   for (int32_t v = 0; v < graph->rows; v++)
     order[v] = (int32_t)found[v];
   return SPARGEL_OK;
@@ -108,7 +117,7 @@ static spargel_status order_by_colamd(spargel_context *context, spg_pool *scratc
 }
 
 spargel_status spg_order_graph(spargel_context *context, const spg_pattern *graph,
-                               spargel_ordering ordering, int32_t *order) {
+                               const int32_t *weights, spargel_ordering ordering, int32_t *order) {
   if (spg_entry_count(graph) == 0) {
     for (int32_t v = 0; v < graph->rows; v++)
       order[v] = v;
@@ -118,7 +127,7 @@ spargel_status spg_order_graph(spargel_context *context, const spg_pattern *grap
     return spg_order_by_amd(context, graph, order);
   spg_pool scratch = {0};
   spargel_status status = ordering == SPARGEL_ORDERING_METIS
-                              ? order_by_metis(context, &scratch, graph, order)
+                              ? order_by_metis(context, &scratch, graph, weights, order)
                               : order_by_colamd(context, &scratch, graph, order);
   spg_pool_free(&scratch);
   return status;

@@ -150,7 +150,7 @@ static void confine(void) {
 }
 
 spargel_status spg_call_metis(spargel_context *context, idx_t count, idx_t *starts,
-                              idx_t *neighbours, idx_t *order, idx_t *places) {
+                              idx_t *neighbours, idx_t *weights, idx_t *order, idx_t *places) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, confine);
   if (!is_confined)
@@ -159,7 +159,7 @@ spargel_status spg_call_metis(spargel_context *context, idx_t count, idx_t *star
   metis_call call = {context};
   SPG_TRY(take_turn(&call));
   current = &call;
-  int outcome = METIS_NodeND(&count, starts, neighbours, NULL, NULL, order, places);
+  int outcome = METIS_NodeND(&count, starts, neighbours, weights, NULL, order, places);
   current = NULL;
   end_turn(&call);
   SPG_TRY(call.status);

@@ -6,8 +6,9 @@
 
 #include "core/context.h"
 
-/* METIS_NodeND, with its default options. The context's monitor can cancel it. */
+/* METIS_NodeND, with its default options. `weights` may be NULL. The context's monitor can cancel
+ * it. */
 spargel_status spg_call_metis(spargel_context *context, idx_t count, idx_t *starts,
-                              idx_t *neighbours, idx_t *order, idx_t *places);
+                              idx_t *neighbours, idx_t *weights, idx_t *order, idx_t *places);
 
 #endif

@@ -49,7 +49,7 @@ static spargel_status order_by_graph(spargel_context *context, spg_pool *scratch
   SPG_TRY(spg_checkpoint(context, "ordering", -1));
   SPG_NEW(scratch, graph.columns, edges);
   list_edges(by_row, by_column, marks, graph.offsets, graph.columns);
-  return spg_order_graph(context, &graph, ordering, order);
+  return spg_order_graph(context, &graph, NULL, ordering, order);
 }
 
 static spargel_status try_ordering(spargel_context *context, spg_pool *pool,

@@ -1,4 +1,5 @@
-/* A vertex of the graph is a column, or a pair of them, with its matched rows. */
+/* A vertex of the graph is a column with its matched row. The orderings see a smaller graph, in
+ * which a pair is one vertex and the dense ones are left out. */
 #include "symbolic/supernodes.h"
 
 #include <math.h>
@@ -11,16 +12,15 @@ typedef struct {
   spargel_context *context;
   const spg_supernode_options *options;
   spg_pool scratch;
-  spg_pattern graph;
-  int32_t *columns, *weights; /* each vertex's first column, and how many it has */
-  /* The graph without its dense vertices; and the other vertices, followed by those. */
-  spg_pattern sparse;
-  int32_t *sparse_first;
+  spg_pattern graph, sparse;
+  int32_t *columns; /* the first of each vertex of `sparse`, and then of those left out */
+  int32_t *weights; /* the number of columns of each of those; NULL without pairs */
 } analyser;
 
 /* An ordering, and what it leads to. */
 typedef struct {
   spg_column_tree tree;
+  bool *pairs; /* whether each node begins one */
   spg_amalgamation merged;
 } candidate;
 
@@ -28,65 +28,94 @@ static int32_t partner_of(const analyser *job, int32_t column) {
   return job->options->partners ? job->options->partners[column] : -1;
 }
 
-/* The vertices are numbered in the caller's order, if there is one. */
 static spargel_status build_graph(analyser *job, const spg_pattern *A) {
   const spg_supernode_options *options = job->options;
-  const int32_t *given = spg_is_prescribed(options->ordering) ? options->given : NULL;
-  int32_t *of_rows, *of_columns, count = 0;
-  SPG_NEW(&job->scratch, of_rows, A->rows);
-  SPG_NEW(&job->scratch, of_columns, A->cols);
-  SPG_NEW(&job->scratch, job->columns, A->cols);
-  SPG_NEW(&job->scratch, job->weights, A->cols);
-  spg_fill_ints(of_columns, A->cols, -1);
-  for (int32_t k = 0; k < A->cols; k++) {
+  int32_t *of_rows = NULL;
+  if (options->matched_rows) {
+    SPG_NEW(&job->scratch, of_rows, A->rows);
+    spg_invert_order(options->matched_rows, A->rows, of_rows);
+  }
+  spg_vertex_map map = {A->cols, of_rows, .partners = options->partners};
+  return spg_build_graph(&job->scratch, A, &map, &job->graph);
+}
+
+/* Such a column would join most fronts anyway, and costs an ordering quadratic time. */
+static bool is_dense(const analyser *job, int32_t column) {
+  int32_t partner = partner_of(job, column);
+  double degree = fmax(spg_row_length(&job->graph, column),
+                       partner < 0 ? 0 : spg_row_length(&job->graph, partner));
+  return degree * degree > 100.0 * job->graph.rows;
+}
+
+/* Numbers the sparse or the dense columns from `count` on, in the caller's order if there is one.
+ * Returns the new count. */
+static int32_t number_vertices(analyser *job, bool dense, int32_t count, int32_t *vertices) {
+  const int32_t *given = spg_is_prescribed(job->options->ordering) ? job->options->given : NULL;
+  for (int32_t k = 0; k < job->graph.rows; k++) {
     int32_t column = spg_through(given, k), partner = partner_of(job, column);
-    int32_t vertex = partner >= 0 && of_columns[partner] >= 0 ? of_columns[partner] : count++;
-    if (job->weights[vertex]++ == 0)
-      job->columns[vertex] = column;
-    of_columns[column] = of_rows[spg_through(options->matched_rows, column)] = vertex;
+    if (vertices[column] >= 0 || is_dense(job, column) != dense)
+      continue;
+    if (partner >= 0)
+      vertices[partner] = count;
+    if (job->weights)
+      job->weights[count] = partner < 0 ? 1 : 2;
+    vertices[column] = count;
+    job->columns[count++] = column;
   }
-  return spg_build_graph(&job->scratch, A, &(spg_vertex_map){count, of_rows, of_columns},
-                         &job->graph);
+  return count;
 }
 
-/* Such a vertex would join most fronts anyway, and costs an ordering quadratic time. */
-static bool is_dense(const spg_pattern *graph, int32_t vertex) {
-  double degree = spg_row_length(graph, vertex);
-  return degree * degree > 100.0 * graph->rows;
-}
-
-static spargel_status set_dense_aside(analyser *job) {
-  int32_t vertices = job->graph.rows, *places, sparse = 0;
-  SPG_NEW(&job->scratch, job->sparse_first, vertices);
-  SPG_NEW(&job->scratch, places, vertices);
-  for (int32_t v = 0; v < vertices; v++)
-    sparse += !is_dense(&job->graph, v);
-  for (int32_t v = 0, early = 0, late = sparse; v < vertices; v++) {
-    places[v] = is_dense(&job->graph, v) ? -1 : early;
-    job->sparse_first[places[v] < 0 ? late++ : early++] = v;
-  }
+static spargel_status shrink_graph(analyser *job) {
+  int32_t columns = job->graph.rows, *vertices;
+  SPG_NEW(&job->scratch, job->columns, columns);
+  SPG_NEW(&job->scratch, vertices, columns);
+  if (job->options->partners)
+    SPG_NEW(&job->scratch, job->weights, columns);
+  spg_fill_ints(vertices, columns, -1);
+  spg_vertex_map map = {number_vertices(job, false, 0, vertices), vertices, vertices};
   job->sparse = job->graph;
-  if (sparse == vertices || spg_is_prescribed(job->options->ordering))
-    return SPARGEL_OK;
-  return spg_build_graph(&job->scratch, &job->graph, &(spg_vertex_map){sparse, places, places},
-                         &job->sparse);
+  if (map.vertices < columns && !spg_is_prescribed(job->options->ordering))
+    SPG_TRY(spg_build_graph(&job->scratch, &job->graph, &map, &job->sparse));
+  number_vertices(job, true, map.vertices, vertices);
+  return SPARGEL_OK;
+}
+
+static spargel_status order_columns(analyser *job, spargel_ordering ordering, int32_t *order) {
+  int32_t ordered = spg_is_prescribed(ordering) ? 0 : job->sparse.rows, *vertices;
+  SPG_NEW(&job->scratch, vertices, ordered);
+  SPG_TRY(spg_checkpoint(job->context, "ordering", -1));
+  if (ordered > 0)
+    SPG_TRY(spg_order_graph(job->context, &job->sparse, job->weights, ordering, vertices));
+  for (int32_t v = 0, k = 0; k < job->graph.rows; v++) {
+    int32_t column = order[k++] = job->columns[v < ordered ? vertices[v] : v];
+    if (partner_of(job, column) >= 0)
+      order[k++] = partner_of(job, column);
+  }
+  return SPARGEL_OK;
+}
+
+/* A pair's first column is the last child of its second, and is given all the second's rows. */
+static void mark_pairs(const analyser *job, candidate *result) {
+  for (int32_t node = 0; node < job->graph.rows; node++)
+    if (partner_of(job, result->tree.order[node]) >= 0) {
+      result->pairs[node] = true;
+      result->tree.counts[node] = result->tree.counts[node + 1] + 1;
+      node++;
+    }
 }
 
 static spargel_status try_ordering(analyser *job, spargel_ordering ordering, candidate *result) {
-  int32_t vertices = job->graph.rows, *order = job->sparse_first;
-  if (!spg_is_prescribed(ordering)) {
-    SPG_NEW(&job->scratch, order, vertices);
-    SPG_TRY(spg_checkpoint(job->context, "ordering", -1));
-    SPG_TRY(spg_order_graph(job->context, &job->sparse, ordering, order));
-    for (int32_t k = 0; k < vertices; k++)
-      order[k] = job->sparse_first[k < job->sparse.rows ? order[k] : k];
-  }
+  int32_t columns = job->graph.rows, *order;
+  SPG_NEW(&job->scratch, order, columns);
+  SPG_NEW(&job->scratch, result->pairs, columns);
+  SPG_TRY(order_columns(job, ordering, order));
   SPG_TRY(spg_checkpoint(job->context, "analysing", -1));
-  SPG_TRY(spg_build_graph_tree(&job->scratch, &job->graph, job->weights, order, &result->tree));
+  SPG_TRY(spg_build_graph_tree(&job->scratch, &job->graph, order, &result->tree));
   result->tree.ordering = ordering;
+  mark_pairs(job, result);
   SPG_TRY(spg_checkpoint(job->context, "analysing", -1));
-  return spg_amalgamate(&job->scratch, &job->context->traits->fronts, &result->tree, vertices,
-                        job->weights, &result->merged);
+  return spg_amalgamate(&job->scratch, &job->context->traits->fronts, &result->tree, columns,
+                        result->pairs, &result->merged);
 }
 
 /* These estimates use fixed rates and no clock, so that the choice is repeatable. */
@@ -145,67 +174,52 @@ static spargel_status choose_ordering(analyser *job, candidate *best) {
   return status == SPARGEL_UNSUPPORTED ? SPARGEL_OK : status;
 }
 
-static spg_fill count_fill(const analyser *job, const spg_column_tree *tree) {
+static spg_fill count_fill(const spg_column_tree *tree, int32_t nodes) {
   spg_fill fill = {tree->ordering};
-  for (int32_t node = 0; node < job->graph.rows; node++)
-    for (int32_t k = 0; k < job->weights[tree->order[node]]; k++) {
-      int64_t count = tree->counts[node] - k;
-      fill.entries += count;
-      fill.multiplications += (double)(count - 1) * (double)(count + 2) / 2;
-    }
+  for (int32_t node = 0; node < nodes; node++) {
+    fill.entries += tree->counts[node];
+    fill.multiplications += (tree->counts[node] - 1.0) * (tree->counts[node] + 2.0) / 2;
+  }
   return fill;
 }
 
 /* A pair that would straddle the edge of a tile has an odd number of single pivots before it in
  * that tile. The last of those moves behind it. */
-static void align_pairs(const int32_t *weights, int32_t *vertices, int32_t count) {
-  for (int32_t i = 0, pivots = 0; i < count; pivots += weights[vertices[i++]]) {
-    if (weights[vertices[i]] == 1 || (pivots + 1) % SPG_LDU_SMALLEST_TILE != 0)
+static void align_pairs(const bool *pairs, int32_t *nodes, int32_t count) {
+  for (int64_t edge = SPG_LDU_SMALLEST_TILE; edge < count; edge += SPG_LDU_SMALLEST_TILE) {
+    if (!pairs[nodes[edge - 1]])
       continue;
-    int32_t single = i - 1;
-    while (weights[vertices[single]] == 2)
-      single--;
-    int32_t moved = vertices[single];
-    for (int32_t k = single; k < i; k++)
-      vertices[k] = vertices[k + 1];
-    vertices[i] = moved;
-    pivots++; /* the pair is now among those before i */
+    int64_t single = edge - 2;
+    while (single > 0 && pairs[nodes[single - 1]])
+      single -= 2;
+    int32_t moved = nodes[single];
+    for (int64_t k = single; k < edge; k++)
+      nodes[k] = nodes[k + 1];
+    nodes[edge] = moved;
   }
 }
 
-static int32_t append_pivots(const analyser *job, int32_t vertex, int32_t pivot,
-                             spg_supernodes *found) {
-  int32_t column = job->columns[vertex];
-  if (job->weights[vertex] == 2)
-    found->pairs[pivot] = true;
-  for (int32_t k = 0; k < job->weights[vertex]; k++, column = partner_of(job, column)) {
-    found->columns[pivot] = column;
-    found->rows[pivot++] = spg_through(job->options->matched_rows, column);
-  }
-  return pivot;
-}
-
-static spargel_status list_pivots(analyser *job, spg_pool *pool, const candidate *chosen,
+static spargel_status list_pivots(const analyser *job, spg_pool *pool, const candidate *chosen,
                                   spg_supernodes *found) {
-  int32_t count = job->graph.rows, *vertices, *starts;
-  found->count = chosen->merged.count;
+  *found = (spg_supernodes){job->graph.rows, .count = chosen->merged.count};
   SPG_NEW(pool, found->rows, found->order);
   SPG_NEW(pool, found->columns, found->order);
-  if (count < found->order)
-    SPG_NEW(pool, found->pairs, found->order);
-  SPG_NEW(pool, found->firsts, found->count + INT64_C(1));
   SPG_NEW(pool, found->parents, found->count);
-  SPG_NEW(&job->scratch, vertices, count);
-  SPG_TRY(spg_group_by_key(&job->scratch, chosen->merged.owners, count, found->count, &starts,
-                           vertices));
-  for (int32_t i = 0; i < count; i++)
-    vertices[i] = chosen->tree.order[vertices[i]];
-  for (int32_t s = 0, pivot = 0; s < found->count; s++) {
-    align_pairs(job->weights, vertices + starts[s], starts[s + 1] - starts[s]);
-    for (int32_t i = starts[s]; i < starts[s + 1]; i++)
-      pivot = append_pivots(job, vertices[i], pivot, found);
-    found->firsts[s + 1] = pivot;
+  int32_t *nodes = found->columns;
+  SPG_TRY(spg_group_by_key(pool, chosen->merged.owners, found->order, found->count, &found->firsts,
+                           nodes));
+  for (int32_t s = 0; s < found->count; s++) {
+    align_pairs(chosen->pairs, nodes + found->firsts[s], found->firsts[s + 1] - found->firsts[s]);
     found->parents[s] = chosen->merged.parents[s];
+  }
+  for (int32_t k = 0; k < found->order; k++) {
+    if (chosen->pairs[nodes[k]]) {
+      if (!found->pairs)
+        SPG_NEW(pool, found->pairs, found->order);
+      found->pairs[k] = true;
+    }
+    found->columns[k] = chosen->tree.order[nodes[k]];
+    found->rows[k] = spg_through(job->options->matched_rows, found->columns[k]);
   }
   return SPARGEL_OK;
 }
@@ -215,11 +229,10 @@ static spargel_status analyse(analyser *job, spg_pool *pool, const spg_pattern *
   spargel_ordering ordering = job->options->ordering;
   candidate chosen;
   SPG_TRY(build_graph(job, A));
-  SPG_TRY(set_dense_aside(job));
+  SPG_TRY(shrink_graph(job));
   SPG_TRY(ordering == SPARGEL_ORDERING_AUTO ? choose_ordering(job, &chosen)
                                             : try_ordering(job, ordering, &chosen));
-  *fill = count_fill(job, &chosen.tree);
-  *found = (spg_supernodes){.order = A->cols};
+  *fill = count_fill(&chosen.tree, A->cols);
   return list_pivots(job, pool, &chosen, found);
 }
 

@@ -6,12 +6,7 @@
 typedef struct {
   const spg_pattern *by_row, *by_column;
   bool is_graph;
-  const int32_t *weights; /* NULL if they are all 1 */
 } tree_source;
-
-static int32_t weight_at(const tree_source *source, const spg_column_tree *tree, int32_t node) {
-  return source->weights ? source->weights[tree->order[node]] : 1;
-}
 
 /* A row of B joins all its columns, but linking each to the one before gives the same tree. A row
  * of a graph only joins its own vertex to the later ones. */
@@ -78,11 +73,10 @@ static int32_t find_set(int32_t *links, int32_t node) {
 }
 
 /* Column i of R is a subtree, whose leaves are among the first nodes of the rows that hold i. A
- * node's count is the weight of such subtrees that it lies in: the sum, over its descendants, of
- * that weight for each leaf, less it where two leaves' paths meet and above each subtree's root. */
-static spargel_status count_entries(spg_pool *scratch, const tree_source *source,
+ * node's count is the number of such subtrees that it lies in: the sum, over its descendants, of 1
+ * for each leaf, less 1 where two leaves' paths meet and above each subtree's root. */
+static spargel_status count_entries(spg_pool *scratch, const spg_pattern *by_row,
                                     const int32_t *nodes, spg_column_tree *tree) {
-  const spg_pattern *by_row = source->by_row;
   int32_t count = by_row->cols, *starts, *rows, *firsts, *links, *last_leaves;
   int32_t *counts = tree->counts;
   SPG_NEW(scratch, rows, by_row->rows);
@@ -94,26 +88,25 @@ static spargel_status count_entries(spg_pool *scratch, const tree_source *source
   for (int32_t j = 0; j < count; j++) {
     links[j] = j;
     last_leaves[j] = -1;
-    counts[j] = firsts[j] == j ? weight_at(source, tree, j) : 0;
+    counts[j] = firsts[j] == j;
   }
   for (int32_t j = 0; j < count; j++) {
     for (int32_t r = starts[j]; r < starts[j + 1]; r++)
       for (int32_t k = by_row->offsets[rows[r]]; k < by_row->offsets[rows[r] + 1]; k++) {
-        int32_t i = nodes[by_row->columns[k]];
-        if (i <= j || last_leaves[i] >= firsts[j])
+        int32_t i = nodes[by_row->columns[k]], before = last_leaves[i];
+        if (i <= j || before >= firsts[j])
           continue;
-        int32_t before = last_leaves[i], weight = weight_at(source, tree, i);
         last_leaves[i] = j;
-        counts[j] += weight;
+        counts[j]++;
         if (before >= 0)
-          counts[find_set(links, before)] -= weight;
+          counts[find_set(links, before)]--;
       }
     if (tree->parents[j] >= 0)
       links[j] = tree->parents[j];
   }
   for (int32_t j = 0; j < count; j++)
     if (tree->parents[j] >= 0)
-      counts[tree->parents[j]] += counts[j] - weight_at(source, tree, j);
+      counts[tree->parents[j]] += counts[j] - 1;
   return SPARGEL_OK;
 }
 
@@ -159,7 +152,7 @@ static spargel_status fill_tree(spg_pool *scratch, const tree_source *source, co
     spg_invert_order(tree->order, count, tree->leftmost);
   else
     find_leftmost(source->by_row, nodes, tree->leftmost);
-  SPG_TRY(count_entries(scratch, source, nodes, tree));
+  SPG_TRY(count_entries(scratch, source->by_row, nodes, tree));
   return source->is_graph ? SPARGEL_OK : estimate_work(scratch, source->by_row, tree);
 }
 
@@ -182,8 +175,7 @@ spargel_status spg_build_column_tree(spg_pool *pool, const spg_pattern *by_row,
   return build(pool, &(tree_source){by_row, by_column}, order, tree);
 }
 
-spargel_status spg_build_graph_tree(spg_pool *pool, const spg_pattern *graph,
-                                    const int32_t *weights, const int32_t *order,
+spargel_status spg_build_graph_tree(spg_pool *pool, const spg_pattern *graph, const int32_t *order,
                                     spg_column_tree *tree) {
-  return build(pool, &(tree_source){graph, graph, true, weights}, order, tree);
+  return build(pool, &(tree_source){graph, graph, true}, order, tree);
 }

@@ -26,10 +26,8 @@ spargel_status spg_build_column_tree(spg_pool *pool, const spg_pattern *by_row,
                                      const spg_pattern *by_column, const int32_t *order,
                                      spg_column_tree *tree);
 
-/* The same for the Cholesky factor of a graph's matrix, in which vertex v stands for weights[v]
- * rows and columns. A count is that of the first of those. The height and flops are left at 0. */
-spargel_status spg_build_graph_tree(spg_pool *pool, const spg_pattern *graph,
-                                    const int32_t *weights, const int32_t *order,
+/* The same for the Cholesky factor of a graph's matrix. The height and flops are left at 0. */
+spargel_status spg_build_graph_tree(spg_pool *pool, const spg_pattern *graph, const int32_t *order,
                                     spg_column_tree *tree);
 
 /* Finds each node's place in a postorder, where a subtree is a run that ends with its root, and the

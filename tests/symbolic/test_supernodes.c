@@ -28,17 +28,15 @@ static bool *permuted_pattern(const spg_pattern *A, const spg_supernodes *found,
   return B;
 }
 
-/* A pair's rows get the same pattern, and so do its columns. */
+/* A pair's columns get the same rows. */
 static void eliminate(bool *L, int32_t n, const bool *pairs) {
-  for (int32_t k = 0; pairs && k < n; k++)
-    for (int32_t i = 0; pairs[k] && i < n; i++) {
-      L[k * n + i] = L[(k + 1) * n + i] = L[k * n + i] || L[(k + 1) * n + i] || i == k + 1;
-      L[i * n + k] = L[i * n + k + 1] = L[i * n + k] || L[i * n + k + 1];
-    }
-  for (int32_t k = 0; k < n; k++)
+  for (int32_t k = 0; k < n; k++) {
+    for (int32_t i = k + 1; pairs && pairs[k] && i < n; i++)
+      L[k * n + i] |= L[(k + 1) * n + i] || i == k + 1;
     for (int32_t j = k + 1; j < n; j++)
       for (int32_t i = j + 1; L[k * n + j] && i < n; i++)
         L[j * n + i] |= L[k * n + i];
+  }
 }
 
 static void check_fill(const bool *L, int32_t n, const spg_fill *fill) {
