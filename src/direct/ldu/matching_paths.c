@@ -21,7 +21,6 @@ typedef struct {
   int32_t next;                    /* the first of those whose column has not been scanned */
   int32_t open_trees;              /* those without an end */
   int64_t reach;                   /* the distance of the last row that was settled */
-  int64_t work;
 } search;
 
 static void put(search *s, int32_t row, int32_t place) {
@@ -73,7 +72,6 @@ static void scan_column(search *s, int32_t column) {
   const spg_assignment *a = s->assignment;
   int64_t base = s->reach - a->column_duals[column];
   const int32_t *end = &s->ends[s->roots[column]];
-  s->work += graph->offsets[column + 1] - graph->offsets[column];
   for (int32_t k = graph->offsets[column]; k < graph->offsets[column + 1]; k++) {
     int32_t row = graph->rows[k], place = s->places[row];
     if (place == SETTLED)
@@ -91,13 +89,18 @@ static void scan_column(search *s, int32_t column) {
   }
 }
 
-/* Goes on until every tree has an end, no row is left, or the work passes `most_work`. */
+/* Goes on until every tree has an end, no row is left, or a column would take the work past
+ * `most_work`. */
 static void grow_trees(search *s, int64_t most_work) {
-  while (s->open_trees > 0 && s->work <= most_work) {
+  const int32_t *offsets = s->graph->offsets;
+  for (int64_t work = 0; s->open_trees > 0;) {
     if (s->next < s->settled_count) {
       int32_t column = s->assignment->column_of[s->settled[s->next++]];
-      if (column >= 0)
-        scan_column(s, column);
+      if (column < 0)
+        continue;
+      if ((work += offsets[column + 1] - offsets[column]) > most_work)
+        return;
+      scan_column(s, column);
     } else if (s->heap_size > 0) {
       settle(s, s->heap[0]);
     } else {
@@ -134,7 +137,7 @@ static void clear(search *s) {
   for (int32_t k = 0; k < s->heap_size; k++)
     s->places[s->heap[k]] = UNSEEN;
   s->settled_count = s->next = s->heap_size = 0;
-  s->reach = s->work = 0;
+  s->reach = 0;
 }
 
 /* Searches from some unmatched columns, and returns how many of them it has matched. */

@@ -8,7 +8,8 @@
 
 #include "direct/ldu/layout.h"
 
-/* In multiplications: the least that is worth a thread, and the most between two checkpoints. */
+/* In multiplications: the least that is worth waking the threads, and the most between two
+ * checkpoints. */
 #define THREAD_WORK 1e6
 #define CHECKPOINT_WORK 2e9
 
@@ -121,10 +122,10 @@ static spargel_status do_front(const search *s, int32_t f, spargel_context *cont
 
 /* Gives each of the first `count` fronts of the queue to one thread. */
 static spargel_status do_queue(const search *s, int32_t count, double work) {
-  int threads = (int)fmax(1, fmin(fmin(s->context->threads, count), work / THREAD_WORK));
   int failures = 0;
-#pragma omp parallel for schedule(dynamic, count / 64 / threads + 1) reduction(+ : failures)       \
-    num_threads(spg_team_size(threads)) if (threads > 1)
+#pragma omp parallel for schedule(dynamic, count / 64 / s->context->threads + 1)                   \
+    reduction(+ : failures)                                                                        \
+    num_threads(spg_team_size(count > 1 && work > THREAD_WORK ? s->context->threads : 1))
   for (int32_t k = 0; k < count; k++)
     failures += failures == 0 && do_front(s, s->queue[k], NULL) != SPARGEL_OK;
   if (failures > 0) /* another thread may have the message */

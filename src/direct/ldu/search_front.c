@@ -100,8 +100,8 @@ static void subtract(const elimination *e, double *a, int32_t row, double *b, in
 /* The parts do not depend on the number of threads, and so neither does the result. */
 static void empty_panel(elimination *e) {
   int32_t first = e->front->eliminated, size = e->front->size;
-  int threads = spg_part_count(e->threads, size - first, UPDATE_WIDTH);
-#pragma omp parallel for schedule(dynamic) num_threads(spg_team_size(threads)) if (threads > 1)
+#pragma omp parallel for schedule(dynamic)                                                         \
+    num_threads(spg_team_size(size - first > 2 * UPDATE_WIDTH ? e->threads : 1))
   for (int32_t j = first; j < size; j += UPDATE_WIDTH)
     subtract(e, e->lower, e->is_symmetric ? j : first, e->upper, j,
              (int32_t)spg_min(UPDATE_WIDTH, size - j), at(e, e->front->values, 0, j));
