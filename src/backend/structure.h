@@ -37,10 +37,12 @@ typedef spargel_status spg_evaluate_fn(spargel_context *context, const spg_expr 
 typedef spargel_status spg_summarize_fn(spargel_context *context, const spg_expr *expr,
                                         int64_t count, spg_summary *summary);
 /* to[expr(i)] = from[i] for i below `count`, where expr(i) is not negative. The targets are
- * distinct and the types equal. If `from` is absent, i itself is stored in an index array. */
+ * distinct and the types equal. If `from` is absent, i itself is stored in an index array; a target
+ * in i32 may then repeat, and gets any one of its i. */
 typedef spargel_status spg_scatter_fn(spargel_context *context, spg_array from,
                                       const spg_expr *expr, int64_t count, spg_array to);
-/* Fills `to` as spg_value_map describes. The map alone fixes the order of each sum. */
+/* Fills `to` as spg_value_map describes. The map alone fixes the order of each sum. If it
+ * only conjugates, `to` may be `from`. */
 typedef spargel_status spg_gather_fn(spargel_context *context, spg_array from,
                                      const spg_value_map *map, spg_array to);
 /* Replaces each element of an index array with the sum of those before it. */

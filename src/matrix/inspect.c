@@ -75,10 +75,8 @@ static spargel_status mirrors_match(spargel_context *context, const spargel_matr
   return SPARGEL_OK;
 }
 
-/* Returns the low bits of a double that rounding may have changed: about 1e-12 of the value in
- * double precision, and 16 units in the last place in single. */
 static int rounding_bits(const spg_sorted_view *A) {
-  return spg_is_double(A->source->values.type) ? 12 : 33;
+  return spg_rounding_bits(A->source->values.type);
 }
 
 spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *A,

@@ -13,6 +13,12 @@ spargel_status spg_locate(spg_arena *arena, const spargel_matrix *A, spg_expr ro
 /* Makes an array in `arena` with the position of each entry's mirror, or -1. A must be square. */
 spargel_status spg_locate_mirrors(spg_arena *arena, const spargel_matrix *A, spg_array *mirrors);
 
+/* Returns the low bits of a double that rounding to `type` may have changed: about 1e-12 of the
+ * value in double precision, and 16 units in the last place in single. */
+static inline int spg_rounding_bits(spargel_type type) {
+  return spg_is_double(type) ? 12 : 33;
+}
+
 /* Finds whether A is Hermitian except for rounding errors, as when its triangles were summed in
  * different orders. `mirrors` comes from spg_locate_mirrors. Waits. */
 spargel_status spg_nearly_hermitian(spargel_context *context, const spg_sorted_view *A,

@@ -163,8 +163,12 @@ TEST(exported_factors_multiply_to_the_unscaled_matrix) {
     spg_scaling scaling = {random_exponents(n)};
     scaling.columns = is_symmetric ? scaling.rows : random_exponents(n);
     spg_arena arena = {context};
-    spg_ldu_source source = {&F.laid, &found, &scaling, stored_panels(&arena, &F),
-                             on_device(&arena, F.laid.type, F.pivots, n)};
+    spg_ldu_source source = {&F.laid,
+                             &found,
+                             &scaling,
+                             stored_panels(&arena, &F),
+                             on_device(&arena, F.laid.type, F.pivots, n),
+                             context};
     spargel_type type = trial % 5 ? F.laid.type : spg_double_type(F.laid.type);
     spargel_matrix **lower = new_matrix(), **diagonal = new_matrix(), **upper = new_matrix();
     OK(spg_export_ldu(context, &source, type, lower, diagonal, NULL));

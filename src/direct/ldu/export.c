@@ -283,8 +283,8 @@ static spargel_status prepare(exporter *job) {
                            job->postorder));
   SPG_NEW(&job->pool, job->panels, (int64_t)spg_array_bytes(source->panels));
   SPG_NEW(&job->pool, job->pivots, (int64_t)spg_array_bytes(source->pivots));
-  SPG_TRY(spg_download(job->context, source->panels, job->panels));
-  return spg_download(job->context, source->pivots, job->pivots);
+  SPG_TRY(spg_download(source->device, source->panels, job->panels));
+  return spg_download(source->device, source->pivots, job->pivots);
 }
 
 spargel_status spg_export_ldu(spargel_context *context, const spg_ldu_source *source,

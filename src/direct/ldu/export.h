@@ -11,6 +11,7 @@ typedef struct {
   const spg_supernodes *supernodes; /* which give the order of A's rows and columns */
   const spg_scaling *scaling;       /* by A's own numbers */
   spg_array panels, pivots;
+  spargel_context *device; /* where those are, which need not be where the matrices go */
 } spg_ldu_source;
 
 /* Makes new matrices in sorted CSR, with values of `type` and no stored zeros, whose product L D U
