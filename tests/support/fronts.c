@@ -2,6 +2,7 @@
 #include "backend/traits.h"
 
 #include "fronts.h"
+#include "qr.h"
 
 static spg_ldu_storage stand_in_storage;
 
@@ -81,11 +82,9 @@ model random_structure(int32_t order) {
 
 int32_t *shuffled_order(int32_t count) {
   int32_t *order = host_memory(count, sizeof *order);
-  for (int32_t i = 0; i < count; i++) {
-    int64_t other = random_below(i + 1);
-    order[i] = order[other];
-    order[other] = i;
-  }
+  const int64_t *wide = random_permutation(count);
+  for (int32_t i = 0; i < count; i++)
+    order[i] = (int32_t)wide[i];
   return order;
 }
 

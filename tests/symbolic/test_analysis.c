@@ -21,6 +21,7 @@ static spargel_status try_analysis(spargel_context *stand_in, const spg_pattern 
   spg_supernodes found;
   spg_ldu_layout laid = {SPG_LDU_UNSYMMETRIC, SPARGEL_F32};
   spg_fill fill;
+  *result = (outcome){0};
   spargel_status status = spg_find_supernodes(stand_in, &pool, A, options, &found, &fill);
   if (status == SPARGEL_OK)
     status = spg_lay_out_fronts(stand_in, &pool, A, &found, &laid, NULL);

@@ -83,7 +83,8 @@ static void check_pivots(const spg_supernodes *found, const spg_supernode_option
       assert_int_equal(found->pairs && found->pairs[k], partner >= 0);
       if (partner < 0)
         continue;
-      assert_true(++k < found->firsts[s + 1] && (k - found->firsts[s]) % 32 != 0);
+      k++;
+      assert_true(k < found->firsts[s + 1] && (k - found->firsts[s]) % 32 != 0);
       assert_int_equal(found->columns[k], partner);
       assert_false(found->pairs[k]);
     }
