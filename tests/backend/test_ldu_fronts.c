@@ -405,6 +405,7 @@ TEST(ldu_fronts_in_batches_and_with_many_vectors) {
                                      {GRID, {8, 8, 1}, .batch = 7, .vectors = 5},
                                      {NESTED, {4, 66, 30}, .batch = 3, .vectors = 2},
                                      {FOREST, {6, 5}, .batch = 40},
+                                     {GRID, {12, 12, 1}, .batch = 2, .vectors = 35},
                                      {GRID, {9, 9, 1}, .batch = 100, .has_pairs = true},
                                      {GRID, {13, 13, 13}, .batch = 2, .vectors = 9}};
   check_cases(cases, COUNT(cases), 2);

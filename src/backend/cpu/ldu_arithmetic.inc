@@ -56,16 +56,14 @@ SPG_INLINE T NAME(reciprocal)(T z) {
 
 SPG_INLINE V NAME(repeated)(REAL re, REAL im) {
   V values;
-  UNROLLED
-  for (int i = 0; i < REAL_LANES; i++)
+  UNROLLED_FOR (int i = 0; i < REAL_LANES; i++)
     values[i] = i % 2 ? im : re;
   return values;
 }
 
 SPG_INLINE V NAME(times_i)(V values) {
   V swapped;
-  UNROLLED
-  for (int i = 0; i < REAL_LANES; i++)
+  UNROLLED_FOR (int i = 0; i < REAL_LANES; i++)
     swapped[i] = values[i ^ 1];
   return swapped * NAME(repeated)(-1, 1);
 }
@@ -86,19 +84,15 @@ SPG_INLINE T NAME(conjugate_if)(bool conjugate, T z) {
 /* The size of each part, or what `most` has there if that is larger. Floating-point sizes are in
  * the order of their bits, with NaNs last, and their high words are exact enough. */
 SPG_INLINE words NAME(larger_sizes)(words most, V values) {
-  words sizes = (words)values & INT32_MAX;
-  UNROLLED
-  for (int i = 0; i < WIDE_BYTES / 4; i++)
-    most[i] = sizes[i] > most[i] ? sizes[i] : most[i];
-  return most;
+  words sizes = (words)values & INT32_MAX, is_larger = sizes > most;
+  return (sizes & is_larger) | (most & ~is_larger);
 }
 
 /* Raises the report's growth to the largest of those sizes. */
 static inline void NAME(report_sizes)(spg_cpu_ldu_report *report, words most) {
   enum { STEP = sizeof(REAL) / 4 };
   int32_t high = 0;
-  UNROLLED
-  for (int i = STEP - 1; i < WIDE_BYTES / 4; i += STEP)
+  UNROLLED_FOR (int i = STEP - 1; i < WIDE_BYTES / 4; i += STEP)
     high = most[i] > high ? most[i] : high;
   words first = {0};
   first[STEP - 1] = high;

@@ -3,64 +3,60 @@
  * A few registers of rows at a time are packed, and become rows of L D there, from left to right.
  * The diagonal tile is done in the same way, and its rows find their pivots as they reach them. */
 
-/* L's packs are conjugated if B is Hermitian, so that all products are plain. */
+/* L's packs are conjugated if B is Hermitian, so that all products are plain. If B is symmetric,
+ * the second side's packs are the first's. */
 typedef struct {
   int width, sides;
   bool hermitian;
   const bool *pairs;
   T *reciprocals; /* of the pivots */
   T *mixes;       /* for each column of a pair, the multiples of the two that make it */
-  NAME(pack) tile[2], tile_scaled[2]; /* L and L D, in the diagonal tile */
-  NAME(pack) below[2], below_scaled[2];
+  PACK tile[2], tile_scaled[2]; /* L and L D, in the diagonal tile */
+  PACK below[2], below_scaled[2];
   int32_t end, first_update_row; /* the first row below the tile; and a place in those packs */
-} NAME(strip);
+} STRIP;
 
-SPG_INLINE NAME(strip)
-    NAME(strip_at)(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int32_t top) {
+/* The next tile is factorized while the rows below this one are in use, so the packs have the same
+ * places for every strip. */
+SPG_INLINE void NAME(find_strip)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
+                                 int32_t top, STRIP *s) {
   const spg_ldu_layout *layout = job->layout;
-  int32_t end = spg_cpu_strip_at(layout, front, top).end, width = end - top;
-  T *packs = NAME(in_workspace)(job, job->places[front - layout->fronts].packs);
-  int64_t most = spg_cpu_whole_lanes(spg_cpu_strip_at(layout, front, 0).end);
-  int64_t below =
-      spg_cpu_whole_lanes(front->pivots) - most + spg_cpu_whole_lanes(front->size - front->pivots);
-  NAME(strip)
-  s = {width,
-       spg_side_count(layout->symmetry),
-       layout->symmetry == SPG_LDU_HERMITIAN,
-       pairs_at(layout, front, top),
-       packs,
-       packs + most,
-       .end = end,
-       .first_update_row = spg_cpu_whole_lanes(front->pivots - end)};
-  /* The next tile is factorized while the rows below this one are in use, so the places are the
-   * same for every strip. */
-  int64_t columns = spg_cpu_strip_at(layout, front, 0).end;
-  for (int side = 0; side < 2; side++) {
-    T *next = packs + 3 * most + side % s.sides * 2 * columns * (most + below);
-    s.tile[side] = (NAME(pack)){(V *)next, width};
-    s.tile_scaled[side] = (NAME(pack)){(V *)(next + columns * most), width};
-    s.below[side] = (NAME(pack)){(V *)(next + columns * 2 * most), width};
-    s.below_scaled[side] = (NAME(pack)){(V *)(next + columns * (2 * most + below)), width};
+  int32_t columns = spg_cpu_strip_at(layout, front, 0).end;
+  int64_t in_tile = spg_cpu_whole_lanes(columns), below = spg_cpu_packed_rows(front) - in_tile;
+  s->end = spg_cpu_strip_at(layout, front, top).end;
+  s->first_update_row = spg_cpu_whole_lanes(front->pivots - s->end);
+  s->width = s->end - top;
+  s->sides = spg_side_count(layout->symmetry);
+  s->hermitian = layout->symmetry == SPG_LDU_HERMITIAN;
+  s->pairs = pairs_at(layout, front, top);
+  s->reciprocals = NAME(in_workspace)(job, job->places[front - layout->fronts].packs);
+  s->mixes = s->reciprocals + in_tile;
+  T *next = s->mixes + 2 * in_tile;
+  UNROLLED_FOR (int side = 0; side < 2; side++) {
+    s->tile[side] = (PACK){(V *)next, s->width};
+    s->tile_scaled[side] = (PACK){(V *)(next + columns * in_tile), s->width};
+    s->below[side] = (PACK){(V *)(next + columns * 2 * in_tile), s->width};
+    s->below_scaled[side] = (PACK){(V *)(next + columns * (2 * in_tile + below)), s->width};
+    next += side + 1 < s->sides ? columns * 2 * (in_tile + below) : 0;
   }
-  return s;
 }
 
 /* Where a row below the diagonal tile is in the strip's packs. */
-SPG_INLINE int NAME(packed_place)(const NAME(strip) * s, const spg_ldu_front *front, int32_t row) {
+SPG_INLINE int NAME(packed_place)(const STRIP *s, const spg_ldu_front *front, int32_t row) {
   return row < front->pivots ? row - s->end : s->first_update_row + row - front->pivots;
 }
 
 /* Rows that are eliminated together. */
 typedef struct {
   int first, count;        /* the first is counted within the diagonal tile, for rows of that */
-  NAME(block) panel[2];    /* from the first row and the strip's first column on */
+  BLOCK panel[2];          /* from the first row and the strip's first column on */
   V *plain[2], *scaled[2]; /* the first slivers of L and L D */
   T *pivots;
-} NAME(rows);
+} ROW_GROUP;
 
 /* Perturbs, records and reports a pivot. */
-static inline void NAME(take_pivot)(spg_cpu_ldu_job *job, const NAME(strip) * s, T *pivots,
-                                    int column, T pivot) {
+static inline void NAME(take_pivot)(spg_cpu_ldu_job *job, const STRIP *s, T *pivots, int column,
+                                    T pivot) {
   REAL re = __real__ pivot, im = s->hermitian ? 0 : __imag__ pivot;
   if (fabs((double)re) < job->least_pivot && fabs((double)im) < job->least_pivot) {
     re = (REAL)(re < 0 ? -job->least_pivot : job->least_pivot);
@@ -76,7 +72,7 @@ static inline void NAME(take_pivot)(spg_cpu_ldu_job *job, const NAME(strip) * s,
 
 /* Factorizes the block [a b*; b c] of the pair that begins at this column, and gives its block of
  * L. The strip's mixes get that block's inverse. */
-static void NAME(take_pair)(spg_cpu_ldu_job *job, const NAME(strip) * s, T *pivots, int column,
+static void NAME(take_pair)(spg_cpu_ldu_job *job, const STRIP *s, T *pivots, int column,
                             const T abc[3], T block[2][2]) {
   spg_complex given[3];
   for (int i = 0; i < 3; i++)
@@ -110,26 +106,22 @@ static void NAME(take_pair)(spg_cpu_ldu_job *job, const NAME(strip) * s, T *pivo
 }
 
 /* Subtracts from a column of L D what its columns from `first` up to `end` contribute. */
-SPG_INLINE void NAME(reduce_column)(int height, const NAME(strip) * s, const NAME(rows) * r,
-                                    int side, int first, int end, int column) {
+SPG_INLINE void NAME(reduce_column)(int height, const STRIP *s, const ROW_GROUP *r, int side,
+                                    int first, int end, int column) {
   const T *multipliers = NAME(packed_row)(s->tile[!side], column);
   V *scaled = r->scaled[side], sums[HEIGHT];
   int64_t width = s->width;
-  UNROLLED
-  for (int i = 0; i < height; i++)
+  UNROLLED_FOR (int i = 0; i < height; i++)
     sums[i] = scaled[i * width + column];
   for (int l = first; l < end; l++)
-    UNROLLED
-  for (int i = 0; i < height; i++)
-    sums[i] -= NAME(scaled)(scaled[i * width + l], multipliers[l * LANES]);
-  UNROLLED
-  for (int i = 0; i < height; i++)
+    UNROLLED_FOR (int i = 0; i < height; i++)
+      sums[i] -= NAME(scaled)(scaled[i * width + l], multipliers[l * LANES]);
+  UNROLLED_FOR (int i = 0; i < height; i++)
     scaled[i * width + column] = sums[i];
 }
 
 /* Multiplies a pair's two columns by the inverse of its block of U. */
-SPG_INLINE void NAME(mix_pair)(int height, const NAME(strip) * s, const NAME(rows) * r,
-                               int column) {
+SPG_INLINE void NAME(mix_pair)(int height, const STRIP *s, const ROW_GROUP *r, int column) {
   const T *mix = s->mixes + 2 * column;
   for (int i = 0; i < height; i++) {
     V *both = r->scaled[0] + i * s->width + column, first = both[0], second = both[1];
@@ -139,16 +131,15 @@ SPG_INLINE void NAME(mix_pair)(int height, const NAME(strip) * s, const NAME(row
 }
 
 /* Divides a column of L D by its pivot, and stores that with zeros in the first `zeros` rows. */
-SPG_INLINE words NAME(store_column)(int height, const NAME(strip) * s, const NAME(rows) * r,
-                                    int side, int column, int zeros, words most) {
+SPG_INLINE words NAME(store_column)(int height, const STRIP *s, const ROW_GROUP *r, int side,
+                                    int column, int zeros, words most) {
   T reciprocal = s->reciprocals[column];
   T *to = r->panel[side].values + column * r->panel[side].leading;
   V *scaled = r->scaled[side] + column, *plain = r->plain[side] + column;
   int64_t width = s->width;
   int count = r->count;
   bool hermitian = s->hermitian;
-  UNROLLED
-  for (int i = 0; i < height; i++) {
+  UNROLLED_FOR (int i = 0; i < height; i++) {
     V values = NAME(scaled)(scaled[i * width], reciprocal);
     if (zeros)
       values = NAME(without_first)(values, zeros - i * LANES);
@@ -161,22 +152,22 @@ SPG_INLINE words NAME(store_column)(int height, const NAME(strip) * s, const NAM
 
 /* Subtracts the finished columns from those from `first` up to `end`, and returns how many were
  * finished. A pair's first column is not until its second is. */
-SPG_INLINE int NAME(reduce_block)(const NAME(strip) * s, const NAME(rows) * r, int first, int end) {
+SPG_INLINE int NAME(reduce_block)(const STRIP *s, const ROW_GROUP *r, int first, int end) {
   int finished = first - ends_pair(s->pairs, first);
   for (int side = 0; side < s->sides && finished > 0; side++)
     for (int j = first; j < end; j += COLUMNS) {
-      NAME(target)
+      TARGET
       target = {(T *)(r->scaled[side] + j), (int64_t)s->width * LANES, LANES,
                 (r->count + LANES - 1) & -LANES, end - j};
-      NAME(subtract_block)(finished, (NAME(pack)){r->scaled[side], s->width},
+      NAME(subtract_block)(finished, (PACK){r->scaled[side], s->width},
                            NAME(packed_row)(s->tile[!side], j), &target);
     }
   return finished;
 }
 
 /* Eliminates the first `columns` pivots, which are above these rows. */
-SPG_INLINE words NAME(eliminate_known)(int height, const NAME(strip) * s, const NAME(rows) * r,
-                                       int columns, words most) {
+SPG_INLINE words NAME(eliminate_known)(int height, const STRIP *s, const ROW_GROUP *r, int columns,
+                                       words most) {
   for (int first = 0; first < columns; first += COLUMNS) {
     int end = smaller(first + COLUMNS, columns), finished = NAME(reduce_block)(s, r, first, end);
     for (int side = 0; side < s->sides; side++)
@@ -195,8 +186,8 @@ SPG_INLINE words NAME(eliminate_known)(int height, const NAME(strip) * s, const 
 }
 
 /* Finds and eliminates the pivots that are in these rows. */
-SPG_INLINE words NAME(eliminate_own)(int height, spg_cpu_ldu_job *job, const NAME(strip) * s,
-                                     const NAME(rows) * r, words most) {
+SPG_INLINE words NAME(eliminate_own)(int height, spg_cpu_ldu_job *job, const STRIP *s,
+                                     const ROW_GROUP *r, words most) {
   int end = r->first + r->count, finished = NAME(reduce_block)(s, r, r->first, end);
   for (int j = r->first; j < end; j++) {
     bool second = ends_pair(s->pairs, j);
@@ -227,19 +218,17 @@ SPG_INLINE words NAME(eliminate_own)(int height, spg_cpu_ldu_job *job, const NAM
 }
 
 SPG_INLINE words NAME(eliminate_registers)(int height, bool in_tile, spg_cpu_ldu_job *job,
-                                           const NAME(strip) * s, const NAME(rows) * r,
-                                           words most) {
+                                           const STRIP *s, const ROW_GROUP *r, words most) {
   int columns = in_tile ? r->first + r->count : s->width;
   for (int side = 0; side < s->sides; side++) {
-    NAME(block) from = r->panel[side];
+    BLOCK from = r->panel[side];
     V *to = r->scaled[side];
     int64_t width = s->width;
     int count = r->count;
     for (int j = 0; j < columns; j++)
-      UNROLLED
-    for (int i = 0; i < height; i++)
-      to[i * width + j] = NAME(load)(from.values + j * from.leading + i * LANES,
-                                     i + 1 < height ? LANES : count - i * LANES);
+      UNROLLED_FOR (int i = 0; i < height; i++)
+        to[i * width + j] = NAME(load)(from.values + j * from.leading + i * LANES,
+                                       i + 1 < height ? LANES : count - i * LANES);
   }
   most = NAME(eliminate_known)(height, s, r, in_tile ? r->first : s->width, most);
   return in_tile ? NAME(eliminate_own)(height, job, s, r, most) : most;
@@ -248,9 +237,11 @@ SPG_INLINE words NAME(eliminate_registers)(int height, bool in_tile, spg_cpu_ldu
 /* The rows are either the diagonal tile's, or below it. */
 static void NAME(eliminate_rows)(spg_cpu_ldu_job *job, const spg_ldu_front *front, int32_t top,
                                  spg_cpu_range rows) {
-  NAME(strip) s = NAME(strip_at)(job, front, top);
+  STRIP s;
+  NAME(find_strip)(job, front, top, &s);
   bool in_tile = rows.first == top;
-  NAME(rows) r = {.pivots = (T *)job->pivots + front->first_pivot + top};
+  ROW_GROUP r;
+  r.pivots = (T *)job->pivots + front->first_pivot + top;
   words most = {0};
   for (int32_t row = rows.first; row < rows.end; row += r.count) {
     r.first = in_tile ? row - top : NAME(packed_place)(&s, front, row);

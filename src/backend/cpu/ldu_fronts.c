@@ -13,9 +13,11 @@ struct spg_ldu_schedule {
   int64_t batch;
   int32_t *postorder;
   spg_cpu_division factorization, sweeps;
+  int threads_by_matrix; /* in a factorization */
   spg_cpu_ldu_places *places;
   spg_cpu_ldu_workspace sizes;
   char *workspace;
+  bool has_large_front;
 };
 
 /* A wider strip passes over the rest of its front less often, but its diagonal tile keeps the other
@@ -44,7 +46,12 @@ static spargel_status divide_work(spg_ldu_schedule *s) {
       (spg_cpu_division){s->layout, s->postorder, s->arena.context->threads};
   SPG_TRY(spg_cpu_divide_tree(&s->factorization, &spg_cpu_factorization, s->batch));
   SPG_TRY(spg_cpu_divide_tree(&s->sweeps, &spg_cpu_forward_sweep, s->batch));
-  s->sizes = spg_cpu_place_fronts(&s->factorization, s->places);
+  s->threads_by_matrix = spg_cpu_threads_by_matrix(&s->factorization, &spg_cpu_factorization,
+                                                   s->batch, s->arena.context->threads);
+  int threads = s->threads_by_matrix ? s->threads_by_matrix : s->factorization.threads;
+  s->sizes = spg_cpu_place_fronts(&s->factorization, threads, s->places);
+  for (int32_t f = 0; f < s->layout->front_count; f++)
+    s->has_large_front = s->has_large_front || spg_cpu_is_worth_blas(&s->layout->fronts[f]);
   return SPARGEL_OK;
 }
 
@@ -81,8 +88,10 @@ typedef struct {
   spg_cpu_batch batch;
   const spg_ldu_schedule *schedule;
   const spg_ldu_factors *factors;
-  const spg_ldu_vectors *vectors; /* NULL for a factorization */
   spg_gemm_fn *gemm;
+  /* A solve's batch has an item for each group of each matrix's vectors. */
+  const spg_ldu_vectors *vectors;
+  int64_t group_size;
 } call;
 
 static const spg_cpu_ldu_kernels *kernels_of(const spg_ldu_schedule *s) {
@@ -90,32 +99,27 @@ static const spg_cpu_ldu_kernels *kernels_of(const spg_ldu_schedule *s) {
 }
 
 static void *element_of(spg_array array, int64_t place) {
-  return array.count ? spg_data(spg_array_from(array, place)) : NULL;
+  return spg_data(spg_array_from(array, place));
 }
 
-static spg_cpu_ldu_job begin_job(const spg_cpu_batch *batch, int64_t matrix, int part) {
+static spg_cpu_ldu_job job_for(const call *c, int64_t matrix) {
+  const spg_ldu_layout *layout = c->schedule->layout;
+  return (spg_cpu_ldu_job){.layout = layout,
+                           .kernels = kernels_of(c->schedule),
+                           .panels = element_of(c->factors->panels, matrix * layout->factor_size),
+                           .pivots = element_of(c->factors->pivots, matrix * layout->order),
+                           .element_size = (int64_t)spargel_type_size(layout->type)};
+}
+
+static spg_cpu_ldu_job begin_factorization(const spg_cpu_batch *batch, int64_t matrix, int part) {
   const call *c = (const call *)batch;
   const spg_ldu_schedule *s = c->schedule;
-  const spg_ldu_layout *layout = s->layout;
-  int64_t own = s->sizes.first_own + part * s->sizes.own_size;
-  spg_cpu_ldu_job job = {.layout = layout,
-                         .kernels = kernels_of(s),
-                         .panels = element_of(c->factors->panels, matrix * layout->factor_size),
-                         .pivots = element_of(c->factors->pivots, matrix * layout->order),
-                         .places = s->places,
-                         .shared = s->workspace,
-                         .own = s->workspace + (size_t)own * spargel_type_size(layout->type),
-                         .least_pivot = c->factors->least_pivot,
-                         .gemm = c->gemm};
-  if (c->vectors) {
-    job.count = c->vectors->count;
-    job.transposed = c->vectors->transposed && layout->symmetry == SPG_LDU_UNSYMMETRIC;
-    job.x = element_of(c->vectors->x, matrix * job.count * layout->order);
-    /* Without any sums, this keeps the kernels from adding offsets to a null pointer. */
-    job.sums = layout->row_count
-                   ? element_of(c->vectors->sums, matrix * job.count * layout->row_count)
-                   : job.x;
-  }
+  spg_cpu_ldu_job job = job_for(c, matrix);
+  job.places = s->places;
+  job.shared = s->workspace;
+  job.own = s->workspace + (s->sizes.first_own + part * s->sizes.own_size) * job.element_size;
+  job.least_pivot = c->factors->least_pivot;
+  job.gemm = c->gemm;
   return job;
 }
 
@@ -134,15 +138,48 @@ static void add_to_report(const spg_cpu_batch *batch, int64_t matrix, const spg_
 }
 
 static spargel_status factorize(spg_ldu_schedule *s, const spg_ldu_factors *factors) {
-  call c = {{s->arena.context, &s->factorization, s->batch, begin_job, add_to_report}, s, factors};
-  return spg_cpu_traverse(&c.batch, &spg_cpu_factorization);
+  call c = {{s->arena.context, &s->factorization, s->batch, s->threads_by_matrix,
+             begin_factorization, add_to_report},
+            s,
+            factors};
+  if (s->has_large_front && kernels_of(s)->wants_blas)
+    SPG_TRY(spg_borrow_gemm(s->layout->type, &c.gemm));
+  spargel_status status = spg_cpu_traverse(&c.batch, &spg_cpu_factorization);
+  spg_return_gemm(c.gemm);
+  return status;
 }
 
+static spg_cpu_ldu_job begin_sweep(const spg_cpu_batch *batch, int64_t item, int part) {
+  const call *c = (const call *)batch;
+  const spg_ldu_vectors *vectors = c->vectors;
+  int64_t groups = batch->count / c->schedule->batch, matrix = item / groups;
+  int64_t in_matrix = item % groups * c->group_size, first = matrix * vectors->count + in_matrix;
+  spg_cpu_ldu_job job = job_for(c, matrix);
+  job.count = spg_min(c->group_size, vectors->count - in_matrix);
+  job.transposed = vectors->transposed && job.layout->symmetry == SPG_LDU_UNSYMMETRIC;
+  job.x = element_of(vectors->x, first * job.layout->order);
+  /* Without any sums, this keeps the kernels from adding offsets to a null pointer. */
+  job.sums =
+      job.layout->row_count ? element_of(vectors->sums, first * job.layout->row_count) : job.x;
+  return job;
+}
+
+/* A group's vectors share each reading of the factors. Where there are enough groups, a thread
+ * takes one through the whole tree. */
 static spargel_status solve(spg_ldu_schedule *s, const spg_ldu_factors *factors,
                             const spg_ldu_vectors *vectors) {
-  call c = {{s->arena.context, &s->sweeps, s->batch, begin_job}, s, factors, vectors};
-  if (vectors->count == 0)
+  enum { GROUP = 8 };
+  spargel_context *context = s->arena.context;
+  int64_t items = s->batch * spg_divide_up(vectors->count, GROUP);
+  if (items == 0)
     return SPARGEL_OK;
+  int threads =
+      spg_cpu_threads_by_matrix(&s->sweeps, &spg_cpu_forward_sweep, items, context->threads);
+  call c = {{context, &s->sweeps, threads ? items : s->batch, threads, begin_sweep},
+            s,
+            factors,
+            .vectors = vectors,
+            .group_size = threads ? GROUP : vectors->count};
   SPG_TRY(spg_cpu_traverse(&c.batch, &spg_cpu_forward_sweep));
   return spg_cpu_traverse(&c.batch, &spg_cpu_back_sweep);
 }

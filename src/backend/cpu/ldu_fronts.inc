@@ -10,10 +10,6 @@
 #define T REAL
 #define MAKE(re, im) ((REAL)(re))
 #endif
-#define V NAME(vector)
-#define LANES ((int)(WIDE_BYTES / sizeof(T)))
-#define REAL_LANES (LANES * PARTS)
-#define COLUMNS (REAL_COLUMNS / PARTS)
 
 #include "backend/cpu/ldu_arithmetic.inc"
 
@@ -21,31 +17,36 @@
 typedef struct {
   T *values;
   int64_t leading;
-} NAME(block);
+} BLOCK;
 
 /* The block of a panel that begins at this element. */
-SPG_INLINE NAME(block) NAME(in_panel)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
-                                      int side, int32_t row, int32_t column) {
+SPG_INLINE BLOCK NAME(in_panel)(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int side,
+                                int32_t row, int32_t column) {
   int32_t padded = spg_padded_rows(front->size), tile = job->layout->storage.tile;
-  T *panel = (T *)job->panels + front->panel + side * spg_strips_size(padded, tile, front->pivots);
-  return (NAME(block)){panel + spg_strip_place(padded, tile, row, column),
-                       padded - (column & -tile)};
+  T *panel =
+      (T *)job->panels + front->panel + (side ? spg_strips_size(padded, tile, front->pivots) : 0);
+  return (BLOCK){panel + spg_strip_place(padded, tile, row, column), padded - (column & -tile)};
 }
 
 SPG_INLINE T *NAME(in_workspace)(const spg_cpu_ldu_job *job, int64_t place) {
   return place < 0 ? (T *)job->own + ~place : (T *)job->shared + place;
 }
 
-/* The same for any column of the front, whether in its panel or its update matrix. */
-SPG_INLINE NAME(block) NAME(in_front)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
-                                      int side, int32_t row, int32_t column) {
-  if (column < front->pivots)
-    return NAME(in_panel)(job, front, side, row, column);
-  int32_t padded = spg_cpu_update_rows(front), i = row - front->pivots, j = column - front->pivots;
+/* The same in the update matrix, whose rows and columns are counted from its own first. */
+SPG_INLINE BLOCK NAME(in_update)(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int side,
+                                 int32_t row, int32_t column) {
+  int32_t padded = spg_cpu_update_rows(front);
   T *update = NAME(in_workspace)(job, job->places[front - job->layout->fronts].update) +
-              side * spg_cpu_update_size(front);
-  return (NAME(block)){update + spg_strip_place(padded, SPG_CPU_MOST_LANES, i, j),
-                       padded - (j & -SPG_CPU_MOST_LANES)};
+              (side ? spg_cpu_update_size(front) : 0);
+  return (BLOCK){update + spg_strip_place(padded, SPG_CPU_MOST_LANES, row, column),
+                 padded - (column & -SPG_CPU_MOST_LANES)};
+}
+
+SPG_INLINE BLOCK NAME(in_front)(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int side,
+                                int32_t row, int32_t column) {
+  return column < front->pivots
+             ? NAME(in_panel)(job, front, side, row, column)
+             : NAME(in_update)(job, front, side, row - front->pivots, column - front->pivots);
 }
 
 #include "backend/cpu/ldu_products.inc"
@@ -56,7 +57,7 @@ SPG_INLINE NAME(block) NAME(in_front)(const spg_cpu_ldu_job *job, const spg_ldu_
 #include "backend/cpu/ldu_update.inc"
 
 static const spg_cpu_ldu_kernels NAME(kernels) = {
-    .wants_blas = WIDE_BYTES == 16,
+    .wants_blas = WANTS_BLAS,
     .subtract_product = NAME(subtract_product),
     .extend_add = NAME(extend_add),
     .factorize_tile = NAME(factorize_tile),
@@ -72,10 +73,6 @@ static const spg_cpu_ldu_kernels NAME(kernels) = {
 
 #undef T
 #undef MAKE
-#undef V
-#undef LANES
-#undef REAL_LANES
-#undef COLUMNS
 #undef NAME
 #undef REAL
 #undef PARTS

@@ -16,7 +16,12 @@ enum { WIDE_BYTES = 16, REAL_COLUMNS = 4 };
 #endif
 enum { HEIGHT = 3 };
 
-#define UNROLLED _Pragma("GCC unroll 16")
+/* BLAS may have wider registers than the baseline's, or a matrix unit. It cannot gain on wide ones,
+ * since it would pack its operands again for each of the small products that one thread may ask
+ * for. */
+enum { WANTS_BLAS = WIDE_BYTES == 16 };
+
+#define UNROLLED_FOR _Pragma("GCC unroll 16") for
 
 /* load_words reads the first `count` 32-bit words of a register and zeroes the rest, and
  * store_words writes that many. Neither touches the memory beyond them. */
@@ -24,8 +29,7 @@ typedef int32_t words __attribute__((vector_size(WIDE_BYTES)));
 
 SPG_INLINE words first_words(int count) {
   words positions;
-  UNROLLED
-  for (int i = 0; i < WIDE_BYTES / 4; i++)
+  UNROLLED_FOR (int i = 0; i < WIDE_BYTES / 4; i++)
     positions[i] = i;
   return positions < count;
 }
@@ -51,16 +55,14 @@ typedef int32_t any_word __attribute__((may_alias));
 
 SPG_INLINE words load_words(const void *from, int count) {
   words values = {0};
-  UNROLLED
-  for (int i = 0; i < WIDE_BYTES / 4; i++)
+  UNROLLED_FOR (int i = 0; i < WIDE_BYTES / 4; i++)
     if (i < count)
       values[i] = ((const any_word *)from)[i];
   return values;
 }
 
 SPG_INLINE void store_words(void *to, words values, int count) {
-  UNROLLED
-  for (int i = 0; i < WIDE_BYTES / 4; i++)
+  UNROLLED_FOR (int i = 0; i < WIDE_BYTES / 4; i++)
     if (i < count)
       ((any_word *)to)[i] = values[i];
 }
@@ -83,6 +85,17 @@ static inline bool begins_pair(const bool *pairs, int column) {
 static inline bool ends_pair(const bool *pairs, int column) {
   return pairs && column > 0 && pairs[column - 1];
 }
+
+/* These follow the type that is being compiled. */
+#define V NAME(vector)
+#define BLOCK NAME(block)
+#define PACK NAME(pack)
+#define TARGET NAME(target)
+#define STRIP NAME(strip)
+#define ROW_GROUP NAME(row_group)
+#define LANES ((int)(WIDE_BYTES / sizeof(T)))
+#define REAL_LANES (LANES * PARTS)
+#define COLUMNS (REAL_COLUMNS / PARTS)
 
 #define NAME(f) f##_f32
 #define REAL float

@@ -26,13 +26,21 @@ static inline int64_t spg_cpu_update_size(const spg_ldu_front *front) {
                          front->size - front->pivots);
 }
 
-/* The strip that is being eliminated is packed, for each side: its diagonal tile of L, and the rows
- * below that as both L and L D. These are the elements of all that, with the pivots' inverses. */
+/* The pivots and the other rows each begin a register. */
+static inline int64_t spg_cpu_packed_rows(const spg_ldu_front *front) {
+  return spg_cpu_whole_lanes(front->pivots) + spg_cpu_whole_lanes(front->size - front->pivots);
+}
+
+/* The strip that is being eliminated is packed, as both L and L D for each side. These are the
+ * elements of all that, with three for each pivot that describe its inverse. */
 static inline int64_t spg_cpu_packs_size(const spg_ldu_layout *layout, const spg_ldu_front *front) {
-  int64_t width = spg_cpu_whole_lanes((int32_t)spg_min(front->pivots, layout->storage.tile));
-  int64_t below =
-      spg_cpu_whole_lanes(front->pivots) - width + spg_cpu_whole_lanes(front->size - front->pivots);
-  return 3 * width + 2 * spg_side_count(layout->symmetry) * width * (width + below);
+  int32_t width = (int32_t)spg_min(front->pivots, layout->storage.tile);
+  return 3 * spg_cpu_whole_lanes(width) +
+         2 * spg_side_count(layout->symmetry) * width * spg_cpu_packed_rows(front);
+}
+
+static inline bool spg_cpu_is_worth_blas(const spg_ldu_front *front) {
+  return front->pivots >= 32 && front->size >= 192;
 }
 
 /* Places in the shared workspace, or complemented, in that of the thread that has the front. */
@@ -50,6 +58,7 @@ typedef struct {
   const spg_ldu_layout *layout;
   const struct spg_cpu_ldu_kernels *kernels;
   void *panels, *pivots;
+  int64_t element_size;
 
   /* For a factorization. */
   const spg_cpu_ldu_places *places;
@@ -63,6 +72,11 @@ typedef struct {
   int64_t count;
   bool transposed;
 } spg_cpu_ldu_job;
+
+/* The side that the back substitution reads. The forward one reads side `transposed`. */
+static inline int spg_cpu_back_side(const spg_cpu_ldu_job *job) {
+  return job->layout->symmetry == SPG_LDU_UNSYMMETRIC && !job->transposed;
+}
 
 /* Rows or columns from `first` up to `end`. They are all pivots, or none is. */
 typedef struct {

@@ -7,14 +7,14 @@
 typedef struct {
   V *slivers;
   int width;
-} NAME(pack);
+} PACK;
 
-SPG_INLINE V *NAME(sliver)(NAME(pack) pack, int row) {
+SPG_INLINE V *NAME(sliver)(PACK pack, int row) {
   return pack.slivers + (size_t)row / LANES * (size_t)pack.width;
 }
 
 /* The row's elements are LANES apart. */
-SPG_INLINE T *NAME(packed_row)(NAME(pack) pack, int row) {
+SPG_INLINE T *NAME(packed_row)(PACK pack, int row) {
   return (T *)NAME(sliver)(pack, row) + (size_t)row % LANES;
 }
 
@@ -24,34 +24,28 @@ typedef struct {
   int64_t down, across; /* the steps to the next register of rows, and to the next column */
   int rows, columns;    /* those beyond the registers are left out */
   bool overwrites;      /* C counts as zero, and is not read */
-} NAME(target);
+} TARGET;
 
 /* B's complex values count as two real columns each, which are combined at the end. */
-SPG_INLINE void NAME(subtract_registers)(int height, int k, NAME(pack) a, const T *b_row,
-                                         const NAME(target) * c) {
+SPG_INLINE void NAME(subtract_registers)(int height, int k, PACK a, const T *b_row,
+                                         const TARGET *c) {
   const REAL *b = (const REAL *)b_row;
   int64_t width = a.width;
   V sums[REAL_COLUMNS][HEIGHT];
-  UNROLLED
-  for (int j = 0; j < REAL_COLUMNS; j++)
-    UNROLLED
-  for (int i = 0; i < height; i++)
-    sums[j][i] = (V){0};
+  UNROLLED_FOR (int j = 0; j < REAL_COLUMNS; j++)
+    UNROLLED_FOR (int i = 0; i < height; i++)
+      sums[j][i] = (V){0};
   for (int64_t l = 0; l < k; l++)
-    UNROLLED
-  for (int j = 0; j < REAL_COLUMNS; j++)
-    UNROLLED
-  for (int i = 0; i < height; i++)
-    sums[j][i] +=
-        a.slivers[i * width + l] * b[(j / REAL_LANES * width + l) * REAL_LANES + j % REAL_LANES];
+    UNROLLED_FOR (int j = 0; j < REAL_COLUMNS; j++)
+      UNROLLED_FOR (int i = 0; i < height; i++)
+        sums[j][i] += a.slivers[i * width + l] *
+                      b[(j / REAL_LANES * width + l) * REAL_LANES + j % REAL_LANES];
 
-  NAME(target) to = *c;
-  UNROLLED
-  for (int j = 0; j < COLUMNS; j++) {
+  TARGET to = *c;
+  UNROLLED_FOR (int j = 0; j < COLUMNS; j++) {
     if (j >= to.columns)
       break;
-    UNROLLED
-    for (int i = 0; i < height; i++) {
+    UNROLLED_FOR (int i = 0; i < height; i++) {
       T *at = to.values + j * to.across + i * to.down;
       int count = i + 1 < height ? LANES : to.rows - i * LANES;
       V sum = sums[j * PARTS][i];
@@ -64,7 +58,8 @@ SPG_INLINE void NAME(subtract_registers)(int height, int k, NAME(pack) a, const 
 }
 
 /* Uses the first k columns of A and B, which have the same width. */
-static void NAME(subtract_block)(int k, NAME(pack) a, const T *b_row, const NAME(target) * c) {
+__attribute__((noinline)) static void NAME(subtract_block)(int k, PACK a, const T *b_row,
+                                                           const TARGET *c) {
   if (c->rows > 2 * LANES)
     NAME(subtract_registers)(3, k, a, b_row, c);
   else if (c->rows > LANES)
@@ -80,21 +75,20 @@ SPG_INLINE int NAME(rows_to_take)(int left) {
 }
 
 /* For up to COLUMNS columns of C, and any number of rows. */
-static inline void NAME(subtract_from_columns)(int rows, int columns, NAME(pack) a, const T *b_row,
-                                               NAME(block) c, bool overwrites) {
-  NAME(target) target = {c.values, LANES, c.leading, 0, smaller(columns, COLUMNS), overwrites};
+static inline void NAME(subtract_from_columns)(int rows, int columns, PACK a, const T *b_row,
+                                               BLOCK c, bool overwrites) {
+  TARGET target = {c.values, LANES, c.leading, 0, smaller(columns, COLUMNS), overwrites};
   for (int row = 0; row < rows; row += target.rows) {
     target.values = c.values + row;
     target.rows = NAME(rows_to_take)(rows - row);
     for (int j = 0; j < target.columns && a.width >= 32; j++)
       for (int i = 0; i < target.rows + LANES - 1; i += 64 / (int)sizeof(T))
         __builtin_prefetch(target.values + j * c.leading + smaller(i, target.rows - 1), 1, 2);
-    NAME(subtract_block)(a.width, (NAME(pack)){NAME(sliver)(a, row), a.width}, b_row, &target);
+    NAME(subtract_block)(a.width, (PACK){NAME(sliver)(a, row), a.width}, b_row, &target);
   }
 }
 
-static inline void NAME(pack_rows)(NAME(pack) to, const T *from, int64_t leading, int rows,
-                                   int columns) {
+static inline void NAME(pack_rows)(PACK to, const T *from, int64_t leading, int rows, int columns) {
   for (int j = 0; j < columns; j++)
     for (int row = 0; row < rows; row += LANES)
       NAME(sliver)(to, row)[j] = NAME(load)(from + j * leading + row, rows - row);
@@ -107,7 +101,7 @@ static void NAME(subtract_product)(int m, int n, int k, const void *a, int a_lea
   memset(b_slivers, 0, sizeof b_slivers);
   for (int64_t l = 0; l < k; l += DEPTH) {
     int depth = smaller(DEPTH, k - (int)l);
-    NAME(pack) left = {a_slivers, depth}, right = {b_slivers, depth};
+    PACK left = {a_slivers, depth}, right = {b_slivers, depth};
     for (int i = 0; i < m; i += ROWS) {
       int rows = smaller(ROWS, m - i);
       NAME(pack_rows)(left, (const T *)a + l * a_leading + i, a_leading, rows, depth);
@@ -115,7 +109,7 @@ static void NAME(subtract_product)(int m, int n, int k, const void *a, int a_lea
         if (j % B_ROWS == 0)
           NAME(pack_rows)(right, (const T *)b + l * b_leading + j, b_leading,
                           smaller(B_ROWS, n - j), depth);
-        NAME(block) block = {(T *)c + (int64_t)j * c_leading + i, c_leading};
+        BLOCK block = {(T *)c + (int64_t)j * c_leading + i, c_leading};
         NAME(subtract_from_columns)(rows, n - j, left, NAME(packed_row)(right, j % B_ROWS), block,
                                     false);
       }

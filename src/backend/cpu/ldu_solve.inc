@@ -4,37 +4,32 @@
 enum { NAME(AT_ONCE) = 4 / PARTS }; /* vectors */
 
 /* The job's vectors from a row of the front on: x for a pivot, and otherwise the sums. */
-SPG_INLINE NAME(block)
-    NAME(vectors_at)(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int32_t row) {
+SPG_INLINE BLOCK NAME(vectors_at)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
+                                  int32_t row) {
   if (row < front->pivots)
-    return (NAME(block)){(T *)job->x + front->first_pivot + row, job->layout->order};
-  return (NAME(block)){(T *)job->sums + front->first_row + (row - front->pivots),
-                       job->layout->row_count};
+    return (BLOCK){(T *)job->x + front->first_pivot + row, job->layout->order};
+  return (BLOCK){(T *)job->sums + front->first_row + (row - front->pivots), job->layout->row_count};
 }
 
-SPG_INLINE NAME(block) NAME(moved)(NAME(block) block, int64_t rows, int64_t columns) {
-  return (NAME(block)){block.values + rows + columns * block.leading, block.leading};
+SPG_INLINE BLOCK NAME(moved)(BLOCK block, int64_t rows, int64_t columns) {
+  return (BLOCK){block.values + rows + columns * block.leading, block.leading};
 }
 
 SPG_INLINE void NAME(subtract_from_register)(int vectors, int count, int n, const T *a,
-                                             int64_t leading, NAME(block) x, NAME(block) y) {
+                                             int64_t leading, BLOCK x, BLOCK y) {
   V sums[NAME(AT_ONCE)];
-  UNROLLED
-  for (int v = 0; v < vectors; v++)
+  UNROLLED_FOR (int v = 0; v < vectors; v++)
     sums[v] = NAME(load)(y.values + v * y.leading, count);
   for (int j = 0; j < n; j++) {
     V column = NAME(load)(a + j * leading, count);
-    UNROLLED
-    for (int v = 0; v < vectors; v++)
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
       sums[v] -= NAME(scaled)(column, x.values[v * x.leading + j]);
   }
-  UNROLLED
-  for (int v = 0; v < vectors; v++)
+  UNROLLED_FOR (int v = 0; v < vectors; v++)
     NAME(store)(y.values + v * y.leading, sums[v], count);
 }
 
-SPG_INLINE void NAME(subtract_from_vectors)(int vectors, int m, int n, NAME(block) a, NAME(block) x,
-                                            NAME(block) y) {
+SPG_INLINE void NAME(subtract_from_vectors)(int vectors, int m, int n, BLOCK a, BLOCK x, BLOCK y) {
   int i = 0;
   for (; i + LANES <= m; i += LANES)
     NAME(subtract_from_register)(vectors, LANES, n, a.values + i, a.leading, x,
@@ -45,11 +40,10 @@ SPG_INLINE void NAME(subtract_from_vectors)(int vectors, int m, int n, NAME(bloc
 }
 
 /* y -= a x for `count` vectors, where a is m by n. */
-static void NAME(subtract_times)(int m, int n, NAME(block) a, NAME(block) x, NAME(block) y,
-                                 int64_t count) {
+static void NAME(subtract_times)(int m, int n, BLOCK a, BLOCK x, BLOCK y, int64_t count) {
   enum { STREAMS = 8 };
   for (int j = 0; j < n; j += STREAMS) {
-    NAME(block) some = NAME(moved)(a, 0, j);
+    BLOCK some = NAME(moved)(a, 0, j);
     int64_t v = 0;
     for (; v + NAME(AT_ONCE) <= count; v += NAME(AT_ONCE))
       NAME(subtract_from_vectors)(NAME(AT_ONCE), m, smaller(STREAMS, n - j), some,
@@ -66,14 +60,11 @@ SPG_INLINE REAL NAME(sum_of)(V values) {
     V whole;
     REAL __attribute__((vector_size(16))) quarters[WIDE_BYTES / 16];
   } parts = {values};
-  UNROLLED
-  for (int step = WIDE_BYTES / 32; step > 0; step /= 2)
-    UNROLLED
-  for (int i = 0; i < step; i++)
-    parts.quarters[i] += parts.quarters[i + step];
+  UNROLLED_FOR (int step = WIDE_BYTES / 32; step > 0; step /= 2)
+    UNROLLED_FOR (int i = 0; i < step; i++)
+      parts.quarters[i] += parts.quarters[i + step];
   REAL sum = 0;
-  UNROLLED
-  for (int i = 0; i < 16 / (int)sizeof(REAL); i++)
+  UNROLLED_FOR (int i = 0; i < 16 / (int)sizeof(REAL); i++)
     sum += parts.quarters[0][i];
   return sum;
 }
@@ -81,47 +72,40 @@ SPG_INLINE REAL NAME(sum_of)(V values) {
 /* For up to four columns. Beyond the last, that one is worked on again. The parts of conj(a) y are
  * the sums of a's parts times those of y and of -i y; and a y is the conjugate of conj(a) conj(y).
  */
-SPG_INLINE void NAME(subtract_four_dots)(int vectors, bool conjugate, int m, int n, NAME(block) a,
-                                         NAME(block) y, NAME(block) x) {
+SPG_INLINE void NAME(subtract_four_dots)(int vectors, bool conjugate, int m, int n, BLOCK a,
+                                         BLOCK y, BLOCK x) {
   enum { N = 4 };
   V sums[N][NAME(AT_ONCE)][PARTS];
   const T *columns[N];
-  UNROLLED
-  for (int j = 0; j < N; j++) {
+  UNROLLED_FOR (int j = 0; j < N; j++) {
     columns[j] = a.values + smaller(j, n - 1) * a.leading;
-    UNROLLED
-    for (int v = 0; v < vectors; v++)
-      UNROLLED
-    for (int part = 0; part < PARTS; part++)
-      sums[j][v][part] = (V){0};
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+      UNROLLED_FOR (int part = 0; part < PARTS; part++)
+        sums[j][v][part] = (V){0};
   }
   for (int i = 0; i < m; i += LANES)
-    UNROLLED
-  for (int v = 0; v < vectors; v++) {
-    V values = NAME(conjugates_if)(!conjugate, NAME(load)(y.values + v * y.leading + i, m - i));
-    UNROLLED
-    for (int j = 0; j < N; j++) {
-      V column = NAME(load)(columns[j] + i, m - i);
-      sums[j][v][0] += column * values;
+    UNROLLED_FOR (int v = 0; v < vectors; v++) {
+      V values = NAME(conjugates_if)(!conjugate, NAME(load)(y.values + v * y.leading + i, m - i));
+      UNROLLED_FOR (int j = 0; j < N; j++) {
+        V column = NAME(load)(columns[j] + i, m - i);
+        sums[j][v][0] += column * values;
 #if PARTS == 2
-      sums[j][v][1] -= column * NAME(times_i)(values);
+        sums[j][v][1] -= column * NAME(times_i)(values);
 #endif
+      }
     }
-  }
-  UNROLLED
-  for (int j = 0; j < N; j++)
-    UNROLLED
-  for (int v = 0; v < vectors; v++)
-    if (j < n)
-      x.values[v * x.leading + j] -= NAME(conjugate_if)(
-          !conjugate, MAKE(NAME(sum_of)(sums[j][v][0]), NAME(sum_of)(sums[j][v][PARTS - 1])));
+  UNROLLED_FOR (int j = 0; j < N; j++)
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+      if (j < n)
+        x.values[v * x.leading + j] -= NAME(conjugate_if)(
+            !conjugate, MAKE(NAME(sum_of)(sums[j][v][0]), NAME(sum_of)(sums[j][v][PARTS - 1])));
 }
 
 /* x -= a^T y, or a^H y, for `count` vectors, where a is m by n. */
-static void NAME(subtract_transpose_times)(bool conjugate, int m, int n, NAME(block) a,
-                                           NAME(block) y, NAME(block) x, int64_t count) {
+static void NAME(subtract_transpose_times)(bool conjugate, int m, int n, BLOCK a, BLOCK y, BLOCK x,
+                                           int64_t count) {
   for (int j = 0; j < n && m > 0; j += 4) {
-    NAME(block) some = NAME(moved)(a, 0, j);
+    BLOCK some = NAME(moved)(a, 0, j);
     int64_t v = 0;
     for (; v + NAME(AT_ONCE) <= count; v += NAME(AT_ONCE))
       NAME(subtract_four_dots)(NAME(AT_ONCE), conjugate, m, n - j, some, NAME(moved)(y, 0, v),
@@ -166,8 +150,8 @@ enum { NAME(SMALL_TRIANGLE) = 8 };
 static void NAME(solve_tile)(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int32_t top) {
   int width = spg_cpu_strip_at(job->layout, front, top).end - top;
   const bool *pairs = pairs_at(job->layout, front, top);
-  NAME(block) tile = NAME(in_panel)(job, front, job->transposed, top, top);
-  NAME(block) all = NAME(vectors_at)(job, front, top);
+  BLOCK tile = NAME(in_panel)(job, front, job->transposed, top, top);
+  BLOCK all = NAME(vectors_at)(job, front, top);
   for (int first = 0, end; first < width; first = end) {
     end = smaller(first + NAME(SMALL_TRIANGLE), width);
     end += begins_pair(pairs, end - 1);
@@ -213,19 +197,14 @@ static void NAME(divide_and_gather)(const spg_cpu_ldu_job *job, const spg_ldu_fr
   }
 }
 
-SPG_INLINE NAME(block) NAME(in_back_panel)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
-                                           int32_t row, int32_t column) {
-  bool second = job->layout->symmetry == SPG_LDU_UNSYMMETRIC && !job->transposed;
-  return NAME(in_panel)(job, front, second, row, column);
-}
-
 static void NAME(subtract_dots)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
                                 spg_cpu_range rows, spg_cpu_range columns) {
-  NAME(subtract_transpose_times)(job->layout->symmetry == SPG_LDU_HERMITIAN, rows.end - rows.first,
-                                 columns.end - columns.first,
-                                 NAME(in_back_panel)(job, front, rows.first, columns.first),
-                                 NAME(vectors_at)(job, front, rows.first),
-                                 NAME(vectors_at)(job, front, columns.first), job->count);
+  NAME(subtract_transpose_times)(
+      job->layout->symmetry == SPG_LDU_HERMITIAN, rows.end - rows.first,
+      columns.end - columns.first,
+      NAME(in_panel)(job, front, spg_cpu_back_side(job), rows.first, columns.first),
+      NAME(vectors_at)(job, front, rows.first), NAME(vectors_at)(job, front, columns.first),
+      job->count);
 }
 
 static void NAME(solve_tile_back)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
@@ -233,8 +212,8 @@ static void NAME(solve_tile_back)(const spg_cpu_ldu_job *job, const spg_ldu_fron
   int width = spg_cpu_strip_at(job->layout, front, top).end - top;
   const bool *pairs = pairs_at(job->layout, front, top);
   bool hermitian = job->layout->symmetry == SPG_LDU_HERMITIAN;
-  NAME(block) tile = NAME(in_back_panel)(job, front, top, top);
-  NAME(block) all = NAME(vectors_at)(job, front, top);
+  BLOCK tile = NAME(in_panel)(job, front, spg_cpu_back_side(job), top, top);
+  BLOCK all = NAME(vectors_at)(job, front, top);
   for (int end = width, first; end > 0; end = first) {
     first = end - smaller(NAME(SMALL_TRIANGLE), end);
     first -= ends_pair(pairs, first);

@@ -17,7 +17,8 @@ static bool has_any(spg_cpu_range range) {
 }
 
 static int64_t count_pieces(spg_cpu_range range, int size) {
-  return spg_divide_up(range.end - range.first, size);
+  int32_t count = range.end - range.first;
+  return count <= size ? count > 0 : spg_divide_up(count, size);
 }
 
 static spg_cpu_range piece_of(spg_cpu_range range, int size, int64_t piece) {
@@ -44,6 +45,30 @@ static spg_cpu_range piece_below(const spg_ldu_layout *layout, const spg_ldu_fro
                        : piece_of(update_rows(front), size, piece - count);
 }
 
+/* Beyond the first few lines, the processor's own prefetching takes over. */
+SPG_INLINE void prefetch_elements(const void *array, int64_t first, int64_t count, int64_t size) {
+  enum { LINE = 64, MOST = 32 * LINE };
+  const char *start = (const char *)array + first * size;
+  for (int64_t at = 0, end = spg_min(count * size, MOST); at < end + LINE - 1; at += LINE)
+    __builtin_prefetch(start + spg_min(at, end));
+}
+
+SPG_INLINE void prefetch_panel(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int side) {
+  int64_t size =
+      spg_strips_size(spg_padded_rows(front->size), job->layout->storage.tile, front->pivots);
+  prefetch_elements(job->panels, front->panel + side * size, size, job->element_size);
+}
+
+/* `numbers` is the layout's rows or relatives. */
+SPG_INLINE void prefetch_rows(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
+                              const int32_t *numbers) {
+  int32_t count = front->size - front->pivots;
+  if (count > 0)
+    prefetch_elements(numbers, front->first_row, count, sizeof *numbers);
+  if (count > 0 && job->sums)
+    prefetch_elements(job->sums, front->first_row, count, job->element_size);
+}
+
 /* ---- The factorization ---- */
 
 enum { ADDED_COLUMNS = 32, ELIMINATED_ROWS = 96 }; /* in a task */
@@ -56,11 +81,19 @@ static double factorization_cost(const spg_ldu_layout *layout, const spg_ldu_fro
          (spg_is_complex(layout->type) ? 4 : 1);
 }
 
+static void prefetch_front(const spg_cpu_ldu_job *job, const spg_ldu_front *front) {
+  for (int side = 0; side < spg_side_count(job->layout->symmetry); side++)
+    prefetch_panel(job, front, side);
+  prefetch_rows(job, front, job->layout->relatives);
+  __builtin_prefetch(&job->places[front - job->layout->fronts]);
+}
+
 /* The children are added to the update matrix last, so that it need not be zeroed first. */
 static void factorize_whole(spg_cpu_ldu_job *job, const spg_ldu_front *front) {
   const spg_cpu_ldu_kernels *kernels = job->kernels;
   spg_cpu_range rest = update_rows(front);
-  kernels->extend_add(job, front, pivots_from(front, 0));
+  if (front->child_count > 0)
+    kernels->extend_add(job, front, pivots_from(front, 0));
   for (int32_t top = 0; top < front->pivots; top += job->layout->storage.tile) {
     spg_cpu_range later = pivots_from(front, spg_cpu_strip_at(job->layout, front, top).end);
     kernels->factorize_tile(job, front, top);
@@ -74,7 +107,8 @@ static void factorize_whole(spg_cpu_ldu_job *job, const spg_ldu_front *front) {
       kernels->update(job, front, top, rest, later);
     }
   }
-  kernels->extend_add(job, front, rest);
+  if (front->child_count > 0)
+    kernels->extend_add(job, front, rest);
 }
 
 /* The first two steps add the children to the panel and factorize its first tile. Each strip then
@@ -129,6 +163,7 @@ const spg_cpu_traversal spg_cpu_factorization = {.cost = factorization_cost,
                                                  .most = 0x1p31,
                                                  .has_checkpoints = true,
                                                  .whole = factorize_whole,
+                                                 .prefetch = prefetch_front,
                                                  .count_steps = count_factorization_steps,
                                                  .count_tasks = count_factorization_tasks,
                                                  .run_task = run_factorization_task};
@@ -138,6 +173,11 @@ const spg_cpu_traversal spg_cpu_factorization = {.cost = factorization_cost,
 /* In elements read. */
 static double sweep_cost(const spg_ldu_layout *layout, const spg_ldu_front *front) {
   return (front->pivots + 4.0) * (front->size - front->pivots / 2.0) + 100;
+}
+
+static void prefetch_forward(const spg_cpu_ldu_job *job, const spg_ldu_front *front) {
+  prefetch_panel(job, front, job->transposed);
+  prefetch_rows(job, front, job->layout->relatives);
 }
 
 static void forward_whole(spg_cpu_ldu_job *job, const spg_ldu_front *front) {
@@ -179,6 +219,7 @@ const spg_cpu_traversal spg_cpu_forward_sweep = {.cost = sweep_cost,
                                                  .grain = 0x1p15,
                                                  .most = INFINITY,
                                                  .whole = forward_whole,
+                                                 .prefetch = prefetch_forward,
                                                  .count_steps = count_forward_steps,
                                                  .count_tasks = count_forward_tasks,
                                                  .run_task = run_forward_task};
@@ -190,6 +231,11 @@ enum { DOTTED_COLUMNS = 32 }; /* in a task */
 static spg_cpu_range strip_number(const spg_ldu_layout *layout, const spg_ldu_front *front,
                                   int64_t strip) {
   return spg_cpu_strip_at(layout, front, (int32_t)strip * layout->storage.tile);
+}
+
+static void prefetch_back(const spg_cpu_ldu_job *job, const spg_ldu_front *front) {
+  prefetch_panel(job, front, spg_cpu_back_side(job));
+  prefetch_rows(job, front, job->layout->rows);
 }
 
 static void back_whole(spg_cpu_ldu_job *job, const spg_ldu_front *front) {
@@ -241,6 +287,7 @@ const spg_cpu_traversal spg_cpu_back_sweep = {.cost = sweep_cost,
                                               .most = INFINITY,
                                               .descends = true,
                                               .whole = back_whole,
+                                              .prefetch = prefetch_back,
                                               .count_steps = count_back_steps,
                                               .count_tasks = count_back_tasks,
                                               .run_task = run_back_task};

@@ -62,6 +62,14 @@ static spargel_status cut_tree(spg_cpu_division *d, const double *costs, double 
   return SPARGEL_OK;
 }
 
+int spg_cpu_threads_by_matrix(const spg_cpu_division *d, const spg_cpu_traversal *traversal,
+                              int64_t batch, int threads) {
+  if (d->cost > traversal->most || (d->threads > 1 && batch < d->threads))
+    return 0;
+  double worth = fmin(d->cost * (double)batch / traversal->grain, (double)batch);
+  return (int)fmax(fmin(worth, threads), 1);
+}
+
 spargel_status spg_cpu_divide_tree(spg_cpu_division *d, const spg_cpu_traversal *traversal,
                                    int64_t batch) {
   enum { RUNS_A_THREAD = 4 };
@@ -74,16 +82,11 @@ spargel_status spg_cpu_divide_tree(spg_cpu_division *d, const spg_cpu_traversal 
     costs[f] += traversal->cost(layout, &layout->fronts[f]);
     *(parent < 0 ? &d->cost : &costs[parent]) += costs[f];
   }
-  double wanted = fmax(d->cost / traversal->grain, 1);
-  int within = (int)fmin(wanted, d->threads);
-  d->by_matrix = d->cost <= traversal->most && (within == 1 || batch >= 2 * (int64_t)within);
-  d->threads = d->by_matrix
-                   ? (int)fmin(fmin(d->cost * (double)batch / traversal->grain + 1, (double)batch),
-                               d->threads)
-                   : within;
+  d->threads = (int)fmin(fmax(d->cost / traversal->grain, 1), d->threads);
   double limit =
-      within > 1 ? fmin(d->cost / (RUNS_A_THREAD * within), traversal->most) : traversal->most;
-  spargel_status status = cut_tree(d, costs, d->by_matrix ? INFINITY : limit);
+      fmin(d->threads > 1 ? d->cost / (RUNS_A_THREAD * d->threads) : INFINITY, traversal->most);
+  spargel_status status =
+      cut_tree(d, costs, spg_cpu_threads_by_matrix(d, traversal, batch, 1) ? INFINITY : limit);
   free(costs);
   return status;
 }
@@ -151,18 +154,33 @@ static spargel_status run_loop(progress *p, spg_cpu_loop loop, double cost) {
   return loop.is_unchecked ? SPARGEL_OK : spg_phase_checkpoint(batch->context, 1 - loop.after);
 }
 
+/* The layout is in the order of the stages, so the next front of a postorder may be anywhere. */
+static void take_run(spg_cpu_ldu_job *job, const spg_cpu_traversal *traversal,
+                     const int32_t *postorder, spg_cpu_run run) {
+  enum { AHEAD = 2 };
+  const spg_ldu_front *fronts = job->layout->fronts;
+  ptrdiff_t step = traversal->descends ? -1 : 1, count = run.end - run.first;
+  const int32_t *first = postorder + (traversal->descends ? run.end - 1 : run.first);
+  for (ptrdiff_t k = 0; k < count; k++) {
+    if (k + 3 * AHEAD < count) {
+      __builtin_prefetch(&fronts[first[(k + 3 * AHEAD) * step]]);
+      __builtin_prefetch(&fronts[first[(k + 3 * AHEAD) * step]].child_count);
+      traversal->prefetch(job, &fronts[first[(k + AHEAD) * step]]);
+    }
+    traversal->whole(job, &fronts[first[k * step]]);
+  }
+}
+
 /* An item is a matrix if the batch is divided by matrix, and otherwise a run. */
 static void take_runs(const void *data, const spg_cpu_turn *turn) {
   const progress *p = data;
   const spg_cpu_division *d = p->batch->division;
   for (int64_t item = turn->first; item < turn->end; item++) {
-    int64_t matrix = d->by_matrix ? item : p->matrix;
-    spg_cpu_run run = d->runs[d->by_matrix ? 0 : item];
+    bool by_matrix = p->batch->threads_by_matrix > 0;
+    int64_t matrix = by_matrix ? item : p->matrix;
     spg_cpu_ldu_job job = p->batch->begin(p->batch, matrix, turn->part);
-    for (int32_t k = 0; k < run.end - run.first; k++) {
-      int32_t f = d->postorder[p->traversal->descends ? run.end - 1 - k : run.first + k];
-      p->traversal->whole(&job, &d->layout->fronts[f]);
-    }
+    take_run(&job, p->traversal, d->postorder,
+             by_matrix ? (spg_cpu_run){0, d->layout->front_count} : d->runs[item]);
     finish_job(p, matrix, &job);
   }
 }
@@ -231,7 +249,7 @@ static spargel_status traverse_stage(progress *p, int32_t first, int32_t end) {
     steps = (int)spg_max(steps, p->traversal->count_steps(d->layout, front));
   }
   int parts = cost < p->traversal->grain ? 1 : d->threads;
-  bool is_even = parts == 1 || largest * parts <= cost || largest < p->traversal->grain;
+  bool is_even = parts == 1 || 2 * largest * parts <= cost || largest < p->traversal->grain;
   if (is_even && largest <= p->traversal->most)
     return run_loop(
         p, (spg_cpu_loop){take_fronts, NULL, end - first, 1, end - first > 1 ? parts : 1}, cost);
@@ -266,10 +284,11 @@ static spargel_status traverse_matrix(progress *p) {
 spargel_status spg_cpu_traverse(const spg_cpu_batch *batch, const spg_cpu_traversal *traversal) {
   const spg_cpu_division *d = batch->division;
   progress p = {batch, traversal};
-  if (d->by_matrix) {
+  int threads = batch->threads_by_matrix;
+  if (threads > 0) {
     double cost = d->cost * (double)batch->count;
-    int64_t turn = spg_cpu_items_a_turn(batch->count, d->threads, cost);
-    return run_loop(&p, (spg_cpu_loop){take_runs, NULL, batch->count, turn, d->threads}, cost);
+    int64_t turn = spg_cpu_items_a_turn(batch->count, threads, cost);
+    return run_loop(&p, (spg_cpu_loop){take_runs, NULL, batch->count, turn, threads}, cost);
   }
   for (; p.matrix < batch->count; p.matrix++)
     SPG_TRY(traverse_matrix(&p));

@@ -3,58 +3,98 @@
 
 /* The strip's rows of L D stay in the second-level cache, and a sliver of L in the first. */
 static void NAME(update_side)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
-                              const NAME(strip) * s, int side, spg_cpu_range rows,
-                              spg_cpu_range columns, bool overwrites) {
-  NAME(pack) scaled = s->below_scaled[side];
+                              const STRIP *s, int side, spg_cpu_range rows, spg_cpu_range columns,
+                              bool overwrites) {
+  PACK scaled = s->below_scaled[side];
   for (int32_t j = columns.first; j < columns.end && j < rows.end; j += COLUMNS) {
     int32_t row = j > rows.first ? rows.first + ((j - rows.first) & -LANES) : rows.first;
-    NAME(pack) a = {NAME(sliver)(scaled, NAME(packed_place)(s, front, row)), s->width};
+    PACK a = {NAME(sliver)(scaled, NAME(packed_place)(s, front, row)), s->width};
     NAME(subtract_from_columns)(rows.end - row, columns.end - j, a,
                                 NAME(packed_row)(s->below[!side], NAME(packed_place)(s, front, j)),
                                 NAME(in_front)(job, front, side, row, j), overwrites);
   }
 }
 
-static void NAME(update)(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int32_t top,
-                         spg_cpu_range rows, spg_cpu_range columns) {
-  enum { CACHED_ROWS = 32 * LANES };
-  NAME(strip) s = NAME(strip_at)(job, front, top);
-  bool overwrites = top == 0 && columns.first >= front->pivots;
-  for (int side = 0; side < s.sides; side++)
-    for (int32_t row = rows.first; row < rows.end; row += CACHED_ROWS) {
-      spg_cpu_range some = {row, smaller(row + CACHED_ROWS, rows.end)};
-      NAME(update_side)(job, front, &s, side, some, columns, overwrites);
+/* The products are so small that BLAS runs each on the calling thread. Every tile of a front is cut
+ * in the same places, however the rows are shared out. */
+static void NAME(update_side_by_blas)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
+                                      const STRIP *s, int side, spg_cpu_range rows,
+                                      spg_cpu_range columns, bool overwrites) {
+  enum { M = PARTS == 1 ? 128 : 32, N = SPG_CPU_MOST_LANES, K = 128 / PARTS };
+  T b[K][N];
+  for (int32_t j = columns.first; j < columns.end && j < rows.end; j += N)
+    for (int l = 0; l < s->width; l += K) {
+      int n = smaller(N, columns.end - j), k = smaller(K, s->width - l);
+      for (int c = 0; c < n; c++) {
+        const T *row =
+            NAME(packed_row)(s->below_scaled[!side], NAME(packed_place)(s, front, j + c));
+        for (int i = 0; i < k; i++)
+          b[i][c] = NAME(conjugate_if)(s->hermitian, row[(l + i) * LANES]);
+      }
+      for (int32_t first = rows.first; first < rows.end; first += M) {
+        int32_t row = first > j ? first : j;
+        int m = smaller(first + M, rows.end) - row;
+        if (m <= 0)
+          continue;
+        BLOCK a = NAME(in_panel)(job, front, side, row, s->end - s->width + l);
+        BLOCK c = NAME(in_front)(job, front, side, row, j);
+        job->gemm("N", "T", &m, &n, &k, &(T){-1}, a.values, &(int){(int)a.leading}, b, &(int){N},
+                  &(T){!overwrites || l > 0}, c.values, &(int){(int)c.leading}, 1, 1);
+      }
     }
 }
 
-/* to[places[i] - places[0]] += from[i]. The places ascend, mostly in runs. */
-SPG_INLINE void NAME(add_scattered)(T *restrict to, const T *restrict from, const int32_t *places,
-                                    int count) {
-  int64_t first = places[0];
-  int i = 0;
-  for (; i + LANES <= count; i += LANES) {
-    if (places[i + LANES - 1] - places[i] == LANES - 1) {
-      *(V *)(to + (places[i] - first)) += *(const V *)(from + i);
+static void NAME(update)(const spg_cpu_ldu_job *job, const spg_ldu_front *front, int32_t top,
+                         spg_cpu_range rows, spg_cpu_range columns) {
+  STRIP s;
+  NAME(find_strip)(job, front, top, &s);
+  bool overwrites = top == 0 && columns.first >= front->pivots;
+  bool by_blas = WANTS_BLAS && job->gemm && spg_cpu_is_worth_blas(front);
+  int32_t cached = by_blas ? 512 : 32 * LANES;
+  for (int side = 0; side < s.sides; side++)
+    for (int32_t row = rows.first; row < rows.end; row += cached) {
+      spg_cpu_range some = {row, smaller(row + cached, rows.end)};
+      if (by_blas)
+        NAME(update_side_by_blas)(job, front, &s, side, some, columns, overwrites);
+      else
+        NAME(update_side)(job, front, &s, side, some, columns, overwrites);
+    }
+}
+
+/* Adds `width` columns of a child, from its column j on, which share the work on their rows'
+ * places. Those ascend, and in a large front mostly in runs. */
+SPG_INLINE void NAME(add_columns)(int width, const spg_cpu_ldu_job *job, const spg_ldu_front *front,
+                                  const spg_ldu_front *child, int side, int j) {
+  const int32_t *places = job->layout->relatives + child->first_row;
+  int count = child->size - child->pivots, i = j + width;
+  T *to[4];
+  const T *from[4];
+  UNROLLED_FOR (int c = 0; c < width; c++) {
+    /* Both begin where row 0 would be, which is among the columns before. */
+    to[c] = NAME(in_front)(job, front, side, places[j + c], places[j + c]).values - places[j + c];
+    from[c] = NAME(in_update)(job, child, side, 0, j + c).values;
+    UNROLLED_FOR (int k = j + c; k < j + width; k++)
+      to[c][places[k]] += from[c][k];
+  }
+  while (i < count) {
+    int64_t place = places[i];
+    if (i + LANES <= count && places[i + LANES - 1] - place == LANES - 1) {
+      UNROLLED_FOR (int c = 0; c < width; c++)
+        *(V *)(to[c] + place) += *(const V *)(from[c] + i);
+      i += LANES;
     } else {
-      UNROLLED
-      for (int k = i; k < i + LANES; k++)
-        to[places[k] - first] += from[k];
+      UNROLLED_FOR (int c = 0; c < width; c++)
+        to[c][place] += from[c][i];
+      i++;
     }
   }
-  for (; i < count; i++)
-    to[places[i] - first] += from[i];
 }
 
 static inline int NAME(count_below)(const int32_t *ascending, int count, int32_t limit) {
   int low = 0;
-  for (int high = count; low < high;) {
-    int middle = low + (high - low) / 2;
-    if (ascending[middle] < limit)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  for (; count > 1; count -= count / 2)
+    low += ascending[low + count / 2 - 1] < limit ? count / 2 : 0;
+  return low + (count > 0 && ascending[low] < limit);
 }
 
 static void NAME(extend_add)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
@@ -65,12 +105,13 @@ static void NAME(extend_add)(const spg_cpu_ldu_job *job, const spg_ldu_front *fr
     const int32_t *places = layout->relatives + child->first_row;
     int count = child->size - child->pivots;
     int first = columns.first ? NAME(count_below)(places, count, columns.first) : 0;
-    for (int side = 0; side < spg_side_count(layout->symmetry); side++)
-      for (int j = first; j < count && places[j] < columns.end; j++) {
-        int32_t own = child->pivots + j;
-        NAME(add_scattered)(NAME(in_front)(job, front, side, places[j], places[j]).values,
-                            NAME(in_front)(job, child, side, own, own).values, places + j,
-                            count - j);
-      }
+    int end = columns.end < front->size ? NAME(count_below)(places, count, columns.end) : count;
+    for (int side = 0; side < spg_side_count(layout->symmetry); side++) {
+      int j = first;
+      for (; j + 4 <= end; j += 4)
+        NAME(add_columns)(4, job, front, child, side, j);
+      for (; j < end; j++)
+        NAME(add_columns)(1, job, front, child, side, j);
+    }
   }
 }

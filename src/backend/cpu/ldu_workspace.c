@@ -96,13 +96,14 @@ static int64_t stack_stages(const spg_cpu_division *d, spg_cpu_ldu_places *place
   return spg_round_up(peak, SPG_CPU_MOST_LANES);
 }
 
-spg_cpu_ldu_workspace spg_cpu_place_fronts(const spg_cpu_division *d, spg_cpu_ldu_places *places) {
+spg_cpu_ldu_workspace spg_cpu_place_fronts(const spg_cpu_division *d, int threads,
+                                           spg_cpu_ldu_places *places) {
   int64_t most_packs = 0;
   mark_fronts(d, places);
   int64_t stacks = stack_runs(d, places, &most_packs);
   spg_cpu_ldu_workspace w = {.first_own = stack_ends_of_runs(d->layout, places),
                              .own_size = stacks + most_packs};
-  w.size = spg_max(stack_stages(d, places, w.first_own), w.first_own + d->threads * w.own_size);
+  w.size = spg_max(stack_stages(d, places, w.first_own), w.first_own + threads * w.own_size);
   for (int32_t f = 0; f < d->layout->front_count; f++) {
     spg_cpu_ldu_places *at = &places[f];
     int64_t marks = at->packs & MARKS, packs = at->packs - marks;

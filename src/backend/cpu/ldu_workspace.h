@@ -10,7 +10,7 @@ typedef struct {
 } spg_cpu_ldu_workspace;
 
 /* Fills in `places`, which has an element for each front. */
-spg_cpu_ldu_workspace spg_cpu_place_fronts(const spg_cpu_division *division,
+spg_cpu_ldu_workspace spg_cpu_place_fronts(const spg_cpu_division *division, int threads,
                                            spg_cpu_ldu_places *places);
 
 #endif
