@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "symbolic/amd_call.h"
-#include "symbolic/colamd_call.h"
 #include "symbolic/metis_call.h"
 
 /* Advances the cursors of both ends of an edge, and lists it there unless `lists` is NULL. */
@@ -99,23 +98,6 @@ static spargel_status order_by_metis(spargel_context *context, spg_pool *scratch
   return SPARGEL_OK;
 }
 
-/* COLAMD orders the graph of M^T M, so M gets a row for each edge, with an entry at both ends. */
-static spargel_status order_by_colamd(spargel_context *context, spg_pool *scratch,
-                                      const spg_pattern *graph, int32_t *order) {
-  spg_pattern by_column = {graph->rows, 0, graph->offsets};
-  int32_t *cursors;
-  SPG_NEW(scratch, by_column.columns, spg_entry_count(graph));
-  SPG_NEW(scratch, cursors, graph->rows);
-  memcpy(cursors, graph->offsets, (size_t)graph->rows * sizeof *cursors);
-  for (int32_t v = 0; v < graph->rows; v++)
-    for (int32_t k = graph->offsets[v]; k < graph->offsets[v + 1]; k++)
-      if (graph->columns[k] > v) {
-        by_column.columns[cursors[v]++] = by_column.cols;
-        by_column.columns[cursors[graph->columns[k]]++] = by_column.cols++;
-      }
-  return spg_order_by_colamd(context, &by_column, order);
-}
-
 spargel_status spg_order_graph(spargel_context *context, const spg_pattern *graph,
                                const int32_t *weights, spargel_ordering ordering, int32_t *order) {
   if (spg_entry_count(graph) == 0) {
@@ -126,9 +108,7 @@ spargel_status spg_order_graph(spargel_context *context, const spg_pattern *grap
   if (ordering == SPARGEL_ORDERING_AMD)
     return spg_order_by_amd(context, graph, order);
   spg_pool scratch = {0};
-  spargel_status status = ordering == SPARGEL_ORDERING_METIS
-                              ? order_by_metis(context, &scratch, graph, weights, order)
-                              : order_by_colamd(context, &scratch, graph, order);
+  spargel_status status = order_by_metis(context, &scratch, graph, weights, order);
   spg_pool_free(&scratch);
   return status;
 }

@@ -18,7 +18,7 @@ typedef struct {
 spargel_status spg_build_graph(spg_pool *pool, const spg_pattern *A, const spg_vertex_map *map,
                                spg_pattern *graph);
 
-/* Lists the vertices in the order of AMD, COLAMD or METIS. Only METIS uses their weights, which
+/* Lists the vertices in the order of AMD or METIS. Only METIS uses their weights, which
  * may be NULL. */
 spargel_status spg_order_graph(spargel_context *context, const spg_pattern *graph,
                                const int32_t *weights, spargel_ordering ordering, int32_t *order);

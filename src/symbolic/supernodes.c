@@ -227,6 +227,8 @@ static spargel_status list_pivots(const analyser *job, spg_pool *pool, const can
 static spargel_status analyse(analyser *job, spg_pool *pool, const spg_pattern *A,
                               spg_supernodes *found, spg_fill *fill) {
   spargel_ordering ordering = job->options->ordering;
+  if (ordering == SPARGEL_ORDERING_COLAMD)
+    ordering = SPARGEL_ORDERING_AMD;
   candidate chosen;
   SPG_TRY(build_graph(job, A));
   SPG_TRY(shrink_graph(job));

@@ -19,8 +19,8 @@ typedef struct {
 } spg_supernodes;
 
 typedef struct {
-  spargel_ordering ordering;
-  const int32_t *given; /* the columns in order, for the natural ordering too */
+  spargel_ordering ordering; /* COLAMD stands for AMD, its counterpart for symmetric patterns */
+  const int32_t *given;      /* the columns in order; it may be NULL for the natural ordering */
   /* NULL for the diagonal. Otherwise column j has its pivot in row matched_rows[j]. */
   const int32_t *matched_rows;
   /* NULL, or for each column the one with which it makes a 2 x 2 pivot, or -1. */
@@ -35,8 +35,9 @@ typedef struct {
 } spg_fill;
 
 /* Orders the pattern of M + M^T, where M is A with its matched rows on the diagonal, and finds its
- * supernodes, in `pool`. A pair stays within a supernode, and never straddles a multiple of 32 in
- * it. The context's traits steer the choices, and its monitor can cancel the work. */
+ * supernodes, in `pool`. Dense rows go last under every ordering. A pair stays within a supernode,
+ * and never straddles a multiple of 32 in it. The context's traits steer the choices, and its
+ * monitor can cancel the work. */
 spargel_status spg_find_supernodes(spargel_context *context, spg_pool *pool, const spg_pattern *A,
                                    const spg_supernode_options *options, spg_supernodes *found,
                                    spg_fill *fill);

@@ -123,8 +123,7 @@ TEST(symmetric_orderings_reduce_fill_and_the_cpu_stores_few_zeros) {
   spg_pattern A = generated("gallery:poisson2d:80");
   int64_t banded = analysis_of(context, &A, SPARGEL_ORDERING_NATURAL).fill.entries;
   assert_int_equal(banded, 80 * 80 * 80 + 79);
-  const spargel_ordering reducing[] = {SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_COLAMD,
-                                       SPARGEL_ORDERING_METIS};
+  const spargel_ordering reducing[] = {SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_METIS};
   for (int k = 0; k < COUNT(reducing); k++) {
     outcome found = analysis_of(context, &A, reducing[k]);
     assert_true(found.fill.entries < banded / 3 && found.stored < 2 * found.fill.entries);
@@ -135,24 +134,22 @@ static int cancel_when_due(void *data, const char *task, double done) {
   return --*(int64_t *)data == 0;
 }
 
-/* The grid is large enough for AMD and COLAMD to run on threads of their own. */
+/* The grid is large enough for AMD to run on a thread of its own. */
 TEST(a_symmetric_analysis_can_be_cancelled_and_then_comes_out_the_same) {
   ON_THE_HOST;
   spg_pattern A = generated("gallery:poisson2d:130");
   spargel_context *own = context_with_allocator();
-  for (int by_amd = 0; by_amd < 2; by_amd++) {
-    spg_supernode_options options = {by_amd ? SPARGEL_ORDERING_AMD : SPARGEL_ORDERING_COLAMD};
-    outcome expected = analysis_of(context, &A, options.ordering), found;
-    int64_t at = 1;
-    for (int64_t left = 0; left == 0; at++) {
-      left = at;
-      OK(spargel_context_set_monitor(own, cancel_when_due, &left, 0));
-      spargel_status status = try_analysis(own, &A, &options, &found);
-      FAILS(status, left ? SPARGEL_OK : SPARGEL_CANCELLED, left ? NULL : "cancelled");
-    }
-    assert_true(at > 6);
-    assert_same(&found, &expected);
+  spg_supernode_options options = {SPARGEL_ORDERING_AMD};
+  outcome expected = analysis_of(context, &A, options.ordering), found;
+  int64_t *left = host_memory(1, sizeof *left), at = 1;
+  for (; *left == 0; at++) {
+    *left = at;
+    OK(spargel_context_set_monitor(own, cancel_when_due, left, 0));
+    spargel_status status = try_analysis(own, &A, &options, &found);
+    FAILS(status, *left ? SPARGEL_OK : SPARGEL_CANCELLED, *left ? NULL : "cancelled");
   }
+  assert_true(at > 6);
+  assert_same(&found, &expected);
 }
 
 TEST(every_allocation_of_a_symmetric_analysis_may_fail) {

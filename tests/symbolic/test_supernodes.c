@@ -198,7 +198,10 @@ TEST(supernodes_and_layouts_match_a_dense_symbolic_elimination) {
     spg_supernodes found;
     spg_fill fill;
     OK(spg_find_supernodes(stand_in, &pool, &A, &options, &found, &fill));
-    assert_true(options.ordering ? fill.ordering == options.ordering : fill.ordering != 0);
+    bool is_colamd = options.ordering == SPARGEL_ORDERING_COLAMD;
+    assert_int_not_equal(fill.ordering, SPARGEL_ORDERING_AUTO);
+    if (options.ordering != SPARGEL_ORDERING_AUTO)
+      assert_int_equal(fill.ordering, is_colamd ? SPARGEL_ORDERING_AMD : options.ordering);
     bool *L = permuted_pattern(&A, &found, true);
     eliminate(L, n, found.pairs);
     check_tree(&found, L);
