@@ -86,7 +86,7 @@ def test_the_static_library_links_with_find_package(prefix):
     assert re.fullmatch(EXPECTED["first_solve"], run("out/user").stdout)
     assert run("out/factorize").stdout == RANKS
     exported = next(prefix.rglob("spargel-static.cmake")).read_text()
-    assert not re.search("libcolamd|libmetis", exported)  # the user's may be elsewhere
+    assert not re.search("libamd|libcolamd|libmetis", exported)  # the user's may be elsewhere
 
 
 @pytest.mark.parametrize("static", [False, True])
