@@ -140,7 +140,7 @@ TEST(a_symmetric_analysis_can_be_cancelled_and_then_comes_out_the_same) {
   spg_pattern A = generated("gallery:poisson2d:130");
   spargel_context *own = context_with_allocator();
   spg_supernode_options options = {SPARGEL_ORDERING_AMD};
-  outcome expected = analysis_of(context, &A, options.ordering), found;
+  outcome expected = analysis_of(context, &A, options.ordering), found = {0};
   int64_t *left = host_memory(1, sizeof *left), at = 1;
   for (; *left == 0; at++) {
     *left = at;
@@ -157,7 +157,7 @@ TEST(every_allocation_of_a_symmetric_analysis_may_fail) {
   spg_pattern A = bordered(300, 2, 1);
   for (int ordering = 0; spargel_ordering_name(ordering); ordering++) {
     spg_supernode_options options = {ordering, .partners = random_partners(A.rows)};
-    outcome expected, found;
+    outcome expected, found = {0};
     OK(try_analysis(like_a_gpu(), &A, &options, &expected));
     for (int64_t allowed = 0, reached = true; reached; allowed++) {
       until_failure = allowed;
