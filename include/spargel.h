@@ -53,6 +53,7 @@ typedef struct spargel_matrix spargel_matrix;   /* a sparse matrix */
 typedef struct spargel_dense spargel_dense;     /* a dense vector or matrix */
 typedef struct spargel_plan spargel_plan;       /* an operation analysed once, to run often */
 typedef struct spargel_solver spargel_solver;   /* a system set up once, to solve often */
+typedef struct spargel_factor spargel_factor;   /* a direct solver's factorization */
 typedef struct spargel_qr spargel_qr;           /* a sparse QR factorization */
 
 /* ---- Status -------------------------------------------------------------------------------- */
@@ -80,7 +81,8 @@ typedef enum spargel_status {
   SPARGEL_BREAKDOWN = 102,             /* the recurrence failed or diverged, and restarts did too */
   SPARGEL_NOT_POSITIVE_DEFINITE = 103, /* A for CG, or the preconditioner for CG or MINRES */
   SPARGEL_NOT_FINITE = 104,            /* A, b or the initial guess holds a NaN or an infinity */
-  SPARGEL_CANCELLED = 105              /* a progress callback or monitor asked to stop */
+  SPARGEL_CANCELLED = 105,             /* a progress callback or monitor asked to stop */
+  SPARGEL_SINGULAR = 106               /* a direct solve found that A has no inverse */
 } spargel_status;
 
 /* Returns the version of the library that is loaded, in the form of SPARGEL_VERSION. */
@@ -1148,7 +1150,10 @@ typedef enum spargel_precond {
   SPARGEL_PRECOND_ILU0 = 4,         /* incomplete LU, on A's pattern and the diagonal */
   SPARGEL_PRECOND_IC0 = 5,          /* incomplete Cholesky, for a Hermitian A; see `shift` */
   SPARGEL_PRECOND_CHEBYSHEV = 6,    /* a polynomial in A, scaled by a matrix's diagonal */
-  SPARGEL_PRECOND_CALLBACK = 7      /* the options' `precondition` */
+  SPARGEL_PRECOND_CALLBACK = 7,     /* the options' `precondition` */
+  /* The options' `factorization`; or else a complete one of A, as by spargel_factor_create, in the
+   * type of the iterations. If it escalates, an update or a run may allocate device memory. */
+  SPARGEL_PRECOND_DIRECT = 8
 } spargel_precond;
 
 /* Returns the name of `precond`, such as "none" or "block-jacobi", by which the command and Python
@@ -1263,6 +1268,11 @@ typedef struct spargel_solve_options {
   /* If this is set, LSMR scales no columns, and ends with SPARGEL_STAGNATION once its estimate of
    * the condition number reaches this. By default there is no limit. */
   double condition_limit;
+
+  /* NULL, or the factors of a matrix near A, on the same device, to precondition with. The solver
+   * keeps them alive, and never refactorizes them; the caller may do so between runs. A run uses
+   * their context as well as its own. */
+  spargel_factor *factorization;
 } spargel_solve_options;
 
 /* Solves A x = b by an iterative method.
@@ -1515,6 +1525,214 @@ SPARGEL_API spargel_status spargel_qr_row_scale(const spargel_qr *qr, double *sc
 
 /* Frees `qr`, with its analysis and its factors. May wait. */
 SPARGEL_API void spargel_qr_destroy(spargel_qr *qr);
+
+/* ---- Direct solvers ------------------------------------------------------------------------ */
+
+/* A spargel_factor factorizes any matrix, in the way that suits it. Every solve is refined and
+ * checked. If the factors prove too inaccurate, the factorization escalates by itself: to stronger
+ * pivoting, then to double precision, and last to QR. It keeps the new factors, and reports them.
+ *
+ * A may be a batch of square matrices that share one pattern. Each of them is an `item`, counted
+ * from 0; a single matrix is item 0. The items share the first one's pivots, and an item for which
+ * those fail escalates alone. */
+
+typedef enum spargel_factor_kind {
+  /* The first of the others that suits A. Symmetry allows for rounding errors. */
+  SPARGEL_FACTOR_AUTO = 0,
+  SPARGEL_FACTOR_CHOLESKY = 1, /* for a Hermitian positive definite A */
+  SPARGEL_FACTOR_LDL = 2,      /* for a Hermitian or complex symmetric A; it has 2 x 2 pivots too */
+  SPARGEL_FACTOR_LU = 3,       /* for any square A */
+  SPARGEL_FACTOR_QR = 4        /* for any A; solves are as by spargel_qr_solve */
+} spargel_factor_kind;
+
+/* Returns the name of `kind`, such as "auto" or "cholesky", or NULL past the last kind. */
+SPARGEL_API const char *spargel_factor_kind_name(spargel_factor_kind kind);
+
+/* How the pivots are chosen, from the quickest way to the most stable. */
+typedef enum spargel_pivoting {
+  SPARGEL_PIVOTING_AUTO = 0,     /* the first of the others that proves good enough */
+  SPARGEL_PIVOTING_DIAGONAL = 1, /* A's own diagonal */
+  SPARGEL_PIVOTING_MATCHING = 2, /* large entries, which a weighted matching finds */
+  /* By threshold pivoting with delayed pivots. This takes an elimination on the host, whose order
+   * the device then follows in every refactorization. */
+  SPARGEL_PIVOTING_THRESHOLD = 3
+} spargel_pivoting;
+
+/* Returns the name of `pivoting`, such as "auto" or "matching", or NULL past the last one. */
+SPARGEL_API const char *spargel_pivoting_name(spargel_pivoting pivoting);
+
+typedef struct spargel_factor_options {
+  size_t size;
+  /* The type of b and x, as for spargel_solve. Default: the narrowest that A allows. */
+  spargel_type type;
+  spargel_factor_kind kind; /* default: the library's choice */
+  /* The ordering of A + A^T, or for QR of the columns. With a `permutation`, AUTO means GIVEN. */
+  spargel_ordering ordering;
+  spargel_pivoting pivoting; /* the way to begin with; the factorization may still escalate */
+  /* NULL, or a host array that lists each column once, counted from 0. For QR those are the columns
+   * of B, as in spargel_qr_options. */
+  const int64_t *permutation;
+  /* 0 or SPARGEL_MIXED_PRECISION, which factorizes in single precision and refines the solutions to
+   * `type`. A device that lacks SPARGEL_FEATURE_DOUBLE always begins so. */
+  uint64_t flags;
+  /* The most steps of refinement, with GMRES's, for one set of factors. Default: 60; none if
+   * negative. Solves are checked in any case. */
+  int64_t max_refinements;
+  int64_t memory_limit; /* in bytes on the device; default: all that it has */
+} spargel_factor_options;
+
+/* Describes the factors of one item. Until there are factors, it holds the analysis' predictions.
+ */
+typedef struct spargel_factor_info {
+  size_t size;
+  int64_t rows, cols, batch; /* A's shape, and its number of items */
+  /* Never AUTO. Unless LDL was asked for, a Hermitian A has CHOLESKY if all its pivots are positive
+   * and 1 x 1. */
+  spargel_factor_kind kind;
+  spargel_ordering ordering; /* the one that was used; never AUTO */
+  spargel_pivoting pivoting; /* the way that was used; AUTO only for QR */
+  spargel_type factor_type;  /* the value type of the factors */
+  /* Where the factors are: on the context's back end, or on the CPU if they need a precision that
+   * the device lacks. */
+  spargel_backend factor_backend;
+  /* 1 if a square A has been found singular: exactly, or to within the rounding of its entries. A
+   * factorization looks for that, and so does every solve; a refactorization only sees tiny
+   * pivots. */
+  int singular;
+  int64_t rank; /* the numerical rank; -1 without factors, or if it is short and not yet counted */
+
+  int64_t perturbed_pivots; /* tiny ones that were replaced, which refinement makes up for */
+  int64_t delayed_pivots;   /* those that threshold pivoting moved to a later front */
+  int64_t pivot_pairs;      /* the number of 2 x 2 pivots */
+  /* How often the factors have been replaced with stronger ones since spargel_factor_factorize. */
+  int64_t escalations;
+  double growth; /* the largest multiplier in the factors of the scaled A; 0 for QR */
+
+  int64_t fronts; /* the number of frontal matrices */
+  /* The entries of L with its diagonal, and for LU those of U above its diagonal too; for QR, those
+   * of R. The second figure adds the zeros that fronts hold, and for QR the entries of Q. */
+  int64_t entries, stored_entries;
+  double flops;       /* real operations in one factorization of the item */
+  int64_t peak_bytes; /* the most device memory in use for all the items, not counting A */
+} spargel_factor_info;
+
+/* The report on one column of b. Norms are 2-norms in double precision, and r is b - op(A) x. */
+typedef struct spargel_factor_result {
+  size_t size;
+  spargel_status status;              /* SPARGEL_OK, SPARGEL_SINGULAR or SPARGEL_STAGNATION */
+  spargel_factor_kind kind;           /* of the factors that gave x */
+  int64_t refinements;                /* the steps of refinement with them, GMRES's included */
+  double residual, relative_residual; /* |r|; and |r| / |b|, or 0 if b is 0 */
+  double b_norm;                      /* |b| */
+  /* |r| / (|A| |x| + |b|), with A's rows and columns equilibrated. For QR it is as in
+   * spargel_qr_result. */
+  double backward_error;
+} spargel_factor_result;
+
+/* Chooses the kind and the pivots from the values that A has now, and orders and analyses A, all on
+ * the host. spargel_factor_describe then predicts the cost of the factors.
+ * - A is in any format, and may be a batch. The factorization keeps it alive.
+ * - `options` applies to the analysis, and to every later factorization and solve.
+ * - `factor` receives the new object, which has no factors yet.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_NOT_FINITE; SPARGEL_INVALID_ARGUMENT if A lacks the
+ * shape or the symmetry that options->kind needs; SPARGEL_UNSUPPORTED for 2^31 - 2^16 or more rows,
+ * columns or entries. */
+SPARGEL_API spargel_status spargel_factor_analyze(spargel_context *context, const spargel_matrix *A,
+                                                  const spargel_factor_options *options,
+                                                  spargel_factor **factor);
+
+/* Computes the factors of `factor` from the values that A has now, with the kind and the pivots
+ * chosen afresh for them. The ordering is kept unless those change. If the predicted peak of memory
+ * does not fit, it returns SPARGEL_OUT_OF_MEMORY before any work, with the size in the message. A
+ * singular A is no error: spargel_factor_describe reports it. After a failure there are no factors.
+ * Waits. Errors: as spargel_factor_analyze; SPARGEL_NOT_POSITIVE_DEFINITE if options->kind is
+ * SPARGEL_FACTOR_CHOLESKY and A is not. */
+SPARGEL_API spargel_status spargel_factor_factorize(spargel_factor *factor);
+
+/* Computes the factors of `factor` from the values that A has now, with the pivots that it already
+ * has. This is the quick way to follow a change of the values, and it waits only once, at its end.
+ * If those pivots have become bad, or A has lost its symmetry, or there are no factors, it does
+ * what spargel_factor_factorize does. Waits. Errors: as spargel_factor_factorize. */
+SPARGEL_API spargel_status spargel_factor_refactorize(spargel_factor *factor);
+
+/* Calls spargel_factor_analyze with A and `options`, and then spargel_factor_factorize. `factor`
+ * receives the factorization.
+ * Waits. Errors: as those two. */
+SPARGEL_API spargel_status spargel_factor_create(spargel_context *context, const spargel_matrix *A,
+                                                 const spargel_factor_options *options,
+                                                 spargel_factor **factor);
+
+/* Fills in `info` for the matrix number `item` of `factor`. Does not wait. */
+SPARGEL_API spargel_status spargel_factor_describe(const spargel_factor *factor, int64_t item,
+                                                   spargel_factor_info *info);
+
+/* Solves op(A) x = b for each column of b, refines x to working accuracy, and checks it. A has the
+ * values that were last factorized, whatever has become of them since.
+ * - `factor` must have factors, which this may replace with stronger ones.
+ * - b has a row for each row of op(A), and x for each column. They are otherwise as for
+ *   spargel_solver_run. If A is a batch, x is a batch of that size, and b is one too or is shared.
+ * - `results` is NULL, or is an array that receives a report for each column, item after item. Its
+ *   first element must have `size` set.
+ * Every column is tried, and the status is that of the first that was not solved. x and the reports
+ * are set with these two statuses as well:
+ * - SPARGEL_SINGULAR means that A is singular, and that options->kind is not SPARGEL_FACTOR_QR. x
+ * is then the least-squares solution of least norm, by QR. If QR does not fit in memory, the report
+ *   has another kind, and x is the best that refinement found.
+ * - SPARGEL_STAGNATION means that no factors within the memory limit gave an x that passes the
+ * check which the message names. Waits. Errors: those two, SPARGEL_TYPE_MISMATCH;
+ * SPARGEL_NOT_FINITE, with x untouched. */
+SPARGEL_API spargel_status spargel_factor_solve(spargel_factor *factor, spargel_op op,
+                                                const spargel_dense *b, spargel_dense *x,
+                                                spargel_factor_result *results);
+
+/* Does only the two triangular substitutions of a solve, with no refinement and no check. So x may
+ * be far from the solution, and nothing says so. This is for callers that refine x themselves.
+ * - `factor`, `op`, b and x are as for spargel_factor_solve.
+ * It does not wait, and allocates device memory only when it gets more columns than before. That
+ * does not hold for QR, nor for factors on the host or of an item that has escalated alone.
+ * Errors: SPARGEL_TYPE_MISMATCH. */
+SPARGEL_API spargel_status spargel_factor_substitute(spargel_factor *factor, spargel_op op,
+                                                     const spargel_dense *b, spargel_dense *x);
+
+/* Counts the eigenvalues of the Hermitian matrix number `item` of `factor`, which must have
+ * factors. If their pivots are too inaccurate to tell, it escalates first.
+ * - `positive`, `negative` and `zero` receive the counts. An eigenvalue is zero if rounding A's
+ *   entries could make it so.
+ * Waits. Errors: SPARGEL_INVALID_ARGUMENT if the matrix is not Hermitian, or if options->kind is
+ * SPARGEL_FACTOR_LU or SPARGEL_FACTOR_QR. */
+SPARGEL_API spargel_status spargel_factor_inertia(spargel_factor *factor, int64_t item,
+                                                  int64_t *positive, int64_t *negative,
+                                                  int64_t *zero);
+
+/* A determinant, as (sign_re + i sign_im) * exp(log_magnitude). */
+typedef struct spargel_determinant {
+  size_t size;
+  double sign_re, sign_im; /* a number of size 1, or 0 for a singular matrix */
+  double log_magnitude;    /* the natural logarithm; minus infinity for a singular matrix */
+} spargel_determinant;
+
+/* Fills in `determinant` for the square matrix number `item` of `factor`, which must have factors.
+ * If their pivots are too inaccurate, it escalates first.
+ * Waits. Errors: SPARGEL_INVALID_ARGUMENT if options->kind is SPARGEL_FACTOR_QR. */
+SPARGEL_API spargel_status spargel_factor_determinant(spargel_factor *factor, int64_t item,
+                                                      spargel_determinant *determinant);
+
+/* Copies out the factors of the matrix number `item` of `factor`, which must have factors. The
+ * matrix whose entry (i, j) is A's entry (rows[i], columns[j]) is L D U. If pivots were perturbed
+ * or have grown, it escalates first. The copies are assembled on the host.
+ * - `rows` and `columns` are NULL, or host arrays with an element for each row of A.
+ * - L, D and U are each NULL, or receive a new matrix in sorted CSR, with the type of b and x. L is
+ *   lower triangular and U is upper triangular, and both have ones on the diagonal. D is diagonal,
+ *   but for the 2 x 2 pivots of LDL. For Cholesky and LDL, `rows` equals `columns`, and U is L^H,
+ * or L^T if A is complex symmetric. Waits. Errors: SPARGEL_INVALID_ARGUMENT if options->kind is
+ * SPARGEL_FACTOR_QR or A is not square; for those, see spargel_qr_r. */
+SPARGEL_API spargel_status spargel_factor_export(spargel_factor *factor, int64_t item,
+                                                 int64_t *rows, int64_t *columns,
+                                                 spargel_matrix **L, spargel_matrix **D,
+                                                 spargel_matrix **U);
+
+/* Releases `factor`. It is freed once no solver uses it. May wait. */
+SPARGEL_API void spargel_factor_destroy(spargel_factor *factor);
 
 /* ---- Files --------------------------------------------------------------------------------- */
 

@@ -2,7 +2,7 @@
 #include "precond/precond.h"
 
 extern const spg_precond spg_jacobi, spg_block_jacobi, spg_ilu0, spg_ic0, spg_chebyshev,
-    spg_callers_precond;
+    spg_callers_precond, spg_direct_precond;
 
 static const spg_precond automatic = {.name = "auto"};
 static const spg_precond none = {.name = "none", .traits = {.hermitian = true, .definite = true}};
@@ -14,7 +14,8 @@ static const spg_precond *const table[] = {[SPARGEL_PRECOND_AUTO] = &automatic,
                                            [SPARGEL_PRECOND_ILU0] = &spg_ilu0,
                                            [SPARGEL_PRECOND_IC0] = &spg_ic0,
                                            [SPARGEL_PRECOND_CHEBYSHEV] = &spg_chebyshev,
-                                           [SPARGEL_PRECOND_CALLBACK] = &spg_callers_precond};
+                                           [SPARGEL_PRECOND_CALLBACK] = &spg_callers_precond,
+                                           [SPARGEL_PRECOND_DIRECT] = &spg_direct_precond};
 
 const spg_precond *spg_precond_of(spargel_precond precond) {
   return (size_t)precond < sizeof table / sizeof(spg_precond *) ? table[precond] : NULL;

@@ -86,6 +86,10 @@ static spargel_status read_precond(const spargel_matrix *A, spargel_solve_option
               "options->precond is %d, which names no preconditioner", (int)ours->precond);
   if (ours->precond == SPARGEL_PRECOND_AUTO && ours->precondition)
     ours->precond = SPARGEL_PRECOND_CALLBACK;
+  if (ours->precond == SPARGEL_PRECOND_AUTO && ours->factorization)
+    ours->precond = SPARGEL_PRECOND_DIRECT;
+  SPG_REQUIRE(!ours->factorization || ours->precond == SPARGEL_PRECOND_DIRECT,
+              "options->factorization goes with no preconditioner but SPARGEL_PRECOND_DIRECT");
   if (ours->precond == SPARGEL_PRECOND_AUTO && (!A || is_least_squares(ours)))
     ours->precond = SPARGEL_PRECOND_NONE;
   SPG_REQUIRE(
@@ -147,6 +151,7 @@ static spargel_status check_fixed_fields(const spargel_solve_options *given,
   FIXED(precondition);
   FIXED(precondition_data);
   FIXED(damping);
+  FIXED(factorization);
 #undef FIXED
   return SPARGEL_OK;
 }

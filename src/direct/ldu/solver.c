@@ -1,0 +1,301 @@
+/* When factors are good enough, and what is tried next when they are not. */
+#include "direct/ldu/solver.h"
+
+#include <math.h>
+#include <string.h>
+
+#define FIRST_THRESHOLD 0.01
+#define STRICT_THRESHOLD 0.5
+
+typedef enum { NO_RUNG, FRESH_PIVOTS, MATCHING, SEARCH, STRICT_SEARCH, DOUBLE_PRECISION } rung;
+
+static bool is_cholesky(const spg_ldu_solver *s) {
+  return s->settings->options.kind == SPARGEL_FACTOR_CHOLESKY;
+}
+
+bool spg_is_definite(const spg_ldu_solver *s, int64_t item) {
+  spg_ldu_report report = spg_report_of(s->F, item);
+  return s->F->layout.symmetry == SPG_LDU_HERMITIAN && !s->F->layout.pairs &&
+         report.negative == 0 && report.perturbed == 0 && isfinite(report.growth);
+}
+
+bool spg_are_most(const spg_ldu_solver *s, spg_health health) {
+  int64_t count = 0;
+  for (int64_t item = 0; item < s->items; item++)
+    count += s->health[item] == health;
+  return s->health[0] == health && 2 * count > s->items;
+}
+
+/* ---- Computing and judging the factors ---- */
+
+/* A matching leaves some pivots that cancel, and replacing those with about the root of epsilon
+ * balances that error against the growth. Other pivots may be small for good reason. */
+static double least_pivot(const spg_ldu_solver *s) {
+  double epsilon = spg_epsilon_of(s->F->layout.type);
+  return spg_order_in_use(s)->pivoting == SPARGEL_PIVOTING_MATCHING ? sqrt(epsilon) / 2 : epsilon;
+}
+
+static spargel_status compute(spg_ldu_solver *s) {
+  spg_array values = s->truth.device_values;
+  s->has_factors = s->is_probed = false;
+  if (s->F->device != s->settings->precisions.device) {
+    SPG_TRY(spg_update_true_values(&s->truth));
+    values = s->truth.values;
+  }
+  SPG_TRY(spg_compute_ldu(s->F, values, least_pivot(s)));
+  s->has_factors = true;
+  return SPARGEL_OK;
+}
+
+/* For a new plan, or a new scaling. */
+static spargel_status load_and_compute(spg_ldu_solver *s) {
+  spg_direct_settings *settings = s->settings;
+  SPG_TRY(spg_check_room(s, s->F));
+  settings->claimed_bytes += spg_solver_bytes(s, s->F) - s->claimed_bytes;
+  s->claimed_bytes = spg_solver_bytes(s, s->F);
+  settings->peak_bytes = spg_max(settings->peak_bytes, settings->claimed_bytes);
+  spg_release_true_matrix(&s->truth);
+  spargel_status status = spg_open_ldu(s->F, &s->matching.scaling, &s->symmetry);
+  if (status == SPARGEL_OK)
+    return compute(s);
+  spg_release_ldu(s);
+  return status;
+}
+
+/* What the report alone can tell. */
+static spg_health health_by_report(const spg_ldu_solver *s, int64_t item) {
+  spg_ldu_report report = spg_report_of(s->F, item);
+  if (report.is_asymmetric)
+    return SPG_ASYMMETRIC;
+  return !isfinite(report.growth) || (is_cholesky(s) && !spg_is_definite(s, item)) ? SPG_INACCURATE
+                                                                                   : SPG_SOUND;
+}
+
+/* Without a probe, factors pass only if they look no worse than those that have had one. */
+static void judge_by_precedent(spg_ldu_solver *s) {
+  double most_growth =
+      fmax(1 / sqrt(16 * spg_epsilon_of(s->F->layout.type)), 16 * s->accepted.growth);
+  for (int64_t item = 0; item < s->items; item++) {
+    spg_ldu_report report = spg_report_of(s->F, item);
+    bool is_worse = report.perturbed > 2 * s->accepted.perturbed ||
+                    (report.growth > most_growth && !spg_is_definite(s, item));
+    spg_health health = health_by_report(s, item);
+    s->health[item] = health == SPG_SOUND && is_worse ? SPG_INACCURATE : health;
+  }
+}
+
+static spargel_status judge_by_probe(spg_ldu_solver *s) {
+  for (int64_t item = 0; item < s->items; item++)
+    s->health[item] = health_by_report(s, item);
+  if (s->is_known_singular && s->is_chosen)
+    s->health[0] = SPG_SINGULAR;
+  SPG_TRY(spg_probe_ldu(s));
+  s->is_probed = true;
+  s->accepted = (spg_ldu_report){0};
+  for (int64_t item = 0; item < s->items; item++)
+    if (s->health[item] == SPG_SOUND) {
+      spg_ldu_report report = spg_report_of(s->F, item);
+      s->accepted.perturbed = spg_max(s->accepted.perturbed, report.perturbed);
+      s->accepted.growth = fmax(s->accepted.growth, report.growth);
+    }
+  return SPARGEL_OK;
+}
+
+/* ---- Escalation ---- */
+
+static bool has_matching(const spg_ldu_solver *s) {
+  return s->matching.matched_rows || s->matching.partners;
+}
+
+/* The search is slow, so it comes only where the pivots can be to blame. In single precision, a
+ * Hermitian matrix with a good diagonal is more likely to be ill-conditioned. */
+static rung next_rung(const spg_ldu_solver *s) {
+  spg_ldu_report report = spg_report_of(s->F, 0);
+  bool is_single = !spg_is_double(s->F->layout.type), may_widen = is_single && !s->tried_double;
+  bool has_good_diagonal = s->symmetry.kind == SPG_LDU_HERMITIAN && !has_matching(s);
+  if (!s->is_chosen)
+    return FRESH_PIVOTS;
+  if (is_cholesky(s) || spg_is_definite(s, 0))
+    return may_widen ? DOUBLE_PRECISION : NO_RUNG;
+  if (has_matching(s) && !s->tried_matching)
+    return MATCHING;
+  if (may_widen && has_good_diagonal)
+    return DOUBLE_PRECISION;
+  if (s->tried_threshold == 0 && (report.perturbed > 0 || !(report.growth <= 1 / FIRST_THRESHOLD)))
+    return SEARCH;
+  if (may_widen)
+    return DOUBLE_PRECISION;
+  bool could_gain = report.perturbed > 0 || !(report.growth <= 4 / STRICT_THRESHOLD);
+  return could_gain && s->tried_threshold < STRICT_THRESHOLD ? STRICT_SEARCH : NO_RUNG;
+}
+
+bool spg_can_escalate(const spg_ldu_solver *s) {
+  return next_rung(s) != NO_RUNG;
+}
+
+static spargel_status refuse_indefinite(void) {
+  return SPG_FAIL(SPARGEL_NOT_POSITIVE_DEFINITE,
+                  "A is not positive definite to working precision, so it has no Cholesky factors; "
+                  "LDL takes any symmetric matrix");
+}
+
+/* Starts again from the lowest rung that the options allow. */
+static spargel_status choose_afresh(spg_ldu_solver *s, spargel_type type) {
+  s->is_chosen = false;
+  SPG_TRY(spg_match_values(s));
+  s->tried_matching = s->settings->options.pivoting != SPARGEL_PIVOTING_DIAGONAL && !is_cholesky(s);
+  s->tried_double = s->lacked_room = false;
+  s->tried_threshold = 0;
+  SPG_TRY(spg_plan_matched(s, s->tried_matching, type));
+  s->is_chosen = true;
+  return SPARGEL_OK;
+}
+
+static spargel_status plan_rung(spg_ldu_solver *s, rung next, bool *fits) {
+  *fits = true;
+  switch (next) {
+  case FRESH_PIVOTS:
+    return choose_afresh(s, s->F->layout.type);
+  case MATCHING:
+    s->tried_matching = true;
+    return spg_plan_matched(s, true, s->F->layout.type);
+  case DOUBLE_PRECISION:
+    SPG_TRY(spg_plan_in_double(s, fits));
+    s->tried_double = true;
+    return SPARGEL_OK;
+  default: {
+    double threshold = next == SEARCH ? FIRST_THRESHOLD : STRICT_THRESHOLD;
+    SPG_TRY(spg_plan_searched(s, threshold, fits));
+    /* A stricter search would need more memory still. */
+    s->tried_threshold = *fits ? threshold : STRICT_THRESHOLD;
+    return SPARGEL_OK;
+  }
+  }
+}
+
+/* Leaves the health as it is if the next rung does not fit. */
+static spargel_status climb(spg_ldu_solver *s) {
+  bool fits;
+  SPG_TRY(plan_rung(s, next_rung(s), &fits));
+  s->lacked_room |= !fits;
+  if (!fits)
+    return SPARGEL_OK;
+  s->escalations++;
+  SPG_TRY(load_and_compute(s));
+  return judge_by_probe(s);
+}
+
+static bool needs_stronger_factors(const spg_ldu_solver *s) {
+  return spg_are_most(s, SPG_INACCURATE) && spg_can_escalate(s);
+}
+
+spargel_status spg_settle_ldu(spg_ldu_solver *s) {
+  if (s->is_probed)
+    return SPARGEL_OK;
+  SPG_TRY(judge_by_probe(s));
+  while (needs_stronger_factors(s))
+    SPG_TRY(climb(s));
+  return SPARGEL_OK;
+}
+
+spargel_status spg_escalate_ldu(spg_ldu_solver *s) {
+  do
+    SPG_TRY(climb(s));
+  while (needs_stronger_factors(s));
+  return SPARGEL_OK;
+}
+
+/* ---- The public steps ---- */
+
+spargel_status spg_analyze_ldu(spg_ldu_solver *s) {
+  s->A = s->settings->A;
+  SPG_NEW(&s->pool, s->values, (int64_t)spg_entry_count(&s->A.by_row) * s->A.parts);
+  SPG_NEW(&s->pool, s->health, s->items);
+  SPG_NEW(&s->pool, s->conditions, s->items);
+  s->A.values = s->values;
+  return choose_afresh(s, s->settings->precisions.inner_type);
+}
+
+void spg_close_ldu_solver(spg_ldu_solver *s) {
+  spg_release_ldu(s);
+  spg_pool_free(&s->searched.pool);
+  spg_pool_free(&s->analysed.pool);
+  spg_pool_free(&s->choice_pool);
+  spg_pool_free(&s->pool);
+}
+
+void spg_outdate_ldu(spg_ldu_solver *s) {
+  s->is_fetched = s->is_chosen = s->is_probed = false;
+  spg_outdate_true_matrix(&s->truth);
+}
+
+static bool are_most_asymmetric(const spg_ldu_solver *s) {
+  int64_t count = 0;
+  for (int64_t item = 0; item < s->items; item++)
+    count += spg_report_of(s->F, item).is_asymmetric;
+  return 2 * count > s->items && s->settings->options.kind == SPARGEL_FACTOR_AUTO;
+}
+
+/* A definite matrix always keeps its diagonal. */
+static spargel_status factorize_chosen(spg_ldu_solver *s) {
+  bool fits;
+  if (is_cholesky(s) && (has_matching(s) || s->is_known_singular))
+    return refuse_indefinite();
+  if (s->settings->options.pivoting == SPARGEL_PIVOTING_THRESHOLD && !is_cholesky(s)) {
+    SPG_TRY(spg_check_room(s, s->F));
+    SPG_TRY(plan_rung(s, SEARCH, &fits));
+  }
+  return load_and_compute(s);
+}
+
+static spargel_status factorize_as(spg_ldu_solver *s, spargel_type type) {
+  if (!s->is_chosen || !s->F)
+    SPG_TRY(choose_afresh(s, type));
+  SPG_TRY(factorize_chosen(s));
+  if (are_most_asymmetric(s)) {
+    s->ignores_symmetry = true;
+    SPG_TRY(choose_afresh(s, type));
+    SPG_TRY(factorize_chosen(s));
+  }
+  SPG_TRY(spg_settle_ldu(s));
+  bool is_indefinite = s->health[0] == SPG_SINGULAR || !spg_is_definite(s, 0);
+  return is_cholesky(s) && s->items == 1 && is_indefinite ? refuse_indefinite() : SPARGEL_OK;
+}
+
+spargel_status spg_factorize_ldu(spg_ldu_solver *s) {
+  s->escalations = 0;
+  s->ignores_symmetry = false;
+  return factorize_as(s, s->settings->precisions.inner_type);
+}
+
+static bool leaders_are_sound(const spg_ldu_solver *s) {
+  return !spg_are_most(s, SPG_INACCURATE) && !spg_are_most(s, SPG_ASYMMETRIC) &&
+         !are_most_asymmetric(s);
+}
+
+/* Values that have moved far may only need a new scaling, which spares a new order. */
+static spargel_status rescale(spg_ldu_solver *s, bool *is_enough) {
+  SPG_TRY(spg_match_values(s));
+  *is_enough = false;
+  if (s->symmetry.kind != s->F->layout.symmetry || s->is_known_singular)
+    return SPARGEL_OK;
+  SPG_TRY(load_and_compute(s));
+  judge_by_precedent(s);
+  *is_enough = leaders_are_sound(s);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_refactorize_ldu(spg_ldu_solver *s) {
+  bool is_enough;
+  if (!s->has_factors)
+    return spg_factorize_ldu(s);
+  SPG_TRY(compute(s));
+  judge_by_precedent(s);
+  if (leaders_are_sound(s))
+    return SPARGEL_OK;
+  SPG_TRY(rescale(s, &is_enough));
+  if (is_enough)
+    return SPARGEL_OK;
+  s->escalations++;
+  return factorize_as(s, s->F->layout.type);
+}

@@ -1,0 +1,127 @@
+#include "direct/ldu/true_matrix.h"
+
+#include <math.h>
+
+#include "dense/passes.h"
+
+int64_t spg_true_matrix_bytes(const spg_ldu *F) {
+  enum { INDEX = 4, PLAN = 1024 };
+  int64_t value = (int64_t)spargel_type_size(F->type);
+  int64_t wide = (int64_t)spargel_type_size(spg_double_type(F->type));
+  int64_t side = spg_entry_count(&F->A->by_row) * INT64_C(2) * INDEX +
+                 (F->layout.order + INT64_C(1)) * (3 * INDEX + 8 + SPG_WEIGHINGS * wide);
+  return F->items * (2 * side + spg_entry_count(&F->A->by_row) * (value + wide)) + 2 * PLAN;
+}
+
+spargel_status spg_update_true_values(spg_true_matrix *A) {
+  A->arena.context = A->precisions->outer.context;
+  if (!spg_refines_on_host(A->precisions)) {
+    A->values = A->device_values;
+  } else if (!A->is_current) {
+    SPG_TRY(spg_provide(&A->arena, A->device_values.type, A->device_values.count, &A->values));
+    SPG_TRY(spg_bring_out(A->precisions, A->device_values, A->values));
+  }
+  A->is_current = true;
+  return SPARGEL_OK;
+}
+
+static spargel_status upload_scale(spg_pool *scratch, const int32_t *exponents, int32_t count,
+                                   spargel_context *context, spg_array scale) {
+  double *one;
+  SPG_NEW(scratch, one, count);
+  for (int32_t i = 0; i < count; i++)
+    one[i] = ldexp(1, -exponents[i]);
+  return spg_upload_repeated(context, one, count, scale);
+}
+
+static spargel_status open_matrix(const spg_true_matrix *A, const spg_ldu *F, bool transposed,
+                                  spg_oriented_matrix *side) {
+  const spg_pattern *pattern = transposed ? &F->A->by_column : &F->A->by_row;
+  int64_t entries = spg_entry_count(pattern), order = pattern->rows;
+  SPG_TRY(spg_matrix_new(A->arena.context, &side->csr));
+  spargel_matrix *csr = side->csr;
+  SPG_TRY(spg_set_format(csr, "A", SPARGEL_CSR, 0, 0, 0));
+  csr->index_type = SPARGEL_I32;
+  csr->rows = csr->cols = F->items * order;
+  csr->entries = F->items * entries;
+  csr->sorted = true;
+  csr->values = A->values;
+  for (int32_t i = 0; i < order; i++)
+    csr->longest_row = spg_max(csr->longest_row, spg_row_length(pattern, i));
+  SPG_TRY(spg_upload_stacked(&csr->arena, pattern->offsets, order + 1,
+                             (spg_stacking){F->items, entries, true}, &csr->offsets));
+  SPG_TRY(spg_upload_stacked(&csr->arena, pattern->columns, entries,
+                             (spg_stacking){F->items, order}, &csr->column_indices));
+  if (!transposed)
+    return SPARGEL_OK;
+  SPG_TRY(spg_upload_stacked(&csr->arena, pattern->sources, entries,
+                             (spg_stacking){F->items, entries}, &side->sources));
+  return spg_arena_alloc(&csr->arena, A->values.type, csr->entries, &csr->values);
+}
+
+static spargel_status open_side(const spg_true_matrix *A, const spg_ldu *F, bool transposed,
+                                spg_oriented_matrix *side) {
+  spargel_type wide = spg_double_type(F->type);
+  SPG_TRY(open_matrix(A, F, transposed, side));
+  spg_arena *arena = &side->csr->arena;
+  for (int i = 0; i < SPG_WEIGHINGS; i++)
+    SPG_TRY(spg_arena_alloc(arena, wide, side->csr->rows, &side->row_sums[i]));
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_F64, side->csr->cols, &side->column_scale));
+  spg_pool scratch = {0};
+  spargel_status status = upload_scale(&scratch, transposed ? F->scaling.rows : F->scaling.columns,
+                                       F->layout.order, arena->context, side->column_scale);
+  spg_pool_free(&scratch);
+  SPG_TRY(status);
+  spargel_spmv_options options = {.size = sizeof options, .x_type = wide};
+  return spargel_spmv_plan(arena->context, side->csr, &options, &side->product);
+}
+
+static void close_side(spg_oriented_matrix *side) {
+  spargel_plan_destroy(side->product);
+  spargel_matrix_destroy(side->csr);
+  *side = (spg_oriented_matrix){0};
+}
+
+static spargel_status sum_rows(spg_arena *scratch, const spg_oriented_matrix *side) {
+  const spargel_matrix *csr = side->csr;
+  spargel_context *context = scratch->context;
+  spg_value_map rows = {.starts = csr->offsets, .absolute = true};
+  spg_array scaled;
+  SPG_TRY(spg_arena_alloc(scratch, side->row_sums[0].type, csr->entries, &scaled));
+  SPG_TRY(spg_combine_values(context, spg_plain_term(csr->values, (spg_array){0}),
+                             spg_plain_term(side->column_scale, csr->column_indices), true,
+                             scaled));
+  SPG_TRY(spg_gather(context, scaled, rows, side->row_sums[SPG_SCALED_COLUMNS]));
+  return spg_gather(context, csr->values, rows, side->row_sums[SPG_GIVEN_COLUMNS]);
+}
+
+static spargel_status update_side(spg_true_matrix *A, const spg_ldu *F, bool transposed,
+                                  spg_oriented_matrix *side) {
+  if (!side->csr)
+    SPG_TRY(open_side(A, F, transposed, side));
+  if (transposed)
+    SPG_TRY(
+        spg_gather(A->arena.context, A->values, (spg_value_map){side->sources}, side->csr->values));
+  SPG_TRY(spargel_plan_update_values(side->product));
+  spg_arena scratch = {.context = A->arena.context};
+  spargel_status status = sum_rows(&scratch, side);
+  spg_arena_free(&scratch);
+  return status;
+}
+
+spargel_status spg_update_true_side(spg_true_matrix *A, const spg_ldu *F, bool transposed) {
+  spg_oriented_matrix *side = &A->sides[transposed];
+  SPG_TRY(spg_update_true_values(A));
+  spargel_status status = side->is_current ? SPARGEL_OK : update_side(A, F, transposed, side);
+  side->is_current = true;
+  if (status != SPARGEL_OK)
+    close_side(side);
+  return status;
+}
+
+void spg_release_true_matrix(spg_true_matrix *A) {
+  close_side(&A->sides[0]);
+  close_side(&A->sides[1]);
+  spg_arena_free(&A->arena);
+  *A = (spg_true_matrix){A->precisions, A->device_values};
+}
