@@ -44,6 +44,7 @@ const char *spargel_status_name(spargel_status status) {
       [SPARGEL_NOT_POSITIVE_DEFINITE] = "not_positive_definite",
       [SPARGEL_NOT_FINITE] = "not_finite",
       [SPARGEL_CANCELLED] = "cancelled",
+      [SPARGEL_SINGULAR] = "singular",
   };
   bool known = (size_t)status < sizeof names / sizeof *names && names[status];
   return known ? names[status] : "unknown";

@@ -23,6 +23,7 @@ typedef struct owned {
   spargel_plan *plan;
   spargel_solver *solver;
   spargel_qr *qr;
+  spargel_factor *factor;
   spargel_context *context;
   size_t guarded_first, guarded_end, guarded_total; /* bytes of `dense`, if it has guards */
 } owned;
@@ -64,6 +65,10 @@ spargel_qr **new_qr(void) {
   return &own()->qr;
 }
 
+spargel_factor **new_factor(void) {
+  return &own()->factor;
+}
+
 spargel_context **new_context(void) {
   return &own()->context;
 }
@@ -102,6 +107,7 @@ void release_all(void) {
     all_owned = item->next;
     intact = (item->guarded_total == 0 || guards_are_intact(item)) && intact;
     spargel_qr_destroy(item->qr);
+    spargel_factor_destroy(item->factor);
     spargel_solver_destroy(item->solver);
     spargel_plan_destroy(item->plan);
     spargel_matrix_destroy(item->matrix);

@@ -88,6 +88,7 @@ spargel_dense **new_dense(void);
 spargel_plan **new_plan(void);
 spargel_solver **new_solver(void);
 spargel_qr **new_qr(void);
+spargel_factor **new_factor(void);
 spargel_context **new_context(void);
 
 /* A copy of `bytes` bytes in device memory, aligned to `alignment` and no better. The bytes on both

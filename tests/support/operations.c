@@ -186,6 +186,7 @@ WAITS(solve_cut_short, NULL, at_limit_is_ok(SOLVE(CG, NONE, .max_iterations = 1)
 WAITS(solve_by_minres, NULL, SOLVE(MINRES, CHEBYSHEV, ))
 WAITS(solve_by_bicgstab, NULL, SOLVE(BICGSTAB, BLOCK_JACOBI, ))
 WAITS(solve_by_gmres, NULL, SOLVE(GMRES, ILU0, .flags = SPARGEL_MULTICOLOR))
+WAITS(solve_by_factors, NULL, SOLVE(GMRES, DIRECT, ))
 WAITS(solve_by_lsmr, NULL, SOLVE(LSMR, NONE, .damping = 0.5))
 WAITS(solve_mixed, NULL,
       spargel_solve(on, in->A, in->wide_b, w->wide_x,
@@ -209,6 +210,38 @@ WAITS(qr_apply_q, qr_create, spargel_qr_apply_q(w->qr, SPARGEL_OP_NONE, in->b, w
 WAITS(qr_r, qr_create, spargel_qr_r(w->qr, NEW(matrix)))
 QUEUES(qr_permutation, qr_create, spargel_qr_permutation(w->qr, w->host))
 QUEUES(qr_row_scale, qr_create, spargel_qr_row_scale(w->qr, (double *)w->host))
+
+/* ---- Direct solvers ---- */
+
+#define AS(...) SIZED(spargel_factor_options, __VA_ARGS__)
+
+static spargel_status take_determinant(workbench *w) {
+  spargel_determinant determinant = {.size = sizeof determinant};
+  spargel_status status = spargel_factor_determinant(w->factor, 0, &determinant);
+  if (!status)
+    memcpy(w->host, &determinant, sizeof determinant);
+  return status;
+}
+
+WAITS(factor_analyze, NULL, spargel_factor_analyze(on, in->A, NULL, NEW(factor)))
+WAITS(factor_factorize, factor_analyze, spargel_factor_factorize(w->factor))
+WAITS(factor_create, NULL, spargel_factor_create(on, in->A, NULL, NEW(factor)))
+WAITS(factor_mixed_lu, NULL,
+      spargel_factor_create(on, in->csr,
+                            AS(SPARGEL_F64, SPARGEL_FACTOR_LU, .flags = SPARGEL_MIXED_PRECISION),
+                            NEW(factor)))
+WAITS(factor_refactorize, factor_create, spargel_factor_refactorize(w->factor))
+WAITS(factor_solve, factor_create,
+      spargel_factor_solve(w->factor, SPARGEL_OP_NONE, in->B, w->X, NULL))
+WAITS(factor_solve_transposed, factor_mixed_lu,
+      spargel_factor_solve(w->factor, SPARGEL_OP_TRANSPOSE, in->wide_b, w->wide_x, NULL))
+QUEUES(factor_substitute, factor_create,
+       spargel_factor_substitute(w->factor, SPARGEL_OP_NONE, in->b, w->x))
+WAITS(factor_inertia, factor_create,
+      spargel_factor_inertia(w->factor, 0, w->host, w->host + 1, w->host + 2))
+WAITS(factor_determinant, factor_create, take_determinant(w))
+WAITS(factor_export, factor_create,
+      spargel_factor_export(w->factor, 0, w->host, NULL, &w->matrix, NULL, NULL))
 
 /* ---- Files ---- */
 

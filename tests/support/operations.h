@@ -34,6 +34,7 @@ typedef struct {
   spargel_plan *plan;
   spargel_solver *solver;
   spargel_qr *qr;
+  spargel_factor *factor;
 } workbench;
 
 typedef struct operation {

@@ -71,6 +71,7 @@ workbench *open_workbench(const operation *op, const inputs *given, spargel_cont
 void close_workbench(workbench *w) {
   OK(spargel_synchronize(w->context));
   spargel_qr_destroy(w->qr);
+  spargel_factor_destroy(w->factor);
   spargel_solver_destroy(w->solver);
   spargel_plan_destroy(w->plan);
   spargel_matrix_destroy(w->matrix);
@@ -128,7 +129,7 @@ uint32_t fingerprint(const workbench *w, bool peek) {
   const spargel_matrix *matrices[] = {w->in->A, w->in->csr, w->copy, w->matrix};
   const spargel_dense *dense[] = {w->in->b,  w->in->wide_b, w->in->B, w->x,
                                   w->wide_x, w->X,          w->dense};
-  const bool made[] = {w->other_context, w->matrix, w->dense, w->plan, w->solver, w->qr};
+  const bool made[] = {w->other_context, w->matrix, w->dense, w->plan, w->solver, w->qr, w->factor};
   uint32_t sum = mix(mix(0, made, sizeof made), w->host, sizeof w->host);
   if (!peek)
     OK(spargel_synchronize(w->context));
