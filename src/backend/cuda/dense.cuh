@@ -4,6 +4,7 @@
 
 #include <type_traits>
 
+#include "backend/cuda/fetches.cuh"
 #include "backend/cuda/launch.cuh"
 
 extern "C" {
@@ -232,16 +233,6 @@ template <class T> struct Output {
 
 // ---- Copies into shared memory ----
 
-#if __CUDA_ARCH__ >= 800
-#define SPG_FROM_AMPERE(...) __VA_ARGS__
-#else
-#define SPG_FROM_AMPERE(...)
-#endif
-
-SPG_DEVICE unsigned shared_address(const void *pointer) {
-  return (unsigned)__cvta_generic_to_shared(pointer);
-}
-
 // Starts to copy a pack, of which only `count` elements exist; the rest become zeros.
 template <class Value> SPG_DEVICE void fetch(void *to, const Value *from, int count, bool aligned) {
   constexpr int N = Pack<Value>::SIZE;
@@ -262,17 +253,6 @@ template <class Value> SPG_DEVICE void fetch(void *to, const Value *from, int co
 #pragma unroll 1
   for (int i = 0; i < count; i++)
     memcpy(static_cast<Value *>(to) + i, from + i, sizeof(Value));
-}
-
-// Closes a group of those copies, which may be empty.
-SPG_DEVICE void commit_fetches() {
-  SPG_FROM_AMPERE(asm volatile("cp.async.commit_group;"));
-}
-
-// Waits for the whole block's groups, but for the latest PENDING.
-template <int PENDING> SPG_DEVICE void await_fetches() {
-  SPG_FROM_AMPERE(asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"));
-  __syncthreads();
 }
 
 // ---- Types ----

@@ -2,6 +2,7 @@
 #ifndef SPG_CUDA_QR_FRONTS_CUH
 #define SPG_CUDA_QR_FRONTS_CUH
 
+#include "backend/cuda/front_numbers.cuh"
 #include "backend/cuda/launch.cuh"
 
 extern "C" {
@@ -29,33 +30,6 @@ constexpr int MOST_FRONT_THREADS = 512;
 // For kernels that stream a front through one block.
 inline int threads_for_rows(int rows) {
   return rows <= 64 ? 128 : rows <= 512 ? 256 : MOST_FRONT_THREADS;
-}
-
-template <class T> SPG_DEVICE T conjugate(T value) {
-  return conjugate_if(true, value);
-}
-
-template <class T> SPG_DEVICE T from_real(typename Traits<T>::Real value) {
-  return T{value};
-}
-
-template <class T> SPG_DEVICE typename Traits<T>::Real real_part(T value) {
-  if constexpr (Traits<T>::complex)
-    return value.re;
-  else
-    return value;
-}
-
-// The divisor's square must not underflow.
-template <class T> SPG_DEVICE T reciprocal(T value) {
-  if constexpr (Traits<T>::complex)
-    return conjugate(value) * from_real<T>(1 / real_part(conjugate(value) * value));
-  else
-    return 1 / value;
-}
-
-template <class T> SPG_DEVICE T from_lane(T value, int lane) {
-  return by_parts(value, [=](auto part) { return __shfl_sync(ALL_LANES, part, lane); });
 }
 
 spg_reflect_fn spg_cuda_qr_reflect;

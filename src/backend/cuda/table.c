@@ -13,6 +13,7 @@ extern const struct spg_spmm_ops spg_cuda_spmm_ops;
 extern const struct spg_spgemm_ops spg_cuda_spgemm_ops;
 extern const struct spg_elimination_ops spg_cuda_elimination_ops;
 extern const struct spg_qr_ops spg_cuda_qr_ops;
+extern const struct spg_ldu_ops spg_cuda_ldu_ops;
 extern const struct spg_selection_ops spg_cuda_selection_ops;
 extern const struct spg_resident_ops spg_cuda_resident_ops;
 extern const struct spg_recording_ops spg_cuda_recording_ops;
@@ -53,6 +54,7 @@ const spg_backend spg_cuda_backend = {
     .spgemm = &spg_cuda_spgemm_ops,
     .elimination = &spg_cuda_elimination_ops,
     .qr = &spg_cuda_qr_ops,
+    .ldu = &spg_cuda_ldu_ops,
     .selection = &spg_cuda_selection_ops,
     .resident = &spg_cuda_resident_ops,
     .recording = &spg_cuda_recording_ops,
