@@ -23,6 +23,7 @@ FAMILIES = {
     "spgemm": "spgemm.*",
     "elimination": "elimination.*",
     "qr_fronts": "qr_.*",
+    "ldu_fronts": "ldu_.*|host_product.*",
     "resident": "resident",
     "recording": "queue",
     "outbox": "outbox|extract",
