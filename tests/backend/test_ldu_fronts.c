@@ -331,10 +331,10 @@ TEST(ldu_fronts_of_every_size_round_a_tile) {
 
 TEST(ldu_fronts_whose_pivots_end_inside_a_tile) {
   static const front_case cases[] = {
-      {NESTED, {1, 1, 1}},    {NESTED, {2, 3, 5}},     {NESTED, {1, 31, 33}},
-      {NESTED, {32, 32, 32}}, {NESTED, {33, 7, 64}},   {NESTED, {5, 65, 30}},
-      {NESTED, {64, 1, 70}},  {NESTED, {3, 130, 9}},   {NESTED, {9, 20, 140}},
-      {NESTED, {70, 129, 1}}, {NESTED, {40, 150, 270}}};
+      {NESTED, {1, 1, 1}},     {NESTED, {2, 3, 5}},    {NESTED, {1, 31, 33}},
+      {NESTED, {32, 32, 32}},  {NESTED, {33, 7, 64}},  {NESTED, {5, 65, 30}},
+      {NESTED, {64, 1, 70}},   {NESTED, {3, 130, 9}},  {NESTED, {9, 20, 140}},
+      {NESTED, {3, 520, 290}}, {NESTED, {70, 129, 1}}, {NESTED, {40, 150, 270}}};
   check_cases(cases, COUNT(cases), 2);
 }
 
