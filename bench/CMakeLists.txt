@@ -12,6 +12,15 @@ if(SPARGEL_WITH_CUDA)
                                        peers/cublas_gemm.c peers/contest.c peers/cusolver_qr.c peers/versions.c)
   target_compile_definitions(spargel-bench PRIVATE BENCH_WITH_CUDA)
   target_link_libraries(spargel-bench PRIVATE CUDA::cusolver CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++)
+
+  # CMAKE_PREFIX_PATH finds cuDSS's header. Its library is loaded at run time, if it is there.
+  find_path(SPARGEL_CUDSS_HEADERS cudss.h)
+  if(SPARGEL_CUDSS_HEADERS)
+    target_sources(spargel-bench PRIVATE peers/cudss_peer.c)
+    target_include_directories(spargel-bench SYSTEM PRIVATE ${SPARGEL_CUDSS_HEADERS})
+    target_compile_definitions(spargel-bench PRIVATE BENCH_WITH_CUDSS)
+    target_link_libraries(spargel-bench PRIVATE ${CMAKE_DL_LIBS})
+  endif()
 endif()
 
 # SuiteSparseQR is under the GPL, so it has a program of its own, which does not link Spargel.

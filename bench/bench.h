@@ -1,5 +1,5 @@
 /* spargel-bench. It uses only the public header. Any failure ends the program, except in SpMM,
- * SDDMM, QR and the scale benchmark, which report a fault and go on. */
+ * SDDMM, the direct solvers and the scale benchmark, which report a fault and go on. */
 #ifndef BENCH_H
 #define BENCH_H
 
@@ -26,9 +26,11 @@ typedef struct bench {
   spargel_type types[MOST_CHOICES + 1]; /* ends with 0 */
   const struct bench *on_cuda;          /* for a Vulkan run: the same GPU through CUDA, or NULL */
   choices named_types, columns, orders, algorithms; /* empty unless the command line has them */
-  choices orderings, reorderings;                   /* likewise: for Spargel's QR, and cuSOLVER's */
-  int repeats;                                      /* of a QR solve */
-  bool no_peers;
+  choices orderings, reorderings;                   /* likewise: for Spargel, and for cuSOLVER */
+  int repeats;                                      /* of a direct solve */
+  bool no_peers, mixed_precision;
+  const char *ordering_folder; /* of --keep-orderings, or NULL */
+  FILE *lock;                  /* of --lock, or NULL */
 } bench;
 
 /* Prints the message and ends the program. */
@@ -81,6 +83,7 @@ typedef struct {
 extern const char *const large_suite[],
     *const spmm_suite[], *const blocks_suite[], *const sddmm_suite[], *const two_of_four_suite[];
 extern const char *const qr_suite[], *const cusolver_suite[], *const scale_suite[];
+extern const char *const direct_suite[], *const direct_batch_suite[];
 
 /* Returns the path of the file for `name` in $SPARGEL_MATRICES, written to `path`; or `name` itself
  * if there is no such file. */
@@ -112,7 +115,11 @@ void for_each_type(const bench *run, const host_matrix *host,
                    void (*use)(const bench *, const host_matrix *, const spargel_matrix *,
                                spargel_type));
 
-/* Returns a new vector whose parts are from 0.5 to 1.5. */
+bool is_single(spargel_type type);
+
+/* These return a new vector whose parts are from `low` to `high`, or from 0.5 to 1.5. */
+spargel_dense *uniform_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed,
+                              double low, double high);
 spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed);
 spargel_matrix_desc describe_matrix(const spargel_matrix *A);
 spargel_dense_desc describe_dense(const spargel_dense *dense);
@@ -169,8 +176,15 @@ double brief_median_seconds(const bench *run, task work);
 double seconds_once(const bench *run, task work);
 double seconds_between(struct timespec start, struct timespec end);
 
+/* Waits for the device, restarts the clock, and returns the time that has passed. */
+double lap(const bench *run, struct timespec *since);
+
 /* Returns the bytes that a copy on the device reads and writes per second. */
 double measure_copy_bandwidth(const bench *run);
+
+/* With --lock, these take and give up the device (device_lock.c). Otherwise they do nothing. */
+void claim_device(const bench *run);
+void release_device(const bench *run);
 
 /* ---- Memory (meter.c) ---- */
 
@@ -219,6 +233,8 @@ void bench_precond(const bench *run, const char *path);
 void bench_iteration(const bench *run, const char *path);
 void bench_trisolve(const bench *run, const char *name);
 void bench_scale(const bench *run, const char *name);
+void bench_direct(const bench *run, const char *name);
+void bench_direct_batch(const bench *run, const char *name);
 void bench_qr(const bench *run, const char *name);
 void bench_qr_cusolver(const bench *run, const char *name); /* only in a build with CUDA */
 void bench_qr_dump(const bench *run, const char *name);

@@ -1,4 +1,4 @@
-/* The options that choose cases of the products of matrices and of QR. */
+/* The options that choose cases of the products of matrices and of the direct solvers. */
 #include <string.h>
 
 #include "bench.h"
@@ -16,11 +16,7 @@ const char *algorithm_name(int algorithm) {
 }
 
 const char *ordering_name(int ordering) {
-  static const char *const names[] = {[SPARGEL_ORDERING_AUTO] = "auto",
-                                      [SPARGEL_ORDERING_COLAMD] = "colamd",
-                                      [SPARGEL_ORDERING_METIS] = "metis",
-                                      [SPARGEL_ORDERING_NATURAL] = "natural"};
-  return ordering <= SPARGEL_ORDERING_NATURAL ? names[ordering] : NULL;
+  return ordering == SPARGEL_ORDERING_GIVEN ? NULL : spargel_ordering_name(ordering);
 }
 
 const char *reordering_name(int reordering) {

@@ -112,7 +112,7 @@ void for_each_type(const bench *run, const host_matrix *host,
   }
 }
 
-static bool is_single(spargel_type type) {
+bool is_single(spargel_type type) {
   return type == SPARGEL_F32 || type == SPARGEL_CF32;
 }
 
@@ -120,19 +120,24 @@ static int64_t real_numbers_in(spargel_type type, int64_t length) {
   return length * (int64_t)spargel_type_size(type) / (is_single(type) ? 4 : 8);
 }
 
-spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed) {
+spargel_dense *uniform_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed,
+                              double low, double high) {
   void *values = allocate(length, spargel_type_size(type));
   int64_t count = real_numbers_in(type, length);
 #pragma omp parallel for
   for (int64_t i = 0; i < count; i++)
     if (is_single(type))
-      ((float *)values)[i] = (float)(0.5 + random_unit(seed, (uint64_t)i));
+      ((float *)values)[i] = (float)(low + (high - low) * random_unit(seed, (uint64_t)i));
     else
-      ((double *)values)[i] = 0.5 + random_unit(seed, (uint64_t)i);
+      ((double *)values)[i] = low + (high - low) * random_unit(seed, (uint64_t)i);
   spargel_dense *vector;
   MUST(spargel_vector_create(run->context, type, length, values, &vector));
   free(values);
   return vector;
+}
+
+spargel_dense *random_vector(const bench *run, spargel_type type, int64_t length, uint64_t seed) {
+  return uniform_vector(run, type, length, seed, 0.5, 1.5);
 }
 
 /* A vector's real numbers, as doubles on the host. */

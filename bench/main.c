@@ -1,4 +1,5 @@
 #include <getopt.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@ static const char usage[] =
     "                extract, spgemm; the products of matrices spmm, blocks, sddmm and\n"
     "                two-of-four; or, for files and gallery: problems only, solve, mixed,\n"
     "                precond or iteration. dump only writes MATRIX.raw, for Python.\n"
+    "                direct solves by Cholesky, LDL^T or LU, and direct-batch a batch.\n"
     "                qr solves by QR, and qr-cusolver by cuSOLVER's; qr-dump only writes\n"
     "                MATRIX.qr, for spqr-bench. scale takes bands-ROWS, by default up to\n"
     "                2^31 entries, which need 70 GB.\n"
@@ -36,7 +38,15 @@ static const char usage[] =
     "qr-cusolver, gallery:poisson3d:40, grad3d and grad2d.\n"
     "  --orderings LIST    for qr: auto (the default), colamd, metis, natural\n"
     "  --reorderings LIST  for qr-cusolver: none, rcm, amd, metis; the last two by default\n"
-    "  --repeats N         take the median of this many solves, 3 by default\n";
+    "  --repeats N         take the median of this many solves, 3 by default\n"
+    "\n"
+    "direct is in f64 unless --types is given, and takes --orderings (also amd), --repeats\n"
+    "and --no-peers. Its peer is cuDSS. Its suite, which --scale applies to, is poisson2d:1000,\n"
+    "poisson3d:40, :60 and :100, elasticity3d:40, cloud3d:60, helmholtz3d:60, control2d:500\n"
+    "and convection3d:60. direct-batch takes 1000 copies of a matrix, times the scale.\n"
+    "  --mixed-precision     factorize in single precision, and refine to double\n"
+    "  --keep-orderings DIR  take each ordering from this folder, or else save it there\n"
+    "  --lock FILE           take turns on the device with other runs that name this file\n";
 
 static const struct {
   const char *name;
@@ -62,6 +72,8 @@ static const struct {
                   {"sddmm", bench_sddmm, NULL, sddmm_suite},
                   {"two-of-four", NULL, bench_two_of_four, two_of_four_suite},
                   {"scale", NULL, bench_scale, scale_suite},
+                  {"direct", NULL, bench_direct, direct_suite},
+                  {"direct-batch", NULL, bench_direct_batch, direct_batch_suite},
                   {"qr", NULL, bench_qr, qr_suite},
 #ifdef BENCH_WITH_CUDA
                   {"qr-cusolver", NULL, bench_qr_cusolver, cusolver_suite},
@@ -131,6 +143,13 @@ static void parse_types(char *list, bench *run) {
     run->types[i] = run->named_types.items[i];
 }
 
+static FILE *open_lock(const char *path) {
+  FILE *file = fopen(path, "a");
+  if (!file)
+    die("cannot open %s", path);
+  return file;
+}
+
 /* Returns the path for JSON, or NULL. */
 static const char *parse_options(int count, char **words, bench *run,
                                  spargel_context_options *device) {
@@ -146,6 +165,9 @@ static const char *parse_options(int count, char **words, bench *run,
                                           {"orderings", required_argument, NULL, 'g'},
                                           {"reorderings", required_argument, NULL, 'e'},
                                           {"repeats", required_argument, NULL, 'r'},
+                                          {"mixed-precision", no_argument, NULL, 'm'},
+                                          {"keep-orderings", required_argument, NULL, 'k'},
+                                          {"lock", required_argument, NULL, 'l'},
                                           {NULL, 0, NULL, 0}};
   const char *json = NULL;
   for (int letter; (letter = getopt_long(count, words, "", options, NULL)) != -1;) {
@@ -173,6 +195,12 @@ static const char *parse_options(int count, char **words, bench *run,
       run->reorderings = parse_choices(optarg, reordering_name);
     else if (letter == 'r')
       run->repeats = parse_qr_repeats(optarg);
+    else if (letter == 'm')
+      run->mixed_precision = true;
+    else if (letter == 'k')
+      run->ordering_folder = optarg;
+    else if (letter == 'l')
+      run->lock = open_lock(optarg);
     else
       die("\n%s", usage);
   }
@@ -251,7 +279,7 @@ int main(int count, char **words) {
         run.device.features & SPARGEL_FEATURE_DOUBLE ? SPARGEL_F64 : SPARGEL_TYPE_DEFAULT;
   }
   run.on_cuda = open_same_gpu_on_cuda(&run, &on_cuda) ? &on_cuda : NULL;
-  run.copy_bandwidth = measure_copy_bandwidth(&run);
+  run.copy_bandwidth = run.lock ? NAN : measure_copy_bandwidth(&run); /* others would disturb it */
   printf("%s, %" PRId64 " processors, copy %.0f GB/s, scale %g\n", run.device.name,
          run.device.processors, run.copy_bandwidth / 1e9, run.scale);
   for (int i = optind; i < count; i++)

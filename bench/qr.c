@@ -10,14 +10,6 @@ typedef struct {
   spargel_qr_result result;
 } trial;
 
-/* Waits for the device, and restarts the clock. */
-static double lap(const bench *run, struct timespec *since) {
-  struct timespec start = *since;
-  MUST(spargel_synchronize(run->context));
-  clock_gettime(CLOCK_MONOTONIC, since);
-  return seconds_between(start, *since);
-}
-
 /* A solve that stagnates still gives an x, which its error will judge. */
 static bool solve(spargel_qr *qr, const qr_problem *p, spargel_qr_result *result) {
   spargel_status status = spargel_qr_solve(qr, SPARGEL_OP_NONE, p->b, p->x, result);

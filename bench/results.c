@@ -3,9 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "peers/cudss_peer.h"
 #include "peers/peers.h"
 
-enum { MOST_CELLS = 24, TEXT_BYTES = 256 };
+enum { MOST_CELLS = 32, TEXT_BYTES = 256 };
 
 typedef struct {
   const char *column;
@@ -156,9 +157,11 @@ void write_json(const bench *run, const char *path) {
   write_string(file, run->device.name);
   if (run->device.backend == SPARGEL_BACKEND_CUDA || run->on_cuda)
     write_peer_versions(file);
-  fprintf(file,
-          ", \"processors\": %" PRId64 ", \"copy_gb_per_s\": %.0f, \"scale\": %g, \"results\": [\n",
-          run->device.processors, run->copy_bandwidth / 1e9, run->scale);
+  write_cudss_version(file);
+  fprintf(file, ", \"processors\": %" PRId64, run->device.processors);
+  if (!isnan(run->copy_bandwidth))
+    fprintf(file, ", \"copy_gb_per_s\": %.0f", run->copy_bandwidth / 1e9);
+  fprintf(file, ", \"scale\": %g, \"results\": [\n", run->scale);
   for (const row *next = first_row; next; next = next->next)
     write_row(file, next);
   fputs("]}\n", file);

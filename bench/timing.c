@@ -14,6 +14,13 @@ double seconds_between(struct timespec start, struct timespec end) {
   return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
 }
 
+double lap(const bench *run, struct timespec *since) {
+  struct timespec start = *since;
+  MUST(spargel_synchronize(run->context));
+  clock_gettime(CLOCK_MONOTONIC, since);
+  return seconds_between(start, *since);
+}
+
 static double sample(const bench *run, task work, int repeats) {
   if (work.reset)
     work.reset(work.data);
