@@ -1,6 +1,6 @@
 """Iterative, direct and triangular solvers.
 
-They release the GIL, and Ctrl-C stops iterations. For gradients, use spargel.torch.
+They release the GIL, and Ctrl-C stops them. For gradients, use spargel.torch.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from typing import Any
 from ._operands._arrays import as_array, like_original
 from ._runtime._device import new_lock
 from ._solvers import _iterative
+from ._solvers._direct import LDU, Factorization, FactorizationInfo, FactorizationResult, Inertia, factorize
 from ._solvers._iterative import Job, SolveResult
 from ._solvers._like_scipy import bicgstab, cg, gmres, lsmr, minres
 from ._solvers._operators import (
@@ -19,25 +20,35 @@ from ._solvers._operators import (
     is_operator,
     system_matrix,
 )
-from ._solvers._qr import QR, QRInfo, QRResult, lstsq, qr, spsolve
+from ._solvers._qr import QR, QRInfo, QRResult, lstsq, qr
+from ._solvers._scipy_direct import SuperLU, factorized, splu, spsolve
 from ._solvers._settings import Settings, as_options, checked_settings, count, showing
 from ._solvers._triangular import spsolve_triangular
 from ._stored._storage import Storage
 
 __all__ = [
+    "LDU",
     "QR",
+    "Factorization",
+    "FactorizationInfo",
+    "FactorizationResult",
+    "Inertia",
     "QRInfo",
     "QRResult",
     "SolveResult",
     "Solver",
+    "SuperLU",
     "bicgstab",
     "cg",
+    "factorize",
+    "factorized",
     "gmres",
     "lsmr",
     "lstsq",
     "minres",
     "qr",
     "solve",
+    "splu",
     "spsolve",
     "spsolve_triangular",
 ]
@@ -80,7 +91,8 @@ def solve(
     A solve that does not converge raises nothing: look at the result's `converged` and `message`.
 
     `method` names a method, such as "cg" or "gmres". `precond` names a preconditioner, such as
-    "none", "jacobi" or "ilu0", or is a function, LinearOperator or matrix that is near A's inverse.
+    "none", "jacobi" or "ilu0", or is a function, LinearOperator or matrix that is near A's inverse,
+    or the Factorization of a matrix that is near A.
     The error for an unknown name lists all that the library has. The other options are:
 
     - mixed_precision: iterate and precondition in single precision, and refine to double

@@ -19,7 +19,8 @@ from ._operands._arrays import as_array, is_sparse, is_torch
 from ._operations import _autograd
 from ._operations._spmm import DEFAULTS
 from ._runtime._device import open_device
-from ._solvers import _iterative, _qr
+from ._solvers import _iterative, _qr, _scipy_direct
+from ._solvers._direct import Factorization
 from ._solvers._settings import Settings, checked_settings
 from ._stored import _build
 from ._stored._storage import Storage
@@ -87,7 +88,7 @@ class _Inverse(NamedTuple):
 
     A: Storage
     op: Op
-    factors: _qr.QR
+    factors: _qr.QR | Factorization
     is_adjoint: bool = False
 
     @property
@@ -216,14 +217,18 @@ def solve(
     return _autograd.apply(_Solution, storage, op, values, b, settings)
 
 
-def _by_qr(A: Any, b: Tensor, values: Tensor | None, square: bool, options: Any) -> Tensor:
+def _by_factors(A: Any, b: Tensor, values: Tensor | None, square: bool, options: Any) -> Tensor:
     storage, op, values = _system(A, b, values)
     if options.get("basic"):
         raise ValueError("a basic solution cannot be differentiated")
     with storage.device.context.lock:
         matrix = from_storage(_with_values(storage, values).convert("csr", op))
-    factors = _qr.factors_for(matrix, b, options, square=square)
-    _qr.require_full_rank(factors, "x has no gradient")
+    factors: _qr.QR | Factorization
+    if square:
+        factors = _scipy_direct.invertible_factors(matrix, b, options)
+    else:
+        factors = _qr.factors_for(matrix, b, options)
+        _qr.require_full_rank(factors, "x has no gradient")
     x = _Inverse(storage, op, factors).times(values, b if b.ndim == 2 else b[:, None])
     return x if b.ndim == 2 else x[:, 0]
 
@@ -233,7 +238,7 @@ def spsolve(A: Any, b: Tensor, values: Tensor | None = None, **options: Any) -> 
 
     The backward pass uses the same factors. A singular A raises numpy.linalg.LinAlgError.
     """
-    return _by_qr(A, b, values, True, options)
+    return _by_factors(A, b, values, True, options)
 
 
 def lstsq(A: Any, b: Tensor, values: Tensor | None = None, **options: Any) -> Tensor:
@@ -241,4 +246,4 @@ def lstsq(A: Any, b: Tensor, values: Tensor | None = None, **options: Any) -> Te
 
     The backward pass uses the same factors. Less than full rank raises numpy.linalg.LinAlgError.
     """
-    return _by_qr(A, b, values, False, options)
+    return _by_factors(A, b, values, False, options)

@@ -10,6 +10,10 @@ class IndexOutOfRangeError(IndexError, ValueError):
     """An index lies outside the matrix. SciPy's constructors raise ValueError for this."""
 
 
+class SingularMatrixError(np.linalg.LinAlgError, RuntimeError):
+    """A matrix is singular. SciPy's splu raises RuntimeError for this."""
+
+
 _EXCEPTIONS: dict[int, type[Exception]] = {
     _c.INVALID_ARGUMENT: ValueError,
     _c.INDEX_OUT_OF_RANGE: IndexOutOfRangeError,
@@ -20,6 +24,8 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     _c.IO_ERROR: OSError,
     _c.BAD_FILE: ValueError,
     _c.ZERO_PIVOT: np.linalg.LinAlgError,
+    _c.NOT_POSITIVE_DEFINITE: np.linalg.LinAlgError,
+    _c.SINGULAR: np.linalg.LinAlgError,
     _c.NOT_FINITE: ValueError,
 }
 

@@ -120,6 +120,25 @@ def _once_an_iteration(
     return observe
 
 
+@dataclass(frozen=True)
+class Inverse:
+    """The function of an Operator that applies a Factorization."""
+
+    of: Any
+
+    def __call__(self, x: Any) -> Any:
+        return self.of.substitute(x)
+
+
+def _own_factors(precond: str | Operator, A: System, dtype: DType, device: Device) -> Any:
+    """The DirectFactors behind a preconditioner, if they suit this solve; otherwise None."""
+    inverse = precond.forward if isinstance(precond, Operator) else None
+    if not (isinstance(inverse, Inverse) and isinstance(A, Storage)):
+        return None
+    factors = inverse.of._factors
+    return factors if (factors.dtype, factors.device) == (dtype, device) else None
+
+
 class Job:
     """A system and its settings, on a device. Until `set_up` is called, each run starts afresh.
 
@@ -130,14 +149,19 @@ class Job:
         self.A, self.dtype, self.device = A, dtype, device
         self.callbacks = Callbacks(device)
         self.options = as_options(settings)  # it also keeps the callbacks' generators alive
-        if isinstance(settings.precond, Operator):
+        # The library applies its own factors with no call back, on the context that they are on.
+        self.factors = _own_factors(settings.precond, A, dtype, device)
+        if self.factors:
+            self.options.factorization = self.factors.handle._as_parameter_
+        elif isinstance(settings.precond, Operator):
             self.options.precondition = resume_apply
             served = self.callbacks.serve_operator(settings.precond)
             self.options.precondition_data = ctypes.py_object(served)
         self.operator = _c.Operator(rows=A.shape[0], cols=A.shape[1], type=_codes.TYPES[dtype])
         self.solver: Handle | None = None
         borrowed = ExitStack()
-        self.context = borrowed.enter_context(device.spare_context())
+        spare = borrowed.enter_context(device.spare_context())
+        self.context = self.factors.context if self.factors else spare
         weakref.finalize(self, borrowed.close)
 
     def _call(self, function: Callable[..., int], *arguments: Any) -> int:
@@ -182,6 +206,7 @@ class Job:
             return found.fetch() if near_kind is kind else kind.from_numpy(found.fetch(), b)
 
         options = as_options(settings)
+        options.factorization = self.options.factorization
         options.precondition = self.options.precondition
         if options.precondition:
             options.precondition_data = self.options.precondition_data
