@@ -2,6 +2,7 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "choices.h"
 #include "options.h"
 
 static const struct {
@@ -46,25 +47,45 @@ static bool take_command(char **words, int count, const char *used, arguments *p
          complain("%s needs -o FILE, or -o - for standard output", parsed->command);
 }
 
-/* A limit on the iterations is meant to limit the work, and QR does not solve the damped problem.
- */
+/* A limit on the iterations is meant to limit the work, and the default method for a damped problem
+ * is LSMR. */
 bool may_factorize(const arguments *given) {
   return given->solve.method == SPARGEL_METHOD_AUTO && !given->solve.max_iterations &&
          given->solve.damping == 0;
 }
 
+/* Returns the name of the first option that was used among these, or NULL. */
+static const char *first_of(const char *used, const char *letters) {
+  const char *found = strpbrk(used, letters);
+  return found ? name_of(*found) : NULL;
+}
+
+static bool check_factor_options(const char *used, const arguments *parsed) {
+  bool by_qr = parsed->kind == SPARGEL_FACTOR_QR;
+  const char *iterative = first_of(used, ITERATION_OPTIONS),
+             *method = direct_method_name(parsed->kind);
+  const char *stray = by_qr ? parsed->direct_option : first_of(used, "L" QR_OPTIONS);
+  if (iterative)
+    return complain("--%s is for the iterative methods, and does not go with --method %s",
+                    iterative, method);
+  return !stray || complain("--%s does not go with --method %s%s", stray, method,
+                            by_qr ? "" : ", but with qr");
+}
+
 static bool settle_method(const char *used, arguments *parsed) {
-  const char *for_krylov = strpbrk(used, KRYLOV_OPTIONS), *for_qr = strpbrk(used, QR_OPTIONS);
-  parsed->krylov_option = for_krylov ? name_of(*for_krylov) : NULL;
-  if (parsed->by_qr)
-    return !for_krylov ||
-           complain("--%s is for the iterative methods, and does not go with --method qr",
-                    parsed->krylov_option);
+  const char *for_factors = first_of(used, FACTOR_OPTIONS);
+  parsed->krylov_option = first_of(used, KRYLOV_OPTIONS);
+  parsed->qr_option = first_of(used, QR_OPTIONS);
+  parsed->direct_option = first_of(used, DIRECT_OPTIONS);
+  if (parsed->factorizes)
+    return check_factor_options(used, parsed);
   if (strchr(used, 'I')) /* no other method could stand in */
     return complain("--basic needs --method qr");
-  return !for_qr || may_factorize(parsed) ||
-         complain("--%s needs --method qr; or auto, without --maxiter or --damping",
-                  name_of(*for_qr));
+  if (parsed->direct_option)
+    return complain("--%s needs --method direct, cholesky, ldl or lu", parsed->direct_option);
+  return !for_factors || may_factorize(parsed) ||
+         complain("--%s needs --method qr%s; or auto, without --maxiter or --damping", for_factors,
+                  parsed->qr_option ? "" : " or direct");
 }
 
 /* An option that would do nothing is more likely a mistake than meant. */
@@ -75,7 +96,7 @@ static bool check_solver_options(const char *used, const spargel_solve_options *
     const char *needs;
   } rules[] = {{'R', solve->method == SPARGEL_METHOD_GMRES, "--method gmres"},
                {'L', solve->method == SPARGEL_METHOD_LSMR || solve->method == SPARGEL_METHOD_AUTO,
-                "--method lsmr"},
+                "--method lsmr or qr"},
                {'b', solve->precond == SPARGEL_PRECOND_BLOCK_JACOBI, "--precond block-jacobi"},
                {'g', solve->precond == SPARGEL_PRECOND_CHEBYSHEV, "--precond chebyshev"},
                {'C',

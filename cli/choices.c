@@ -11,12 +11,24 @@ choices backend_choices(void) {
   return all;
 }
 
+const char *direct_method_name(int kind) {
+  return kind == SPARGEL_FACTOR_AUTO ? "direct" : spargel_factor_kind_name(kind);
+}
+
 choices method_choices(void) {
   choices all = {{NULL}};
   int count = 0;
-  for (; count < MOST_CHOICES - 1 && spargel_method_name(count); count++)
+  for (; count < MOST_CHOICES && spargel_method_name(count); count++)
     all.names[count] = spargel_method_name(count);
-  all.names[count] = "qr";
+  for (int kind = 0; count < MOST_CHOICES && direct_method_name(kind); kind++)
+    all.names[count++] = direct_method_name(kind);
+  return all;
+}
+
+choices pivoting_choices(void) {
+  choices all = {{NULL}};
+  for (int i = 0; i < MOST_CHOICES && spargel_pivoting_name(i); i++)
+    all.names[i] = spargel_pivoting_name(i);
   return all;
 }
 

@@ -13,9 +13,13 @@ typedef struct {
 } choices;
 
 choices backend_choices(void);
-choices method_choices(void); /* the last is "qr", which is no spargel_method */
+choices method_choices(void); /* each spargel_method, and then each direct_method_name */
+choices pivoting_choices(void);
 choices precond_choices(void);
 choices ordering_choices(void);
+
+/* Returns the name by which --method asks for a spargel_factor_kind, or NULL past the last. */
+const char *direct_method_name(int kind);
 
 /* Writes the names that are not "" into `list`, with `separator` between them, and returns it. */
 const char *join_names(const char *const *names, const char *separator, char list[LIST_BYTES]);

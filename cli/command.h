@@ -25,9 +25,14 @@ typedef struct arguments {
   bool plan, drop, dense;         /* --plan, --drop, --to array */
   double drop_tolerance;
   spargel_solve_options solve;
-  bool by_qr; /* --method qr, which is no spargel_method */
-  spargel_qr_options qr;
-  const char *krylov_option; /* the name of one that was given, and that QR cannot honour */
+  bool factorizes; /* --method names a factorization, of this kind */
+  spargel_factor_kind kind;
+  spargel_pivoting pivoting;
+  bool determinant;
+  spargel_qr_options qr; /* its ordering and memory limit are those of every kind */
+  /* The name of an option that was given, and that only iterating, only QR, or only the other kinds
+   * can honour. */
+  const char *krylov_option, *qr_option, *direct_option;
   const char *guess, *history;
   char *target; /* --to, as it was typed */
   double alpha, beta;
@@ -41,7 +46,7 @@ typedef struct arguments {
 /* Prints what is wrong and returns false if the command line is not valid. */
 bool parse_arguments(int count, char **words, arguments *parsed);
 
-/* Returns false if the options rule QR out, whatever A's shape. */
+/* Returns false if the options rule a factorization out, whatever A's shape. */
 bool may_factorize(const arguments *given);
 
 void print_usage(FILE *stream);

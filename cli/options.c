@@ -33,6 +33,8 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"mixed-precision", no_argument, NULL, 'M'},
                                         {"history", required_argument, NULL, 'H'},
                                         {"ordering", required_argument, NULL, 'G'},
+                                        {"pivoting", required_argument, NULL, 'v'},
+                                        {"determinant", no_argument, NULL, 'W'},
                                         {"rank-tol", required_argument, NULL, 'Z'},
                                         {"basic", no_argument, NULL, 'I'},
                                         {"discard-q", no_argument, NULL, 'Q'},
@@ -204,15 +206,24 @@ static bool parse_indexing_option(int letter, arguments *parsed) {
 }
 
 static bool parse_method(arguments *parsed) {
-  int choice = 0;
+  int choice = 0, iterative = 0;
   bool known = parse_choice('m', method_choices().names, &choice);
-  parsed->by_qr = !spargel_method_name(choice);
-  parsed->solve.method = parsed->by_qr ? SPARGEL_METHOD_AUTO : choice;
+  while (spargel_method_name(iterative))
+    iterative++;
+  parsed->factorizes = choice >= iterative;
+  parsed->solve.method = parsed->factorizes ? SPARGEL_METHOD_AUTO : choice;
+  parsed->kind = parsed->factorizes ? choice - iterative : SPARGEL_FACTOR_AUTO;
   return known;
 }
 
-static bool parse_qr_option(int letter, spargel_qr_options *qr) {
+static bool parse_factor_option(int letter, arguments *parsed) {
+  spargel_qr_options *qr = &parsed->qr;
   switch (letter) {
+  case 'v':
+    return parse_choice(letter, pivoting_choices().names, (int *)&parsed->pivoting);
+  case 'W':
+    parsed->determinant = true;
+    return true;
   case 'G':
     return parse_choice(letter, ordering_choices().names, (int *)&qr->ordering);
   case 'Z':
@@ -264,8 +275,8 @@ static bool parse_solver_option(int letter, arguments *parsed) {
 }
 
 static bool parse_option(int letter, arguments *parsed) {
-  if (strchr(QR_OPTIONS, letter))
-    return parse_qr_option(letter, &parsed->qr);
+  if (strchr(FACTOR_OPTIONS, letter))
+    return parse_factor_option(letter, parsed);
   if (strchr(SOLVER_OPTIONS, letter))
     return parse_solver_option(letter, parsed);
   if (strchr(SLICE_OPTIONS EXTRACT_OPTIONS, letter))

@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "choices.h"
 #include "history.h"
 #include "output.h"
 #include "report.h"
@@ -104,23 +105,41 @@ static int iterate(const arguments *given, job *work, outcome *done) {
   return 0;
 }
 
-static void keep_qr(job *work, const attempt *by_qr, outcome *done) {
+const char *factorizing_name(const arguments *given, const attempt *tried) {
+  return direct_method_name(tried->by == BY_QR ? SPARGEL_FACTOR_QR : given->kind);
+}
+
+/* QR's own calls take its options, and have more to report on least squares. */
+static int factorize(const arguments *given, job *work, attempt *tried) {
+  bool square = work->shape.rows == work->shape.cols;
+  bool by_qr = given->kind == SPARGEL_FACTOR_QR || given->qr_option ||
+               (given->kind == SPARGEL_FACTOR_AUTO && !square && !given->direct_option);
+  if (!by_qr && !square)
+    return fail(given, SPARGEL_INVALID_ARGUMENT,
+                "--%s%s needs a square matrix, but %s is %" PRId64 " x %" PRId64,
+                given->kind ? "method " : "",
+                given->kind ? direct_method_name(given->kind) : given->direct_option,
+                given->inputs[0], work->shape.rows, work->shape.cols);
+  return (by_qr ? solve_by_qr : solve_directly)(given, work, tried);
+}
+
+static void keep_factorized(job *work, const attempt *factorized, outcome *done) {
   spargel_dense *old = work->x;
   work->x = work->other_x;
   work->other_x = old;
-  done->kept = *by_qr;
+  done->kept = *factorized;
 }
 
-/* Unless QR was asked for by name, LSMR takes over if there can be no factors. */
+/* Unless factors were asked for by name, LSMR takes over if there can be none. */
 static int factorize_first(const arguments *given, job *work, outcome *done) {
-  attempt by_qr;
-  STEP(solve_by_qr(given, work, &by_qr));
-  if (given->by_qr ||
-      (by_qr.status != SPARGEL_OUT_OF_MEMORY && by_qr.status != SPARGEL_UNSUPPORTED)) {
-    keep_qr(work, &by_qr, done);
+  attempt tried = {0};
+  STEP(factorize(given, work, &tried));
+  if (given->factorizes ||
+      (tried.status != SPARGEL_OUT_OF_MEMORY && tried.status != SPARGEL_UNSUPPORTED)) {
+    keep_factorized(work, &tried, done);
     return 0;
   }
-  snprintf(done->note, sizeof done->note, "lsmr in place of qr: %s", by_qr.message);
+  snprintf(done->note, sizeof done->note, "lsmr in place of qr: %s", tried.message);
   return iterate(given, work, done);
 }
 
@@ -130,28 +149,29 @@ static bool is_no_worse(const attempt *one, const attempt *other) {
   return one->largest_residual <= other->largest_residual;
 }
 
-/* Tries QR after the iterations have failed. Unless QR succeeds, the better x is kept. */
+/* Factorizes after the iterations have failed. Unless that succeeds, the better x is kept. */
 static int factorize_next(const arguments *given, job *work, outcome *done) {
   const spargel_solve_result *first = &done->iterated;
-  attempt by_qr;
+  attempt tried = {0};
   if (isatty(STDERR_FILENO))
     fprintf(stderr, "%s did not converge; factorizing\n", spargel_method_name(first->method));
-  STEP(solve_by_qr(given, work, &by_qr));
-  bool better = has_x(&by_qr) && is_no_worse(&by_qr, &done->kept);
-  if (by_qr.status != SPARGEL_OK && !better) {
-    snprintf(done->note, sizeof done->note, "qr did not help: %s", by_qr.message);
+  STEP(factorize(given, work, &tried));
+  const char *name = factorizing_name(given, &tried);
+  bool better = has_x(&tried) && is_no_worse(&tried, &done->kept);
+  if (tried.status != SPARGEL_OK && !better) {
+    snprintf(done->note, sizeof done->note, "%s did not help: %s", name, tried.message);
     return 0;
   }
-  snprintf(done->note, sizeof done->note, "qr after %s failed: %s",
+  snprintf(done->note, sizeof done->note, "%s after %s failed: %s", name,
            spargel_method_name(first->method), done->kept.message);
-  keep_qr(work, &by_qr, done);
+  keep_factorized(work, &tried, done);
   return 0;
 }
 
 static int solve(const arguments *given, job *work, outcome *done) {
   bool automatic = given->solve.method == SPARGEL_METHOD_AUTO;
   bool square = work->shape.rows == work->shape.cols;
-  if (given->by_qr || (automatic && !square && !given->krylov_option))
+  if (given->factorizes || (automatic && !square && !given->krylov_option))
     return factorize_first(given, work, done);
   if (automatic && !square)
     snprintf(done->note, sizeof done->note, "lsmr in place of qr, which has no --%s",

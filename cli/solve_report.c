@@ -20,26 +20,92 @@ static void print_iterations(FILE *stream, const arguments *given, const job *wo
   fputc('\n', stream);
 }
 
-static void print_factors(FILE *stream, const arguments *given, const job *work,
-                          const attempt *tried) {
-  const spargel_qr_info *factors = &tried->factors;
+static void print_precision(FILE *stream, const job *work, const factor_summary *factors) {
+  if (factors->backend != work->device.backend)
+    fprintf(stream, "precision   %s factors on the host, since single precision was not enough\n",
+            spargel_type_name(factors->type));
+  else if (factors->type != vector_type(work))
+    fprintf(stream, "precision   %s factors, %s %s\n", spargel_type_name(factors->type),
+            is_double(factors->type) ? "since single precision was not enough for a system in"
+                                     : "refined in",
+            spargel_type_name(vector_type(work)));
+}
+
+static void print_cost(FILE *stream, int64_t entries, const char *factor, double flops,
+                       int64_t peak_bytes) {
+  fprintf(stream, "factors     %" PRId64 " entr%s in %s, %.2e flops, %.1f MB at the peak\n",
+          entries, entries == 1 ? "y" : "ies", factor, flops, (double)peak_bytes / 1e6);
+}
+
+static void print_pivots(FILE *stream, const spargel_factor_info *info) {
+  const struct {
+    int64_t count;
+    const char *what;
+  } counts[] = {{info->pivot_pairs, "of 2 x 2"},
+                {info->delayed_pivots, "delayed"},
+                {info->perturbed_pivots, "perturbed"}};
+  fprintf(stream, "pivoting    %s", spargel_pivoting_name(info->pivoting));
+  for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+    if (counts[i].count)
+      fprintf(stream, ", %" PRId64 " pivot%s %s", counts[i].count, counts[i].count == 1 ? "" : "s",
+              counts[i].what);
+  fprintf(stream, "; the largest multiplier is %.2e\n", info->growth);
+}
+
+static void print_determinant(FILE *stream, const job *work, const spargel_determinant *found) {
+  fputs("determinant ", stream);
+  if (found->sign_re == 0 && found->sign_im == 0)
+    fputs("0\n", stream);
+  else if (is_complex(vector_type(work)))
+    fprintf(stream, "(%.15g%+.15gi) exp(%.15g)\n", found->sign_re, found->sign_im,
+            found->log_magnitude);
+  else
+    fprintf(stream, "%sexp(%.15g)\n", found->sign_re < 0 ? "-" : "", found->log_magnitude);
+}
+
+static void print_direct(FILE *stream, const arguments *given, const job *work,
+                         const attempt *tried) {
+  const direct_report *found = &tried->direct;
+  const spargel_factor_info *info = &found->info;
+  bool by_qr = info->kind == SPARGEL_FACTOR_QR;
+  fprintf(stream, "method      %s, ordering %s\n", spargel_factor_kind_name(info->kind),
+          spargel_ordering_name(info->ordering));
+  if (!by_qr)
+    print_pivots(stream, info);
+  if (info->escalations)
+    fprintf(stream,
+            "escalated   %" PRId64 " time%s, since the earlier factors were not accurate enough\n",
+            info->escalations, info->escalations == 1 ? "" : "s");
+  print_precision(stream, work, &tried->factors);
+  if (info->singular && by_qr)
+    fprintf(stream,
+            "rank        %" PRId64 " of %" PRId64 ", so A is singular; x has the least norm\n",
+            info->rank, info->cols);
+  else if (info->singular)
+    fprintf(stream, "rank        below %" PRId64 ", so A is singular\n", info->cols);
+  if (found->has_inertia)
+    fprintf(stream, "inertia     %" PRId64 " positive, %" PRId64 " negative, %" PRId64 " zero\n",
+            found->positive, found->negative, found->zero);
+  if (given->determinant)
+    print_determinant(stream, work, &found->determinant);
+  print_cost(stream, info->entries,
+             by_qr                             ? "R"
+             : info->kind == SPARGEL_FACTOR_LU ? "L and U"
+                                               : "L",
+             info->flops, info->peak_bytes);
+}
+
+static void print_qr(FILE *stream, const arguments *given, const job *work, const attempt *tried) {
+  const spargel_qr_info *factors = &tried->qr;
   int64_t rows = work->shape.rows, cols = work->shape.cols;
   fprintf(stream, "method      qr, ordering %s\n", spargel_ordering_name(factors->ordering));
-  if (factors->factor_backend != work->device.backend)
-    fprintf(stream, "precision   %s factors on the host, since single precision was not enough\n",
-            spargel_type_name(factors->factor_type));
-  else if (factors->factor_type != vector_type(work))
-    fprintf(stream, "precision   %s factors, %s %s\n", spargel_type_name(factors->factor_type),
-            is_double(factors->factor_type) ? "to find the rank in" : "refined in",
-            spargel_type_name(vector_type(work)));
+  print_precision(stream, work, &tried->factors);
   fprintf(stream, "rank        %" PRId64 " of %" PRId64 "%s%s\n", factors->rank,
           rows < cols ? rows : cols, factors->rank_in_doubt ? ", which is in doubt" : "",
           factors->rank == cols                ? ""
           : given->qr.flags & SPARGEL_QR_BASIC ? "; x is basic: zero at the dependent columns"
                                                : "; x has the least norm");
-  fprintf(stream, "factors     %" PRId64 " entr%s in R, %.2e flops, %.1f MB at the peak\n",
-          factors->r_entries, factors->r_entries == 1 ? "y" : "ies", factors->flops,
-          (double)factors->peak_bytes / 1e6);
+  print_cost(stream, factors->r_entries, "R", factors->flops, factors->peak_bytes);
 }
 
 static void print_residuals(FILE *stream, const arguments *given, const attempt *tried) {
@@ -48,27 +114,29 @@ static void print_residuals(FILE *stream, const arguments *given, const attempt 
   fprintf(stream, "residual    %.2e relative, %.2e absolute (true, recomputed%s)\n",
           result->relative_residual, result->residual,
           given->solve.damping > 0 ? ", damping included" : "");
-  if (tried->by_qr)
-    fprintf(stream,
-            "            %.2e in the normal equations; backward error %.2e after %" PRId64
-            " refinement%s\n",
-            accuracy->normal_residual, accuracy->backward_error, accuracy->refinements,
-            accuracy->refinements == 1 ? "" : "s");
+  if (tried->by == BY_QR)
+    fprintf(stream, "            %.2e in the normal equations; ", accuracy->normal_residual);
+  if (tried->by != BY_ITERATING)
+    fprintf(stream, "%sbackward error %.2e after %" PRId64 " refinement%s\n",
+            tried->by == BY_QR ? "" : "            ", accuracy->backward_error,
+            accuracy->refinements, accuracy->refinements == 1 ? "" : "s");
   else if (result->method == SPARGEL_METHOD_LSMR)
     fprintf(stream, "            %.2e in the normal equations; |A| >= %.2e, condition >= %.2e\n",
             result->normal_residual, result->a_norm, result->condition);
 }
 
-static bool should_be_ones(const job *work, const attempt *tried) {
-  return tried->result.b_norm != 0 && (tried->by_qr ? tried->factors.rank == work->shape.cols
-                                                    : tried->result.method != SPARGEL_METHOD_LSMR);
+static bool should_be_ones(const arguments *given, const job *work, const attempt *tried) {
+  return tried->result.b_norm != 0 &&
+         (tried->by != BY_ITERATING
+              ? tried->factors.rank == work->shape.cols && given->solve.damping == 0
+              : tried->result.method != SPARGEL_METHOD_LSMR);
 }
 
-static const char *describe_made_b(const job *work, const attempt *tried) {
+static const char *describe_made_b(const arguments *given, const job *work, const attempt *tried) {
   if (tried->result.b_norm == 0)
     return "none given, so b = A*1, which is zero";
-  return should_be_ones(work, tried) ? "none given, so b = A*1 and x should be all ones"
-                                     : "none given, so b = A*1";
+  return should_be_ones(given, work, tried) ? "none given, so b = A*1 and x should be all ones"
+                                            : "none given, so b = A*1";
 }
 
 static void print_text(const arguments *given, const job *work, const outcome *done) {
@@ -77,7 +145,7 @@ static void print_text(const arguments *given, const job *work, const outcome *d
   print_matrix_line(stream, given, work);
   fputs("b           ", stream);
   print_escaped(stream, FOR_TERMINAL,
-                given->inputs[1] ? given->inputs[1] : describe_made_b(work, kept));
+                given->inputs[1] ? given->inputs[1] : describe_made_b(given, work, kept));
   if (work->right_hand_sides > 1)
     fprintf(stream,
             ": %" PRId64 " right-hand sides; the figures are for column %" PRId64
@@ -89,41 +157,84 @@ static void print_text(const arguments *given, const job *work, const outcome *d
   print_device_line(stream, work);
   if (*done->note)
     fprintf(stream, "note        %s\n", done->note);
-  if (kept->by_qr)
-    print_factors(stream, given, work, kept);
+  if (kept->by == BY_QR)
+    print_qr(stream, given, work, kept);
+  else if (kept->by == BY_DIRECT)
+    print_direct(stream, given, work, kept);
   else
     print_iterations(stream, given, work, &kept->result);
   print_residuals(stream, given, kept);
   if (!given->inputs[1])
     fprintf(stream, "error       %.2e, the largest of |x - 1|%s\n", done->error,
-            should_be_ones(work, kept) ? "" : "; x need not be all ones");
+            should_be_ones(given, work, kept) ? "" : "; x need not be all ones");
   fprintf(stream, "time        %.3f s to read, %.3f s to solve", done->read_seconds,
           done->solve_seconds);
-  if (kept->by_qr)
+  if (kept->by != BY_ITERATING)
     fprintf(stream, " (%.3f to analyse, %.3f to factorize)", kept->analyze_seconds,
             kept->factorize_seconds);
   if (done->written) {
     fprintf(stream, ", %.3f s to write\noutput      ", done->write_seconds);
     print_escaped(stream, FOR_TERMINAL, given->output);
     if (kept->status != SPARGEL_OK)
-      fputs(kept->by_qr ? " (not a solution)" : " (an iterate, not a solution)", stream);
+      fputs(kept->by != BY_ITERATING ? " (not a solution)" : " (an iterate, not a solution)",
+            stream);
   }
   fprintf(stream, "\nresult      %s%s\n",
           kept->status == SPARGEL_OK ? "solved" : "not converged: ", kept->message);
 }
 
-static void json_factors(json_object *object, const attempt *tried) {
-  json_count(object, "rank", tried->factors.rank);
-  json_real(object, "rank_tolerance", tried->factors.tolerance);
-  json_flag(object, "rank_in_doubt", tried->factors.rank_in_doubt);
-  json_text(object, "factor_backend", spargel_backend_name(tried->factors.factor_backend));
-  json_text(object, "ordering", spargel_ordering_name(tried->factors.ordering));
-  json_count(object, "r_entries", tried->factors.r_entries);
-  json_real(object, "flops", tried->factors.flops);
-  json_count(object, "peak_bytes", tried->factors.peak_bytes);
-  json_count(object, "refinements", tried->accuracy.refinements);
+static void json_qr(json_object *object, const attempt *tried) {
+  json_real(object, "rank_tolerance", tried->qr.tolerance);
+  json_flag(object, "rank_in_doubt", tried->qr.rank_in_doubt);
+  json_text(object, "ordering", spargel_ordering_name(tried->qr.ordering));
+  json_count(object, "r_entries", tried->qr.r_entries);
+  json_real(object, "flops", tried->qr.flops);
+  json_count(object, "peak_bytes", tried->qr.peak_bytes);
   json_real(object, "normal_residual", tried->accuracy.normal_residual);
   json_real(object, "a_norm", tried->accuracy.a_norm);
+}
+
+static void json_inertia(json_object *object, const direct_report *found) {
+  if (!found->has_inertia) {
+    json_text(object, "inertia", NULL);
+    return;
+  }
+  json_key(object, "inertia");
+  fprintf(object->stream, "[%" PRId64 ", %" PRId64 ", %" PRId64 "]", found->positive,
+          found->negative, found->zero);
+}
+
+static void json_direct(json_object *object, const arguments *given, const direct_report *found) {
+  const spargel_factor_info *info = &found->info;
+  json_text(object, "kind", spargel_factor_kind_name(info->kind));
+  json_text(object, "ordering", spargel_ordering_name(info->ordering));
+  json_text(object, "pivoting",
+            info->kind == SPARGEL_FACTOR_QR ? NULL : spargel_pivoting_name(info->pivoting));
+  json_count(object, "pivot_pairs", info->pivot_pairs);
+  json_count(object, "delayed_pivots", info->delayed_pivots);
+  json_count(object, "perturbed_pivots", info->perturbed_pivots);
+  json_real(object, "growth", info->growth);
+  json_count(object, "escalations", info->escalations);
+  json_flag(object, "singular", info->singular);
+  json_inertia(object, found);
+  if (given->determinant) {
+    json_real(object, "determinant_sign_re", found->determinant.sign_re);
+    json_real(object, "determinant_sign_im", found->determinant.sign_im);
+    json_real(object, "log_determinant", found->determinant.log_magnitude);
+  }
+  json_count(object, "factor_entries", info->entries);
+  json_real(object, "flops", info->flops);
+  json_count(object, "peak_bytes", info->peak_bytes);
+}
+
+static void json_factors(json_object *object, const arguments *given, const attempt *tried) {
+  if (tried->by == BY_QR)
+    json_qr(object, tried);
+  else
+    json_direct(object, given, &tried->direct);
+  json_count(object, "rank", tried->factors.rank);
+  json_text(object, "factor_backend", spargel_backend_name(tried->factors.backend));
+  json_count(object, "refinements", tried->accuracy.refinements);
   json_real(object, "backward_error", tried->accuracy.backward_error);
   json_real(object, "analyze_seconds", tried->analyze_seconds);
   json_real(object, "factorize_seconds", tried->factorize_seconds);
@@ -140,7 +251,9 @@ static void print_json(const arguments *given, const job *work, const outcome *d
   json_text(&object, "b", given->inputs[1] ? given->inputs[1] : "A*1");
   json_count(&object, "right_hand_sides", work->right_hand_sides);
   json_count(&object, "column", result->column);
-  json_text(&object, "method", kept->by_qr ? "qr" : spargel_method_name(result->method));
+  json_text(&object, "method",
+            kept->by != BY_ITERATING ? factorizing_name(given, kept)
+                                     : spargel_method_name(result->method));
   json_text(&object, "note", *done->note ? done->note : NULL);
   json_text(&object, "precond", spargel_precond_name(result->precond));
   json_text(&object, "iteration_dtype", spargel_type_name(result->iteration_type));
@@ -153,8 +266,8 @@ static void print_json(const arguments *given, const job *work, const outcome *d
   if (!given->inputs[1])
     json_real(&object, "error", done->error);
   json_real(&object, "shift", result->shift);
-  if (kept->by_qr) {
-    json_factors(&object, kept);
+  if (kept->by != BY_ITERATING) {
+    json_factors(&object, given, kept);
   } else if (result->method == SPARGEL_METHOD_LSMR) {
     json_real(&object, "normal_residual", result->normal_residual);
     json_real(&object, "a_norm", result->a_norm);

@@ -33,13 +33,15 @@ static void print_commands(FILE *stream) {
 }
 
 static void print_solver_options(FILE *stream) {
-  char methods[LIST_BYTES], preconds[LIST_BYTES], orderings[LIST_BYTES];
+  char methods[LIST_BYTES], preconds[LIST_BYTES], orderings[LIST_BYTES], pivotings[LIST_BYTES];
   fprintf(stream,
           "Solver options:\n"
           "  --method %s\n"
           "                                auto: QR (least squares) if A is not square, or LSMR\n"
           "                                if the factors do not fit; otherwise CG or MINRES if\n"
-          "                                A is Hermitian, or BiCGSTAB, and QR if that fails\n"
+          "                                A is Hermitian, or BiCGSTAB, and direct if that fails\n"
+          "                                direct: the first of cholesky, ldl, lu and qr that\n"
+          "                                suits A\n"
           "  --rtol R, --atol A            solved means |b - Ax| <= max(R |b|, A); if neither is\n"
           "                                given, R is 1e-8, or 1e-5 in single precision\n"
           "  --mixed-precision             work in single precision, and refine to double\n"
@@ -48,27 +50,35 @@ static void print_solver_options(FILE *stream) {
           "  --precond %s\n"
           "                                auto: Jacobi unless the diagonal has a zero\n"
           "  --restart N                   GMRES's iterations between restarts; default: 30\n"
-          "  --damping D                   LSMR minimizes |b - Ax|^2 + D^2 |x|^2\n"
+          "  --damping D                   LSMR or QR minimizes |b - Ax|^2 + D^2 |x|^2\n"
           "  --block-size N                of block-jacobi; default: 4, or that of --format\n"
           "  --degree N                    of chebyshev; default: 4\n"
           "  --multicolor                  order ilu0 or ic0 by colours: quicker on a GPU\n"
           "  --maxiter N                   default: 10 times the shorter side, at least 10000;\n"
-          "                                if it is given, auto does not go on to QR\n"
+          "                                if it is given, auto does not factorize\n"
           "  --x0 FILE                     the initial guess\n"
           "  --history FILE                each iteration's residual, as CSV; or a plot, for .svg\n"
           "\n"
+          "For every factorization:\n"
+          "  --ordering %s\n"
+          "  --memory-limit BYTES          such as 4e9; default: all that the device has\n"
+          "\n"
+          "For direct, cholesky, ldl and lu:\n"
+          "  --pivoting %s\n"
+          "                                the way to begin with; it may still escalate\n"
+          "  --determinant                 report its sign, and the logarithm of its size\n"
+          "\n"
           "For QR:\n"
-          "  --ordering %s    of the columns\n"
           "  --rank-tol T                  a column is dependent if the others leave at most\n"
           "                                this share of it; default: found from A\n"
           "  --basic                       if many x are best, a sparse one, not the shortest\n"
           "  --discard-q                   keep R alone, to save memory\n"
           "  --no-scaling                  do not equilibrate A\n"
-          "  --memory-limit BYTES          such as 4e9; default: all that the device has\n"
           "\n",
           join_names(method_choices().names, "|", methods),
           join_names(precond_choices().names, "|", preconds),
-          join_names(ordering_choices().names, "|", orderings));
+          join_names(ordering_choices().names, "|", orderings),
+          join_names(pivoting_choices().names, "|", pivotings));
 }
 
 void print_usage(FILE *stream) {
