@@ -5,7 +5,7 @@ if(NOT TARGET spargel::spargel)
   find_package(spargel REQUIRED)
 endif()
 
-foreach(example first_solve least_squares neighbourhoods reassemble spmm_from_cusparse wrap_arrays)
+foreach(example first_solve least_squares neighbourhoods reassemble refactorize spmm_from_cusparse wrap_arrays)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE spargel::spargel)
 endforeach()

@@ -27,6 +27,7 @@ from performance_tables import (
     Ratios,
     Row,
     files_of,
+    is_measured,
     load,
     ratios,
     with_versions,
@@ -61,6 +62,8 @@ def ratio_keys(name: str) -> list[str]:
 
 
 def table(name: str) -> str:
+    if not is_measured(name):
+        return "\nNo result is stored for this.\n"
     columns, rows = TABLES[name].columns, load(name)
     lines = [[cell(key, row[key]) for key in columns] for row in rows]
     means = {key: geometric_mean(ratios(key, [name]).values) for key in ratio_keys(name)}
@@ -138,7 +141,7 @@ def loss(key: str, *names: str) -> str:
 def other_losses() -> str:
     named = " ".join(re.findall(r"<!-- loss \S+ (.*?) -->", PAGES[SUMMARY])).split()
     lines = []
-    for name in TABLES:
+    for name in filter(is_measured, TABLES):
         columns = {key: ratios(key, [name]) for key in ratio_keys(name) if name not in named}
         key = min(columns, key=lambda key: columns[key].values[0], default=None)
         if key and lost_cases(columns[key]):

@@ -26,6 +26,7 @@ class Table:
 SPARSE_PEER = "cuSPARSE {cusparse}"
 KRYLOV_PEER = "cuSPARSE {cusparse} with cuBLAS"
 QR_PEER = "SuiteSparseQR {suitesparse} on 16 cores"
+DIRECT_PEER = "cuDSS {cudss}"
 SCIPY = "SciPy {scipy}"
 CUPY = "CuPy {cupy}"
 
@@ -212,6 +213,54 @@ QR_ON_CPU = {
 QR_SIZES = {"r_thousands": "Entries in R, thousands", "gflop": "Gflop", "peak_mb": "Peak, MB"}
 QR_SPEED = {"refactor_ms": "Refactorization", "gflop_per_s": "Gflop/s"}
 QR_REFINED = {"factors": "Factors", "refinements": "Refinements", "error": "Error"}
+DIRECT_CASE = {"matrix": "Matrix", "kind": "Kind"}
+DIRECT_RATIOS = {
+    **DIRECT_CASE,
+    "refactor_ms": "Refactorization",
+    "cudss_refactor_ms": "cuDSS's",
+    "vs_refactor": "Ratio",
+    "sweeps_ms": "Sweeps",
+    "cudss_sweeps_ms": "cuDSS's",
+    "vs_sweeps": "Ratio",
+    "whole_ms": "Whole",
+    "cudss_whole_ms": "cuDSS's",
+    "vs_whole": "Ratio",
+}
+DIRECT_REAL = {
+    **DIRECT_CASE,
+    "pivoting": "Pivoting",
+    **DIRECT_RATIOS,
+    "residual": "Residual",
+    "cudss_residual": "cuDSS's",
+}
+DIRECT_STAGES = {
+    **DIRECT_CASE,
+    "ordering": "Ordering",
+    "analysis_ms": "Analysis",
+    "first_ms": "First factorization",
+    "solve_ms": "Solve",
+    "residual": "Residual",
+    "millions": "Entries, millions",
+    "tflop_per_s": "Tflop/s",
+    "peak_mb": "Peak, MB",
+}
+DIRECT_BATCH = {
+    "matrix": "Matrix",
+    "copies": "Copies",
+    "refactor_ms": "Refactorization",
+    "solve_ms": "Solve",
+    "singly_refactor_ms": "Refactorizations, one at a time",
+    "singly_solve_ms": "Solves, one at a time",
+    "vs_singly": "Ratio",
+}
+DIRECT_VULKAN = {
+    **DIRECT_CASE,
+    "factors": "Factors",
+    "sweeps_ms": "Sweeps",
+    "refactor_ms": "Refactorization",
+    "cuda_refactor_ms": "CUDA's",
+    "over_cuda": "Over CUDA's",
+}
 
 
 def files_of(name: str) -> list[Path]:
@@ -301,6 +350,19 @@ def add_spargel(rows: list[Row]) -> None:
         row["ratio"] = row["spargel_whole_ms"] and row["whole_ms"] / row["spargel_whole_ms"]
 
 
+def add_direct_sizes(rows: list[Row]) -> None:
+    """A run without cuDSS has no columns for it."""
+    add_millions(rows)
+    for row in rows:
+        row.update({key: row.get(key) for key in DIRECT_REAL}, peak_mb=row["peak_bytes"] / 1e6)
+
+
+def add_direct_on_cuda(rows: list[Row]) -> None:
+    add_least(rows, read("direct-cuda"), "cuda", "refactor_ms")
+    for row in rows:
+        row["over_cuda"] = row["vs_cuda_refactor"] and 1 / row["vs_cuda_refactor"]
+
+
 def by_operation(rows: list[Row]) -> None:
     order = list(dict.fromkeys(row["operation"] for row in rows))
     rows.sort(key=lambda row: order.index(row["operation"]))
@@ -314,6 +376,10 @@ def add_millions(rows: list[Row]) -> None:
 
 def qr(results: str, columns: dict[str, str], complete: Callable[[list[Row]], None]) -> Table:
     return Table(results, "qr", columns, complete=complete, peer=QR_PEER)
+
+
+def direct(results: str, columns: dict[str, str]) -> Table:
+    return Table(results, "direct", columns, complete=add_direct_sizes, peer=DIRECT_PEER)
 
 
 def products(benchmark: str, columns: dict[str, str], group: str) -> Table:
@@ -474,6 +540,11 @@ TABLES = {
         {**QR_CASE, "threads": "Threads", **QR_STAGES, **QR_SIZES, "error": "Error"},
         complete=add_qr_sizes,
     ),
+    "direct": direct("direct-cuda", DIRECT_RATIOS),
+    "direct-stages": Table("direct-cuda", "direct", DIRECT_STAGES, complete=add_direct_sizes),
+    "direct-real": direct("direct-real", DIRECT_REAL),
+    "direct-batch": Table("direct-batch", "direct-batch", DIRECT_BATCH, peer="one at a time"),
+    "direct-vulkan": Table("direct-vulkan", "direct", DIRECT_VULKAN, complete=add_direct_on_cuda),
     "mixed": Table(
         "h100-mixed",
         "mixed",
@@ -529,6 +600,10 @@ TABLES = {
         complete=by_operation,
     ),
 }
+
+
+def is_measured(name: str) -> bool:
+    return any(RESULTS.glob(f"{TABLES[name].results}.json"))
 
 
 def load(name: str) -> list[Row]:

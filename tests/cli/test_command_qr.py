@@ -84,17 +84,18 @@ def test_qr_is_held_to_a_tolerance_that_is_given():
 def test_auto_factorizes_after_iterations_fail(backend):
     write(CYCLE, np.eye(60)[0])
     result = report(*SOLVE, "--history", "h.csv", "--backend", backend)
-    assert (result["method"], result["converged"]) == ("qr", True)
-    assert result["note"].startswith("qr after bicgstab failed")
+    assert (result["method"], result["kind"], result["converged"]) == ("direct", "lu", True)
+    assert result["note"].startswith("direct after bicgstab failed")
     assert np.allclose(solution(), np.eye(60)[-1])
     assert np.genfromtxt("h.csv", delimiter=",", skip_header=1, ndmin=2)[0, 2] == 1
+    assert report(*SOLVE, "--discard-q")["note"].startswith("qr after bicgstab failed")
 
 
 @pytest.mark.parametrize(
     ("options", "note"),
-    [("--method bicgstab", ""), ("--maxiter 99", ""), ("--memory-limit 1", "qr did not help")],
+    [("--method bicgstab", ""), ("--maxiter 99", ""), ("--memory-limit 1", "direct did not help")],
 )
-def test_a_failed_iteration_stands_if_qr_is_ruled_out(options, note):
+def test_a_failed_iteration_stands_if_factors_are_ruled_out(options, note):
     write(CYCLE, np.eye(60)[0])
     result = report(*SOLVE, *options.split(), status=1)
     assert result["method"] == "bicgstab"

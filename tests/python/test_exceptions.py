@@ -114,7 +114,7 @@ def test_arbitrary_arrays_are_refused_or_give_scipys_matrix(backend, format, cou
 def test_a_sparse_right_hand_side_is_refused_by_name():
     A = spargel.csr_array(np.eye(2))
     with pytest.raises(TypeError, match=r"b is sparse.*toarray"):
-        spargel.linalg.spsolve(A, A)
+        spargel.linalg.solve(A, A)
 
 
 @pytest.mark.parametrize("shape", [(), (2, 2)])

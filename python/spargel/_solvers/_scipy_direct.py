@@ -47,8 +47,9 @@ def invertible_factors(A: Any, b: Any, given: dict[str, Any]) -> _qr.QR | Factor
     options.setdefault("ordering", _ordering(options.pop("permc_spec", None)))
     kind, for_qr = options.pop("kind", "auto"), sorted(_ONLY_FOR_QR & options.keys())
     matrix = _square_matrix(A, b)
-    if "damping" in options:
-        raise TypeError("spsolve takes no damping; use lstsq")
+    for name, other in {"damping": "lstsq", "values": "factorize"}.items():
+        if name in options:
+            raise TypeError(f"spsolve takes no {name}; use {other}")
     if for_qr and kind not in ("auto", "qr"):
         raise ValueError(f"{for_qr[0]} is an option of QR, but kind is {kind!r}")
     if for_qr or kind == "qr":
