@@ -15,6 +15,8 @@ EXPECTED = {
     "first_solve": r"1\d\d iterations, residual \d\.\de-09\n",
     "neighbourhoods": r"4 neighbourhoods hold 6 strong links; vertex 3 has the most, 4\n",
     "reassemble": r".* 100\.000\n.* 50\.000\n.* 25\.000\n",
+    "refactorize": r"shift 0\.0: cholesky, 0 below, x\[0\] = 2\.500\n"
+    r"shift 1\.2: ldl, 2 below, x\[0\] = -0\.233\nshift 2\.4: ldl, 3 below, x\[0\] = -1\.092\n",
     "spmm_from_cusparse": r"22 28\n18 24\n78 96\n",
     "wrap_arrays": r"y = 201 30\ny = 201 -30\n",
 }
@@ -133,6 +135,7 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
         "extract",
         "spgemm",
         "qr",
+        "direct",
     }
     run(*bench, ",".join(others), "gallery:poisson2d:8", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
@@ -142,6 +145,19 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     run(*bench, "iteration", "gallery:poisson1d:1000", "--types", "f32")
     results = json.loads(Path("out.json").read_text())["results"]
     assert [row["precond"] for row in results] == 2 * ["none", "jacobi"]
+
+
+def test_the_benchmark_solves_the_direct_suite_at_a_small_scale(backend):
+    bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json", "--scale", 0.001]
+    bench += ["--repeats", 1, "--keep-orderings", ".", "--lock", "lock"]
+    suite = ["elasticity3d:40", "control2d:500", "convection3d:60"]
+    for orderings in ({"amd", "metis"}, {"given"}):
+        run(*bench, "direct", *suite)
+        results = json.loads(Path("out.json").read_text())["results"]
+        assert [row["kind"] for row in results] == ["cholesky", "ldl", "lu"]
+        assert all(row["ordering"] in orderings and row["residual"] < 1e-9 for row in results)
+    run(*bench, "direct-batch", "gallery:control2d:4")  # it checks its own results
+    assert json.loads(Path("out.json").read_text())["results"][0]["copies"] == 2
 
 
 def test_the_benchmark_checks_products_of_matrices_at_a_small_scale(backend):

@@ -88,13 +88,14 @@ def test_a_handler_may_use_the_library_in_the_middle_of_a_call(name, during_call
     assert all(np.allclose(data, square.data) for data in inner)
 
 
-def test_a_signal_that_comes_during_a_factorization_is_raised_from_inside_it():
-    A = spargel.mmread("gallery:poisson3d:30")
+@pytest.mark.parametrize(("factorize", "side"), [(linalg.qr, 30), (linalg.factorize, 50)])
+def test_a_signal_that_comes_during_a_factorization_is_raised_from_inside_it(factorize, side):
+    A = spargel.mmread(f"gallery:poisson3d:{side}")
     before = signal.signal(signal.SIGPROF, signal.default_int_handler)
     try:
         signal.setitimer(signal.ITIMER_PROF, 0.1)
         with pytest.raises(KeyboardInterrupt):
-            linalg.qr(A)
+            factorize(A)
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, before)
