@@ -10,7 +10,14 @@ from typing import Any
 from ._operands._arrays import as_array, like_original
 from ._runtime._device import new_lock
 from ._solvers import _iterative
-from ._solvers._direct import LDU, Factorization, FactorizationInfo, FactorizationResult, Inertia, factorize
+from ._solvers._direct import (
+    LDU,
+    Factorization,
+    FactorizationInfo,
+    FactorizationResult,
+    Inertia,
+    factorize,
+)
 from ._solvers._iterative import Job, SolveResult
 from ._solvers._like_scipy import bicgstab, cg, gmres, lsmr, minres
 from ._solvers._operators import (

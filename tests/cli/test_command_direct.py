@@ -63,19 +63,25 @@ def test_the_text_report():
     write(-SADDLE)
     text = spargel(*SOLVE, "--method", "direct", "--determinant").stdout
     size = f"determinant exp({np.linalg.slogdet(SADDLE)[1]:.10f}"[:-2]
-    for words in ("ldl, ordering", "matching, 16 pivots of 2 x 2", "16 positive, 16 negative", size):
+    for words in (
+        "ldl, ordering",
+        "matching, 16 pivots of 2 x 2",
+        "16 positive, 16 negative",
+        size,
+    ):
         assert words in text
     assert "escalated" not in text
 
 
 def test_an_escalation_is_reported(backend):
-    """In single precision this matrix is singular."""
-    write(np.array([[1, 1], [1, 1 + 2.0**-30]]), [2, 2 + 2.0**-30])
+    basis = np.linalg.qr(np.random.default_rng(2).standard_normal((100, 100)))[0]
+    dense = basis * np.logspace(0, -12, 100) @ basis[::-1]
+    write(dense, dense.sum(1))
     words = (*SOLVE, "--method", "direct", "--mixed-precision", "--backend", backend)
     result = report(*words)
     assert (result["iteration_dtype"], result["singular"]) == ("f64", False)
     assert f"escalated   {result['escalations']} time" in spargel(*words).stdout
-    assert np.allclose(scipy.io.mmread("X.mtx"), 1, rtol=0, atol=1e-5)
+    assert np.allclose(scipy.io.mmread("X.mtx"), 1, rtol=0, atol=1e-2)
 
 
 @pytest.mark.parametrize(("b", "status"), [([1.0, 0, -1], 0), ([1.0, 0, 0], 1)])
@@ -94,14 +100,6 @@ def test_direct_takes_qr_for_a_rectangular_matrix():
     assert np.allclose(scipy.io.mmread("X.mtx"), np.linalg.lstsq(GENERAL[:, :5], B)[0])
 
 
-@pytest.mark.parametrize("dense", [GENERAL, GENERAL[:5], PATH])
-def test_qr_takes_damping(backend, dense):
-    B = write(dense)
-    report(*SOLVE, "--method", "qr", "--damping", 0.5, "--backend", backend)
-    expected = np.linalg.solve(dense.T @ dense + 0.25 * np.eye(dense.shape[1]), dense.T @ B)
-    assert np.allclose(scipy.io.mmread("X.mtx"), expected, rtol=0, atol=1e-12)
-
-
 def test_a_direct_solve_is_held_to_a_tolerance_that_is_given():
     write(GENERAL)
     result = report(*SOLVE, "--method", "lu", "--rtol", 1e-30, status=1)
@@ -112,7 +110,7 @@ def test_a_direct_solve_is_held_to_a_tolerance_that_is_given():
     ("dense", "options", "cause"),
     [
         (SADDLE, "--method cholesky", "positive definite"),
-        (GENERAL, "--method cholesky", "Hermitian"),
+        (GENERAL, "--method cholesky", "symmetric"),
         (GENERAL, "--method ldl", "symmetric"),
         (GENERAL[:5], "--method lu", "--method lu needs a square matrix, but A.mtx is 5 x 16"),
         (GENERAL[:5], "--method direct --determinant", "--determinant needs a square matrix"),

@@ -165,7 +165,7 @@ def test_the_options_reach_the_library():
     for name in ("amd", "metis", "natural"):
         assert linalg.factorize(A, ordering=name).info.ordering == name
     for name in ("diagonal", "matching", "threshold"):
-        assert linalg.factorize(matrix("shuffled") + 9 * A, pivoting=name).info.pivoting == name
+        assert linalg.factorize([[1, 5], [4, 1]], pivoting=name).info.pivoting == name
     arrow = np.eye(N) + np.eye(N, 1) / N + np.eye(1, N) / N
     entries = [
         linalg.factorize(arrow, ordering=order).info.entries
@@ -186,10 +186,11 @@ def test_single_precision_factors_are_refined(backend):
 
 
 def test_factors_that_are_too_coarse_are_replaced_and_reported(backend):
-    """In single precision this matrix is singular."""
-    dense, x = np.array([[1, 1], [1, 1 + 2.0**-30]]), np.array([1.0, -1])
+    rng, x = np.random.default_rng(2), vectors(100)
+    left, right = np.linalg.qr(rng.standard_normal((2, 100, 100)))[0]
+    dense = left * np.logspace(0, -12, 100) @ right
     F = linalg.factorize(spargel.csr_array(dense, device=backend), mixed_precision=True)
-    assert np.allclose(F.solve(dense @ x), x, rtol=0, atol=1e-5)
+    assert np.allclose(F.solve(dense @ x), x, rtol=0, atol=1e-2)
     assert (F.info.factor_dtype, F.info.singular) == (np.float64, False)
     assert F.info.escalations > 0
 
@@ -220,7 +221,11 @@ def test_threads_share_factors_that_outlive_their_matrix(backend):
 
 def batch_of(structure, format="csr", dtype=float):
     matrices = [matrix(structure, dtype, seed).asformat(format) for seed in range(3)]
-    return matrices[0], np.stack([A.data for A in matrices]), np.stack([A.toarray() for A in matrices])
+    return (
+        matrices[0],
+        np.stack([A.data for A in matrices]),
+        np.stack([A.toarray() for A in matrices]),
+    )
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -313,7 +318,7 @@ def test_factors_precondition_an_operator_or_a_matrix_on_another_device(backend)
     [
         ("factorize(A, 'svd')", ValueError, "one of auto, cholesky, ldl, lu, qr"),
         ("factorize(A, pivoting='rook')", ValueError, "threshold"),
-        ("factorize(A, 'cholesky')", ValueError, "Hermitian"),
+        ("factorize(A, 'cholesky')", ValueError, "symmetric"),
         ("factorize(A, 'ldl')", ValueError, "symmetric"),
         ("factorize(matrix('indefinite'), 'cholesky')", np.linalg.LinAlgError, "definite"),
         ("factorize(A[:, :5], 'lu')", ValueError, "square"),

@@ -99,7 +99,9 @@ class Factorization:
         self._start(snapshot)
 
     def _start(self, snapshot: Snapshot) -> None:
-        self._factors = DirectFactors(snapshot.storage, snapshot.batch_shape, self.dtype, self._options)
+        self._factors = DirectFactors(
+            snapshot.storage, snapshot.batch_shape, self.dtype, self._options
+        )
         self._snapshot = snapshot
         self._wider: DirectFactors | None = None  # for a b in double precision, if dtype is single
 

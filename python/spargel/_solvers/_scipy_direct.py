@@ -54,7 +54,9 @@ def invertible_factors(A: Any, b: Any, given: dict[str, Any]) -> _qr.QR | Factor
         raise ValueError(f"{for_qr[0]} is an option of QR, but kind is {kind!r}")
     if for_qr or kind == "qr":
         factors = _qr.factors_for(matrix, b, options)
-        _qr.require_full_rank(factors, "there is no unique solution; lstsq gives a least-squares one")
+        _qr.require_full_rank(
+            factors, "there is no unique solution; lstsq gives a least-squares one"
+        )
         return factors
     b, its_kind = as_columns(b, "b", matrix.shape[0])
     dtype = in_precision_of(matrix.dtype, solve_dtype(matrix.dtype, its_kind.dtype(b)))
