@@ -1,6 +1,6 @@
-"""The sparse QR factorization, and the direct solvers on top of it."""
+"""The sparse QR factorization, and least squares by it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
@@ -10,13 +10,13 @@ from .._binding import _c, _codes
 from .._binding._c import lib
 from .._classes._matrix import csr_array, sparray
 from .._classes._view import from_storage
-from .._operands import _dense
-from .._operands._arrays import DType, Kind, as_array, dtype_from, is_torch, like_original
+from .._operands._arrays import DType
 from .._runtime._device import new_lock
 from .._stored._storage import Storage
-from ._factorization import Factors, qr_options
+from ._factorization import Factors, check_holds, factorization_dtype, largest_figures, qr_options
 from ._iterative import as_columns, solve_dtype
-from ._operators import system_matrix, warn_of_gradient
+from ._operators import system_matrix
+from ._right_hand_sides import RightHandSides, in_precision_of
 
 
 @dataclass(frozen=True)
@@ -60,42 +60,6 @@ class QRResult:
         return not self.message
 
 
-def _figures(of: type, sources: list[Any]) -> dict[str, Any]:
-    names = [item.name for item in fields(of) if item.type in (int, float)]
-    return {name: max(getattr(source, name) for source in sources) for name in names}
-
-
-def _of_whole_columns(parts: list[_c.QrResult]) -> list[_c.QrResult]:
-    """Merges the results for each column's real and imaginary parts."""
-    for real, imaginary in zip(parts[0::2], parts[1::2], strict=True):
-        b_norm = np.hypot(real.b_norm, imaginary.b_norm)
-        for name in "residual", "normal_residual":
-            setattr(real, name, np.hypot(getattr(real, name), getattr(imaginary, name)))
-        real.relative_residual = real.residual / b_norm if b_norm else 0
-        real.refinements = max(real.refinements, imaginary.refinements)
-        real.backward_error = max(real.backward_error, imaginary.backward_error)
-    return parts[0::2]
-
-
-def _in_precision_of(dtype: DType, wider: DType) -> DType:
-    """A real matrix stays real: it takes the two parts of a complex b side by side."""
-    return solve_dtype(dtype, np.finfo(wider).dtype)
-
-
-def _side_by_side(b: Any, kind: Kind, real: DType) -> Any:
-    parts = kind.empty((len(b), 2 * b.shape[1]), real, b)
-    kind.assign(parts[:, 0::2], b.real)
-    kind.assign(parts[:, 1::2], b.imag)
-    return parts
-
-
-def _joined(parts: Any, kind: Kind, dtype: DType) -> Any:
-    x = kind.empty((len(parts), parts.shape[1] // 2), dtype, parts)
-    kind.assign(x.real, parts[:, 0::2])
-    kind.assign(x.imag, parts[:, 1::2])
-    return x
-
-
 class QR:
     """B[:, perm] = Q R, where B is A; or A^H, if A is wide. Make one with `qr`.
 
@@ -109,14 +73,7 @@ class QR:
         self._start(self._snapshot(matrix))
 
     def _snapshot(self, matrix: sparray) -> Storage:
-        if matrix.dtype.kind == "c" and self.dtype.kind != "c":
-            raise TypeError(f"A is complex, but the factorization's dtype is {self.dtype}")
-        bits = np.finfo(solve_dtype(matrix.dtype)).bits
-        if matrix.dtype.kind in "fc" and bits > np.finfo(self.dtype).bits:
-            raise TypeError(
-                f"the factorization's dtype {self.dtype} would round A, which is {matrix.dtype}; "
-                "for narrower factors, use mixed_precision"
-            )
+        check_holds(self.dtype, matrix.dtype)
         return matrix._operand(self.dtype).copy()
 
     def _start(self, A: Storage) -> None:
@@ -162,7 +119,7 @@ class QR:
             factor_dtype=_codes.DTYPES[found.factor_type],
             factor_backend=_codes.BACKENDS.name(found.factor_backend),
             rank_in_doubt=bool(found.rank_in_doubt),
-            **_figures(QRInfo, [found]),
+            **largest_figures(QRInfo, [found]),
         )
 
     @property
@@ -196,33 +153,25 @@ class QR:
         self, original: Any, shape: tuple[int, int], trans: str, *, solves: bool
     ) -> tuple[Any, str, list[_c.QrResult]]:
         """b has the shape's first number of rows, and x its second."""
-        op, (b, kind) = _codes.TRANSPOSES.code(trans), as_array(original, "b")
-        as_columns(b, "b", shape[0])
-        warn_of_gradient(b, "b")
-        dtype = solve_dtype(self.dtype, kind.dtype(b))
-        near, near_kind = _dense.reachable(b.detach() if is_torch(b) else b, kind, self._A.device)
-        near = near if b.ndim == 2 else near[:, None]
+        op = _codes.TRANSPOSES.code(trans)
+        as_columns(original, "b", shape[0])
+        sides = RightHandSides(original, self.dtype, self._A.device)
         with self._lock:
             # Q goes with R and perm, so it is never that of other factors.
             factors = self._factors_for(
-                _in_precision_of(self.dtype, dtype) if solves else self.dtype
+                in_precision_of(self.dtype, sides.dtype) if solves else self.dtype
             )
-            splits = dtype.kind != factors.dtype.kind
-            near = _side_by_side(near, near_kind, factors.dtype) if splits else near
-            results = (_c.QrResult * max(near.shape[1], 1))(_c.QrResult())
+            columns = sides.columns(factors.dtype)
+            results = (_c.QrResult * max(columns.shape[1], 1))(_c.QrResult())
             call = (lib.spargel_qr_solve, results) if solves else (lib.spargel_qr_apply_q,)
-            x, message = factors.apply(call[0], op, near, near_kind, shape[1], *call[1:])
-        figures = _of_whole_columns(list(results)) if splits and near.shape[1] else list(results)
-        x = _joined(x, near_kind, dtype) if splits else near_kind.packed(x, dtype)
-        x = x if b.ndim == 2 else x[:, 0]
-        x = x if near_kind is kind else kind.from_numpy(x, b)
-        return like_original(x, original), message, figures
+            x, message = factors.apply(call[0], op, columns, sides.kind, shape[1], *call[1:])
+        return sides.solution(x), message, sides.reports(results, ("residual", "normal_residual"))
 
     def try_solve(self, b: Any, trans: str = "N") -> QRResult:
         """As `solve`, but with the residuals, and with no exception if x is inaccurate."""
         shape = self.shape if trans == "N" else self.shape[::-1]
         x, message, results = self._apply(b, shape, trans, solves=True)
-        return QRResult(x=x, message=message, **_figures(QRResult, results))
+        return QRResult(x=x, message=message, **largest_figures(QRResult, results))
 
     def solve(self, b: Any, trans: str = "N") -> Any:
         """x that minimizes |b - op(A) x|, for a vector or each column of a matrix b.
@@ -276,21 +225,17 @@ def qr(
         | _c.MIXED_PRECISION * bool(mixed_precision)
     )
     matrix = system_matrix(A, None)
-    dtype = solve_dtype(matrix.dtype) if dtype is None else dtype_from(dtype)
-    if solve_dtype(dtype) != dtype:
-        raise TypeError(f"dtype is {dtype}, but must be float32, float64, complex64 or complex128")
+    dtype = factorization_dtype(matrix.dtype, dtype)
     columns = matrix.shape[1] if basic else min(matrix.shape)
     options = qr_options(columns, ordering, flags, tolerance, max_refinements, memory_limit)
     return QR(A, matrix, dtype, options)
 
 
-def factors_for(A: Any, b: Any, options: dict[str, Any], *, square: bool = False) -> QR:
+def factors_for(A: Any, b: Any, options: dict[str, Any]) -> QR:
     """Factorizes A in the precision that b calls for, once the shapes have been checked."""
     matrix = system_matrix(A, b)
-    if square and matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"A must be square, but has shape {matrix.shape}; use lstsq")
     b, kind = as_columns(b, "b", matrix.shape[0])
-    dtype = _in_precision_of(matrix.dtype, solve_dtype(matrix.dtype, kind.dtype(b)))
+    dtype = in_precision_of(matrix.dtype, solve_dtype(matrix.dtype, kind.dtype(b)))
     return qr(matrix, **{"dtype": dtype, **options})
 
 
@@ -310,13 +255,3 @@ def lstsq(A: Any, b: Any, **options: Any) -> Any:
     Of many such x it is the shortest, as that of numpy.linalg.lstsq is.
     """
     return factors_for(A, b, options).solve(b)
-
-
-def spsolve(A: Any, b: Any, **options: Any) -> Any:
-    """x with A x = b for a square A, by `qr` and with its options. b may have several columns.
-
-    It raises numpy.linalg.LinAlgError if it finds A singular.
-    """
-    factors = factors_for(A, b, options, square=True)
-    require_full_rank(factors, "there is no unique solution; lstsq gives a least-squares one")
-    return factors.solve(b)
