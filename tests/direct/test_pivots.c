@@ -514,20 +514,6 @@ TEST(pivots_search_takes_structurally_singular_and_empty_matrices) {
   }
 }
 
-/* Each control is joined only to its multiplier, whose diagonal is zero. */
-TEST(pivots_match_needs_no_pairs_for_leaves_unless_they_are_tiny) {
-  model A = from_gallery("gallery:control2d:8");
-  const search_case *c = prepare(&A, real_symmetric, true, 0.1);
-  assert_null(c->matching.partners);
-  number *B = permuted(c, &c->start);
-  for (int32_t k = 0; k < A.rows; k++)
-    assert_true(eliminate(B, A.rows, k, 1) < 10);
-  for (int64_t k = 0; k < A.count; k++)
-    A.value[k] *= cabs(A.value[k]) < 0.01 ? 1e-8 : 1;
-  assert_non_null(prepare(&A, real_symmetric, true, 0.1)->matching.partners);
-  release();
-}
-
 TEST(pivots_search_leaves_a_stable_order_as_it_is) {
   for (int trial = 0; trial < 2; trial++) {
     model A = from_gallery(trial ? "gallery:convection3d:6" : "gallery:poisson3d:6");

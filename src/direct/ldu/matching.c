@@ -189,33 +189,12 @@ static spargel_status choose_rows(spg_pool *pool, const spg_cost_graph *graph,
   return SPARGEL_OK;
 }
 
-/* A column that is joined to its partner alone needs no pair, unless its diagonal is tiny. An
- * ordering takes such a leaf first, and it changes only the partner's diagonal, which it makes
- * large. New scales bring both pivots to 1. As a pair, the leaf would widen a separator. */
-static void release_leaves(const spg_pattern *columns, scaled_graph *scaled, int32_t *partners) {
-  enum { LEAF_ENTRIES = 2, TINY = 12 * BIT };
-  for (int32_t leaf = 0; leaf < columns->rows; leaf++) {
-    int32_t partner = partners[leaf];
-    if (partner < 0 || spg_row_length(columns, leaf) != LEAF_ENTRIES ||
-        spg_row_length(columns, partner) <= LEAF_ENTRIES + 1)
-      continue;
-    int32_t cost = spg_cost_at(&scaled->graph, leaf, leaf);
-    if (cost > TINY || spg_cost_at(&scaled->graph, partner, leaf) > BIT)
-      continue;
-    partners[leaf] = partners[partner] = -1;
-    scaled->row_shifts[leaf] += cost; /* the scale is the mean of the row's and the column's */
-    scaled->row_shifts[partner] -= cost;
-  }
-}
-
-static spargel_status choose_pairs(spg_pool *pool, spg_pool *scratch, const spg_host_matrix *A,
-                                   scaled_graph *scaled, const int32_t *row_of,
-                                   spg_matching *matching) {
+static spargel_status choose_pairs(spg_pool *pool, spg_pool *scratch, const spg_cost_graph *graph,
+                                   const int32_t *row_of, spg_matching *matching) {
   int32_t *partners;
-  SPG_NEW(pool, partners, scaled->graph.order);
-  SPG_TRY(spg_pair_pivots(scratch, &scaled->graph, row_of, POOR, partners));
-  release_leaves(&A->by_column, scaled, partners);
-  for (int32_t j = 0; j < scaled->graph.order; j++)
+  SPG_NEW(pool, partners, graph->order);
+  SPG_TRY(spg_pair_pivots(scratch, graph, row_of, POOR, partners));
+  for (int32_t j = 0; j < graph->order; j++)
     if (partners[j] >= 0)
       matching->partners = partners;
   return SPARGEL_OK;
@@ -242,10 +221,9 @@ static spargel_status match(spargel_context *context, spg_pool *pool, spg_pool *
     scale_by_duals(&scaled, &assignment);
   else
     complete(&assignment, order);
-  SPG_TRY(is_symmetric ? choose_pairs(pool, scratch, A, &scaled, assignment.row_of, matching)
-                       : choose_rows(pool, &scaled.graph, assignment.row_of, matching));
   round_scales(&scaled, &matching->scaling);
-  return SPARGEL_OK;
+  return is_symmetric ? choose_pairs(pool, scratch, &scaled.graph, assignment.row_of, matching)
+                      : choose_rows(pool, &scaled.graph, assignment.row_of, matching);
 }
 
 spargel_status spg_match_pivots(spargel_context *context, spg_pool *pool, const spg_host_matrix *A,
