@@ -117,13 +117,13 @@ class _OwnFactors:
         return [Storage(self.device, handle).copy() for handle in handles]
 
     def _operand(self, x: Any, kind: Kind, *, is_read: bool) -> _dense.Operand:
-        layout = _dense.Layout(*x.shape[1:], batch=len(x)) if x.ndim == 3 else None
+        layout = _dense.Layout(x.shape[1], x.shape[2], batch=len(x)) if x.ndim == 3 else None
         return _dense.Operand(self.context, self.device, x, kind, layout, is_read=is_read)
 
     def apply(
         self, function: Callable[..., int], op: Op, b: Any, kind: Kind, rows: int, *others: Any
     ) -> tuple[Any, str]:
-        """Applies `function` to a reachable matrix b. Returns x, and why it is no solution or ""."""
+        """Applies `function` to a reachable matrix b. Returns x, and why it fails or ""."""
         b = kind.packed(b, self.dtype)
         x = kind.empty((*self.batch_shape, rows, b.shape[-1]), self.dtype, b)
         with self.context.lock:

@@ -1,6 +1,7 @@
 """The private copy of a matrix that a factorization reads."""
 
 import weakref
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ class Snapshot:
             self.storage = matrix._operand(dtype).copy()
         else:
             self.batch_shape = checked_values(matrix, values)[2]
-            self.storage = _in_own_order(matrix).sibling(dtype, *self.batch_shape)
+            self.storage = _in_own_order(matrix).sibling(dtype, prod(self.batch_shape))
             self.update(matrix, values)
 
     def _take_values(self, matrix: sparray, given: Any, *, is_known: bool) -> bool:
