@@ -152,6 +152,15 @@ def test_a_refactorization_follows_a_change_of_kind(backend):
     assert F.kind == "lu"
 
 
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.int32, np.int64, np.float16])
+def test_a_matrix_of_a_narrow_or_whole_type_takes_fractions_later(dtype):
+    A = spargel.csr_array(np.eye(2, dtype=dtype))
+    F = linalg.factorize(A)
+    assert F.solve([1, 2]).tolist() == [1, 2]
+    F.refactorize(values=np.array([0.5, 0.25], "f"))
+    assert F.solve([1, 2]).tolist() == [2, 8]
+
+
 def test_a_refactorization_reaches_the_factors_for_a_more_precise_b(backend):
     S, b = matrix("general", "f"), vectors(N)
     F = linalg.factorize(ours(S, backend))

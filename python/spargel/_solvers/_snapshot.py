@@ -54,6 +54,7 @@ class Snapshot:
         if values is None:
             check_holds(dtype, matrix.dtype)
             self.storage = matrix._operand(dtype).copy()
+            self.storage.dtype = dtype  # whole numbers may be stored in it already
         else:
             self.batch_shape = checked_values(matrix, values)[2]
             self.storage = _in_own_order(matrix).sibling(dtype, prod(self.batch_shape))
