@@ -18,21 +18,32 @@ const bool HERMITIAN = SYMMETRY == 0, UNSYMMETRIC = SYMMETRY == 2;
 
 const int TILE = 64, TILE_QUADS = TILE / 4;
 
-// A quad is four elements of a column or a row.
-#if COMPLEX
-const uint ELEMENT_BYTES = 2 * REAL_BYTES;
-#if DOUBLE
+// A quad is four elements of a column or a row. Panels are sure to be aligned only to 16 bytes, so
+// they are read and written in pieces of that size.
+#if DOUBLE && COMPLEX
 #define Quad dmat4x2
-#else
-#define Quad mat4x2
-#endif
-#else
-const uint ELEMENT_BYTES = REAL_BYTES;
-#if DOUBLE
+#define Piece dvec2
+#define JOINED(p) Quad(p[0], p[1], p[2], p[3])
+#define PIECE_OF(quad, i) quad[i]
+const int PIECES = 4;
+#elif DOUBLE
 #define Quad dvec4
+#define Piece dvec2
+#define JOINED(p) Quad(p[0], p[1])
+#define PIECE_OF(quad, i) Piece(quad[2 * i], quad[2 * i + 1])
+const int PIECES = 2;
+#elif COMPLEX
+#define Quad mat4x2
+#define Piece vec4
+#define JOINED(p) Quad(p[0], p[1])
+#define PIECE_OF(quad, i) Piece(quad[2 * i], quad[2 * i + 1])
+const int PIECES = 2;
 #else
 #define Quad vec4
-#endif
+#define Piece vec4
+#define JOINED(p) p[0]
+#define PIECE_OF(quad, i) quad
+const int PIECES = 1;
 #endif
 
 #define FOR_4(i) [[unroll]] for (int i = 0; i < 4; i++)
@@ -41,7 +52,7 @@ ARRAY(0, INPUT, uvec4, 16, tasks);
 ARRAY(1, INPUT, ivec4, 16, fronts);
 ARRAY(2, INPUT, int, 4, part_starts);
 ARRAY(3, INPUT, ivec4, 16, parts);
-ARRAY(4, FACTOR_ACCESS, Quad, 4 * ELEMENT_BYTES, panels);
+ARRAY(4, FACTOR_ACCESS, Piece, 16, panels);
 ARRAY(5, FACTOR_ACCESS, real, REAL_BYTES, pivots);
 
 // ---- Blocks ----
@@ -132,14 +143,19 @@ int strip_place(int rows, int row, int column) {
   return top * (height + (top + TILE) / 2) + (column - top) * height + (row - top);
 }
 
-// The quad of a panel that begins at this row.
-#define PANEL(side, row, column)                                                                   \
-  AT(panels,                                                                                       \
-     uint(front.panel + (side) * front.side_size + strip_place(front.size, row, column)) / 4)
+// The first piece of the quad that begins at this row of a panel.
+uint panel_place(int side, int row, int column) {
+  return uint(front.panel + side * front.side_size + strip_place(front.size, row, column)) / 4 *
+         PIECES;
+}
 
 // Zeros stand for what lies outside the panel.
 Quad panel_quad(int side, int row, int column) {
-  return row < front.size && column < front.pivots ? PANEL(side, row, column) : Quad(0);
+  Piece pieces[PIECES];
+  bool inside = row < front.size && column < front.pivots;
+  [[unroll]] for (int i = 0; i < PIECES; i++)
+    pieces[i] = inside ? AT(panels, panel_place(side, row, column) + i) : Piece(0);
+  return JOINED(pieces);
 }
 
 int pivot_place(int column) {

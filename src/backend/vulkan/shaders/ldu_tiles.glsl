@@ -40,7 +40,7 @@ int block_column(int b) {
 
 // Shared memory holds two slices of each operand, 16 KiB in all. While the threads multiply one,
 // the next is on its way to their registers.
-const int MOST_DEPTH = int(64 / ELEMENT_BYTES), TILE_THREADS = ROW_THREADS * COLUMN_THREADS;
+const int MOST_DEPTH = 16 / PIECES, TILE_THREADS = ROW_THREADS * COLUMN_THREADS;
 const int DEPTH = TILE_THREADS == 64 ? MOST_DEPTH / 2 : MOST_DEPTH, SLICE = DEPTH * TILE_QUADS;
 const int LOADS = (SLICE + TILE_THREADS - 1) / TILE_THREADS, MOST_LOADS = 2;
 shared Quad lefts[2][MOST_DEPTH * TILE_QUADS], rights[2][MOST_DEPTH * TILE_QUADS];
@@ -166,9 +166,10 @@ Block add_children(Block x, int side, int row, int column) {
 // diagonal, since a pair has an element there.
 void store_block(Block x, int side, int row, int column) {
   FOR_4(j) {
-    if (column + j < front.pivots && row < front.size)
-      PANEL(side, row, column + j) =
-          UNSYMMETRIC ? from_on(column + j - row, x.columns[j], Quad(0)) : x.columns[j];
+    Quad kept = UNSYMMETRIC ? from_on(column + j - row, x.columns[j], Quad(0)) : x.columns[j];
+    if (column + j < front.pivots && row < front.size) [[unroll]]
+      for (int i = 0; i < PIECES; i++)
+        AT(panels, panel_place(side, row, column + j) + i) = PIECE_OF(kept, i);
   }
   if (column + 4 <= front.pivots)
     return;
