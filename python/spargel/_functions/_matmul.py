@@ -36,12 +36,28 @@ def matmul(
     sparse, dense = (B, A) if from_left else (A, B)
     options = _spmm.checked_options(dtype, algorithm, allow_dense_tiles, allow_tf32)
     x, kind = as_array(dense, "the dense operand")
-    matrix = as_matrix(sparse, x) if values is None else _own(sparse, "with values=, the matrix")
+    if values is not None:
+        matrix = _own(sparse, "with values=, the matrix")
+    elif is_torch(x) and _products.needs_gradient(sparse):
+        matrix, values = _with_own_values(sparse)
+    else:
+        matrix = as_matrix(sparse, x)
     op = matrix._op(transposed=from_left)
     y = _products.multiply(
         matrix._storage, op, x, kind, from_left=from_left, options=options, values=values, out=out
     )
     return y if x is dense or out is not None else like_original(y, dense)
+
+
+def _with_own_values(tensor: Any) -> tuple[sparray, Any]:
+    """Returns a sparse tensor as a matrix, and the values that lead its gradient back to it."""
+    torch = sys.modules["torch"]
+    tensor = tensor.coalesce() if tensor.layout == torch.sparse_coo else tensor
+    if tensor.layout in (torch.sparse_coo, torch.sparse_csr):
+        return from_storage(_build.from_parts(_build.foreign_parts(tensor), None)), tensor.values()
+    matrix, values = _with_own_values(tensor.detach().to_sparse_coo())
+    message = f"PyTorch cannot carry a gradient back to {tensor.layout}; use COO or CSR"
+    return matrix, _products.with_gradient(values, (tensor,), _products.refusal(message))
 
 
 def _own(matrix: Any, name: str) -> sparray:
@@ -69,11 +85,7 @@ def sddmm(pattern: Any, X: Any, Y: Any, *, dtype: Any = None, allow_tf32: bool =
     X, Y, kind = _sampled(pattern, X, Y)
     if X.ndim > 2 or Y.ndim > 2:
         raise ValueError("a sparse array is one matrix; for a batch, use sddmm_values")
-    if (
-        is_torch(X)
-        and (X.requires_grad or Y.requires_grad)
-        and sys.modules["torch"].is_grad_enabled()
-    ):
+    if _products.needs_gradient(X) or _products.needs_gradient(Y):
         raise NotImplementedError(
             "a sparse array cannot carry a gradient; use sddmm_values, or detach X and Y"
         )

@@ -1,5 +1,6 @@
 """The gradients of products, for PyTorch's autograd. Importing this module imports PyTorch."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -111,6 +112,26 @@ class _Sample(torch.autograd.Function):
         return None, of_X, of_Y, None
 
 
+class _Recomputed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, result: Tensor, recompute: Callable[..., Tensor], *inputs: Any) -> Any:
+        ctx.recompute, ctx.constants = recompute, [None if is_torch(x) else x for x in inputs]
+        ctx.save_for_backward(*(x if is_torch(x) else None for x in inputs))
+        return result.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> Any:
+        needed, is_recorded = ctx.needs_input_grad[2:], torch.is_grad_enabled()
+        with torch.enable_grad():
+            # If one input was computed from another, that path would count twice without copies.
+            pairs = zip(ctx.saved_tensors, ctx.constants, strict=True)
+            inputs = [constant if x is None else x.clone() for x, constant in pairs]
+            result = ctx.recompute(*inputs).reshape(gradients[0].shape).to(gradients[0])
+        variables = [x for x, is_needed in zip(inputs, needed, strict=True) if is_needed]
+        found = iter(torch.autograd.grad(result, variables, gradients, create_graph=is_recorded))
+        return None, None, *(next(found) if is_needed else None for is_needed in needed)
+
+
 def apply(function: Any, *arguments: Any) -> Tensor:
     result: Tensor = function.apply(*arguments)
     return result
@@ -124,3 +145,7 @@ def multiply(A: Storage, op: Op, x: Any, values: Any, options: Options) -> Tenso
 
 def sample(A: Storage, X: Tensor, Y: Tensor, options: Options) -> Tensor:
     return apply(_Sample, A, X, Y, options)
+
+
+def recomputed(result: Tensor, inputs: tuple[Any, ...], recompute: Callable[..., Tensor]) -> Tensor:
+    return apply(_Recomputed, result.detach(), recompute, *inputs)

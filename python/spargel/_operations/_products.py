@@ -3,6 +3,8 @@
 _autograd is imported only then, since it imports PyTorch.
 """
 
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from .._binding._codes import Op
@@ -12,6 +14,8 @@ from .._operands._strided import Shape
 from .._stored._storage import Storage
 from . import _sddmm, _spmm, _spmv
 from ._spmm import DEFAULTS, Options
+
+Recompute = Callable[..., Any]
 
 
 def _checked_out(out: Any, x: Any, kind: Kind, shape: Shape, options: Options) -> Options:
@@ -32,6 +36,29 @@ def _checked_out(out: Any, x: Any, kind: Kind, shape: Shape, options: Options) -
 
 def _differentiated(*arrays: Any) -> bool:
     return any(is_torch(x) and as_array(x, "")[1].is_differentiated(x) for x in arrays)
+
+
+def needs_gradient(x: Any) -> bool:
+    """Whether PyTorch would now record an operation on x, which may be sparse or no tensor."""
+    return bool(is_torch(x) and x.requires_grad and sys.modules["torch"].is_grad_enabled())
+
+
+def with_gradient(result: Any, inputs: tuple[Any, ...], recompute: Recompute) -> Any:
+    """Gives a tensor the gradient of recompute(*inputs), which only the backward pass calls."""
+    if not is_torch(result):
+        return result
+    from . import _autograd
+
+    return _autograd.recomputed(result, inputs, recompute)
+
+
+def refusal(message: str) -> Recompute:
+    """Makes the backward pass fail, which leaves a program that needs no gradient working."""
+
+    def refuse(*_: Any) -> Any:
+        raise NotImplementedError(message)
+
+    return refuse
 
 
 def multiply(
