@@ -44,7 +44,7 @@ SPG_INLINE T NAME(times)(T a, T b) {
 }
 
 /* Smith's method, which squares nothing. */
-SPG_INLINE T NAME(reciprocal)(T z) {
+OUT_OF_LINE T NAME(reciprocal)(T z) {
   REAL re = __real__ z, im = __imag__ z;
   if (fabs((double)re) >= fabs((double)im)) {
     REAL ratio = im / re, scale = 1 / (re + im * ratio);
@@ -54,18 +54,14 @@ SPG_INLINE T NAME(reciprocal)(T z) {
   return MAKE(ratio * scale, -scale);
 }
 
-SPG_INLINE V NAME(repeated)(REAL re, REAL im) {
-  V values;
-  UNROLLED_FOR (int i = 0; i < REAL_LANES; i++)
-    values[i] = i % 2 ? im : re;
-  return values;
+/* Flips the signs of the real parts, or of the imaginary ones. */
+SPG_INLINE V NAME(negate_part)(V values, int part, bool negates) {
+  words is_sign = (word_positions() & (2 * WORDS - 1)) == part * WORDS + WORDS - 1;
+  return (V)((words)values ^ (is_sign & (negates ? INT32_MIN : 0)));
 }
 
 SPG_INLINE V NAME(times_i)(V values) {
-  V swapped;
-  UNROLLED_FOR (int i = 0; i < REAL_LANES; i++)
-    swapped[i] = values[i ^ 1];
-  return swapped * NAME(repeated)(-1, 1);
+  return NAME(negate_part)((V)exchanged((words)values, WORDS), 0, true);
 }
 
 SPG_INLINE V NAME(scaled)(V values, T scale) {
@@ -73,7 +69,7 @@ SPG_INLINE V NAME(scaled)(V values, T scale) {
 }
 
 SPG_INLINE V NAME(conjugates_if)(bool conjugate, V values) {
-  return values * (conjugate ? NAME(repeated)(1, -1) : NAME(repeated)(1, 1));
+  return NAME(negate_part)(values, 1, conjugate);
 }
 #endif
 
@@ -81,24 +77,26 @@ SPG_INLINE T NAME(conjugate_if)(bool conjugate, T z) {
   return conjugate ? MAKE(__real__ z, -__imag__ z) : z;
 }
 
+SPG_INLINE REAL NAME(sum_of)(V values) {
+  UNROLLED_FOR (int bit = WIDE_BYTES / 8; bit >= WORDS; bit /= 2)
+    values += (V)exchanged((words)values, bit);
+  return values[0];
+}
+
 /* The size of each part, or what `most` has there if that is larger. Floating-point sizes are in
  * the order of their bits, with NaNs last, and their high words are exact enough. */
 SPG_INLINE words NAME(larger_sizes)(words most, V values) {
-  words sizes = (words)values & INT32_MAX, is_larger = sizes > most;
-  return (sizes & is_larger) | (most & ~is_larger);
+  return larger_words(most, (words)values & INT32_MAX);
 }
 
 /* Raises the report's growth to the largest of those sizes. */
-static inline void NAME(report_sizes)(spg_cpu_ldu_report *report, words most) {
-  enum { STEP = sizeof(REAL) / 4 };
-  int32_t high = 0;
-  UNROLLED_FOR (int i = STEP - 1; i < WIDE_BYTES / 4; i += STEP)
-    high = most[i] > high ? most[i] : high;
-  words first = {0};
-  first[STEP - 1] = high;
+OUT_OF_LINE void NAME(report_sizes)(spg_cpu_ldu_report *report, words most) {
+  UNROLLED_FOR (int bit = WIDE_BYTES / 8; bit >= WORDS; bit /= 2)
+    most = larger_words(most, exchanged(most, bit));
+  V high = (V)(most & (word_positions() == WORDS - 1));
   union {
     float value;
     uint32_t bits;
-  } size = {(float)((V)first)[0]};
+  } size = {(float)high[0]};
   report->growth = size.bits > report->growth ? size.bits : report->growth;
 }

@@ -18,8 +18,8 @@ typedef struct {
 
 /* The next tile is factorized while the rows below this one are in use, so the packs have the same
  * places for every strip. */
-SPG_INLINE void NAME(find_strip)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
-                                 int32_t top, STRIP *s) {
+OUT_OF_LINE void NAME(find_strip)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
+                                  int32_t top, STRIP *s) {
   const spg_ldu_layout *layout = job->layout;
   int32_t columns = spg_cpu_strip_at(layout, front, 0).end;
   int64_t in_tile = spg_cpu_whole_lanes(columns), below = spg_cpu_packed_rows(front) - in_tile;
@@ -55,8 +55,8 @@ typedef struct {
 } ROW_GROUP;
 
 /* Perturbs, records and reports a pivot. */
-static inline void NAME(take_pivot)(spg_cpu_ldu_job *job, const STRIP *s, T *pivots, int column,
-                                    T pivot) {
+OUT_OF_LINE void NAME(take_pivot)(spg_cpu_ldu_job *job, const STRIP *s, T *pivots, int column,
+                                  T pivot) {
   REAL re = __real__ pivot, im = s->hermitian ? 0 : __imag__ pivot;
   if (fabs((double)re) < job->least_pivot && fabs((double)im) < job->least_pivot) {
     re = (REAL)(re < 0 ? -job->least_pivot : job->least_pivot);
@@ -72,8 +72,9 @@ static inline void NAME(take_pivot)(spg_cpu_ldu_job *job, const STRIP *s, T *piv
 
 /* Factorizes the block [a b*; b c] of the pair that begins at this column, and gives its block of
  * L. The strip's mixes get that block's inverse. */
-static void NAME(take_pair)(spg_cpu_ldu_job *job, const STRIP *s, T *pivots, int column,
-                            const T abc[3], T block[2][2]) {
+__attribute__((cold)) OUT_OF_LINE void NAME(take_pair)(spg_cpu_ldu_job *job, const STRIP *s,
+                                                       T *pivots, int column, const T abc[3],
+                                                       T block[2][2]) {
   spg_complex given[3];
   for (int i = 0; i < 3; i++)
     given[i] = spg_make_complex(__real__ abc[i], s->hermitian && i != 1 ? 0 : __imag__ abc[i]);
@@ -106,24 +107,23 @@ static void NAME(take_pair)(spg_cpu_ldu_job *job, const STRIP *s, T *pivots, int
 }
 
 /* Subtracts from a column of L D what its columns from `first` up to `end` contribute. */
-SPG_INLINE void NAME(reduce_column)(int height, const STRIP *s, const ROW_GROUP *r, int side,
-                                    int first, int end, int column) {
+SPG_INLINE void NAME(reduce_column)(const STRIP *s, const ROW_GROUP *r, int side, int first,
+                                    int end, int column) {
   const T *multipliers = NAME(packed_row)(s->tile[!side], column);
-  V *scaled = r->scaled[side], sums[HEIGHT];
+  V *scaled = r->scaled[side];
   int64_t width = s->width;
-  UNROLLED_FOR (int i = 0; i < height; i++)
-    sums[i] = scaled[i * width + column];
-  for (int l = first; l < end; l++)
-    UNROLLED_FOR (int i = 0; i < height; i++)
-      sums[i] -= NAME(scaled)(scaled[i * width + l], multipliers[l * LANES]);
-  UNROLLED_FOR (int i = 0; i < height; i++)
-    scaled[i * width + column] = sums[i];
+  for (int left = r->count; left > 0; left -= LANES, scaled += width) {
+    V sum = scaled[column];
+    for (int l = first; l < end; l++)
+      sum -= NAME(scaled)(scaled[l], multipliers[l * LANES]);
+    scaled[column] = sum;
+  }
 }
 
 /* Multiplies a pair's two columns by the inverse of its block of U. */
-SPG_INLINE void NAME(mix_pair)(int height, const STRIP *s, const ROW_GROUP *r, int column) {
+OUT_OF_LINE void NAME(mix_pair)(const STRIP *s, const ROW_GROUP *r, int column) {
   const T *mix = s->mixes + 2 * column;
-  for (int i = 0; i < height; i++) {
+  for (int i = 0; i * LANES < r->count; i++) {
     V *both = r->scaled[0] + i * s->width + column, first = both[0], second = both[1];
     both[0] = NAME(scaled)(first, mix[0]) + NAME(scaled)(second, mix[1]);
     both[1] = NAME(scaled)(first, mix[2]) + NAME(scaled)(second, mix[3]);
@@ -131,28 +131,28 @@ SPG_INLINE void NAME(mix_pair)(int height, const STRIP *s, const ROW_GROUP *r, i
 }
 
 /* Divides a column of L D by its pivot, and stores that with zeros in the first `zeros` rows. */
-SPG_INLINE words NAME(store_column)(int height, const STRIP *s, const ROW_GROUP *r, int side,
-                                    int column, int zeros, words most) {
+SPG_INLINE words NAME(store_column)(const STRIP *s, const ROW_GROUP *r, int side, int column,
+                                    int zeros, words most) {
   T reciprocal = s->reciprocals[column];
   T *to = r->panel[side].values + column * r->panel[side].leading;
   V *scaled = r->scaled[side] + column, *plain = r->plain[side] + column;
   int64_t width = s->width;
   int count = r->count;
   bool hermitian = s->hermitian;
-  UNROLLED_FOR (int i = 0; i < height; i++) {
+  for (int i = 0; i * LANES < count; i++) {
     V values = NAME(scaled)(scaled[i * width], reciprocal);
     if (zeros)
       values = NAME(without_first)(values, zeros - i * LANES);
     most = NAME(larger_sizes)(most, values);
     plain[i * width] = NAME(conjugates_if)(hermitian, values);
-    NAME(store)(to + i * LANES, values, i + 1 < height ? LANES : count - i * LANES);
+    NAME(store)(to + i * LANES, values, count - i * LANES);
   }
   return most;
 }
 
 /* Subtracts the finished columns from those from `first` up to `end`, and returns how many were
  * finished. A pair's first column is not until its second is. */
-SPG_INLINE int NAME(reduce_block)(const STRIP *s, const ROW_GROUP *r, int first, int end) {
+OUT_OF_LINE int NAME(reduce_block)(const STRIP *s, const ROW_GROUP *r, int first, int end) {
   int finished = first - ends_pair(s->pairs, first);
   for (int side = 0; side < s->sides && finished > 0; side++)
     for (int j = first; j < end; j += COLUMNS) {
@@ -166,50 +166,50 @@ SPG_INLINE int NAME(reduce_block)(const STRIP *s, const ROW_GROUP *r, int first,
 }
 
 /* Eliminates the first `columns` pivots, which are above these rows. */
-SPG_INLINE words NAME(eliminate_known)(int height, const STRIP *s, const ROW_GROUP *r, int columns,
+SPG_INLINE words NAME(eliminate_known)(const STRIP *s, const ROW_GROUP *r, int columns,
                                        words most) {
   for (int first = 0; first < columns; first += COLUMNS) {
     int end = smaller(first + COLUMNS, columns), finished = NAME(reduce_block)(s, r, first, end);
     for (int side = 0; side < s->sides; side++)
       for (int j = first; j < end; j++) {
         bool second = ends_pair(s->pairs, j);
-        NAME(reduce_column)(height, s, r, side, finished, j - second, j);
+        NAME(reduce_column)(s, r, side, finished, j - second, j);
         if (second) {
-          NAME(mix_pair)(height, s, r, j - 1);
-          most = NAME(store_column)(height, s, r, side, j - 1, 0, most);
+          NAME(mix_pair)(s, r, j - 1);
+          most = NAME(store_column)(s, r, side, j - 1, 0, most);
         }
         if (!begins_pair(s->pairs, j))
-          most = NAME(store_column)(height, s, r, side, j, 0, most);
+          most = NAME(store_column)(s, r, side, j, 0, most);
       }
   }
   return most;
 }
 
 /* Finds and eliminates the pivots that are in these rows. */
-SPG_INLINE words NAME(eliminate_own)(int height, spg_cpu_ldu_job *job, const STRIP *s,
-                                     const ROW_GROUP *r, words most) {
+SPG_INLINE words NAME(eliminate_own)(spg_cpu_ldu_job *job, const STRIP *s, const ROW_GROUP *r,
+                                     words most) {
   int end = r->first + r->count, finished = NAME(reduce_block)(s, r, r->first, end);
   for (int j = r->first; j < end; j++) {
     bool second = ends_pair(s->pairs, j);
     int row = j - r->first;
     for (int side = 0; side < s->sides; side++)
-      NAME(reduce_column)(height, s, r, side, finished, j - second, j);
+      NAME(reduce_column)(s, r, side, finished, j - second, j);
     const T *entries = NAME(packed_row)(s->tile_scaled[0], j);
     if (second) {
       T block[2][2], a = NAME(packed_row)(s->tile_scaled[0], j - 1)[(j - 1) * LANES];
       NAME(take_pair)(job, s, r->pivots, j - 1,
                       (T[]){a, entries[(j - 1) * LANES], entries[j * LANES]}, block);
-      NAME(mix_pair)(height, s, r, j - 1);
+      NAME(mix_pair)(s, r, j - 1);
       for (int k = 0; k < 2; k++) {
         T *column = r->panel[0].values + (j - 1 + k) * r->panel[0].leading;
-        most = NAME(store_column)(height, s, r, 0, j - 1 + k, row + 1, most);
+        most = NAME(store_column)(s, r, 0, j - 1 + k, row + 1, most);
         column[row - 1] = block[0][k];
         column[row] = block[1][k];
       }
     } else if (!begins_pair(s->pairs, j)) {
       NAME(take_pivot)(job, s, r->pivots, j, entries[j * LANES]);
       for (int side = 0; side < s->sides; side++) {
-        most = NAME(store_column)(height, s, r, side, j, row + 1, most);
+        most = NAME(store_column)(s, r, side, j, row + 1, most);
         r->panel[side].values[j * r->panel[side].leading + row] = 1;
       }
     }
@@ -217,26 +217,9 @@ SPG_INLINE words NAME(eliminate_own)(int height, spg_cpu_ldu_job *job, const STR
   return most;
 }
 
-SPG_INLINE words NAME(eliminate_registers)(int height, bool in_tile, spg_cpu_ldu_job *job,
-                                           const STRIP *s, const ROW_GROUP *r, words most) {
-  int columns = in_tile ? r->first + r->count : s->width;
-  for (int side = 0; side < s->sides; side++) {
-    BLOCK from = r->panel[side];
-    V *to = r->scaled[side];
-    int64_t width = s->width;
-    int count = r->count;
-    for (int j = 0; j < columns; j++)
-      UNROLLED_FOR (int i = 0; i < height; i++)
-        to[i * width + j] = NAME(load)(from.values + j * from.leading + i * LANES,
-                                       i + 1 < height ? LANES : count - i * LANES);
-  }
-  most = NAME(eliminate_known)(height, s, r, in_tile ? r->first : s->width, most);
-  return in_tile ? NAME(eliminate_own)(height, job, s, r, most) : most;
-}
-
 /* The rows are either the diagonal tile's, or below it. */
-static void NAME(eliminate_rows)(spg_cpu_ldu_job *job, const spg_ldu_front *front, int32_t top,
-                                 spg_cpu_range rows) {
+OUT_OF_LINE void NAME(eliminate_rows)(spg_cpu_ldu_job *job, const spg_ldu_front *front, int32_t top,
+                                      spg_cpu_range rows) {
   STRIP s;
   NAME(find_strip)(job, front, top, &s);
   bool in_tile = rows.first == top;
@@ -250,13 +233,12 @@ static void NAME(eliminate_rows)(spg_cpu_ldu_job *job, const spg_ldu_front *fron
       r.panel[side] = NAME(in_panel)(job, front, side, row, top);
       r.plain[side] = NAME(sliver)(in_tile ? s.tile[side] : s.below[side], r.first);
       r.scaled[side] = NAME(sliver)(in_tile ? s.tile_scaled[side] : s.below_scaled[side], r.first);
+      NAME(pack_rows)((PACK){r.scaled[side], s.width}, r.panel[side].values, r.panel[side].leading,
+                      r.count, in_tile ? r.first + r.count : s.width);
     }
-    if (r.count > 2 * LANES)
-      most = NAME(eliminate_registers)(3, in_tile, job, &s, &r, most);
-    else if (r.count > LANES)
-      most = NAME(eliminate_registers)(2, in_tile, job, &s, &r, most);
-    else
-      most = NAME(eliminate_registers)(1, in_tile, job, &s, &r, most);
+    most = NAME(eliminate_known)(&s, &r, in_tile ? r.first : s.width, most);
+    if (in_tile)
+      most = NAME(eliminate_own)(job, &s, &r, most);
   }
   NAME(report_sizes)(&job->report, most);
 }

@@ -23,15 +23,44 @@ enum { WANTS_BLAS = WIDE_BYTES == 16 };
 
 #define UNROLLED_FOR _Pragma("GCC unroll 16") for
 
-/* load_words reads the first `count` 32-bit words of a register and zeroes the rest, and
- * store_words writes that many. Neither touches the memory beyond them. */
+/* This file is compiled for four types and three instruction sets, so what is called from several
+ * places is not copied into each. */
+#ifdef __clang__
+#define OUT_OF_LINE static __attribute__((noinline))
+#else
+#define OUT_OF_LINE static __attribute__((noinline, noclone))
+#endif
+
+/* load_words reads the first `count` 32-bit words of a register, which are some but not all, and
+ * zeroes the rest. store_words writes that many. Neither touches the memory beyond them. */
 typedef int32_t words __attribute__((vector_size(WIDE_BYTES)));
 
+SPG_INLINE words word_positions(void) {
+  static const int32_t positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  words first;
+  memcpy(&first, positions, sizeof first);
+  return first;
+}
+
 SPG_INLINE words first_words(int count) {
-  words positions;
+  return word_positions() < count;
+}
+
+SPG_INLINE words larger_words(words a, words b) {
+  words is_larger = a > b;
+  return (a & is_larger) | (b & ~is_larger);
+}
+
+/* Exchanges each word with the one whose position differs in this bit. */
+SPG_INLINE words exchanged(words values, int bit) {
+#ifdef __clang__
+  words result;
   UNROLLED_FOR (int i = 0; i < WIDE_BYTES / 4; i++)
-    positions[i] = i;
-  return positions < count;
+    result[i] = values[i ^ bit];
+  return result;
+#else
+  return __builtin_shuffle(values, word_positions() ^ bit);
+#endif
 }
 
 #if defined(SPG_KERNELS_FOR_AVX512)
@@ -53,16 +82,13 @@ SPG_INLINE void store_words(void *to, words values, int count) {
 #else
 typedef int32_t any_word __attribute__((may_alias));
 
-SPG_INLINE words load_words(const void *from, int count) {
-  words values = {0};
-  UNROLLED_FOR (int i = 0; i < WIDE_BYTES / 4; i++)
-    if (i < count)
-      values[i] = ((const any_word *)from)[i];
-  return values;
+OUT_OF_LINE words load_words(const void *from, int count) {
+  const any_word *given = from;
+  return (words){given[0], count > 1 ? given[1] : 0, count > 2 ? given[2] : 0};
 }
 
-SPG_INLINE void store_words(void *to, words values, int count) {
-  UNROLLED_FOR (int i = 0; i < WIDE_BYTES / 4; i++)
+OUT_OF_LINE void store_words(void *to, words values, int count) {
+  UNROLLED_FOR (int i = 0; i < 3; i++)
     if (i < count)
       ((any_word *)to)[i] = values[i];
 }
@@ -94,6 +120,7 @@ static inline bool ends_pair(const bool *pairs, int column) {
 #define STRIP NAME(strip)
 #define ROW_GROUP NAME(row_group)
 #define LANES ((int)(WIDE_BYTES / sizeof(T)))
+#define WORDS ((int)sizeof(REAL) / 4)
 #define REAL_LANES (LANES * PARTS)
 #define COLUMNS (REAL_COLUMNS / PARTS)
 

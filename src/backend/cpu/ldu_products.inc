@@ -27,8 +27,8 @@ typedef struct {
 } TARGET;
 
 /* B's complex values count as two real columns each, which are combined at the end. */
-SPG_INLINE void NAME(subtract_registers)(int height, int k, PACK a, const T *b_row,
-                                         const TARGET *c) {
+SPG_INLINE void NAME(multiply)(int height, int k, PACK a, const T *b_row,
+                               V product[COLUMNS][HEIGHT]) {
   const REAL *b = (const REAL *)b_row;
   int64_t width = a.width;
   V sums[REAL_COLUMNS][HEIGHT];
@@ -40,32 +40,33 @@ SPG_INLINE void NAME(subtract_registers)(int height, int k, PACK a, const T *b_r
       UNROLLED_FOR (int i = 0; i < height; i++)
         sums[j][i] += a.slivers[i * width + l] *
                       b[(j / REAL_LANES * width + l) * REAL_LANES + j % REAL_LANES];
-
-  TARGET to = *c;
-  UNROLLED_FOR (int j = 0; j < COLUMNS; j++) {
-    if (j >= to.columns)
-      break;
+  UNROLLED_FOR (int j = 0; j < COLUMNS; j++)
     UNROLLED_FOR (int i = 0; i < height; i++) {
-      T *at = to.values + j * to.across + i * to.down;
-      int count = i + 1 < height ? LANES : to.rows - i * LANES;
-      V sum = sums[j * PARTS][i];
+      product[j][i] = sums[j * PARTS][i];
 #if PARTS == 2
-      sum += NAME(times_i)(sums[j * PARTS + 1][i]);
+      product[j][i] += NAME(times_i)(sums[j * PARTS + 1][i]);
 #endif
-      NAME(store)(at, (to.overwrites ? (V){0} : NAME(load)(at, count)) - sum, count);
     }
-  }
 }
 
 /* Uses the first k columns of A and B, which have the same width. */
-__attribute__((noinline)) static void NAME(subtract_block)(int k, PACK a, const T *b_row,
-                                                           const TARGET *c) {
-  if (c->rows > 2 * LANES)
-    NAME(subtract_registers)(3, k, a, b_row, c);
-  else if (c->rows > LANES)
-    NAME(subtract_registers)(2, k, a, b_row, c);
+OUT_OF_LINE void NAME(subtract_block)(int k, PACK a, const T *b_row, const TARGET *c) {
+  V product[COLUMNS][HEIGHT];
+  int rows = c->rows, columns = smaller(c->columns, COLUMNS);
+  if (rows > 2 * LANES)
+    NAME(multiply)(3, k, a, b_row, product);
+  else if (rows > LANES)
+    NAME(multiply)(2, k, a, b_row, product);
   else
-    NAME(subtract_registers)(1, k, a, b_row, c);
+    NAME(multiply)(1, k, a, b_row, product);
+  int64_t across = c->across;
+  bool overwrites = c->overwrites;
+  for (int i = 0; i * LANES < rows; i++) {
+    T *at = c->values + i * c->down;
+    int count = rows - i * LANES;
+    for (int j = 0; j < columns; j++, at += across)
+      NAME(store)(at, (overwrites ? (V){0} : NAME(load)(at, count)) - product[j][i], count);
+  }
 }
 
 /* How many of the rows that are left to take at once. One register alone is slow, so the last four
@@ -75,8 +76,8 @@ SPG_INLINE int NAME(rows_to_take)(int left) {
 }
 
 /* For up to COLUMNS columns of C, and any number of rows. */
-static inline void NAME(subtract_from_columns)(int rows, int columns, PACK a, const T *b_row,
-                                               BLOCK c, bool overwrites) {
+OUT_OF_LINE void NAME(subtract_from_columns)(int rows, int columns, PACK a, const T *b_row, BLOCK c,
+                                             bool overwrites) {
   TARGET target = {c.values, LANES, c.leading, 0, smaller(columns, COLUMNS), overwrites};
   for (int row = 0; row < rows; row += target.rows) {
     target.values = c.values + row;
@@ -88,7 +89,7 @@ static inline void NAME(subtract_from_columns)(int rows, int columns, PACK a, co
   }
 }
 
-static inline void NAME(pack_rows)(PACK to, const T *from, int64_t leading, int rows, int columns) {
+OUT_OF_LINE void NAME(pack_rows)(PACK to, const T *from, int64_t leading, int rows, int columns) {
   for (int j = 0; j < columns; j++)
     for (int row = 0; row < rows; row += LANES)
       NAME(sliver)(to, row)[j] = NAME(load)(from + j * leading + row, rows - row);

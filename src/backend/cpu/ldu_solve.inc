@@ -31,16 +31,16 @@ SPG_INLINE void NAME(subtract_from_register)(int vectors, int count, int n, cons
 
 SPG_INLINE void NAME(subtract_from_vectors)(int vectors, int m, int n, BLOCK a, BLOCK x, BLOCK y) {
   int i = 0;
-  for (; i + LANES <= m; i += LANES)
+  for (; vectors == 1 && i + LANES <= m; i += LANES)
     NAME(subtract_from_register)(vectors, LANES, n, a.values + i, a.leading, x,
                                  NAME(moved)(y, i, 0));
-  if (i < m)
+  for (; i < m; i += LANES)
     NAME(subtract_from_register)(vectors, m - i, n, a.values + i, a.leading, x,
                                  NAME(moved)(y, i, 0));
 }
 
 /* y -= a x for `count` vectors, where a is m by n. */
-static void NAME(subtract_times)(int m, int n, BLOCK a, BLOCK x, BLOCK y, int64_t count) {
+OUT_OF_LINE void NAME(subtract_times)(int m, int n, BLOCK a, BLOCK x, BLOCK y, int64_t count) {
   enum { STREAMS = 8 };
   for (int j = 0; j < n; j += STREAMS) {
     BLOCK some = NAME(moved)(a, 0, j);
@@ -52,21 +52,6 @@ static void NAME(subtract_times)(int m, int n, BLOCK a, BLOCK x, BLOCK y, int64_
       NAME(subtract_from_vectors)(1, m, smaller(STREAMS, n - j), some, NAME(moved)(x, j, v),
                                   NAME(moved)(y, 0, v));
   }
-}
-
-/* Adds the halves of the register, until one value is left. */
-SPG_INLINE REAL NAME(sum_of)(V values) {
-  union {
-    V whole;
-    REAL __attribute__((vector_size(16))) quarters[WIDE_BYTES / 16];
-  } parts = {values};
-  UNROLLED_FOR (int step = WIDE_BYTES / 32; step > 0; step /= 2)
-    UNROLLED_FOR (int i = 0; i < step; i++)
-      parts.quarters[i] += parts.quarters[i + step];
-  REAL sum = 0;
-  UNROLLED_FOR (int i = 0; i < 16 / (int)sizeof(REAL); i++)
-    sum += parts.quarters[0][i];
-  return sum;
 }
 
 /* For up to four columns. Beyond the last, that one is worked on again. The parts of conj(a) y are
@@ -94,16 +79,15 @@ SPG_INLINE void NAME(subtract_four_dots)(int vectors, bool conjugate, int m, int
 #endif
       }
     }
-  UNROLLED_FOR (int j = 0; j < N; j++)
-    UNROLLED_FOR (int v = 0; v < vectors; v++)
-      if (j < n)
-        x.values[v * x.leading + j] -= NAME(conjugate_if)(
-            !conjugate, MAKE(NAME(sum_of)(sums[j][v][0]), NAME(sum_of)(sums[j][v][PARTS - 1])));
+  for (int j = 0; j < smaller(n, N); j++)
+    for (int v = 0; v < vectors; v++)
+      x.values[v * x.leading + j] -= NAME(conjugate_if)(
+          !conjugate, MAKE(NAME(sum_of)(sums[j][v][0]), NAME(sum_of)(sums[j][v][PARTS - 1])));
 }
 
 /* x -= a^T y, or a^H y, for `count` vectors, where a is m by n. */
-static void NAME(subtract_transpose_times)(bool conjugate, int m, int n, BLOCK a, BLOCK y, BLOCK x,
-                                           int64_t count) {
+OUT_OF_LINE void NAME(subtract_transpose_times)(bool conjugate, int m, int n, BLOCK a, BLOCK y,
+                                                BLOCK x, int64_t count) {
   for (int j = 0; j < n && m > 0; j += 4) {
     BLOCK some = NAME(moved)(a, 0, j);
     int64_t v = 0;
@@ -117,7 +101,7 @@ static void NAME(subtract_transpose_times)(bool conjugate, int m, int n, BLOCK a
 }
 
 /* Overwrites x with the solution of [a b; c d] x = x. */
-static inline void NAME(solve_pair)(T a, T b, T c, T d, T *x) {
+OUT_OF_LINE void NAME(solve_pair)(T a, T b, T c, T d, T *x) {
   T scale = NAME(reciprocal)(NAME(times)(a, d) - NAME(times)(b, c)), first = x[0];
   x[0] = NAME(times)(scale, NAME(times)(d, first) - NAME(times)(b, x[1]));
   x[1] = NAME(times)(scale, NAME(times)(a, x[1]) - NAME(times)(c, first));

@@ -61,32 +61,48 @@ static void NAME(update)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
     }
 }
 
-/* Adds `width` columns of a child, from its column j on, which share the work on their rows'
- * places. Those ascend, and in a large front mostly in runs. */
-SPG_INLINE void NAME(add_columns)(int width, const spg_cpu_ldu_job *job, const spg_ldu_front *front,
-                                  const spg_ldu_front *child, int side, int j) {
-  const int32_t *places = job->layout->relatives + child->first_row;
-  int count = child->size - child->pivots, i = j + width;
-  T *to[4];
-  const T *from[4];
-  UNROLLED_FOR (int c = 0; c < width; c++) {
-    /* Both begin where row 0 would be, which is among the columns before. */
-    to[c] = NAME(in_front)(job, front, side, places[j + c], places[j + c]).values - places[j + c];
-    from[c] = NAME(in_update)(job, child, side, 0, j + c).values;
-    UNROLLED_FOR (int k = j + c; k < j + width; k++)
-      to[c][places[k]] += from[c][k];
-  }
+/* Adds four columns of a child, from row i on. They share the work on the rows' places, which
+ * ascend, and in a large front mostly in runs. */
+SPG_INLINE void NAME(add_four_columns)(T *const *to, const T *const *from, const int32_t *places,
+                                       int i, int count) {
+  T *a = to[0], *b = to[1], *c = to[2], *d = to[3];
+  const T *p = from[0], *q = from[1], *r = from[2], *s = from[3];
   while (i < count) {
     int64_t place = places[i];
     if (i + LANES <= count && places[i + LANES - 1] - place == LANES - 1) {
-      UNROLLED_FOR (int c = 0; c < width; c++)
-        *(V *)(to[c] + place) += *(const V *)(from[c] + i);
+      *(V *)(a + place) += *(const V *)(p + i);
+      *(V *)(b + place) += *(const V *)(q + i);
+      *(V *)(c + place) += *(const V *)(r + i);
+      *(V *)(d + place) += *(const V *)(s + i);
       i += LANES;
     } else {
-      UNROLLED_FOR (int c = 0; c < width; c++)
-        to[c][place] += from[c][i];
+      a[place] += p[i];
+      b[place] += q[i];
+      c[place] += r[i];
+      d[place] += s[i];
       i++;
     }
+  }
+}
+
+/* Adds a child's columns from `first` up to `end`, four at a time where there are that many. */
+OUT_OF_LINE void NAME(add_child)(const spg_cpu_ldu_job *job, const spg_ldu_front *front,
+                                 const spg_ldu_front *child, int side, int first, int end) {
+  const int32_t *places = job->layout->relatives + child->first_row;
+  int count = child->size - child->pivots;
+  for (int j = first; j < end; j += 4) {
+    T *to[4];
+    const T *from[4];
+    int shared = j + 4 <= end ? j + 4 : count; /* the first row that all four add together */
+    for (int c = 0; c < smaller(4, end - j); c++) {
+      /* Both begin where row 0 would be, which is among the columns before. */
+      to[c] = NAME(in_front)(job, front, side, places[j + c], places[j + c]).values - places[j + c];
+      from[c] = NAME(in_update)(job, child, side, 0, j + c).values;
+      for (int i = j + c; i < shared; i++)
+        to[c][places[i]] += from[c][i];
+    }
+    if (shared < count)
+      NAME(add_four_columns)(to, from, places, shared, count);
   }
 }
 
@@ -106,12 +122,7 @@ static void NAME(extend_add)(const spg_cpu_ldu_job *job, const spg_ldu_front *fr
     int count = child->size - child->pivots;
     int first = columns.first ? NAME(count_below)(places, count, columns.first) : 0;
     int end = columns.end < front->size ? NAME(count_below)(places, count, columns.end) : count;
-    for (int side = 0; side < spg_side_count(layout->symmetry); side++) {
-      int j = first;
-      for (; j + 4 <= end; j += 4)
-        NAME(add_columns)(4, job, front, child, side, j);
-      for (; j < end; j++)
-        NAME(add_columns)(1, job, front, child, side, j);
-    }
+    for (int side = 0; side < spg_side_count(layout->symmetry) && first < end; side++)
+      NAME(add_child)(job, front, child, side, first, end);
   }
 }
