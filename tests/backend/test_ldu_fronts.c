@@ -252,9 +252,9 @@ static void check_solves(trial *t, const reference_factors *references) {
   }
 }
 
-static void check_case(front_case c) {
+static void check_case(spargel_context *owner, front_case c) {
   trial t;
-  open_trial(&t, context, c);
+  open_trial(&t, owner, c);
   const spg_ldu_layout *l = &t.p.layout;
   OK(factorize(&t));
   number *panels = decode(c.type, fetch(&t, t.factors.panels, "panels"), t.factors.panels.count);
@@ -315,7 +315,7 @@ static void check_cases(const front_case *cases, int count, int large) {
       c.symmetry = variants[v].symmetry;
       seed_random(100 * (uint64_t)i + v);
       if (quick ? v / 2 == i % (COUNT(variants) / 2) : c.type == variants[v].type)
-        check_case(c);
+        check_case(context, c);
     }
   if (faults)
     fail_msg("%d faults were found", faults);
@@ -351,8 +351,9 @@ TEST(ldu_fronts_in_trees_of_every_shape) {
                                      {RANDOM_GRAPH, {300, 4}},
                                      {GRID, {60, 60, 1}},
                                      {GRID, {16, 16, 16}, .definite = true},
+                                     {BAND, {1500, 60}},
                                      {STAR, {5000, 2}}};
-  check_cases(cases, COUNT(cases), 3);
+  check_cases(cases, COUNT(cases), 4);
 }
 
 TEST(ldu_fronts_with_pairs_of_every_kind) {
@@ -442,6 +443,34 @@ TEST(ldu_fronts_have_the_same_bits_with_any_number_of_threads) {
     }
     release_all();
   }
+}
+
+static spg_ldu_storage widest_tiles(const spargel_context *owner, spargel_type type,
+                                    int32_t largest) {
+  return context->backend->ldu->storage(owner, type, INT32_MAX);
+}
+
+/* A front that is large enough to get them would take the reference too long. */
+TEST(ldu_fronts_in_the_tiles_of_a_huge_matrix) {
+  if (backend != SPARGEL_BACKEND_CPU || keeps_to_small_cases())
+    SKIP("it is for the CPU, and is not quick");
+  static spg_backend tables;
+  static spg_ldu_ops ops;
+  tables = *context->backend;
+  ops = *tables.ldu;
+  ops.storage = widest_tiles;
+  tables.ldu = &ops;
+  faults = 0;
+  for (int v = 0; v < 4; v++) {
+    spargel_context *owner = cpu_with_threads(3);
+    owner->backend = &tables;
+    check_case(owner, (front_case){NESTED,
+                                   {20, 290, 280},
+                                   .has_pairs = true,
+                                   .type = variants[v].type,
+                                   .symmetry = variants[v].symmetry});
+  }
+  assert_int_equal(faults, 0);
 }
 
 typedef struct {
