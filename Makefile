@@ -30,6 +30,8 @@ demo:
 test: test-devices test-sanitized $(if $(filter Linux,$(shell uname)),test-lavapipe)
 	@scripts/setup python
 	SPARGEL_CPU_KERNELS=baseline SPARGEL_TEST_QUICK=1 $(BUILD)/spargel-tests cpu 's*'
+	SPARGEL_CPU_KERNELS=baseline SPARGEL_TEST_QUICK=1 $(BUILD)/spargel-tests cpu 'ldu_*'
+	SPARGEL_CPU_KERNELS=avx2 SPARGEL_TEST_QUICK=1 $(BUILD)/spargel-tests cpu 'ldu_*'
 	SPARGEL_BUILD=$(BUILD) VK_ADD_DRIVER_FILES=$(CURDIR)/.lavapipe/share/vulkan/icd.d .venv/bin/pytest -n $(JOBS) --maxprocesses 4
 
 $(BUILD)/spargel-tests: FORCE

@@ -53,6 +53,8 @@ endif()
 # Strict C11 turns fused multiply-adds off. Integer products wrap. The vector types never cross a real call.
 set_source_files_properties(${cpu_kernels} PROPERTIES
                             COMPILE_OPTIONS "-ffp-contract=fast;-fwrapv;-Wno-psabi")
+# Its loops are unrolled by hand, so more optimization would only lengthen the build.
+set_property(SOURCE backend/cpu/ldu_kernels.c APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 set(objects "")
 foreach(library IN LISTS object_libraries)
