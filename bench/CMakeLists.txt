@@ -23,18 +23,28 @@ if(SPARGEL_WITH_CUDA)
   endif()
 endif()
 
-# SuiteSparseQR is under the GPL, so it has a program of its own, which does not link Spargel.
-find_path(SPARGEL_SPQR_HEADERS SuiteSparseQR_C.h PATH_SUFFIXES suitesparse)
-find_library(SPARGEL_SPQR_LIBRARY spqr)
-find_library(SPARGEL_CHOLMOD_LIBRARY cholmod)
-find_library(SPARGEL_SUITESPARSE_LIBRARY suitesparseconfig)
-if(SPARGEL_SPQR_HEADERS AND SPARGEL_SPQR_LIBRARY AND SPARGEL_CHOLMOD_LIBRARY AND SPARGEL_SUITESPARSE_LIBRARY)
-  add_executable(spqr-bench peers/spqr_bench.c qr_system.c)
-  target_include_directories(spqr-bench PRIVATE ../include)
-  target_include_directories(spqr-bench SYSTEM PRIVATE ${SPARGEL_SPQR_HEADERS})
-  target_link_libraries(spqr-bench PRIVATE ${SPARGEL_SPQR_LIBRARY} ${SPARGEL_CHOLMOD_LIBRARY}
-                                           ${SPARGEL_SUITESPARSE_LIBRARY} ${CMAKE_DL_LIBS} m)
-endif()
+# These peers are under copyleft licences, so each has a program of its own, which does not link Spargel.
+# A program is built if its peer's header and libraries are found.
+function(spargel_add_peer_program name header libraries)
+  find_path(SPARGEL_${name}_HEADERS ${header} PATH_SUFFIXES suitesparse)
+  set(found ${SPARGEL_${name}_HEADERS})
+  foreach(library IN LISTS libraries)
+    find_library(SPARGEL_${library}_LIBRARY ${library})
+    list(APPEND found ${SPARGEL_${library}_LIBRARY})
+  endforeach()
+  if(NOT found MATCHES "NOTFOUND")
+    list(POP_FRONT found headers)
+    add_executable(${name}-bench peers/${name}_bench.c peers/peer_program.c qr_system.c ${ARGN})
+    target_include_directories(${name}-bench PRIVATE ../include)
+    target_include_directories(${name}-bench SYSTEM PRIVATE ${headers})
+    target_link_libraries(${name}-bench PRIVATE ${found} ${CMAKE_DL_LIBS} m)
+  endif()
+endfunction()
+
+spargel_add_peer_program(spqr SuiteSparseQR_C.h "spqr;cholmod;suitesparseconfig")
+spargel_add_peer_program(cholmod cholmod.h cholmod peers/direct_peer.c)
+spargel_add_peer_program(umfpack umfpack.h umfpack peers/direct_peer.c)
+spargel_add_peer_program(mumps dmumps_c.h dmumps_seq peers/direct_peer.c)
 
 # On request, since Eigen is compiled for this very machine. CMAKE_PREFIX_PATH finds MKL.
 option(SPARGEL_CPU_PEERS "Benchmark against MKL and Eigen" OFF)

@@ -21,7 +21,4 @@ typedef struct {
 
 extern const direct_peer the_peer;
 
-#define VERSION_TEXT(major, minor, patch) #major "." #minor "." #patch
-#define VERSION_OF(major, minor, patch) VERSION_TEXT(major, minor, patch)
-
 #endif

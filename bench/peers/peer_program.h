@@ -7,6 +7,9 @@
 
 extern const char program_name[]; /* each program defines it */
 
+#define VERSION_TEXT(major, minor, patch) #major "." #minor "." #patch
+#define VERSION_OF(major, minor, patch) VERSION_TEXT(major, minor, patch)
+
 /* These print the results as JSON. The caller of begin_result adds fields, each after a comma. */
 void begin_results(const char *library, const char *version);
 void begin_result(const char *benchmark, const char *matrix);

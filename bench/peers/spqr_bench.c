@@ -1,14 +1,13 @@
 /* spqr-bench: SuiteSparseQR on the systems that `spargel-bench qr-dump` writes. That library is
  * under the GPL, so this is a program of its own, which does not link Spargel. */
-#include <dlfcn.h>
 #include <getopt.h>
-#include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include <SuiteSparseQR_C.h>
 
-#include "../qr_system.h"
+#include "peer_program.h"
+
+const char program_name[] = "spqr-bench";
 
 static const char usage[] =
     "usage: spqr-bench FILE.qr... [options] >RESULTS.json\n"
@@ -34,23 +33,6 @@ typedef struct {
   int64_t r_entries, peak_bytes, rank;
   int ordering;
 } trial;
-
-void die(const char *format, ...) {
-  va_list values;
-  va_start(values, format);
-  fputs("spqr-bench: ", stderr);
-  vfprintf(stderr, format, values);
-  fputc('\n', stderr);
-  va_end(values);
-  exit(2);
-}
-
-void *allocate(int64_t count, size_t size) {
-  void *block = calloc((size_t)count + 1, size);
-  if (!block)
-    die("out of memory");
-  return block;
-}
 
 /* A's rows are the columns of its transpose. */
 static cholmod_sparse *by_columns(const host_matrix *A, cholmod_common *common) {
@@ -121,36 +103,18 @@ static trial median_trial(const qr_system *s, int ordering, int repeats) {
   return t;
 }
 
-/* OpenBLAS takes slow kernels for a processor that is newer than itself, so the results name the
- * ones that ran. */
-static void print_heading(void) {
-  const char *(*describe)(void) = (const char *(*)(void))dlsym(RTLD_DEFAULT, "openblas_get_config");
-  int (*count_threads)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "openblas_get_num_threads");
-  const char *blas = describe ? describe() : "not OpenBLAS";
-  int threads = count_threads ? count_threads() : 0;
-  fprintf(stderr, "BLAS: %s, %d threads\n", blas, threads);
-  printf("{\"suitesparse\": \"%d.%d.%d\", \"blas\": \"%s\", \"threads\": %d, \"results\": [",
-         SUITESPARSE_MAIN_VERSION, SUITESPARSE_SUB_VERSION, SUITESPARSE_SUBSUB_VERSION, blas,
-         threads);
-}
-
 static void print_row(const char *name, int ordering, int repeats, const trial *t) {
-  static const char *separator = "\n";
   fprintf(stderr, "%s, %s (%s): %.3g s, of which numeric %.3g; %" PRId64 " in R, error %.2g\n",
           name, ordering_names[ordering], ordering_names[t->ordering], t->seconds[WHOLE],
           t->seconds[NUMERIC], t->r_entries, t->error);
-  printf("%s{\"benchmark\": \"qr-spqr\", \"matrix\": \"", separator);
-  for (const unsigned char *c = (const unsigned char *)name; *c; c++)
-    printf(*c < ' ' || *c > '~' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
-  printf("\", \"asked\": \"%s\", \"ordering\": \"%s\", \"repeats\": %d, \"analysis_ms\": %.5g, "
+  begin_result("qr-spqr", name);
+  printf(", \"asked\": \"%s\", \"ordering\": \"%s\", \"repeats\": %d, \"analysis_ms\": %.5g, "
          "\"numeric_ms\": %.5g, \"solve_ms\": %.5g, \"whole_ms\": %.5g, \"r_entries\": %" PRId64
-         ", \"flops\": %.0f, \"peak_bytes\": %" PRId64 ", \"rank\": %" PRId64 ", \"error\": ",
+         ", \"flops\": %.0f, \"peak_bytes\": %" PRId64 ", \"rank\": %" PRId64,
          ordering_names[ordering], ordering_names[t->ordering], repeats, 1e3 * t->seconds[ANALYSIS],
          1e3 * t->seconds[NUMERIC], 1e3 * t->seconds[SOLVE], 1e3 * t->seconds[WHOLE], t->r_entries,
          t->flops, t->peak_bytes, t->rank);
-  printf(isfinite(t->error) ? "%.5g}" : "null}", t->error);
-  fflush(stdout);
-  separator = ",\n";
+  end_result(t->error);
 }
 
 static int find_ordering(const char *word) {
@@ -179,11 +143,7 @@ static void run_on(const char *path, choices orderings, int repeats) {
       trial t = median_trial(&s, orderings.items[i], repeats);
       print_row(s.A.name, orderings.items[i], repeats, &t);
     }
-  free((char *)s.A.name);
-  free(s.A.offsets);
-  free(s.A.columns);
-  free(s.A.values);
-  free(s.b);
+  free_qr_system(&s);
 }
 
 int main(int count, char **words) {
@@ -202,9 +162,9 @@ int main(int count, char **words) {
   }
   if (optind == count)
     die("name a file\n%s", usage);
-  print_heading();
+  begin_results("suitesparse", VERSION_OF(SUITESPARSE_MAIN_VERSION, SUITESPARSE_SUB_VERSION,
+                                          SUITESPARSE_SUBSUB_VERSION));
   for (int i = optind; i < count; i++)
     run_on(words[i], orderings, repeats);
-  puts("\n]}");
-  return ferror(stdout) || fflush(stdout) != 0 ? 2 : 0;
+  return end_results();
 }
