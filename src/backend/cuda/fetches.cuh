@@ -15,7 +15,7 @@ SPG_DEVICE unsigned shared_address(const void *pointer) {
 }
 
 // Starts to copy a word of 4, 8 or 16 bytes, or zeros if it does not exist. Another block may have
-// written it during this launch.
+// written it during this launch. A word that does not exist is not read, wherever `from` points.
 template <class Word> SPG_DEVICE void fetch_word(Word *to, const Word *from, bool exists) {
 #if __CUDA_ARCH__ >= 800
   if constexpr (sizeof(Word) == 16)

@@ -173,7 +173,7 @@ template <class T, int SIZE> struct Strips {
       bool exists = top + i < padded && first + j + c < pivots;
       if (STRIDE <= COUNT || j < COUNT)
         fetch_word(reinterpret_cast<uint4 *>(&to[first % SIZE + j + c][i]),
-                   reinterpret_cast<const uint4 *>(exists ? from + c * leading : values), exists);
+                   reinterpret_cast<const uint4 *>(from + c * leading), exists);
     }
   }
 };
