@@ -110,12 +110,27 @@ SPG_INLINE void sum_segments(spg_array from, spargel_type type, spg_array starts
   gather_sums(from, &(spg_value_map){.starts = starts}, to, first, end);
 }
 
+static void sum_sizes(spg_array from, spg_array starts, spg_array to, int64_t first, int64_t end) {
+  const double *values = spg_data(from);
+  double *sums = spg_data(to);
+  for (int64_t j = first; j < end; j++) {
+    spg_range range = spg_map_range(&(spg_value_map){.starts = starts}, j);
+    double sum = 0;
+    for (int64_t k = range.first; k < range.end; k++)
+      sum += fabs(values[k]);
+    sums[j] = sum;
+  }
+}
+
 /* Sums of neighbouring real values are common, and quicker when the compiler knows the case. */
 static void gather_any_sums(spg_array from, const spg_value_map *map, spg_array to, int64_t first,
                             int64_t end) {
-  bool plain = spg_array_present(map->starts) && !spg_array_present(map->positions) &&
-               !spg_array_present(map->picks) && !map->absolute && !map->conjugate;
-  if (plain && from.type == SPARGEL_F64)
+  bool adjacent = spg_array_present(map->starts) && !spg_array_present(map->positions) &&
+                  !spg_array_present(map->picks) && !map->conjugate;
+  bool plain = adjacent && !map->absolute;
+  if (adjacent && map->absolute && from.type == SPARGEL_F64 && to.type == SPARGEL_F64)
+    sum_sizes(from, map->starts, to, first, end);
+  else if (plain && from.type == SPARGEL_F64)
     sum_segments(from, SPARGEL_F64, map->starts, to, first, end);
   else if (plain && from.type == SPARGEL_F32)
     sum_segments(from, SPARGEL_F32, map->starts, to, first, end);
@@ -138,14 +153,43 @@ static spargel_status gather(spargel_context *context, spg_array from, const spg
   return SPARGEL_OK;
 }
 
+static bool is_in_f64(const spg_term *term) {
+  return term->values.type == SPARGEL_F64 && term->values.buffer &&
+         term->positions.type != SPARGEL_I64 && term->coefficient.value.im == 0 &&
+         !spg_array_present(term->coefficient.stored);
+}
+
+/* Two terms in f64 are most of what a direct solve does beside its substitutions. */
+static void combine_in_f64(const spg_term terms[2], bool multiply, double *to, int64_t first,
+                           int64_t end) {
+  const double *a = spg_data(terms[0].values), *b = spg_data(terms[1].values);
+  const int32_t *a_at = spg_data(terms[0].positions), *b_at = spg_data(terms[1].positions);
+  double alpha = terms[0].coefficient.value.re, beta = terms[1].coefficient.value.re;
+  bool divides = terms[1].divides;
+  for (int64_t k = first; k < end; k++) {
+    int64_t i = a_at ? a_at[k] : k, j = b_at ? b_at[k] : k;
+    if (i < 0 || j < 0) {
+      to[k] = spg_combine_terms(terms, multiply, k).re;
+      continue;
+    }
+    double x = alpha * a[i], y = beta * b[j];
+    to[k] = !multiply ? x + y : divides ? x / y : x * y;
+  }
+}
+
 static spargel_status combine_values(spargel_context *context, const spg_term terms[2],
                                      bool multiply, spg_array to) {
   int parts = spg_cpu_parts(context, to.count);
+  bool in_f64 = to.type == SPARGEL_F64 && is_in_f64(&terms[0]) && is_in_f64(&terms[1]);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++) {
+    int64_t first = spg_part_start(to.count, parts, part);
     int64_t end = spg_part_start(to.count, parts, part + 1);
-    for (int64_t k = spg_part_start(to.count, parts, part); k < end; k++)
-      spg_set_value(spg_data(to), to.type, k, spg_combine_terms(terms, multiply, k));
+    if (in_f64)
+      combine_in_f64(terms, multiply, spg_data(to), first, end);
+    else
+      for (int64_t k = first; k < end; k++)
+        spg_set_value(spg_data(to), to.type, k, spg_combine_terms(terms, multiply, k));
   }
   return SPARGEL_OK;
 }
