@@ -34,9 +34,10 @@ TEST(every_operation_that_waits_has_written_its_results_when_it_returns) {
 
 /* Takes one operand away, and gives whether there was one with this number. */
 static bool withhold(int which, inputs *in, workbench *w) {
-  void *const places[] = {&w->context, &w->copy, &w->x,     &w->wide_x,  &w->X,         &w->plan,
-                          &w->solver,  &w->qr,   &w->path,  &in->A,      &in->csr,      &in->b,
-                          &in->wide_b, &in->B,   &in->file, &in->values, &in->list.data};
+  void *const places[] = {&w->context, &w->copy,    &w->x,         &w->wide_x,  &w->X,
+                          &w->plan,    &w->solver,  &w->qr,        &w->factor,  &w->path,
+                          &in->A,      &in->csr,    &in->b,        &in->wide_b, &in->B,
+                          &in->file,   &in->values, &in->list.data};
   if (which < COUNT(places))
     memset(places[which], 0, sizeof(void *));
   w->has_no_places = which == COUNT(places);
@@ -50,6 +51,7 @@ static void adopt_results(workbench *w, const workbench *maker) {
   w->plan = w->plan ? w->plan : maker->plan;
   w->solver = w->solver ? w->solver : maker->solver;
   w->qr = w->qr ? w->qr : maker->qr;
+  w->factor = w->factor ? w->factor : maker->factor;
 }
 
 /* A call that succeeds had no use for that operand, or takes NULL for it. */
