@@ -28,16 +28,6 @@ static spargel_status check_item(const spargel_factor *factor, int64_t item) {
 
 /* ---- The description ---- */
 
-static bool may_be_definite(const spg_ldu_solver *s) {
-  const spg_pattern *rows = &s->A.by_row;
-  int32_t positive = 0;
-  for (int32_t i = 0; i < rows->rows; i++)
-    for (int32_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++)
-      positive += rows->columns[k] == i && s->values[(int64_t)k * s->A.parts] > 0;
-  return positive == rows->rows && s->F->layout.symmetry == SPG_LDU_HERMITIAN &&
-         !s->F->layout.pairs;
-}
-
 spargel_factor_kind spg_kind_of(const spargel_factor *factor, int64_t item) {
   const spg_factor_part *part = spg_part_of(factor, item);
   const spg_ldu_solver *s = &part->ldu;
@@ -48,7 +38,7 @@ spargel_factor_kind spg_kind_of(const spargel_factor *factor, int64_t item) {
   if (s->F->layout.symmetry == SPG_LDU_UNSYMMETRIC)
     return SPARGEL_FACTOR_LU;
   bool is_definite = s->has_factors ? spg_is_definite(s, own) && s->health[own] != SPG_SINGULAR
-                                    : may_be_definite(s);
+                                    : s->may_be_definite;
   return is_definite ? SPARGEL_FACTOR_CHOLESKY : SPARGEL_FACTOR_LDL;
 }
 

@@ -50,6 +50,11 @@ static spargel_status refine(attempt *a) {
   SPG_TRY(spg_refine_equations(&a->e, goal));
   int64_t room = spg_unclaimed_bytes(settings, a->e.outer.context) -
                  (a->e.columns - 1) * spg_equation_bytes(a->e.F);
+  bool converges = true;
+  for (int64_t j = 0; j < a->e.count; j++)
+    converges &= a->failed[j % a->solver->items] || a->e.equations[j].error <= 4 * goal.error;
+  if (converges)
+    SPG_TRY(spg_refine_small_elements(&a->e, goal));
   return a->solver->items > 1 ? SPARGEL_OK : spg_refine_by_gmres(&a->e, goal, room);
 }
 

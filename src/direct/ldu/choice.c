@@ -29,6 +29,15 @@ static spargel_status check_symmetry(const spg_ldu_solver *s) {
   return SPARGEL_OK;
 }
 
+static bool has_positive_diagonal(const spg_host_matrix *A) {
+  const spg_pattern *rows = &A->by_row;
+  int32_t positive = 0;
+  for (int32_t i = 0; i < rows->rows; i++)
+    for (int32_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++)
+      positive += rows->columns[k] == i && A->values[(int64_t)k * A->parts] > 0;
+  return positive == rows->rows;
+}
+
 spargel_status spg_match_values(spg_ldu_solver *s) {
   const spg_direct_settings *settings = s->settings;
   SPG_TRY(spg_fetch_first_item(s));
@@ -41,6 +50,8 @@ spargel_status spg_match_values(spg_ldu_solver *s) {
   SPG_TRY(spg_match_pivots(settings->precisions.device, &s->choice_pool, &s->A, s->symmetry.kind,
                            &s->matching));
   s->is_known_singular = s->matching.structural_rank < s->A.by_row.rows;
+  s->may_be_definite = s->symmetry.kind == SPG_LDU_HERMITIAN && !s->matching.partners &&
+                       has_positive_diagonal(&s->A);
   return SPARGEL_OK;
 }
 

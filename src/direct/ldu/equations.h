@@ -16,7 +16,8 @@ typedef struct {
   int exponent;                 /* of what b was divided by */
   spg_weighed_norms first, now; /* at x = 0, and at the latest x */
   int64_t steps;
-  double error;            /* the larger backward error of the two weighings */
+  double error; /* the larger backward error of the two weighings */
+  double unrefined_error;
   double excess;           /* likewise the residual, relative to b */
   double residual, b_norm; /* 2-norms in the caller's units, once they are taken */
 } spg_equation;
@@ -88,6 +89,10 @@ spargel_status spg_correct_equations(spg_equations *e);
 
 /* Solves from x = 0, and refines for as long as some equation gains quickly by it. Waits. */
 spargel_status spg_refine_equations(spg_equations *e, spg_refinement_goal goal);
+
+/* Where the unknowns' scales differ widely, some can be too small to show in either weighing. This
+ * refines on until they stop moving too. Waits. */
+spargel_status spg_refine_small_elements(spg_equations *e, spg_refinement_goal goal);
 
 /* ---- gmres.c ---- */
 

@@ -143,6 +143,15 @@ static bool is_in_range(const spg_pattern *A, const spg_scaling *scaling) {
   return largest <= LARGEST_EXPONENT;
 }
 
+static int64_t spread_of(const int32_t *exponents, int32_t count) {
+  int64_t least = INT32_MAX, most = INT32_MIN;
+  for (int32_t i = 0; i < count; i++) {
+    least = spg_min(least, exponents[i]);
+    most = spg_max(most, exponents[i]);
+  }
+  return spg_max(most - least, 0);
+}
+
 /* The scale of every line and entry must be a normal number. */
 static void copy_scaling(spg_ldu *F, const spg_scaling *scaling) {
   int64_t most = LARGEST_EXPONENT / (is_in_range(&F->A->by_row, scaling) ? 1 : 2);
@@ -150,6 +159,8 @@ static void copy_scaling(spg_ldu *F, const spg_scaling *scaling) {
     F->scaling.rows[i] = (int32_t)spg_max(spg_min(scaling->rows[i], most), -most);
     F->scaling.columns[i] = (int32_t)spg_max(spg_min(scaling->columns[i], most), -most);
   }
+  F->scale_spreads[0] = spread_of(F->scaling.rows, F->layout.order);
+  F->scale_spreads[1] = spread_of(F->scaling.columns, F->layout.order);
 }
 
 static spargel_status upload_scales(spg_pool *scratch, const spg_ldu *F) {

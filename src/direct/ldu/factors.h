@@ -32,6 +32,7 @@ typedef struct {
   spg_pool pool, until_open;
   int32_t *orders[2];
   spg_scaling scaling;
+  int64_t scale_spreads[2]; /* the bits by which the rows' scales differ, and the columns' */
   int64_t *host_places;
   spg_ldu_schedule *schedule;
   struct {

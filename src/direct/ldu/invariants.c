@@ -3,7 +3,8 @@
 #include "direct/arguments.h"
 #include "direct/ldu/solver.h"
 
-/* Threshold pivoting leaves no more growth than the first, and pivots are used up to the second. */
+/* Pivots are as good as those of threshold pivoting up to the first, and usable up to the second.
+ */
 #define STABLE_GROWTH 0x1p9
 #define MOST_GROWTH 0x1p13
 
@@ -14,7 +15,8 @@ bool spg_trusts_pivots(const spg_ldu_solver *s, int64_t item, bool in_full) {
   double growth = spg_is_definite(s, item) || report.growth < 1 ? 1 : report.growth;
   if (s->health[item] != SPG_SOUND || report.perturbed > 0)
     return false;
-  if (spg_is_double(type) && growth <= STABLE_GROWTH)
+  bool is_searched = s->is_chosen && s->searched.threshold > 0 && s->items == 1;
+  if (spg_is_double(type) && (growth <= STABLE_GROWTH || is_searched))
     return true;
   if (in_full && !spg_is_double(type) && spg_is_double(s->F->type))
     return false;

@@ -7,7 +7,7 @@
 #include "dense/passes.h"
 #include "direct/ldu/solver.h"
 
-enum { PLAIN_STEPS = 8, ALL_STEPS = 40, NULL_STEPS = 8 };
+enum { PLAIN_STEPS = 4, ALL_STEPS = 40, NULL_STEPS = 8 };
 
 /* A random b may have this little of the direction that A shrinks most. */
 #define UNLUCKY 0x1p-12
@@ -108,9 +108,11 @@ static spargel_status confirm_singular(spg_ldu_solver *s, spg_pool *scratch) {
   return SPARGEL_OK;
 }
 
-/* Factors in single precision cannot be told from a singular A's once the residual stays large. */
+/* Even unrefined, the factors must give a third of their digits. In single precision they cannot be
+ * told from a singular A's once the residual stays large. */
 static bool is_solved(const spg_equations *e, const spg_equation *q) {
   return q->error <= spg_good_error(e->F->type) &&
+         q->unrefined_error <= cbrt(spg_epsilon_of(e->F->layout.type)) &&
          (spg_is_double(e->F->layout.type) || q->excess <= SPG_LARGEST_EXCESS);
 }
 

@@ -32,7 +32,10 @@ bool spg_are_most(const spg_ldu_solver *s, spg_health health) {
  * balances that error against the growth. Other pivots may be small for good reason. */
 static double least_pivot(const spg_ldu_solver *s) {
   double epsilon = spg_epsilon_of(s->F->layout.type);
-  return spg_order_in_use(s)->pivoting == SPARGEL_PIVOTING_MATCHING ? sqrt(epsilon) / 2 : epsilon;
+  spargel_pivoting pivoting = spg_order_in_use(s)->pivoting;
+  if (pivoting == SPARGEL_PIVOTING_THRESHOLD)
+    return epsilon * FIRST_THRESHOLD / 4; /* below any that the search takes */
+  return pivoting == SPARGEL_PIVOTING_MATCHING ? sqrt(epsilon) / 2 : epsilon;
 }
 
 static spargel_status compute(spg_ldu_solver *s) {
@@ -108,18 +111,17 @@ static bool has_matching(const spg_ldu_solver *s) {
 }
 
 /* The search is slow, so it comes only where the pivots can be to blame. In single precision, a
- * Hermitian matrix with a good diagonal is more likely to be ill-conditioned. */
+ * matrix that may be definite is more likely to be ill-conditioned. */
 static rung next_rung(const spg_ldu_solver *s) {
   spg_ldu_report report = spg_report_of(s->F, 0);
   bool is_single = !spg_is_double(s->F->layout.type), may_widen = is_single && !s->tried_double;
-  bool has_good_diagonal = s->symmetry.kind == SPG_LDU_HERMITIAN && !has_matching(s);
   if (!s->is_chosen)
     return FRESH_PIVOTS;
   if (is_cholesky(s) || spg_is_definite(s, 0))
     return may_widen ? DOUBLE_PRECISION : NO_RUNG;
   if (has_matching(s) && !s->tried_matching)
     return MATCHING;
-  if (may_widen && has_good_diagonal)
+  if (may_widen && s->may_be_definite)
     return DOUBLE_PRECISION;
   if (s->tried_threshold == 0 && (report.perturbed > 0 || !(report.growth <= 1 / FIRST_THRESHOLD)))
     return SEARCH;
@@ -173,11 +175,12 @@ static spargel_status plan_rung(spg_ldu_solver *s, rung next, bool *fits) {
   }
 }
 
-/* Leaves the health as it is if the next rung does not fit. */
 static spargel_status climb(spg_ldu_solver *s) {
   bool fits;
   SPG_TRY(plan_rung(s, next_rung(s), &fits));
   s->lacked_room |= !fits;
+  if (s->is_known_singular)
+    s->health[0] = SPG_SINGULAR;
   if (!fits)
     return SPARGEL_OK;
   s->escalations++;
@@ -236,10 +239,9 @@ static bool are_most_asymmetric(const spg_ldu_solver *s) {
   return 2 * count > s->items && s->settings->options.kind == SPARGEL_FACTOR_AUTO;
 }
 
-/* A definite matrix always keeps its diagonal. */
 static spargel_status factorize_chosen(spg_ldu_solver *s) {
   bool fits;
-  if (is_cholesky(s) && (has_matching(s) || s->is_known_singular))
+  if (is_cholesky(s) && s->items == 1 && !s->may_be_definite)
     return refuse_indefinite();
   if (s->settings->options.pivoting == SPARGEL_PIVOTING_THRESHOLD && !is_cholesky(s)) {
     SPG_TRY(spg_check_room(s, s->F));

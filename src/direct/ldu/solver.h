@@ -51,7 +51,9 @@ typedef struct {
   spg_symmetry symmetry;
   spg_matching matching;
   bool is_chosen; /* the pivots were chosen from the present values */
-  bool ignores_symmetry, is_known_singular;
+  bool ignores_symmetry;
+  bool is_known_singular; /* by its structure, or by a search */
+  bool may_be_definite;   /* it is Hermitian, with a positive diagonal that the matching keeps */
   spg_pivot_order analysed, searched; /* the second has a threshold if it is in use */
   spg_ldu *F;
   int64_t claimed_bytes;
