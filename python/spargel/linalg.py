@@ -1,13 +1,15 @@
 """Iterative, direct and triangular solvers.
 
-They release the GIL, and Ctrl-C stops them. For gradients, use spargel.torch.
+They release the GIL, and Ctrl-C stops them.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ._classes._matrix import as_matrix
 from ._operands._arrays import as_array, like_original
+from ._operations._products import needs_gradient
 from ._runtime._device import new_lock
 from ._solvers import _iterative
 from ._solvers._direct import (
@@ -18,6 +20,7 @@ from ._solvers._direct import (
     Inertia,
     factorize,
 )
+from ._solvers._gradients import by_iterations, differentiable, not_differentiable
 from ._solvers._iterative import Job, SolveResult
 from ._solvers._like_scipy import bicgstab, cg, gmres, lsmr, minres
 from ._solvers._operators import (
@@ -25,7 +28,6 @@ from ._solvers._operators import (
     as_preconditioner,
     as_system,
     is_operator,
-    system_matrix,
 )
 from ._solvers._qr import QR, QRInfo, QRResult, lstsq, qr
 from ._solvers._scipy_direct import SuperLU, factorized, splu, spsolve
@@ -73,6 +75,7 @@ def _shaped_like(result: SolveResult, b: Any) -> SolveResult:
     return replace(result, x=like_original(result.x.reshape(len(result.x), *columns), b))
 
 
+@differentiable(by_iterations)
 def solve(
     A: Any,
     b: Any,
@@ -146,7 +149,8 @@ class Solver:
         degree: int | None = None,
         damping: float = 0.0,
     ) -> None:
-        self._A = A if is_operator(A) else system_matrix(A, None)
+        self._source = A if needs_gradient(A) else None
+        self._A = A if is_operator(A) else as_matrix(A, None)
         self._choices = _choices(
             as_system(self._A, None),
             None,
@@ -175,6 +179,7 @@ class Solver:
         self._job, self._version = job, version
         return job
 
+    @not_differentiable
     def solve(
         self,
         b: Any,

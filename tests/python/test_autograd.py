@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 import spargel
 from kinds import ours, values
+from spargel import linalg
 
 torch = pytest.importorskip("torch")
 
@@ -218,29 +219,88 @@ def test_a_sparse_result_does_not_silently_drop_a_gradient():
         assert spargel.sddmm(A, X, X).trace() == 4
 
 
-def solutions(A, b):
-    linalg = spargel.linalg
-    for method in (linalg.cg, linalg.bicgstab, linalg.gmres, linalg.minres, linalg.lsmr):
-        yield lambda method=method: method(A, b)[0]
-    for method in (linalg.spsolve, linalg.lstsq, linalg.spsolve_triangular):
-        yield lambda method=method: method(A, b)
-    yield lambda: linalg.solve(A, b).x
-    yield lambda: linalg.Solver(A).solve(b).x
-    yield lambda: linalg.qr(A).solve(b)
+SOLVES = {
+    "cg": lambda A, b: linalg.cg(A, b, rtol=1e-10)[0],
+    "bicgstab": lambda A, b: linalg.bicgstab(A, b=b, rtol=1e-10, M="jacobi")[0],
+    "gmres": lambda A, b: linalg.gmres(A=A, b=b, rtol=1e-10)[0],
+    "minres": lambda A, b: linalg.minres(A, b, rtol=1e-10)[0],
+    "lsmr": lambda A, b: linalg.lsmr(A, b, btol=1e-10, maxiter=50)[0],
+    "solve": lambda A, b: linalg.solve(A, b).x,
+    "spsolve": linalg.spsolve,
+    "lstsq": linalg.lstsq,
+}
+REFUSED = {
+    "triangular": linalg.spsolve_triangular,
+    "solver": lambda A, b: linalg.Solver(A).solve(b).x,
+    "qr": lambda A, b: linalg.qr(A).solve(b),
+    "q": lambda A, b: linalg.qr(A).apply_q(b),
+    "factorize": lambda A, b: linalg.factorize(A).solve(b),
+    "splu": lambda A, b: linalg.splu(A).solve(b),
+    "damped": lambda A, b: linalg.lsmr(A, b, damp=1)[0],
+    "shifted": lambda A, b: linalg.minres(A, b, shift=0.5)[0],
+    "unfinished": lambda A, b: linalg.cg(A, b, maxiter=1)[0],
+    "basic": lambda A, b: linalg.lstsq(A, b, basic=True),
+}
+DEFINITE = np.array([[4.0, 1, 0], [1, 3, -1], [0, -1, 5]])
 
 
-@pytest.mark.filterwarnings("error:.*requires a gradient")
-@pytest.mark.parametrize("name", ["A", "b"])
-def test_linalg_says_that_it_records_no_gradient(name):
-    A = (2 * torch.eye(2, dtype=torch.float64)).to_sparse().requires_grad_(name == "A")
-    b = torch.tensor([2.0, 4], dtype=torch.float64, requires_grad=name == "b")
-    for solve in solutions(A, b):
-        with pytest.warns(UserWarning, match=f"{name} requires a gradient") as caught:
-            x = solve()
-        assert {warning.filename for warning in caught} == {__file__}
-        assert not x.requires_grad
-        assert np.allclose(x, [1, 2])
-        with torch.no_grad():
-            assert torch.equal(solve(), x)
-    for solve in (spargel.torch.solve, spargel.torch.spsolve, spargel.torch.lstsq):
-        solve(A, b).sum().backward()
+def sparse_leaf(dense, layout=torch.sparse_coo):
+    return torch.tensor(dense).to_sparse(layout=layout).requires_grad_()
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr])
+@pytest.mark.parametrize("name", [*SOLVES, "matmul", "matmul from the left"])
+def test_a_sparse_tensor_gets_its_gradient_outside_spargel_torch(name, layout):
+    function, reference = {
+        "matmul": (spargel.matmul, torch.matmul),
+        "matmul from the left": (lambda A, x: spargel.matmul(x, A), lambda A, x: x @ A),
+    }.get(name) or (SOLVES[name], torch.linalg.solve)
+    A, dense = sparse_leaf(DEFINITE, layout), leaf(DEFINITE, "cpu")
+    b, same = (leaf(np.array([1.0, -2, 4]), "cpu") for _ in range(2))
+    function(A, b).pow(3).sum().backward()
+    reference(dense, same).pow(3).sum().backward()
+    assert torch.allclose(b.grad, same.grad)
+    assert torch.allclose(A.grad.to_dense(), dense.grad * (dense != 0))
+    with torch.no_grad():
+        assert not function(A, b).requires_grad
+
+
+def test_a_right_hand_side_that_was_computed_from_the_matrix_counts_once():
+    A = sparse_leaf(DEFINITE)
+    linalg.spsolve(A, spargel.matmul(A, torch.tensor([1.0, 2, 3]).double())).sum().backward()
+    assert abs(A.grad.to_dense()).max() < 1e-12
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array, spargel.csr_array])
+def test_linalg_is_differentiable_twice_in_b(convert):
+    tall, b = convert(DEFINITE[:, :2]), leaf(np.arange(3.0), "cpu")
+    assert torch.autograd.gradcheck(lambda b: linalg.solve(tall, b).x, b, atol=1e-4)
+    assert torch.autograd.gradgradcheck(lambda b: linalg.lstsq(tall, b) ** 2, b)
+
+
+def test_linalg_notices_a_matrix_that_changed_before_the_backward_pass():
+    A = spargel.csr_array(DEFINITE)
+    x = linalg.spsolve(A, leaf(np.ones(3), "cpu"))
+    A.data[0] = 9
+    with pytest.raises(RuntimeError, match="changed since"):
+        x.sum().backward()
+
+
+@pytest.mark.parametrize("variable", ["A", "b"])
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_solve_without_a_gradient_works_until_one_is_asked_for(name, variable):
+    A = sparse_leaf(DEFINITE).requires_grad_(variable == "A")
+    b = leaf(np.array([1.0, -2, 4]), "cpu").requires_grad_(variable == "b")
+    x = REFUSED[name](A, b)
+    assert torch.equal(x, REFUSED[name](A.detach(), b.detach()))
+    with pytest.raises(NotImplementedError, match="has no gradient for"):
+        x.sum().backward()
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_a_product_with_a_layout_that_has_no_gradient_works_until_one_is_asked_for():
+    y = spargel.matmul(sparse_leaf(DEFINITE, torch.sparse_csc), torch.ones(3).double())
+    assert y.tolist() == DEFINITE.sum(axis=1).tolist()
+    with pytest.raises(NotImplementedError, match="use COO or CSR"):
+        y.sum().backward()

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from .._binding import _c, _codes
 from .._binding._c import lib
-from .._classes._matrix import csr_array, sparray
+from .._classes._matrix import as_matrix, csr_array, sparray
 from .._classes._view import from_storage
 from .._operands._arrays import DType, as_array
 from .._runtime._device import new_lock
 from ._factorization import DirectFactors, factorization_dtype, largest_figures, set_shared_options
+from ._gradients import not_differentiable
 from ._iterative import Inverse, as_columns
-from ._operators import Operator, system_matrix
+from ._operators import Operator
 from ._right_hand_sides import RightHandSides, in_precision_of
 from ._snapshot import Snapshot, checked_values
 
@@ -81,7 +82,7 @@ class LDU(NamedTuple):
 def _matrix_for(A: Any, values: Any) -> sparray:
     if values is not None and not isinstance(A, sparray):
         raise TypeError(f"with values, A must be a Spargel matrix, not {type(A).__name__}")
-    return system_matrix(A, None)
+    return as_matrix(A, None)
 
 
 class Factorization:
@@ -230,6 +231,7 @@ class Factorization:
             )
         return sides.solution(x), message, sides.reports(results, ("residual",)) if reports else []
 
+    @not_differentiable
     def solve(self, b: Any, trans: str = "N") -> Any:
         """x with op(A) x = b, for a vector or each column of a matrix b; for QR, by least squares.
 
@@ -242,11 +244,13 @@ class Factorization:
             raise np.linalg.LinAlgError(message)
         return x
 
+    @not_differentiable
     def try_solve(self, b: Any, trans: str = "N") -> FactorizationResult:
         """As `solve`, but with the residuals, and with no exception if x is not a solution."""
         x, message, results = self._solve(b, trans, reports=True)
         return FactorizationResult(x, message, **largest_figures(FactorizationResult, results))
 
+    @not_differentiable
     def substitute(self, b: Any, trans: str = "N") -> Any:
         """As `solve`, but with no refinement and no check, so x may be far from the solution."""
         op = _codes.TRANSPOSES.code(trans)

@@ -19,7 +19,7 @@ from .._runtime._device import Device, Handle
 from .._stored import _build
 from .._stored._storage import Storage
 from ._callbacks import Callbacks, resume_apply, resume_progress
-from ._operators import Operator, System, warn_of_gradient
+from ._operators import Operator, System
 from ._settings import Observer, Settings, as_options
 
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05
@@ -233,7 +233,6 @@ class Job:
 
     def run(self, b: Any, x0: Any, settings: Settings) -> SolveResult:
         """b is from as_columns. x is of b's kind, and is where b is."""
-        warn_of_gradient(b, "b")
         self.callbacks.like = as_array(b, "b")[1].empty((0,), self.dtype, b)
         if not self.solver and (b.ndim == 2 or isinstance(self.A, Operator)):
             self.set_up(self.callbacks.like)

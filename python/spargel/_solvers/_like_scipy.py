@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from .._binding import _codes
-from .._classes._matrix import coo_array, csr_array
+from .._classes._matrix import as_matrix, coo_array, csr_array
 from .._operands._arrays import NUMPY, as_array, copy_of, like_original
 from .._stored import _export
 from .._stored._storage import Storage
 from . import _iterative
+from ._gradients import by_iterations, differentiable
 from ._iterative import SolveResult
 from ._operators import (
     Operator,
@@ -25,7 +26,6 @@ from ._operators import (
     as_system,
     is_operator,
     product_with,
-    system_matrix,
 )
 from ._settings import Observer, Settings, checked_settings, count, nonzero, showing
 
@@ -133,6 +133,7 @@ def _by_method(
     return _with_info(_run(system, b, x0, M, settings))
 
 
+@differentiable(by_iterations)
 def cg(
     A: Any,
     b: Any,
@@ -152,6 +153,7 @@ def cg(
     return _by_method("cg", A, b, x0, rtol, atol, maxiter, M, callback)
 
 
+@differentiable(by_iterations)
 def bicgstab(
     A: Any,
     b: Any,
@@ -175,6 +177,7 @@ def _gmres_observer(callback: Callback, of_x: bool, restart: int) -> Observer | 
     return lambda so_far, _: callback(so_far.relative_residual)
 
 
+@differentiable(by_iterations)
 def gmres(
     A: Any,
     b: Any,
@@ -213,7 +216,7 @@ def gmres(
 
 def _shifted(A: Any, b: Any, shift: float) -> System:
     """A - shift * I"""
-    A = A if is_operator(A) else system_matrix(A, b)
+    A = A if is_operator(A) else as_matrix(A, b)
     system = as_system(A, b)
     if not shift or system.shape[0] != system.shape[1]:
         return system
@@ -243,6 +246,7 @@ def _print_outcome(result: SolveResult) -> None:
     print(f"{result.iterations} iterations, relative residual {result.relative_residual:.2e}")
 
 
+@differentiable(by_iterations)
 def minres(
     A: Any,
     b: Any,
@@ -293,6 +297,7 @@ def _reason_to_stop(result: SolveResult, consistent: float, conlim: float) -> in
     return 4 if nearer_solved <= result.normal_residual else 5
 
 
+@differentiable(by_iterations)
 def lsmr(
     A: Any,
     b: Any,

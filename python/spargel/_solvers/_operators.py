@@ -1,17 +1,13 @@
 """The matrix or operator of a system, from whatever a caller gives as one."""
 
-import sys
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import takewhile
-from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 
-from .._classes._matrix import as_matrix, sparray
-from .._operands._arrays import DType, dtype_from, is_sparse, is_torch
+from .._classes._matrix import as_matrix
+from .._operands._arrays import DType, dtype_from, is_sparse
 from .._stored._storage import Storage
 
 
@@ -36,25 +32,6 @@ class Operator:
 
 
 System = Storage | Operator
-
-
-def warn_of_gradient(x: Any, name: str) -> None:
-    """A solution is a constant to PyTorch, which would go unnoticed among other gradients."""
-    if not (is_torch(x) and x.requires_grad and sys.modules["torch"].is_grad_enabled()):
-        return
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
-    own_frames = list(takewhile(lambda module: module.startswith("spargel."), modules))
-    warnings.warn(
-        f"{name} requires a gradient, but spargel.linalg records none; use spargel.torch.solve, "
-        f"spsolve or lstsq, or detach {name}",
-        stacklevel=len(own_frames) + 1,
-    )
-
-
-def system_matrix(A: Any, b: Any) -> sparray:
-    """Returns A as a Spargel matrix, for a solver that records no gradient."""
-    warn_of_gradient(A, "A")
-    return as_matrix(A, b)
 
 
 def is_operator(A: Any) -> bool:
@@ -86,7 +63,7 @@ def product_with(A: Any, b: Any) -> Callable[[Any], Any]:
 def as_system(A: Any, b: Any) -> System:
     if is_operator(A):
         return _from_linear_operator("A", A)
-    matrix = system_matrix(A, b)
+    matrix = as_matrix(A, b)
     if not matrix._transposed:
         return matrix._storage
     upright: Storage = matrix._storage.derived("transpose", lambda: matrix._converted("csr"))

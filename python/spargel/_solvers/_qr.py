@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from .._binding import _c, _codes
 from .._binding._c import lib
-from .._classes._matrix import csr_array, sparray
+from .._classes._matrix import as_matrix, csr_array, sparray
 from .._classes._view import from_storage
 from .._operands._arrays import DType
 from .._runtime._device import new_lock
 from .._stored._storage import Storage
 from ._factorization import Factors, check_holds, factorization_dtype, largest_figures, qr_options
+from ._gradients import by_factors, differentiable, not_differentiable
 from ._iterative import as_columns, solve_dtype
-from ._operators import system_matrix
 from ._right_hand_sides import RightHandSides, in_precision_of
 
 
@@ -93,7 +93,7 @@ class QR:
         The analysis is done again only if the pattern differs. After a failure, call it again.
         """
         source, device = self._source if A is None else A, self._A.device
-        matrix = system_matrix(source, None).to(device.info)
+        matrix = as_matrix(source, None).to(device.info)
         if matrix.shape != self.shape:
             raise ValueError(f"A has shape {matrix.shape}, but must have shape {self.shape}")
         new = self._snapshot(matrix)
@@ -167,6 +167,7 @@ class QR:
             x, message = factors.apply(call[0], op, columns, sides.kind, shape[1], *call[1:])
         return sides.solution(x), message, sides.reports(results, ("residual", "normal_residual"))
 
+    @not_differentiable
     def try_solve(self, b: Any, trans: str = "N") -> QRResult:
         """As `solve`, but with the residuals, and with no exception if x is inaccurate."""
         shape = self.shape if trans == "N" else self.shape[::-1]
@@ -185,6 +186,7 @@ class QR:
             raise np.linalg.LinAlgError(result.message)
         return result.x
 
+    @not_differentiable
     def apply_q(self, b: Any, trans: str = "N") -> Any:
         """Q b, or Q^T b or Q^H b, to the precision of the factors. Q is square, with B's rows."""
         if self._options.flags & _c.QR_DISCARD_Q:
@@ -224,7 +226,7 @@ def qr(
         | _c.QR_NO_SCALING * (not scale)
         | _c.MIXED_PRECISION * bool(mixed_precision)
     )
-    matrix = system_matrix(A, None)
+    matrix = as_matrix(A, None)
     dtype = factorization_dtype(matrix.dtype, dtype)
     columns = matrix.shape[1] if basic else min(matrix.shape)
     options = qr_options(columns, ordering, flags, tolerance, max_refinements, memory_limit)
@@ -233,7 +235,7 @@ def qr(
 
 def factors_for(A: Any, b: Any, options: dict[str, Any]) -> QR:
     """Factorizes A in the precision that b calls for, once the shapes have been checked."""
-    matrix = system_matrix(A, b)
+    matrix = as_matrix(A, b)
     b, kind = as_columns(b, "b", matrix.shape[0])
     dtype = in_precision_of(matrix.dtype, solve_dtype(matrix.dtype, kind.dtype(b)))
     return qr(matrix, **{"dtype": dtype, **options})
@@ -249,6 +251,7 @@ def require_full_rank(factors: QR, consequence: str) -> None:
         )
 
 
+@differentiable(by_factors("lstsq"))
 def lstsq(A: Any, b: Any, **options: Any) -> Any:
     """x that minimizes |b - A x|, for a vector or each column of a matrix b. See `qr` for options.
 

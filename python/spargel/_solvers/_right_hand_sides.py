@@ -8,7 +8,6 @@ from .._operands import _dense
 from .._operands._arrays import DType, as_array, is_torch, like_original
 from .._runtime._device import Device
 from ._iterative import solve_dtype
-from ._operators import warn_of_gradient
 
 
 def in_precision_of(dtype: DType, wider: DType) -> DType:
@@ -22,7 +21,6 @@ class RightHandSides:
     def __init__(self, original: Any, of_factors: DType, device: Device) -> None:
         self._original = original
         self._given, self._given_kind = b, kind = as_array(original, "b")
-        warn_of_gradient(b, "b")
         self.dtype = solve_dtype(of_factors, kind.dtype(b))  # of x
         self.is_split = self.dtype.kind != of_factors.kind
         near, self.kind = _dense.reachable(b.detach() if is_torch(b) else b, kind, device)

@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._binding._errors import SingularMatrixError
-from .._classes._matrix import csc_array, sparray
+from .._classes._matrix import as_matrix, csc_array, sparray
 from .._classes._view import from_storage
 from .._functions._stack import as_two_dimensional, hstack
 from .._operands._arrays import is_sparse, is_torch
+from .._operations._products import needs_gradient
 from . import _qr
 from ._direct import LDU, Factorization, factorize
+from ._gradients import by_factors, differentiable
 from ._iterative import as_columns, solve_dtype
-from ._operators import Operator, system_matrix
+from ._operators import Operator
 from ._right_hand_sides import in_precision_of
 
 # SuperLU's orderings of A^T A would suit its row pivoting, but not an analysis of A + A^T.
@@ -33,7 +35,7 @@ def _ordering(permc_spec: str | None) -> str:
 
 
 def _square_matrix(A: Any, b: Any) -> sparray:
-    matrix = system_matrix(A, b)
+    matrix = as_matrix(A, b)
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"A must be square, but has shape {matrix.shape}; use lstsq")
     return matrix
@@ -75,7 +77,7 @@ def _like_sparse(x: sparray, b: Any) -> Any:
 def _solve_sparse(A: Any, b: Any, options: dict[str, Any]) -> Any:
     """Only a few columns of b and x are dense at a time."""
     matrix = _square_matrix(A, None)
-    columns = system_matrix(as_two_dimensional(b).T if b.ndim == 1 else b, None).to("cpu").tocsc()
+    columns = as_matrix(as_two_dimensional(b).T if b.ndim == 1 else b, None).to("cpu").tocsc()
     rows, width = columns.shape
     if rows != matrix.shape[0]:
         raise ValueError(f"b has shape {tuple(b.shape)}, but must have {matrix.shape[0]} rows")
@@ -91,6 +93,7 @@ def _solve_sparse(A: Any, b: Any, options: dict[str, Any]) -> Any:
     return _like_sparse(x.to(matrix.device), b)
 
 
+@differentiable(by_factors("spsolve"))
 def spsolve(
     A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = True, **options: Any
 ) -> Any:
@@ -180,7 +183,8 @@ def splu(
         "ordering": _ordering(given["ColPerm"]),
         "pivoting": "diagonal" if given["DiagPivotThresh"] == 0 else "auto",
     }
-    factorization = factorize(_square_matrix(A, None), **choices)
+    matrix = _square_matrix(A, None)
+    factorization = factorize(A if needs_gradient(A) else matrix, **choices)
     if factorization.info.singular:
         raise SingularMatrixError(f"A is singular in {factorization.dtype}")
     return SuperLU(factorization, choices)

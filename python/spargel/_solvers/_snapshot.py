@@ -12,13 +12,11 @@ from .._operands._arrays import DType, Kind, as_array, is_torch
 from .._stored import _build
 from .._stored._storage import Storage
 from ._factorization import check_holds
-from ._operators import warn_of_gradient
 
 
 def checked_values(matrix: sparray, given: Any) -> tuple[Any, Kind, tuple[int, ...]]:
     """Returns values that take the place of `matrix.data`, their kind, and () or (batch,)."""
     values, kind = as_array(given, "values")
-    warn_of_gradient(values, "values")
     shape, one = tuple(values.shape), matrix._storage.data_shape
     batch = shape[: len(shape) - len(one)]
     if shape not in (one, batch[:1] + one) or batch == (0,):

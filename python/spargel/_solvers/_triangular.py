@@ -5,6 +5,7 @@ from typing import Any
 from .._binding import _c, _codes
 from .._binding._c import lib
 from .._binding._errors import check
+from .._classes._matrix import as_matrix
 from .._operands import _dense
 from .._operands._arrays import as_array, like_original
 from .._runtime._device import Handle
@@ -12,7 +13,7 @@ from .._runtime._lifetimes import Graph
 from .._stored import _plans
 from .._stored._storage import Storage
 from . import _iterative
-from ._operators import system_matrix, warn_of_gradient
+from ._gradients import differentiable
 
 _MOST_COLUMNS_AT_ONCE = 32
 
@@ -32,6 +33,7 @@ def _plan_for(A: Storage, options: _c.TrisolveOptions, graph: Graph | None) -> H
     return _plans.current(A, A.cache, key, make, graph)
 
 
+@differentiable(lambda *_: "a triangular solve")
 def spsolve_triangular(
     A: Any,
     b: Any,
@@ -45,10 +47,9 @@ def spsolve_triangular(
     Entries outside the triangle are ignored, and nothing is overwritten. A Spargel matrix keeps its
     analysis, so later calls are quick. A zero on the diagonal raises numpy.linalg.LinAlgError.
     """
-    matrix = system_matrix(A, b)
+    matrix = as_matrix(A, b)
     original, (b, kind) = b, as_array(b, "b")
     _iterative.as_columns(b, "b", matrix.shape[0])
-    warn_of_gradient(b, "b")
     dtype = _iterative.solve_dtype(matrix.dtype, kind.dtype(b))
     options = _c.TrisolveOptions(
         op=matrix._op(transposed=False),
