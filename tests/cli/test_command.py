@@ -338,7 +338,7 @@ def test_devices():
         ("solve A.mtx --precond block-jacobi --block-size 33", "from 1 to 32"),
         ("solve A.mtx --multicolor", "ilu0 or ic0"),
         ("solve A.mtx --method qr --x0 A.mtx", "--x0 is for the iterative methods"),
-        ("solve A.mtx --method qr --damping 1", "--damping is for the iterative methods"),
+        ("solve A.mtx --method qr --degree 1", "--degree is for the iterative methods"),
         ("solve A.mtx --method cg --ordering metis", "--ordering needs --method qr"),
         ("solve A.mtx --maxiter 5 --rank-tol 0", "--rank-tol needs --method qr"),
         ("solve A.mtx --rank-tol 0.7", "--rank-tol is '0.7', but must be below 0.5"),

@@ -173,8 +173,11 @@ def test_the_options_reach_the_library():
     A, b = matrix("definite"), vectors(N)
     for name in ("amd", "metis", "natural"):
         assert linalg.factorize(A, ordering=name).info.ordering == name
-    for name in ("diagonal", "matching", "threshold"):
-        assert linalg.factorize([[1, 5], [4, 1]], pivoting=name).info.pivoting == name
+    for structure, name in {"general": "diagonal", "shuffled": "matching"}.items():
+        assert linalg.factorize(matrix(structure)).info.pivoting == name
+        assert (
+            linalg.factorize(matrix(structure), pivoting="threshold").info.pivoting == "threshold"
+        )
     arrow = np.eye(N) + np.eye(N, 1) / N + np.eye(1, N) / N
     entries = [
         linalg.factorize(arrow, ordering=order).info.entries
