@@ -53,6 +53,8 @@ def _from_linear_operator(name: str, A: Any) -> Operator:
 
 def product_with(A: Any, b: Any) -> Callable[[Any], Any]:
     """The function x -> A @ x, for any type of x. It may change x."""
+    if hasattr(A, "_as_preconditioner"):
+        A = A._as_preconditioner("M").forward
     if is_operator(A) or callable(A):
         found: Callable[[Any], Any] = getattr(A, "matvec", A)
         return found
