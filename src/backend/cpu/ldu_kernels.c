@@ -124,25 +124,8 @@ static inline bool ends_pair(const bool *pairs, int column) {
 #define REAL_LANES (LANES * PARTS)
 #define COLUMNS (REAL_COLUMNS / PARTS)
 
-#define NAME(f) f##_f32
-#define REAL float
-#define PARTS 1
-#include "backend/cpu/ldu_fronts.inc"
-
-#define NAME(f) f##_f64
-#define REAL double
-#define PARTS 1
-#include "backend/cpu/ldu_fronts.inc"
-
-#define NAME(f) f##_cf32
-#define REAL float
-#define PARTS 2
-#include "backend/cpu/ldu_fronts.inc"
-
-#define NAME(f) f##_cf64
-#define REAL double
-#define PARTS 2
-#include "backend/cpu/ldu_fronts.inc"
+#define LOOPS "backend/cpu/ldu_fronts.inc"
+#include "backend/cpu/front_types.inc"
 
 const spg_cpu_ldu_kernels *SPG_CPU_NAME(ldu)(spargel_type type) {
   static const spg_cpu_ldu_kernels *const tables[2][2] = {{&kernels_f32, &kernels_f64},

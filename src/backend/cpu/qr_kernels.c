@@ -10,25 +10,8 @@ enum { WIDE_BYTES = 32 };
 enum { WIDE_BYTES = 16 };
 #endif
 
-#define NAME(f) f##_f32
-#define REAL float
-#define PARTS 1
-#include "backend/cpu/qr_fronts.inc"
-
-#define NAME(f) f##_f64
-#define REAL double
-#define PARTS 1
-#include "backend/cpu/qr_fronts.inc"
-
-#define NAME(f) f##_cf32
-#define REAL float
-#define PARTS 2
-#include "backend/cpu/qr_fronts.inc"
-
-#define NAME(f) f##_cf64
-#define REAL double
-#define PARTS 2
-#include "backend/cpu/qr_fronts.inc"
+#define LOOPS "backend/cpu/qr_fronts.inc"
+#include "backend/cpu/front_types.inc"
 
 const spg_cpu_qr_kernels *SPG_CPU_NAME(qr)(spargel_type type) {
   if (spg_is_complex(type))
