@@ -3,11 +3,14 @@
 int64_t until_failure = -1;
 int64_t live_blocks, allocations, live_bytes, peak_bytes;
 
+/* The threads of one call may allocate at the same time. */
 static bool must_fail(void) {
-  allocations++;
-  if (until_failure < 0)
-    return false;
-  return until_failure-- == 0;
+  __atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED);
+  int64_t left = __atomic_load_n(&until_failure, __ATOMIC_RELAXED);
+  while (left >= 0 && !__atomic_compare_exchange_n(&until_failure, &left, left - 1, false,
+                                                   __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    continue;
+  return left == 0;
 }
 
 #ifdef TESTS_WRAP_FUNCTIONS
