@@ -1415,6 +1415,10 @@ typedef struct spargel_qr_options {
   double tolerance;
   int64_t max_refinements; /* the most steps of refinement; default: 30; none if negative */
   int64_t memory_limit;    /* in bytes on the device; default: all that it has */
+
+  /* Solves minimize |b - op(A) x|^2 + damping^2 |x|^2. If it is not 0, B has damping * I stacked
+   * below it, and the residuals in a result include the damping, as those of LSMR do. */
+  double damping;
 } spargel_qr_options;
 
 typedef struct spargel_qr_info {
@@ -1441,6 +1445,11 @@ typedef struct spargel_qr_info {
    * the device lacks. */
   spargel_backend factor_backend;
   int rank_in_doubt; /* 1 if no tolerance separates the dependent columns from the others */
+
+  /* The rows of B that were split off because they would fill R. The entries and flops are those of
+   * the other rows. Solves need no more; but the first call for Q, R or P factorizes B whole, and
+   * can return SPARGEL_OUT_OF_MEMORY. */
+  int64_t dense_rows;
 } spargel_qr_info;
 
 /* The report on one column of b. Norms are 2-norms in double precision, and r is b - op(A) x. */
@@ -1514,7 +1523,7 @@ SPARGEL_API spargel_status spargel_qr_r(const spargel_qr *qr, spargel_matrix **R
 /* Gives the column permutation P of `qr`, which must have factors.
  * - `permutation` is a host array with an element for each column of B. Column k of B P is column
  *   permutation[k] of B, and the dependent columns come last.
- * Does not wait. */
+ * Waits, if dense rows were split off. */
 SPARGEL_API spargel_status spargel_qr_permutation(const spargel_qr *qr, int64_t *permutation);
 
 /* Gives the row scaling of `qr`, which must have factors.

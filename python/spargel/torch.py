@@ -221,6 +221,8 @@ def _by_factors(A: Any, b: Tensor, values: Tensor | None, square: bool, options:
     storage, op, values = _system(A, b, values)
     if options.get("basic"):
         raise ValueError("a basic solution cannot be differentiated")
+    if options.get("damping"):
+        raise ValueError("a solution with damping cannot be differentiated; stack it below A")
     with storage.device.context.lock:
         matrix = from_storage(_with_values(storage, values).convert("csr", op))
     factors: _qr.QR | Factorization
@@ -242,7 +244,7 @@ def spsolve(A: Any, b: Tensor, values: Tensor | None = None, **options: Any) -> 
 
 
 def lstsq(A: Any, b: Tensor, values: Tensor | None = None, **options: Any) -> Tensor:
-    """The shortest x that minimizes |b - A x|, as linalg.lstsq and with its options but `basic`.
+    """The shortest x that minimizes |b - A x|, as linalg.lstsq but without `basic` or `damping`.
 
     The backward pass uses the same factors. Less than full rank raises numpy.linalg.LinAlgError.
     """

@@ -207,6 +207,8 @@ def test_direct_solves_refuse_what_has_no_gradient(backend):
         spargel.torch.lstsq(A, b, leaf(0 * A.data, backend))
     with pytest.raises(ValueError, match="basic"):
         spargel.torch.lstsq(A, b, basic=True)
+    with pytest.raises(ValueError, match="damping"):
+        spargel.torch.lstsq(A, b, damping=0.5)
     with pytest.raises(ValueError, match="square"):
         spargel.torch.spsolve(A, b)
 

@@ -46,7 +46,7 @@ def test_a_column_is_kept_however_many_rows_there_are(backend, dtype, start):
 def test_a_light_column_does_not_disturb_dependent_ones(backend):
     rng = np.random.default_rng(0)
     design = np.c_[np.ones(60), np.eye(3)[np.arange(60) % 3], rng.random(60)]
-    b, units = rng.standard_normal(60), np.array([1, 1, 1, 1, 1e-18])
+    b, units = rng.standard_normal(60) + 10 * design[:, -1], np.array([1, 1, 1, 1, 1e-18])
     x = linalg.lstsq(spargel.csr_array(design * units, device=backend), b)
     assert np.allclose(x * units, np.linalg.lstsq(design, b)[0], rtol=1e-10, atol=0)
 

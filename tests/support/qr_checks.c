@@ -166,7 +166,8 @@ static model checked_r(const factored *f) {
   spargel_matrix_desc desc = describe(*matrix);
   assert_true(desc.format == SPARGEL_CSR && desc.value_type == f->type);
   assert_true(desc.rows == f->info.rank && desc.cols == f->info.cols);
-  AT_MOST(desc.entries, f->info.r_entries);
+  if (f->info.dense_rows == 0)
+    AT_MOST(desc.entries, f->info.r_entries);
   model R = download_matrix(*matrix);
   int64_t diagonal = 0;
   for (int64_t k = 0; k < R.count; k++) {
