@@ -123,15 +123,22 @@ static spargel_status factorize_qr(spargel_factor *factor, spg_factor_part *part
   return claim_peak_of_qr(factor, part);
 }
 
+static bool is_limited(const spargel_factor *factor, const spargel_qr *qr) {
+  spargel_qr_info info = {.size = sizeof info};
+  spargel_qr_describe(qr, &info);
+  return factor->settings.options.memory_limit > 0 ||
+         info.peak_bytes > spg_unclaimed_bytes(&factor->settings, factor->context);
+}
+
+/* A limit that refuses QR is remembered, but an allocation that merely failed is an error. */
 spargel_status spg_escalate_to_qr(spargel_factor *factor, spg_factor_part *part) {
-  spargel_status status = analyse_qr(factor, part);
-  if (status == SPARGEL_OK)
-    status = factorize_qr(factor, part);
+  SPG_TRY(analyse_qr(factor, part));
+  spargel_status status = factorize_qr(factor, part);
   if (status == SPARGEL_OK)
     return SPARGEL_OK;
+  part->lacks_room_for_qr = status == SPARGEL_OUT_OF_MEMORY && is_limited(factor, part->qr);
   spargel_qr_destroy(part->qr);
   part->qr = NULL;
-  part->lacks_room_for_qr = status == SPARGEL_OUT_OF_MEMORY;
   return part->lacks_room_for_qr ? SPARGEL_OK : status;
 }
 

@@ -105,7 +105,7 @@ TEST(factor_does_not_let_penalty_rows_hide_the_others) {
 }
 
 TEST(factor_solves_whatever_the_scales_of_rows_and_columns) {
-  for (int trial = 0; trial < random_trials(48); trial++) {
+  for (int trial = 0; trial < random_trials(400); trial++) {
     model A = trial % 2 ? full_rank(SPARGEL_F64, 40, 40, 4)
                         : with_inertia(SPARGEL_F64, (inertia){25, 15}, true);
     double *rows = host_memory(40, sizeof *rows), *columns = host_memory(40, sizeof *rows);
@@ -119,7 +119,7 @@ TEST(factor_solves_whatever_the_scales_of_rows_and_columns) {
     }
     scale_model(&A, rows, columns);
     snprintf(case_in_hand, sizeof case_in_hand, "trial %d", trial);
-    assert_recovers_each_element(&A, x, trial % 5 ? 0 : SPARGEL_MIXED_PRECISION, 1e-10);
+    assert_recovers_each_element(&A, x, trial % 5 > 1 ? 0 : SPARGEL_MIXED_PRECISION, 1e-10);
     release_all();
   }
   case_in_hand[0] = 0;

@@ -50,12 +50,13 @@ static spargel_status refine(attempt *a) {
   SPG_TRY(spg_refine_equations(&a->e, goal));
   int64_t room = spg_unclaimed_bytes(settings, a->e.outer.context) -
                  (a->e.columns - 1) * spg_equation_bytes(a->e.F);
+  if (a->solver->items == 1)
+    SPG_TRY(spg_refine_by_gmres(&a->e, goal, room));
   bool converges = true;
   for (int64_t j = 0; j < a->e.count; j++)
-    converges &= a->failed[j % a->solver->items] || a->e.equations[j].error <= 4 * goal.error;
-  if (converges)
-    SPG_TRY(spg_refine_small_elements(&a->e, goal));
-  return a->solver->items > 1 ? SPARGEL_OK : spg_refine_by_gmres(&a->e, goal, room);
+    converges &=
+        a->failed[j % a->solver->items] || a->e.equations[j].error <= spg_good_error(a->e.F->type);
+  return converges ? spg_refine_by_rows(&a->e, goal) : SPARGEL_OK;
 }
 
 /* Sets the start of the spare array to x in the caller's units and type. */
@@ -94,6 +95,12 @@ static bool is_tolerable(const attempt *a, const spg_equation *q) {
   return q->error <= tolerable_error(a->e.F->type) && q->excess <= SPG_LARGEST_EXCESS;
 }
 
+/* Factors in single precision may lose the small unknowns altogether. */
+static bool may_lose_unknowns(const spg_equations *e) {
+  return spg_is_double(e->F->type) && !spg_is_double(e->F->layout.type) && !e->have_settled &&
+         spg_spread_of_unknowns(e) > 2 * FLT_MANT_DIG;
+}
+
 /* A residual that is large beside b may mean a singular A, which only a probe can tell. A caller
  * who limits the refinement gets no escalation for the last digits. */
 static bool passes(const attempt *a, const spg_equation *q) {
@@ -102,7 +109,8 @@ static bool passes(const attempt *a, const spg_equation *q) {
   bool is_lenient = a->strictness != SPG_STRICT || (most != 0 && q->steps >= most);
   if (!s->is_probed && q->excess > sqrt(spg_epsilon_of(s->F->type)))
     return false;
-  return is_tolerable(a, q) && (is_lenient || q->error <= spg_good_error(s->F->type));
+  return is_tolerable(a, q) &&
+         (is_lenient || (q->error <= spg_good_error(s->F->type) && !may_lose_unknowns(&a->e)));
 }
 
 /* Returns whether any item passes. */

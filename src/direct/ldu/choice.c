@@ -144,18 +144,19 @@ spargel_status spg_plan_matched(spg_ldu_solver *s, bool uses_matching, spargel_t
   return plan(s, &s->analysed, type, &s->F);
 }
 
-/* Running out of memory on the host's part of a stronger way leaves the present one in place. */
-static spargel_status adopt(spg_ldu_solver *s, spargel_status status, spg_ldu *F, bool *fits) {
-  if (status == SPARGEL_OK)
-    status = spg_check_room(s, F);
-  *fits = status == SPARGEL_OK;
+/* The present factors stay unless the new ones fit. */
+static spargel_status plan_stronger(spg_ldu_solver *s, const spg_pivot_order *order,
+                                    spargel_type type, bool *fits) {
+  spg_ldu *F;
+  SPG_TRY(plan(s, order, type, &F));
+  *fits = spg_check_room(s, F) == SPARGEL_OK;
   if (*fits) {
     spg_release_ldu(s);
     s->F = F;
   } else {
     spg_destroy_ldu(F);
   }
-  return status == SPARGEL_OUT_OF_MEMORY ? SPARGEL_OK : status;
+  return SPARGEL_OK;
 }
 
 static spargel_status search(spg_ldu_solver *s, spg_pivot_order *order) {
@@ -175,11 +176,12 @@ static spargel_status search(spg_ldu_solver *s, spg_pivot_order *order) {
 
 spargel_status spg_plan_searched(spg_ldu_solver *s, double threshold, bool *fits) {
   spg_pivot_order order = {.pivoting = SPARGEL_PIVOTING_THRESHOLD, .threshold = threshold};
-  spg_ldu *F = NULL;
   spargel_status status = search(s, &order);
+  *fits = false;
   if (status == SPARGEL_OK)
-    status = plan(s, &order, s->F->layout.type, &F);
-  status = adopt(s, status, F, fits);
+    status = plan_stronger(s, &order, s->F->layout.type, fits);
+  else if (status == SPARGEL_OUT_OF_MEMORY) /* which is how a search reports the limit */
+    status = SPARGEL_OK;
   drop_order(*fits ? &s->searched : &order);
   if (*fits)
     s->searched = order;
@@ -187,7 +189,5 @@ spargel_status spg_plan_searched(spg_ldu_solver *s, double threshold, bool *fits
 }
 
 spargel_status spg_plan_in_double(spg_ldu_solver *s, bool *fits) {
-  spg_ldu *F = NULL;
-  spargel_status status = plan(s, spg_order_in_use(s), spg_double_type(s->F->type), &F);
-  return adopt(s, status, F, fits);
+  return plan_stronger(s, spg_order_in_use(s), spg_double_type(s->F->type), fits);
 }

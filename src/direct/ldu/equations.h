@@ -37,6 +37,7 @@ typedef struct {
   spg_vectors shape;       /* of each array of vectors here, which is stacked */
   int64_t count;           /* items times columns */
   spg_equation *equations; /* column after column */
+  bool have_settled;       /* spg_refine_by_rows has reached its goal */
   spg_array b, r, x;
   spg_array spare;  /* three times as long; measuring overwrites it */
   spg_array staged; /* on the device */
@@ -77,6 +78,11 @@ static inline spg_array spg_spare_columns(const spg_equations *e, int64_t count)
   return spg_array_slice(e->spare, 0, count * e->shape.column_stride);
 }
 
+/* Returns the bits by which the scales of the unknowns differ. */
+static inline int64_t spg_spread_of_unknowns(const spg_equations *e) {
+  return e->F->scale_spreads[!e->transposed];
+}
+
 /* ---- refinement.c ---- */
 
 typedef struct {
@@ -91,8 +97,8 @@ spargel_status spg_correct_equations(spg_equations *e);
 spargel_status spg_refine_equations(spg_equations *e, spg_refinement_goal goal);
 
 /* Where the unknowns' scales differ widely, some can be too small to show in either weighing. This
- * refines on until they stop moving too. Waits. */
-spargel_status spg_refine_small_elements(spg_equations *e, spg_refinement_goal goal);
+ * refines on until each row's residual is small beside that row's own terms. Waits. */
+spargel_status spg_refine_by_rows(spg_equations *e, spg_refinement_goal goal);
 
 /* ---- gmres.c ---- */
 

@@ -13,16 +13,16 @@ static bool is_settled(const spg_equation *q, double error) {
          (q->error <= error && q->now.plain_r <= 4 * error * q->first.plain_r);
 }
 
-static spargel_status add_correction(const spg_equations *e) {
+static spargel_status correct_by(spg_equations *e, spg_array residual) {
   spg_array step = spg_spare_columns(e, e->columns), none = {0};
-  SPG_TRY(spg_apply_factors(e, e->r, step));
-  return spg_combine_values(e->outer.context, spg_plain_term(e->x, none),
-                            spg_plain_term(step, none), false, e->x);
+  SPG_TRY(spg_apply_factors(e, residual, step));
+  SPG_TRY(spg_combine_values(e->outer.context, spg_plain_term(e->x, none),
+                             spg_plain_term(step, none), false, e->x));
+  return spg_update_residuals(e);
 }
 
 spargel_status spg_correct_equations(spg_equations *e) {
-  SPG_TRY(add_correction(e));
-  return spg_update_residuals(e);
+  return correct_by(e, e->r);
 }
 
 spargel_status spg_refine_equations(spg_equations *e, spg_refinement_goal goal) {
@@ -46,32 +46,56 @@ spargel_status spg_refine_equations(spg_equations *e, spg_refinement_goal goal) 
   }
 }
 
-/* Returns the bits by which the scales of the unknowns differ. */
-static int64_t spread_of_scales(const spg_equations *e) {
-  return e->F->scale_spreads[!e->transposed];
+/* Whether element i of r is above that of `sizes` over 2^bits. */
+static spg_expr exceeds(spg_array r, spg_array sizes, int bits) {
+  spg_expr allowed = ex_image_scaled_down(ex_magnitude(sizes, ex_index()), bits);
+  return ex_less(ex_max(allowed, ex_const(0)), ex_magnitude(r, ex_index()));
 }
 
-/* A step gains at least half of the factors' digits where the steps converge at all. */
-spargel_status spg_refine_small_elements(spg_equations *e, spg_refinement_goal goal) {
+/* Sets the first part of the spare array to |A| |x|, and counts the rows whose residual is more
+ * than a little of that. */
+static spargel_status count_unsettled_rows(const spg_equations *e, int64_t *count) {
+  int64_t rows = e->shape.column_stride;
+  spg_array sizes = spg_spare_columns(e, e->columns);
+  for (int64_t first = 0; first < sizes.count; first += rows)
+    SPG_TRY(spg_sum_term_sizes(e->side, spg_array_slice(e->x, first, rows),
+                               spg_array_slice(sizes, first, rows)));
+  spg_summary rows_above;
+  SPG_TRY(spg_summarize(e->outer.context, exceeds(e->r, sizes, spg_is_double(e->F->type) ? 42 : 21),
+                        sizes.count, &rows_above));
+  *count = rows_above.sum;
+  return SPARGEL_OK;
+}
+
+/* What rounding leaves in the other rows would swamp those in the substitutions. */
+static spargel_status correct_unsettled_rows(spg_equations *e) {
+  spargel_context *context = e->outer.context;
+  spg_array sizes = spg_spare_columns(e, e->columns);
+  spg_array residual = spg_array_slice(e->spare, sizes.count, sizes.count);
+  spg_value_map map = {spg_array_slice(e->spare, 2 * sizes.count, sizes.count)};
+  map.positions.type = SPARGEL_I32;
+  SPG_TRY(spg_evaluate(context, ex_where(exceeds(e->r, sizes, 50), ex_index(), ex_const(-1)),
+                       map.positions));
+  SPG_TRY(spg_gather(context, e->r, map, residual));
+  return correct_by(e, residual);
+}
+
+/* A row whose unknowns should all be zero never settles. It cannot be told from one that is still
+ * far off, so the steps go on until they have spanned the scales, at half the factors' digits each.
+ */
+spargel_status spg_refine_by_rows(spg_equations *e, spg_refinement_goal goal) {
   enum { EVEN_BITS = 20, MOST_STEPS = 10 };
-  int bits = spg_is_double(e->F->layout.type) ? 26 : 12;
-  int settled_bits = spg_is_double(e->F->type) ? 36 : 18;
-  int64_t needed = 1 + spread_of_scales(e) / bits, previous = INT64_MAX;
-  spg_expr step = ex_magnitude(spg_spare_columns(e, e->columns), ex_index());
-  spg_expr allowed = ex_image_scaled_down(ex_magnitude(e->x, ex_index()), settled_bits);
-  if (spread_of_scales(e) < EVEN_BITS)
-    return SPARGEL_OK;
-  for (int steps = 1; steps <= MOST_STEPS && e->equations->steps < goal.most_steps; steps++) {
-    spg_summary moving;
-    SPG_TRY(add_correction(e));
-    SPG_TRY(spg_summarize(e->outer.context, ex_less(ex_max(allowed, ex_const(0)), step), e->x.count,
-                          &moving));
-    SPG_TRY(spg_update_residuals(e));
+  int64_t spread = spg_spread_of_unknowns(e), previous = INT64_MAX, count;
+  int64_t needed = 1 + spread / (spg_is_double(e->F->layout.type) ? 26 : 12);
+  for (int steps = 0; spread >= EVEN_BITS; steps++, previous = count) {
+    SPG_TRY(count_unsettled_rows(e, &count));
+    e->have_settled = count == 0;
+    if (e->have_settled || (steps >= needed && 2 * count > previous) || steps == MOST_STEPS ||
+        e->equations->steps >= goal.most_steps)
+      break;
+    SPG_TRY(correct_unsettled_rows(e));
     for (int64_t j = 0; j < e->count; j++)
       e->equations[j].steps++;
-    if (moving.sum == 0 || (steps >= needed && moving.sum >= previous))
-      break;
-    previous = moving.sum;
   }
   return SPARGEL_OK;
 }

@@ -82,17 +82,16 @@ static void close_side(spg_oriented_matrix *side) {
   *side = (spg_oriented_matrix){0};
 }
 
-static spargel_status sum_rows(spg_arena *scratch, const spg_oriented_matrix *side) {
+static spargel_status sum_sizes(const spargel_matrix *csr, spg_array terms, spg_array sums) {
+  return spg_gather(csr->context, terms, (spg_value_map){.starts = csr->offsets, .absolute = true},
+                    sums);
+}
+
+spargel_status spg_sum_term_sizes(const spg_oriented_matrix *side, spg_array x, spg_array sums) {
   const spargel_matrix *csr = side->csr;
-  spargel_context *context = scratch->context;
-  spg_value_map rows = {.starts = csr->offsets, .absolute = true};
-  spg_array scaled;
-  SPG_TRY(spg_arena_alloc(scratch, side->row_sums[0].type, csr->entries, &scaled));
-  SPG_TRY(spg_combine_values(context, spg_plain_term(csr->values, (spg_array){0}),
-                             spg_plain_term(side->column_scale, csr->column_indices), true,
-                             scaled));
-  SPG_TRY(spg_gather(context, scaled, rows, side->row_sums[SPG_SCALED_COLUMNS]));
-  return spg_gather(context, csr->values, rows, side->row_sums[SPG_GIVEN_COLUMNS]);
+  SPG_TRY(spg_combine_values(csr->context, spg_plain_term(csr->values, (spg_array){0}),
+                             spg_plain_term(x, csr->column_indices), true, side->terms));
+  return sum_sizes(csr, side->terms, sums);
 }
 
 static spargel_status update_side(spg_true_matrix *A, const spg_ldu *F, bool transposed,
@@ -103,10 +102,10 @@ static spargel_status update_side(spg_true_matrix *A, const spg_ldu *F, bool tra
     SPG_TRY(
         spg_gather(A->arena.context, A->values, (spg_value_map){side->sources}, side->csr->values));
   SPG_TRY(spargel_plan_update_values(side->product));
-  spg_arena scratch = {.context = A->arena.context};
-  spargel_status status = sum_rows(&scratch, side);
-  spg_arena_free(&scratch);
-  return status;
+  SPG_TRY(spg_provide(&A->arena, spg_double_type(F->type), side->csr->entries, &A->terms));
+  side->terms = A->terms;
+  SPG_TRY(spg_sum_term_sizes(side, side->column_scale, side->row_sums[SPG_SCALED_COLUMNS]));
+  return sum_sizes(side->csr, side->csr->values, side->row_sums[SPG_GIVEN_COLUMNS]);
 }
 
 spargel_status spg_update_true_side(spg_true_matrix *A, const spg_ldu *F, bool transposed) {

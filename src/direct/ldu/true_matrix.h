@@ -17,6 +17,7 @@ typedef struct {
   spg_array sources;                 /* of the transpose's values */
   spg_array column_scale;            /* that of the factors */
   spg_array row_sums[SPG_WEIGHINGS]; /* of the entries' sizes */
+  spg_array terms;                   /* workspace for each entry, which the two sides share */
   bool is_current;
 } spg_oriented_matrix;
 
@@ -26,7 +27,7 @@ typedef struct {
   spg_array device_values;
 
   spg_arena arena;
-  spg_array values;
+  spg_array values, terms;
   bool is_current;
   spg_oriented_matrix sides[2];
 } spg_true_matrix;
@@ -39,6 +40,9 @@ spargel_status spg_update_true_values(spg_true_matrix *A);
 
 /* Brings A->sides[transposed] up to date, for the scaling of F. */
 spargel_status spg_update_true_side(spg_true_matrix *A, const spg_ldu *F, bool transposed);
+
+/* Sums the sizes of each row's terms in the product with x, the real and imaginary parts apart. */
+spargel_status spg_sum_term_sizes(const spg_oriented_matrix *side, spg_array x, spg_array sums);
 
 /* Must follow a change of the device's values. */
 static inline void spg_outdate_true_matrix(spg_true_matrix *A) {
