@@ -1,0 +1,107 @@
+/* Each subgraph is a task, which finds a separator, copies the two halves and leaves them as new
+ * tasks. The passes over a large subgraph are tasks too, so the first depths also use all threads.
+ * Every choice depends on the subgraph alone. */
+#include "symbolic/dissect.h"
+
+#include <pthread.h>
+
+#include "symbolic/dissect_reduce.h"
+#include "symbolic/dissect_subgraph.h"
+
+enum { LEAST_FOR_A_TASK = 300, LEAST_FOR_THREADS = 1000 }; /* vertices */
+
+typedef struct {
+  spargel_context *context;
+  pthread_t caller;
+  int threads;
+  spg_weighted_graph graph; /* the whole, once it is reduced */
+  spargel_status status;    /* the first failure on any thread */
+} dissector;
+
+static void note_status(dissector *job, spargel_status status) {
+  spargel_status none = SPARGEL_OK;
+  if (status != SPARGEL_OK)
+    __atomic_compare_exchange_n(&job->status, &none, status, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+}
+
+/* Only the caller's thread may call the monitor. */
+static bool may_go_on(dissector *job) {
+  if (__atomic_load_n(&job->status, __ATOMIC_RELAXED) == SPARGEL_OK &&
+      pthread_equal(pthread_self(), job->caller))
+    note_status(job, spg_checkpoint(job->context, "ordering", -1));
+  return __atomic_load_n(&job->status, __ATOMIC_RELAXED) == SPARGEL_OK;
+}
+
+static spargel_status take_step(const dissector *job, spg_subgraph *part, spg_subgraph *halves[2]) {
+  if (part->graph.vertices <= SPG_LARGEST_LEAF)
+    return spg_order_leaf(&job->graph, part->order, part->graph.vertices);
+  spg_bisection bisection;
+  SPG_TRY(spg_choose_separator(part, &bisection));
+  return spg_split_subgraph(part, &bisection, halves);
+}
+
+/* Orders the subgraph and frees it. No task waits for its halves, which would idle a thread. */
+static void dissect(dissector *job, spg_subgraph *part) {
+  while (part) {
+    spg_subgraph *halves[2] = {NULL, NULL};
+    if (may_go_on(job))
+      note_status(job, take_step(job, part, halves));
+    spg_free_subgraph(part);
+    int smaller = halves[0] && halves[1] && halves[1]->graph.vertices < halves[0]->graph.vertices;
+    spg_subgraph *half = halves[smaller];
+    part = halves[!smaller];
+    if (half && job->threads > 1 && half->graph.vertices >= LEAST_FOR_A_TASK) {
+#pragma omp task
+      dissect(job, half);
+    } else {
+      dissect(job, half);
+    }
+  }
+}
+
+static spargel_status start(dissector *job, spg_pool *scratch, const spg_weighted_graph *graph,
+                            spg_aggregates *merged, int32_t *order) {
+  SPG_TRY(spg_reduce_graph(scratch, graph, job->threads, merged, &job->graph));
+  spg_subgraph model = {.graph = job->graph, .order = order, .threads = job->threads}, *whole;
+  SPG_TRY(spg_new_subgraph(&model, &whole));
+  for (int32_t v = 0; v < job->graph.vertices; v++)
+    order[v] = v;
+  dissect(job, whole);
+  return SPARGEL_OK;
+}
+
+static spargel_status weigh_graph(spg_pool *pool, const spg_pattern *pattern,
+                                  const int32_t *weights, spg_weighted_graph *graph) {
+  *graph = (spg_weighted_graph){pattern->rows, pattern->offsets, pattern->columns};
+  SPG_NEW(pool, graph->weights, graph->vertices);
+  for (int32_t v = 0; v < graph->vertices; v++)
+    graph->total_weight += graph->weights[v] = weights ? weights[v] : 1;
+  return SPARGEL_OK;
+}
+
+static spargel_status order_graph(spargel_context *context, spg_pool *scratch,
+                                  const spg_pattern *pattern, const int32_t *weights,
+                                  int32_t *order) {
+  spg_weighted_graph graph;
+  spg_aggregates merged;
+  SPG_TRY(weigh_graph(scratch, pattern, weights, &graph));
+  /* GCC's OpenMP ends the process if it cannot allocate a task. */
+  bool is_serial = graph.vertices < LEAST_FOR_THREADS || spg_memory_is_capped();
+  dissector job = {context, pthread_self(), spg_team_size(is_serial ? 1 : context->threads)};
+#pragma omp parallel num_threads(job.threads)
+#pragma omp master
+  note_status(&job, start(&job, scratch, &graph, &merged, order));
+  if (job.status == SPARGEL_OUT_OF_MEMORY)
+    return SPG_FAIL(job.status, "out of host memory in nested dissection");
+  SPG_TRY(job.status);
+  return spg_expand_order(scratch, &merged, graph.vertices, order);
+}
+
+spargel_status spg_order_by_dissection(spargel_context *context, const spg_pattern *graph,
+                                       const int32_t *weights, int32_t *order) {
+  spg_pool scratch = {0};
+  spargel_status status = order_graph(context, &scratch, graph, weights, order);
+  spg_pool_free(&scratch);
+  return status;
+}

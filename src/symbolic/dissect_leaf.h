@@ -1,0 +1,12 @@
+/* The small subgraphs at which nested dissection stops. */
+#ifndef SPG_SYMBOLIC_DISSECT_LEAF_H
+#define SPG_SYMBOLIC_DISSECT_LEAF_H
+
+#include "symbolic/coarsen.h"
+
+enum { SPG_LARGEST_LEAF = 160 };
+
+/* Reorders a few of a graph's vertices, given that their other neighbours come after them. */
+spargel_status spg_order_leaf(const spg_weighted_graph *graph, int32_t *vertices, int32_t count);
+
+#endif
