@@ -176,7 +176,7 @@ TEST(qr_keeps_to_its_memory_limit_when_dependent_columns_take_more) {
         SPARGEL_OUT_OF_MEMORY, "memory_limit");
 }
 
-/* One dense row makes R a full triangle: 2^35 entries here. */
+/* A dense first column makes R a full triangle: 2^35 entries here. */
 TEST(qr_refuses_factors_that_the_device_cannot_hold) {
   enum { N = 1 << 18 };
   if (keeps_to_small_cases())
@@ -184,7 +184,39 @@ TEST(qr_refuses_factors_that_the_device_cannot_hold) {
   if (device.memory_bytes > INT64_C(8) * N * N / 2)
     SKIP("the device is too large");
   model A = lauchli(N, 1);
+  for (int64_t k = 0; k < A.count; k++)
+    if (A.row[k] == 0 && A.column[k] > 0) {
+      A.row[k] = A.column[k] + 1;
+      A.column[k] = 0;
+    }
   spargel_qr *qr = analyze(&A, SIZED(spargel_qr_options, .ordering = SPARGEL_ORDERING_NATURAL));
   assert_true(describe_qr(qr).r_entries >= (int64_t)N * (N + 1) / 2);
   FAILS(spargel_qr_factorize(qr), SPARGEL_OUT_OF_MEMORY, "memory");
+}
+
+TEST(qr_splits_off_a_dense_row_and_still_gives_q_and_r) {
+  enum { N = 600 };
+  for (int trial = 0; trial < (keeps_to_small_cases() ? 1 : 4); trial++) {
+    model A = lauchli(N, 2);
+    spargel_qr_info predicted = describe_qr(analyze(&A, NULL));
+    assert_int_equal(predicted.dense_rows, 1);
+    assert_int_equal(predicted.r_entries, N);
+    factored f = factorize(&A, csr_of(value_types[trial]), NULL);
+    assert_int_equal(f.info.dense_rows, 1);
+    assert_int_equal(f.info.rank, N);
+    assert_solves_optimally(&f, 3);
+    assert_factors(&f);
+    release_all();
+  }
+}
+
+TEST(qr_refuses_a_damping_that_is_negative_or_not_finite) {
+  model A = lauchli(3, 1);
+  factored f = factorize(&A, plain, NULL);
+  const double dampings[] = {-1, NAN, INFINITY};
+  spargel_qr *qr;
+  for (int i = 0; i < 3; i++)
+    FAILS(spargel_qr_analyze(context, f.matrix, SIZED(spargel_qr_options, .damping = dampings[i]),
+                             &qr),
+          SPARGEL_INVALID_ARGUMENT, "damping");
 }

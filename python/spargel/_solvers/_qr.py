@@ -39,6 +39,7 @@ class QRInfo:
     # A stored pickle may lack the rest, and then shows these defaults.
     factor_backend: str = ""  # "cpu" if the factors need a precision that the device lacks
     rank_in_doubt: bool = False
+    dense_rows: int = 0  # of B, split off so that they do not fill R
 
 
 @dataclass(frozen=True)
@@ -200,6 +201,7 @@ def qr(
     *,
     ordering: Any = "auto",
     tolerance: float | None = None,
+    damping: float = 0.0,
     basic: bool = False,
     keep_q: bool = True,
     scale: bool = True,
@@ -212,6 +214,7 @@ def qr(
 
     - ordering: "auto", "colamd", "metis", "natural", or a permutation of B's columns
     - tolerance: a column is dependent if the others leave at most about this share of it
+    - damping: solves minimize |b - A x|^2 + damping^2 |x|^2, and B has damping * I below it
     - basic: where many x are best, give one that is zero at dependent columns, not the shortest
     - keep_q: without Q the factors are smaller, but solves need a better condition
     - scale: equilibrate, so that bad scaling is not taken for lost rank
@@ -226,10 +229,13 @@ def qr(
         | _c.QR_NO_SCALING * (not scale)
         | _c.MIXED_PRECISION * bool(mixed_precision)
     )
+    if not 0 <= damping < np.inf:
+        raise ValueError(f"damping is {damping}, but must be finite and not negative")
     matrix = as_matrix(A, None)
     dtype = factorization_dtype(matrix.dtype, dtype)
     columns = matrix.shape[1] if basic else min(matrix.shape)
     options = qr_options(columns, ordering, flags, tolerance, max_refinements, memory_limit)
+    options.damping = damping
     return QR(A, matrix, dtype, options)
 
 
@@ -255,6 +261,7 @@ def require_full_rank(factors: QR, consequence: str) -> None:
 def lstsq(A: Any, b: Any, **options: Any) -> Any:
     """x that minimizes |b - A x|, for a vector or each column of a matrix b. See `qr` for options.
 
-    Of many such x it is the shortest, as that of numpy.linalg.lstsq is.
+    Of many such x it is the shortest, as that of numpy.linalg.lstsq is. With `damping`, it
+    minimizes |b - A x|^2 + damping^2 |x|^2.
     """
     return factors_for(A, b, options).solve(b)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "direct/qr/dense_rows.h"
 #include "symbolic/assembly_tree.h"
 
 typedef struct {
@@ -107,26 +108,83 @@ static spargel_status defer(analyser *job, const spg_pattern *by_row, const spg_
   return status == SPARGEL_UNSUPPORTED ? SPARGEL_OK : status;
 }
 
-static spargel_status order_rest(analyser *job, spg_column_tree *tree) {
-  const spg_pattern *whole = &job->B->by_row;
+/* The columns that the singletons leave, with some of the rows that they leave. */
+typedef struct {
+  spg_pattern by_row, by_column;
+  spg_column_tree tree;
+} remainder_part;
+
+static spargel_status take_rows(analyser *job, const int32_t *rows, int32_t count,
+                                remainder_part *part) {
+  const spg_pattern *B = &job->B->by_row;
+  *part = (remainder_part){*B, job->B->by_column};
+  if (count == B->rows && !job->options->given)
+    return SPARGEL_OK;
+  spg_pattern_part rest = {count, B->cols - job->analysis->singletons, rows, job->column_places};
+  SPG_TRY(spg_transpose_pattern(&job->scratch, B, &rest, &part->by_column));
+  return spg_transpose_pattern(&job->scratch, &part->by_column, NULL, &part->by_row);
+}
+
+static spargel_status order_part(analyser *job, const int32_t *natural, remainder_part *part) {
+  return spg_order_columns(&job->scratch, &part->by_row, &part->by_column, job->options->ordering,
+                           natural, job->options->context, &part->tree);
+}
+
+/* Orders the likelier of the two parts, and compares them in that order. */
+static spargel_status compare_parts(analyser *job, spg_dense_rows dense, const int32_t *natural,
+                                    remainder_part *parts, bool *splits) {
+  remainder_part *likely = &parts[dense.unseen], *other = &parts[!dense.unseen];
+  SPG_TRY(order_part(job, natural, likely));
+  SPG_TRY(spg_build_column_tree(&job->scratch, &other->by_row, &other->by_column,
+                                likely->tree.order, &other->tree));
+  *splits = spg_pays_to_split(&job->B->by_row, dense.count, likely->by_row.cols, &parts[0].tree,
+                              &parts[1].tree);
+  return *splits == dense.unseen ? SPARGEL_OK : order_part(job, natural, other);
+}
+
+/* Chooses between all the rows and the sparse ones, and orders the columns for those. */
+static spargel_status choose_rows(analyser *job, const int32_t *natural, remainder_part *chosen) {
   spg_analysis *analysis = job->analysis;
-  int32_t singletons = analysis->singletons, cols = whole->cols - singletons, *natural;
-  int32_t *rows = analysis->row_order + singletons, *columns = analysis->column_order + singletons;
-  number_rest(job->row_places, whole->rows, NULL, rows);
-  number_rest(job->column_places, whole->cols, job->options->given, columns);
-  spg_pattern by_row = *whole, by_column = job->B->by_column;
-  if (singletons || job->options->given) {
-    spg_pattern_part rest = {whole->rows - singletons, cols, rows, job->column_places};
-    SPG_TRY(spg_transpose_pattern(&job->scratch, whole, &rest, &by_column));
-    SPG_TRY(spg_transpose_pattern(&job->scratch, &by_column, NULL, &by_row));
+  const spg_pattern *B = &job->B->by_row;
+  int32_t count = B->rows - analysis->singletons,
+          *rows = analysis->row_order + analysis->singletons;
+  int32_t *dense_last;
+  spg_dense_rows dense = {0};
+  remainder_part parts[2];
+  SPG_NEW(&job->scratch, dense_last, count);
+  memcpy(dense_last, rows, (size_t)count * sizeof *rows);
+  if (job->options->splitting != SPG_SPLIT_NEVER)
+    SPG_TRY(spg_find_dense_rows(&job->scratch, B, dense_last, count, &dense));
+  bool splits = dense.count > 0;
+  SPG_TRY(take_rows(job, rows, count, &parts[0]));
+  if (splits)
+    SPG_TRY(take_rows(job, dense_last, count - dense.count, &parts[1]));
+  SPG_TRY(splits && job->options->splitting == SPG_SPLIT_IF_IT_PAYS
+              ? compare_parts(job, dense, natural, parts, &splits)
+              : order_part(job, natural, &parts[splits]));
+  *chosen = parts[splits];
+  if (splits) {
+    analysis->dense_rows = dense.count;
+    memcpy(rows, dense_last, (size_t)count * sizeof *rows);
   }
+  return SPARGEL_OK;
+}
+
+static spargel_status order_rest(analyser *job, spg_column_tree *tree) {
+  const spg_pattern *B = &job->B->by_row;
+  spg_analysis *analysis = job->analysis;
+  int32_t cols = B->cols - analysis->singletons, *natural;
+  int32_t *columns = analysis->column_order + analysis->singletons;
+  number_rest(job->row_places, B->rows, NULL, analysis->row_order + analysis->singletons);
+  number_rest(job->column_places, B->cols, job->options->given, columns);
   SPG_NEW(&job->scratch, natural, cols);
   for (int32_t j = 0; j < cols; j++)
     natural[j] = j;
-  SPG_TRY(spg_order_columns(&job->scratch, &by_row, &by_column, job->options->ordering, natural,
-                            job->options->context, tree));
+  remainder_part part;
+  SPG_TRY(choose_rows(job, natural, &part));
+  *tree = part.tree;
   if (job->options->deferred_count > 0)
-    SPG_TRY(defer(job, &by_row, &by_column, columns, natural, tree));
+    SPG_TRY(defer(job, &part.by_row, &part.by_column, columns, natural, tree));
   analysis->ordering = tree->ordering;
   for (int32_t j = 0; j < cols; j++)
     natural[j] = columns[tree->order[j]];
@@ -139,7 +197,8 @@ static spargel_status order_rows(analyser *job, const spg_column_tree *tree,
                                  const int32_t *node_fronts) {
   spg_analysis *analysis = job->analysis;
   int32_t singletons = analysis->singletons, fronts = analysis->starts[analysis->stage_count].front;
-  int32_t count = job->B->by_row.rows - singletons, nodes = job->B->by_row.cols - singletons;
+  int32_t count = job->B->by_row.rows - singletons - analysis->dense_rows;
+  int32_t nodes = job->B->by_row.cols - singletons;
   int32_t *rows = analysis->row_order + singletons, *by_node, *keys, *by_front, *starts;
   SPG_NEW(&job->scratch, by_node, count);
   SPG_NEW(&job->scratch, keys, count);

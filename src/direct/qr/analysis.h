@@ -1,7 +1,8 @@
 /* What the host works out once for a pattern: the order of the rows and columns, and the fronts.
  *
  * The singletons come first, in both orders, and are R's first rows as they stand. Then come the
- * rows of each front in turn, sorted by their first column; and last the empty rows. */
+ * rows of each front in turn, sorted by their first column; the empty rows; and last any
+ * dense rows, which no front has. */
 #ifndef SPG_QR_ANALYSIS_H
 #define SPG_QR_ANALYSIS_H
 
@@ -18,7 +19,7 @@ typedef struct {
 typedef struct {
   spg_pool pool;
   spargel_ordering ordering;
-  int32_t singletons;
+  int32_t singletons, dense_rows;
   int32_t *row_order, *column_order; /* B's row or column at each place */
   spg_pattern permuted;
 
@@ -30,6 +31,9 @@ typedef struct {
   int32_t *entry_columns;       /* for each entry of `permuted`, its column in its front */
 } spg_analysis;
 
+/* Whether dense rows are kept out of the fronts. */
+typedef enum { SPG_SPLIT_IF_IT_PAYS, SPG_SPLIT_ALWAYS, SPG_SPLIT_NEVER } spg_splitting;
+
 typedef struct {
   spargel_ordering ordering;
   const int32_t *given; /* for a natural or given ordering */
@@ -38,6 +42,7 @@ typedef struct {
   const int32_t *deferred; /* columns that come last, in this order, whatever the ordering */
   int32_t deferred_count;
   bool may_dissect; /* if they would fill R in the ordering that is named */
+  spg_splitting splitting;
 } spg_analysis_options;
 
 /* `analysis` starts zeroed, and its pool needs freeing whatever this returns. */

@@ -68,7 +68,9 @@ spargel_status spargel_qr_apply_q(spargel_qr *qr, spargel_op op, const spargel_d
   SPG_TRY(spg_check_factors(qr));
   SPG_TRY(spg_check_op("op", op));
   SPG_REQUIRE(qr->factors.schedule.keep_q, "qr has no Q: it was made with SPARGEL_QR_DISCARD_Q");
-  applier job = {&qr->factors, spg_transposes(op), .arena.context = spg_device_of(&qr->factors)};
+  const spg_factors *F;
+  SPG_TRY(spg_explicit_factors(qr, &F));
+  applier job = {F, spg_transposes(op), .arena.context = spg_device_of(F)};
   int64_t rows = qr->factors.B.by_row.rows;
   spg_operand_options options = spg_qr_operand_options(qr, op, rows, rows);
   spargel_status status = spg_open_operands(&options, b, x, &job.operands);

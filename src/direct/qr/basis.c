@@ -20,6 +20,7 @@ typedef struct {
   spg_subset leaving, entering; /* the basis; the second only for an exchange */
   spg_damped damped;            /* if it stands in for F in this round */
   double tolerance;             /* for the next attempt */
+  bool may_raise;               /* that tolerance */
   bool as_given;                /* an exchange is to lower the coefficients as given */
   int exchanges, light_exchanges, lowerings;
 } mender;
@@ -43,7 +44,7 @@ spargel_status spg_test_independence(spg_factors *F, double floor, bool *indepen
   SPG_TRY(spg_estimate_smallest(F, &F->smallest));
   if (F->smallest > floor && F->smallest <= spg_rounding_bound(F, spg_in_double(F)))
     SPG_TRY(spg_test_refinement(F, &rate));
-  *independent = F->smallest > floor && rate < 0.25;
+  *independent = F->smallest > floor && rate < SPG_SLOWEST_REFINEMENT && !F->update.is_inaccurate;
   return SPARGEL_OK;
 }
 
@@ -81,7 +82,7 @@ static spargel_status choose_dependent(mender *job, spg_pool *scratch, const spg
   SPG_TRY(F->smallest > 0x1p-20 * DBL_EPSILON ? spg_sketch_inverse(F, sketch)
                                               : sketch_damped(job, scratch, sketch));
   double distance = 1 / spg_longest_sketch_row(sketch);
-  if (F->settings->tolerance == 0 && 4 * distance > job->tolerance) {
+  if (job->may_raise && 4 * distance > job->tolerance) {
     job->tolerance = fmin(4 * distance, 0x1p-4);
     job->lowerings = job->lowerings ? MOST_LOWERINGS : 0;
   }
@@ -153,6 +154,8 @@ static spargel_status plan_round(mender *job) {
   job->leaving.count = job->entering.count = 0;
   SPG_TRY(spg_test_independence(F, given ? given : spg_noise_level(F), &independent));
   F->rank_in_doubt = !independent && given == 0;
+  if (F->update.is_inaccurate && F->smallest > fmax(given, spg_rounding_bound(F, true)))
+    return SPARGEL_OK; /* the basis is not to blame */
   if (!independent)
     return choose_by(job, choose_dependent);
   if (spg_has_full_rank(F))
@@ -198,27 +201,69 @@ static void add_dependent_columns(mender *job) {
   }
 }
 
+/* Sets the order and the tolerance, unless they are those of the present factors. */
+static spargel_status prepare_attempt(mender *job, int round, bool *changed) {
+  spg_factors *F = job->F;
+  bool reorders = !repeats_last_round(F, &job->leaving);
+  *changed = reorders || job->tolerance != F->options.tolerance;
+  F->options.tolerance = job->tolerance;
+  if (!reorders)
+    return SPARGEL_OK;
+  if (round >= LOCAL_ROUNDS)
+    add_dependent_columns(job);
+  return spg_defer_columns(F, job->leaving.columns, job->leaving.count);
+}
+
 static spargel_status mend(mender *job, spg_scaling_kind kind) {
   spg_factors *F = job->F;
   SPG_NEW(&job->pool, job->leaving.columns, F->B.by_row.cols);
   SPG_NEW(&job->pool, job->entering.columns, WIDEST);
   for (int round = 0;; round++) {
     SPG_TRY(plan_round(job));
-    bool reorders = !repeats_last_round(F, &job->leaving);
-    if (round == MOST_ROUNDS || (!reorders && job->tolerance == F->options.tolerance))
+    bool changed = false;
+    if (round < MOST_ROUNDS)
+      SPG_TRY(prepare_attempt(job, round, &changed));
+    if (!changed)
       return SPARGEL_OK;
-    F->options.tolerance = job->tolerance;
-    if (reorders && round >= LOCAL_ROUNDS)
-      add_dependent_columns(job);
-    if (reorders)
-      SPG_TRY(spg_defer_columns(F, job->leaving.columns, job->leaving.count));
     SPG_TRY(spg_attempt(F, kind, job->tolerance));
   }
 }
 
 spargel_status spg_mend_basis(spg_factors *F, spg_scaling_kind kind) {
-  mender job = {F, .tolerance = F->options.tolerance};
+  mender job = {F, .tolerance = F->options.tolerance, .may_raise = F->settings->tolerance == 0};
   spargel_status status = mend(&job, kind);
+  spg_pool_free(&job.pool);
+  return status;
+}
+
+static spargel_status mend_sparse(mender *job, spg_scaling_kind kind) {
+  enum { MOST_SPARSE_ROUNDS = 8 };
+  spg_factors *F = job->F;
+  double usual = spg_default_tolerance(F);
+  double floor = job->tolerance > 0 ? fmin(job->tolerance, usual) : usual;
+  job->tolerance = fmax(job->tolerance, floor);
+  SPG_NEW(&job->pool, job->leaving.columns, F->B.by_row.cols);
+  for (int round = 0; round < MOST_SPARSE_ROUNDS; round++) {
+    SPG_TRY(spg_estimate_smallest(F, &F->smallest));
+    if (F->smallest > floor)
+      break;
+    SPG_TRY(choose_by(job, choose_dependent));
+    bool changed;
+    SPG_TRY(prepare_attempt(job, round, &changed));
+    if (!changed)
+      break;
+    SPG_TRY(spg_factorize_fronts(F, kind, job->tolerance));
+  }
+  return SPARGEL_OK;
+}
+
+spargel_status spg_mend_sparse_basis(spg_factors *F, spg_scaling_kind kind) {
+  spg_analysis_options before = F->options;
+  mender job = {F, .tolerance = before.tolerance, .may_raise = true};
+  F->options.splitting = SPG_SPLIT_ALWAYS;
+  spargel_status status = mend_sparse(&job, kind);
+  F->options.splitting = before.splitting;
+  F->options.tolerance = before.tolerance;
   spg_pool_free(&job.pool);
   return status;
 }

@@ -35,4 +35,8 @@ bool spg_spans_the_rest(const spg_factors *F, const spg_null_test *test);
  * sets F->rank_in_doubt. F has factors in double precision, with this kind of scaling. */
 spargel_status spg_mend_basis(spg_factors *F, spg_scaling_kind kind);
 
+/* For factors of B's sparse rows, before the dense ones are added. It takes columns out of their
+ * basis until that is independent, and leaves it to the update to take any back. */
+spargel_status spg_mend_sparse_basis(spg_factors *F, spg_scaling_kind kind);
+
 #endif

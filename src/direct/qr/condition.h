@@ -11,6 +11,7 @@ spargel_status spg_estimate_smallest(const spg_factors *F, double *smallest);
 /* The largest share of an error that a step of refinement leaves. It is small only if R11's
  * smallest singular value is the basis' own, and no product of rounding errors. */
 spargel_status spg_test_refinement(const spg_factors *F, double *rate);
+#define SPG_SLOWEST_REFINEMENT 0.25 /* that still counts as small */
 
 /* Sets F->null_test and F->null_sizes, unless they are those of the present factors. */
 spargel_status spg_test_null_space(spg_factors *F);

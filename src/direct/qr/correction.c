@@ -14,11 +14,11 @@ typedef struct {
   spg_qr_vectors vectors;
 } qr_corrector;
 
-/* Q spans B's range only to its own precision, and normwise. No step through it can mend that,
- * which matters unless B is invertible. */
+/* Q spans B's range only to its own precision, and normwise; and less closely if it is updated for
+ * dense rows. No step through it can mend that, which matters unless B is invertible. */
 static bool can_use_q(const qr_corrector *job, bool first_step) {
   const spg_factors *F = job->F;
-  bool spans_well = spg_in_double(F) && !F->badly_scaled;
+  bool spans_well = spg_in_double(F) && !F->badly_scaled && F->analysis.dense_rows == 0;
   return job->has_q && (spans_well || spg_is_invertible(F) || (first_step && !job->adjoint));
 }
 

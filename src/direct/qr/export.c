@@ -2,17 +2,16 @@
  * with the dependent columns last. */
 #include <math.h>
 
-#include "backend/values.h"
+#include "direct/host_rows.h"
 #include "direct/qr/qr.h"
 
 typedef struct {
   spargel_context *context;
   const spg_factors *F;
   spg_pool pool;
-  int32_t *places;        /* the final place of each column of the analysis */
-  int64_t *starts, *ends; /* of each row, with room for its zeros */
-  char *columns, *values, *factors;
-  spargel_type index_type, type;
+  int32_t *places; /* the final place of each column of the analysis */
+  spg_host_rows made;
+  char *factors;
 } exporter;
 
 /* Each call takes the next column of the analysis. */
@@ -23,12 +22,7 @@ static int32_t final_place(const spg_factors *F, int32_t column, int32_t *indepe
 }
 
 static void append(exporter *job, int32_t pivot, int32_t column, spg_complex value, int exponent) {
-  int64_t *end = &job->ends[job->places[pivot]];
-  spg_set_index(job->columns, job->index_type, *end, job->places[column]);
-  spg_set_value(job->values, job->type, *end,
-                spg_make_complex(ldexp(value.re, exponent), ldexp(value.im, exponent)));
-  spg_complex rounded = spg_value_at(job->values, job->type, *end);
-  *end += rounded.re != 0 || rounded.im != 0;
+  spg_append_to_row(&job->made, job->places[pivot], job->places[column], value, exponent);
 }
 
 static void copy_singletons(exporter *job, bool dependent) {
@@ -37,7 +31,7 @@ static void copy_singletons(exporter *job, bool dependent) {
   for (int32_t i = 0; i < F->analysis.singletons; i++)
     for (int32_t k = permuted->offsets[i]; k < permuted->offsets[i + 1]; k++) {
       spg_complex value =
-          spg_value_at(F->B.values, spg_double_type(job->type), permuted->sources[k]);
+          spg_value_at(F->B.values, spg_double_type(job->made.type), permuted->sources[k]);
       value.im = F->B.conjugate ? -value.im : value.im;
       if ((F->r_slots[permuted->columns[k]] < 0) == dependent)
         append(job, i, permuted->columns[k], value, -F->scaling.rows[F->analysis.row_order[i]]);
@@ -68,7 +62,7 @@ static void measure_rows(exporter *job) {
   const spg_factors *F = job->F;
   const spg_analysis *analysis = &F->analysis;
   for (int32_t i = 0; i < analysis->singletons; i++)
-    job->starts[i + 1] = spg_row_length(&analysis->permuted, i);
+    job->made.starts[i + 1] = spg_row_length(&analysis->permuted, i);
   for (int32_t stage = 0; stage < analysis->stage_count; stage++) {
     const spg_stage_start *start = &analysis->starts[stage];
     for (int32_t f = start[0].front; f < start[1].front; f++) {
@@ -76,12 +70,8 @@ static void measure_rows(exporter *job) {
       int32_t first = analysis->columns[start->column + front->first_column];
       for (int32_t j = 0; j < front->pivots; j++)
         if (F->r_slots[first + j] >= 0)
-          job->starts[job->places[first + j] + 1] = front->cols - j;
+          job->made.starts[job->places[first + j] + 1] = front->cols - j;
     }
-  }
-  for (int64_t i = 0; i < F->schedule.rank; i++) {
-    job->starts[i + 1] += job->starts[i];
-    job->ends[i] = job->starts[i];
   }
 }
 
@@ -105,62 +95,31 @@ static spargel_status fill_rows(exporter *job) {
   return SPARGEL_OK;
 }
 
-/* Closes the gaps that zeros left, and gives the count of entries. */
-static int64_t close_gaps(const exporter *job, void *offsets) {
-  size_t index = spargel_type_size(job->index_type), value = spargel_type_size(job->type);
-  size_t entries = 0;
-  for (int64_t i = 0; i < job->F->schedule.rank; i++) {
-    size_t start = (size_t)job->starts[i], length = (size_t)job->ends[i] - start;
-    memmove(job->columns + entries * index, job->columns + start * index, length * index);
-    memmove(job->values + entries * value, job->values + start * value, length * value);
-    entries += length;
-    spg_set_index(offsets, job->index_type, i + 1, (int64_t)entries);
-  }
-  return (int64_t)entries;
-}
-
-static spargel_status export_r(exporter *job, spargel_matrix **R) {
+static spargel_status export_r(exporter *job, spargel_type type, spargel_matrix **R) {
   const spg_factors *F = job->F;
-  int64_t rank = F->schedule.rank, room = F->schedule.r_entries;
-  int64_t index_size = (int64_t)spargel_type_size(job->index_type);
-  char *offsets;
   SPG_NEW(&job->pool, job->places, F->B.by_row.cols);
-  SPG_NEW(&job->pool, job->starts, rank + 1);
-  SPG_NEW(&job->pool, job->ends, rank);
-  SPG_NEW(&job->pool, offsets, (rank + 1) * index_size);
-  SPG_NEW(&job->pool, job->columns, room * index_size);
-  SPG_NEW(&job->pool, job->values, room * (int64_t)spargel_type_size(job->type));
+  SPG_TRY(spg_begin_rows(&job->pool, F->schedule.rank, F->B.by_row.cols, type, &job->made));
   for (int32_t j = 0, independent = 0; j < F->B.by_row.cols; j++)
     job->places[j] = final_place(F, j, &independent);
   measure_rows(job);
+  SPG_TRY(spg_make_room_in_rows(&job->pool, &job->made));
   SPG_TRY(fill_rows(job));
-  spargel_matrix_desc desc = {.size = sizeof desc,
-                              .format = SPARGEL_CSR,
-                              .value_type = job->type,
-                              .index_type = job->index_type,
-                              .rows = rank,
-                              .cols = F->B.by_row.cols,
-                              .entries = close_gaps(job, offsets),
-                              .offsets = offsets,
-                              .column_indices = job->columns,
-                              .values = job->values};
-  return spargel_matrix_create(job->context, &desc, R);
+  return spg_finish_rows(job->context, &job->made, R);
 }
 
 spargel_status spargel_qr_r(const spargel_qr *qr, spargel_matrix **R) {
-  SPG_TRY(spg_check_factors(qr));
+  const spg_factors *F;
   SPG_NOT_NULL(R);
-  exporter job = {qr->context, &qr->factors,
-                  .index_type = spg_index_type_for(qr->factors.schedule.r_entries),
-                  .type = qr->settings.type};
-  spargel_status status = export_r(&job, R);
+  SPG_TRY(spg_explicit_factors(qr, &F));
+  exporter job = {qr->context, F};
+  spargel_status status = export_r(&job, qr->settings.type, R);
   spg_pool_free(&job.pool);
   return status;
 }
 
 spargel_status spargel_qr_permutation(const spargel_qr *qr, int64_t *permutation) {
-  SPG_TRY(spg_check_factors(qr));
-  const spg_factors *F = &qr->factors;
+  const spg_factors *F;
+  SPG_TRY(spg_explicit_factors(qr, &F));
   SPG_REQUIRE(permutation || F->B.by_row.cols == 0, "permutation is NULL");
   for (int32_t j = 0, independent = 0; j < F->B.by_row.cols; j++)
     permutation[final_place(F, j, &independent)] = F->analysis.column_order[j];

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "direct/qr/split.h"
 #include "direct/refine.h"
 
 static void count_bytes(spg_factors *F) {
@@ -11,6 +12,8 @@ static void count_bytes(spg_factors *F) {
   int64_t values = spg_largest_workspace(schedule, 0) + spg_largest_workspace(schedule, 1);
   for (int32_t stage = 0; stage < F->analysis.stage_count; stage++)
     values += schedule->sizes[stage].factors;
+  values += (int64_t)F->analysis.dense_rows * F->B.by_row.rows +
+            F->update.column_count * ((int64_t)F->B.by_row.rows + F->B.by_row.cols);
   int64_t indices = 2 * end->column + schedule->sizes[F->analysis.stage_count].first_slot;
   double bytes =
       (double)values * (double)spargel_type_size(F->settings->precisions.inner_type) +
@@ -70,12 +73,12 @@ static spargel_status analyse(spg_factors *F, const spg_analysis_options *option
                                .keep_q = !(F->settings->flags & SPARGEL_QR_DISCARD_Q)};
   SPG_TRY(spg_open_schedule(&F->schedule));
   SPG_TRY(predict(F));
-  F->rank_bound = F->schedule.rank;
+  F->rank_bound = spg_min(F->schedule.rank + F->analysis.dense_rows, F->B.by_row.cols);
   F->analysed = true;
   return SPARGEL_OK;
 }
 
-spargel_status spg_open_factors(spg_factors *F) {
+spargel_status spg_prepare_factors(spg_factors *F) {
   SPG_NEW(&F->pool, F->scaling.rows, F->B.by_row.rows);
   SPG_NEW(&F->pool, F->scaling.columns, F->B.by_row.cols);
   SPG_NEW(&F->pool, F->r_slots, F->B.by_row.cols);
@@ -83,6 +86,11 @@ spargel_status spg_open_factors(spg_factors *F) {
   SPG_NEW(&F->pool, F->deferred, F->B.by_row.cols);
   F->options.deferred = F->deferred;
   F->options.may_dissect = F->options.ordering == SPARGEL_ORDERING_AUTO;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_open_factors(spg_factors *F) {
+  SPG_TRY(spg_prepare_factors(F));
   F->options.tolerance = spg_first_tolerance(F);
   SPG_TRY(spg_choose_scaling(&F->B, spg_first_scaling(F), &F->scaling));
   return analyse(F, &F->options);
@@ -95,6 +103,7 @@ void spg_drop_factors(spg_factors *F) {
   }
   spg_close_scaled_copy(&F->copy);
   spg_free_stages(&F->stored);
+  spg_close_update(&F->update);
   F->factorized = F->rows_scaled = F->has_null_test = false;
 }
 
@@ -152,6 +161,14 @@ void spg_forget_deferred(spg_factors *F) {
   drop_analysis(F);
 }
 
+void spg_set_splitting(spg_factors *F, spg_splitting splitting) {
+  if (F->options.splitting == splitting)
+    return;
+  F->options.splitting = splitting;
+  spg_drop_factors(F);
+  drop_analysis(F);
+}
+
 static void find_r_slots(spg_factors *F) {
   const spg_analysis *analysis = &F->analysis;
   const spg_schedule *schedule = &F->schedule;
@@ -184,7 +201,7 @@ static spargel_status copy_values(spg_factors *F) {
   return status;
 }
 
-spargel_status spg_attempt(spg_factors *F, spg_scaling_kind kind, double tolerance) {
+spargel_status spg_factorize_fronts(spg_factors *F, spg_scaling_kind kind, double tolerance) {
   spg_drop_factors(F);
   F->options.tolerance = tolerance;
   SPG_TRY(spg_choose_scaling(&F->B, kind, &F->scaling));
@@ -196,8 +213,13 @@ spargel_status spg_attempt(spg_factors *F, spg_scaling_kind kind, double toleran
   SPG_TRY(copy_values(F));
   F->predicted = false;
   SPG_TRY(spg_factorize_stages(F));
-  F->predicted = F->schedule.rank == F->rank_bound;
+  F->predicted = F->schedule.rank == F->rank_bound && F->analysis.dense_rows == 0;
   find_r_slots(F);
   F->rows_scaled = kind == SPG_SCALE_BOTH;
   return SPARGEL_OK;
+}
+
+spargel_status spg_attempt(spg_factors *F, spg_scaling_kind kind, double tolerance) {
+  SPG_TRY(spg_factorize_fronts(F, kind, tolerance));
+  return F->analysis.dense_rows > 0 ? spg_add_dense_rows(F, kind) : SPARGEL_OK;
 }

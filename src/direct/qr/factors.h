@@ -3,8 +3,11 @@
 #ifndef SPG_QR_FACTORS_H
 #define SPG_QR_FACTORS_H
 
+#include <math.h>
+
 #include "direct/memory.h"
 #include "direct/qr/schedule.h"
+#include "direct/qr/update.h"
 #include "direct/scaled_copy.h"
 
 /* The factors are in the inner precision, and solutions are refined in the outer one. */
@@ -12,7 +15,7 @@ typedef struct spg_qr_settings {
   spg_precisions precisions;
   spargel_type type; /* of b and x */
   uint64_t flags;
-  double tolerance; /* as the caller gave it */
+  double tolerance, damping; /* as the caller gave them */
   int64_t max_refinements, memory_limit;
   /* The same, with factors in the outer precision, and where that is. It owns nothing. */
   const struct spg_qr_settings *in_double;
@@ -63,6 +66,7 @@ typedef struct {
   /* If there are singletons: solves with their rows above the identity, and with the adjoint. */
   spargel_plan *triangles[2];
   spg_stored_stages stored;
+  spg_update update;
   int32_t *r_slots; /* for each place of a column, the slot of its row of R; -1 if it has none */
 } spg_factors;
 
@@ -70,6 +74,9 @@ typedef struct {
  * returns. */
 spargel_status spg_open_factors(spg_factors *F);
 void spg_close_factors(spg_factors *F);
+
+/* The same, but it leaves the analysis to the first attempt. */
+spargel_status spg_prepare_factors(spg_factors *F);
 
 /* Finds the rank and factorizes, with the values that B has now. It may change F->settings to those
  * in double precision. */
@@ -80,6 +87,13 @@ void spg_drop_factors(spg_factors *F);
 
 spargel_status spg_attempt(spg_factors *F, spg_scaling_kind kind, double tolerance);
 double spg_first_tolerance(const spg_factors *F);
+double spg_default_tolerance(const spg_factors *F);
+
+/* The part of an attempt that leaves out any dense rows. */
+spargel_status spg_factorize_fronts(spg_factors *F, spg_scaling_kind kind, double tolerance);
+
+/* Has later attempts keep dense rows out of the fronts, or not. */
+void spg_set_splitting(spg_factors *F, spg_splitting splitting);
 
 /* Has later attempts take these columns of B last, and the first of them last of all. */
 spargel_status spg_defer_columns(spg_factors *F, const int32_t *columns, int32_t count);
@@ -112,6 +126,11 @@ int64_t spg_columns_at_a_time(const spg_factors *F);
 /* The exponent of the scale of the column at this place. */
 static inline int spg_exponent_at(const spg_factors *F, int64_t place) {
   return F->scaling.columns[F->analysis.column_order[place]];
+}
+
+/* The norm of B's longest row or column, in the scaled copy's units. */
+static inline double spg_scaled_a_norm(const spg_factors *F) {
+  return ldexp(F->lines.longest, -spg_exponent_of(&F->copy));
 }
 
 static inline bool spg_has_full_rank(const spg_factors *F) {

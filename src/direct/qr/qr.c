@@ -8,6 +8,7 @@
 #include "core/sized.h"
 #include "direct/arguments.h"
 #include "direct/host_copy.h"
+#include "direct/qr/damped.h"
 #include "multiply/arithmetic.h"
 
 enum { DEFAULT_REFINEMENTS = 30 };
@@ -22,20 +23,42 @@ static spargel_status read_options(const spargel_matrix *A, spargel_qr_options *
               "be dependent",
               options->tolerance);
   SPG_REQUIRE(options->memory_limit >= 0, "options->memory_limit is negative");
+  SPG_REQUIRE(isfinite(options->damping) && options->damping >= 0,
+              "options->damping is %g, but must be finite and not negative", options->damping);
   SPG_TRY(spg_choose_solve_type("options->type", A->values.type, &options->type));
   SPG_TRY(spg_check_count("rows", A->rows));
   return spg_check_count("columns", A->cols);
 }
 
-static spargel_status fetch_pattern(spargel_qr *qr) {
+static spg_host_matrix undamped_b(const spargel_qr *qr) {
+  return qr->adjoint ? spg_host_adjoint(&qr->A) : qr->A;
+}
+
+static spargel_status fetch_pattern(spargel_qr *qr, spg_host_matrix *B) {
   SPG_TRY(spg_fetch_pattern(qr->context, &qr->pool, qr->sorted.csr, qr->settings.type, &qr->A));
   SPG_NEW(&qr->pool, qr->values, qr->sorted.csr->entries * qr->A.parts);
   qr->A.values = qr->values;
-  return SPARGEL_OK;
+  spg_host_matrix top = *B = undamped_b(qr);
+  if (qr->settings.damping == 0)
+    return SPARGEL_OK;
+  return spg_stack_diagonal(&qr->pool, &top, NULL, B, &qr->stacked_values);
+}
+
+/* Without scaling, noise does no harm. A caller who gives a tolerance has judged the rank. */
+static bool looks_for_noise(const spargel_qr *qr) {
+  return qr->settings.tolerance == 0 && !(qr->settings.flags & SPARGEL_QR_NO_SCALING);
 }
 
 static spargel_status fetch_values(spargel_qr *qr) {
-  return spg_fetch_values(qr->context, qr->sorted.csr->values, &qr->A, qr->values);
+  spg_host_matrix B = undamped_b(qr);
+  SPG_TRY(spg_fetch_values(qr->context, qr->sorted.csr->values, &qr->A, qr->values));
+  if (looks_for_noise(qr))
+    SPG_TRY(spg_clear_cancelled_columns(&qr->A, qr->settings.type, qr->values));
+  if (looks_for_noise(qr) && qr->adjoint)
+    SPG_TRY(spg_clear_cancelled_columns(&B, qr->settings.type, qr->values));
+  if (qr->settings.damping > 0)
+    spg_fill_stacked(&B, qr->settings.damping, qr->stacked_values);
+  return SPARGEL_OK;
 }
 
 static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *options) {
@@ -45,13 +68,15 @@ static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *op
       .type = options->type,
       .flags = options->flags,
       .tolerance = options->tolerance,
+      .damping = options->damping,
       .max_refinements = options->max_refinements ? options->max_refinements : DEFAULT_REFINEMENTS,
       .memory_limit = options->memory_limit,
       .in_double = &qr->in_double};
+  int64_t length = spg_max(spg_max(A->rows, A->cols), A->entries) +
+                   (options->damping > 0 ? spg_max(A->rows, A->cols) : 0);
   spargel_solve_options precisions = {.flags = options->flags & SPARGEL_MIXED_PRECISION};
-  SPG_TRY(spg_open_precisions(qr->context, &(spg_sorted_view){0}, options->type,
-                              spg_max(spg_max(A->rows, A->cols), A->entries), &precisions, false,
-                              &settings->precisions));
+  SPG_TRY(spg_open_precisions(qr->context, &(spg_sorted_view){0}, options->type, length,
+                              &precisions, false, &settings->precisions));
   qr->in_double = *settings;
   qr->in_double.precisions.device = settings->precisions.outer.context;
   qr->in_double.precisions.inner_type = spg_double_type(options->type);
@@ -63,13 +88,13 @@ static spargel_status analyse(spargel_qr *qr, const spargel_matrix *A,
   SPG_TRY(spg_open_sorted(qr->context, A, options->type, true, &qr->sorted));
   SPG_TRY(spg_check_count("entries", qr->sorted.csr->entries));
   SPG_TRY(open_settings(qr, options));
-  SPG_TRY(fetch_pattern(qr));
-  SPG_TRY(fetch_values(qr));
+  SPG_NEW(&qr->pool, qr->whole, 1);
   qr->adjoint = A->rows < A->cols && !(options->flags & SPARGEL_QR_BASIC);
   spg_factors *F = &qr->factors;
   *F = (spg_factors){&qr->settings,
-                     qr->adjoint ? spg_host_adjoint(&qr->A) : qr->A,
-                     {.ordering = options->ordering, .context = qr->context}};
+                     .options = {.ordering = options->ordering, .context = qr->context}};
+  SPG_TRY(fetch_pattern(qr, &F->B));
+  SPG_TRY(fetch_values(qr));
   if (spg_is_prescribed(options->ordering))
     SPG_TRY(
         spg_read_permutation(&qr->pool, options->permutation, F->B.by_row.cols, &F->options.given));
@@ -98,11 +123,16 @@ spargel_status spargel_qr_analyze(spargel_context *context, const spargel_matrix
 spargel_status spargel_qr_factorize(spargel_qr *qr) {
   SPG_NOT_NULL(qr);
   spg_close_null_space(&qr->null_space);
+  spg_close_factors(&qr->whole->factors);
   spg_drop_factors(&qr->factors);
   qr->factors.settings = &qr->settings;
   spg_share_monitor(qr);
   SPG_TRY(spg_update_sorted(&qr->sorted));
   SPG_TRY(fetch_values(qr));
+  spg_pool_free(&qr->faint.pool);
+  qr->faint = (spg_faint_columns){0};
+  if (looks_for_noise(qr))
+    SPG_TRY(spg_find_faint_columns(&qr->factors.B, qr->settings.type, &qr->faint));
   return spg_factorize(&qr->factors);
 }
 
@@ -123,6 +153,12 @@ spargel_status spg_check_factors(const spargel_qr *qr) {
   SPG_NOT_NULL(qr);
   SPG_REQUIRE(qr->factors.factorized, "qr has no factors: a factorization must succeed first");
   return SPARGEL_OK;
+}
+
+spargel_status spg_explicit_factors(const spargel_qr *qr, const spg_factors **F) {
+  SPG_TRY(spg_check_factors(qr));
+  spg_share_monitor(qr);
+  return spg_find_whole_factors(&qr->factors, qr->whole, F);
 }
 
 spg_operand_options spg_qr_operand_options(const spargel_qr *qr, spargel_op op, int64_t rows,
@@ -156,7 +192,8 @@ spargel_status spargel_qr_describe(const spargel_qr *qr, spargel_qr_info *info) 
                           .rank = F->factorized ? F->schedule.rank : -1,
                           .tolerance = F->options.tolerance,
                           .factor_backend = spg_device_of(F)->info.backend,
-                          .rank_in_doubt = F->factorized && F->rank_in_doubt};
+                          .rank_in_doubt = F->factorized && F->rank_in_doubt,
+                          .dense_rows = analysis->dense_rows};
   return spg_sized_write("info", info, &ours, sizeof ours);
 }
 
@@ -164,9 +201,12 @@ void spargel_qr_destroy(spargel_qr *qr) {
   if (!qr)
     return;
   spg_close_null_space(&qr->null_space);
+  if (qr->whole)
+    spg_close_factors(&qr->whole->factors);
   spg_close_factors(&qr->factors);
   spg_close_precisions(&qr->settings.precisions);
   spg_close_sorted(&qr->sorted);
+  spg_pool_free(&qr->faint.pool);
   spg_pool_free(&qr->pool);
   spargel_context_destroy(qr->context);
   free(qr);

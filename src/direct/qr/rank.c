@@ -11,12 +11,14 @@ enum { HIDING_BITS = 10, BADLY_SCALED_BITS = 16 };
 
 /* This is only a first guess, which spg_mend_basis checks both ways. Its cap keeps a real column
  * from being lost among thousands of dependent ones. */
-double spg_first_tolerance(const spg_factors *F) {
-  if (F->settings->tolerance != 0)
-    return fmax(F->settings->tolerance, 0);
+double spg_default_tolerance(const spg_factors *F) {
   if (!spg_in_double(F))
     return spg_rounding_bound(F, false);
   return fmax(fmin(spg_rounding_bound(F, true), 0x1p-36), 4 * spg_noise_level(F));
+}
+
+double spg_first_tolerance(const spg_factors *F) {
+  return F->settings->tolerance != 0 ? fmax(F->settings->tolerance, 0) : spg_default_tolerance(F);
 }
 
 static spargel_status attempt_afresh(spg_factors *F, spg_scaling_kind kind) {
@@ -160,11 +162,33 @@ static spargel_status find_best_attempt(spg_factors *F) {
   return may_hide ? seek_hidden_rank(F) : SPARGEL_OK;
 }
 
+static bool update_falls_short(const spg_factors *F) {
+  return F->update.is_inaccurate || F->update.is_incomplete;
+}
+
+/* Where the update for dense rows falls short, or may be what leaves the rank in doubt, B is
+ * factorized whole if it fits. */
+static spargel_status find_best_splitting(spg_factors *F) {
+  spg_set_splitting(F, SPG_SPLIT_IF_IT_PAYS);
+  SPG_TRY(find_best_attempt(F));
+  bool in_doubt = F->analysis.dense_rows > 0 && F->rank_in_doubt && !F->hides_rank;
+  if (!update_falls_short(F) && !in_doubt)
+    return SPARGEL_OK;
+  spg_set_splitting(F, SPG_SPLIT_NEVER);
+  spargel_status status = find_best_attempt(F);
+  if (status != SPARGEL_OUT_OF_MEMORY)
+    return status;
+  spg_set_splitting(F, SPG_SPLIT_IF_IT_PAYS);
+  status = find_best_attempt(F);
+  F->rank_in_doubt = true;
+  return status;
+}
+
 spargel_status spg_factorize(spg_factors *F) {
   F->smallest = 0;
   F->lines = spg_measure_lines(&F->B);
   F->scaled_row_bits = -1;
-  spargel_status status = find_best_attempt(F);
+  spargel_status status = find_best_splitting(F);
   if (status == SPARGEL_OK && !spg_has_full_rank(F))
     status = spg_test_null_space(F);
   if (status == SPARGEL_OK)

@@ -1,18 +1,21 @@
 /* spargel_qr_solve: solves a few columns at a time, and measures each as the caller gets it. */
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "core/sized.h"
 #include "dense/passes.h"
 #include "direct/qr/correction.h"
-#include "direct/qr/qr.h"
-#include "direct/qr/verdict.h"
+#include "direct/qr/plausibility.h"
 
 typedef struct {
   spargel_qr *qr;
   const spg_factors *F;
   bool adjoint; /* op(A) is B^H, or its conjugate */
   spg_operands operands;
+  /* The operands' own; or longer ones for B, of which the caller's are the heads, with damping. */
+  int64_t rows, cols;
+  spg_array b, x, spare;
   spg_array r, correction; /* in the outer precision, as long as b and as x */
   spg_array in_range;      /* b's part in op(A)'s range, if that is B^H's */
   int exponents[SPG_MOST_COLUMNS];
@@ -23,10 +26,6 @@ typedef struct {
   char message[SPG_MESSAGE_BYTES]; /* for the first column that did */
 } solver;
 
-static double scaled_a_norm(const spargel_qr *qr) {
-  return ldexp(qr->factors.lines.longest, -spg_exponent_of(&qr->factors.copy));
-}
-
 static spargel_status combine(const solver *job, spg_array out, spg_array a, double multiplier,
                               spg_array b, double *norm) {
   const spg_operands *v = &job->operands;
@@ -34,8 +33,18 @@ static spargel_status combine(const solver *job, spg_array out, spg_array a, dou
 }
 
 static spargel_status find_residual(const solver *job, spg_array b, spg_array x) {
-  SPG_TRY(spg_multiply_by_b(&job->F->copy, job->adjoint, x, job->operands.spare, job->r));
+  SPG_TRY(spg_multiply_by_b(&job->F->copy, job->adjoint, x, job->spare, job->r));
   return combine(job, job->r, b, -1, job->r, NULL);
+}
+
+static spg_array head_of(spg_array vector, int64_t length) {
+  return spg_array_slice(vector, 0, length);
+}
+
+static spargel_status clear_tail(const solver *job, spg_array vector, int64_t head) {
+  if (head == vector.count)
+    return SPARGEL_OK;
+  return spg_zero(job->operands.outer.context, spg_array_slice(vector, head, vector.count - head));
 }
 
 static bool projects_b(const solver *job) {
@@ -84,7 +93,7 @@ static spargel_status project_then_solve(solver *job, spg_array b, spg_array x,
 static spargel_status scaled_norm(const solver *job, bool by_column, spg_array vector,
                                   double *norm) {
   const spg_scaled_axis *axis = &job->F->copy.axes[by_column];
-  spg_array scaled = spg_array_slice(job->operands.spare, 0, vector.count);
+  spg_array scaled = spg_array_slice(job->spare, 0, vector.count);
   SPG_TRY(spg_permute_in(&job->F->copy, axis, axis->scale, vector, scaled));
   return spg_take_norm(job->operands.precisions, scaled, norm);
 }
@@ -103,13 +112,13 @@ static spargel_status measure_part_in_range(const solver *job, double enough, do
   enum { SAFETY = 1000 };
   const spg_factors *F = job->F;
   spg_refinement refinement;
-  SPG_TRY(spg_multiply_by_b(&F->copy, true, job->r, job->operands.spare, job->correction));
+  SPG_TRY(spg_multiply_by_b(&F->copy, true, job->r, job->spare, job->correction));
   SPG_TRY(scaled_norm(job, true, job->correction, length));
   *length *= SAFETY / F->smallest;
   if (*length <= enough && !F->rows_scaled)
     return SPARGEL_OK;
   SPG_TRY(spg_solve_refined(F, false, 1, job->r, job->correction, &refinement));
-  SPG_TRY(spg_multiply_by_b(&F->copy, false, job->correction, job->operands.spare, job->r));
+  SPG_TRY(spg_multiply_by_b(&F->copy, false, job->correction, job->spare, job->r));
   return spg_take_norm(job->operands.precisions, job->r, length);
 }
 
@@ -134,20 +143,52 @@ static spargel_status measure_excess(solver *job, int64_t j, spg_array b, spg_ar
   return SPARGEL_OK;
 }
 
+/* With damping d, a solve with B^H finds the shortest (x, s) with op(A) x + d s = b, and x is then
+ * the damped solution. It is op(A)^H s / d, and no residual shows that product's rounding errors.
+ */
+static spargel_status drop_tail(const solver *job, spg_array x, double *uncertainty) {
+  const spg_scaled_copy *copy = &job->F->copy;
+  spg_array s = spg_array_slice(x, job->operands.cols, job->rows);
+  double terms, damping = ldexp(job->qr->settings.damping, -spg_exponent_of(copy));
+  SPG_TRY(spg_permute_in(copy, &copy->axes[1], copy->axes[1].inverse_scale, s, job->r));
+  SPG_TRY(spg_take_norm(job->operands.precisions, job->r, &terms));
+  *uncertainty = fmax(*uncertainty, DBL_EPSILON * terms / fmax(damping, DBL_MIN));
+  return clear_tail(job, x, job->operands.cols);
+}
+
+/* Gives the norms of that x's damped residual and normal residual, over 2^r_exponent like job->r.
+ * The correction holds B r. */
+static spargel_status add_damping(const solver *job, spg_array x, double x_norm, int r_exponent,
+                                  double *residual, double *normal) {
+  const spg_operands *v = &job->operands;
+  double damping = ldexp(job->qr->settings.damping, -spg_exponent_of(&job->F->copy));
+  spg_array sum = head_of(job->correction, v->cols);
+  SPG_TRY(combine(job, x, (spg_array){0}, ldexp(damping, -r_exponent), x, NULL));
+  SPG_TRY(combine(job, sum, sum, -damping, head_of(x, v->cols), NULL));
+  *residual = hypot(*residual, ldexp(damping * x_norm, -r_exponent));
+  return spg_take_norm(v->precisions, sum, normal);
+}
+
 /* Spoils x. The norms are of the scaled system until they are stored. */
 static spargel_status measure_residuals(const solver *job, int64_t j, spg_array b, spg_array x,
                                         spg_evidence *found) {
   const spg_operands *v = &job->operands;
   const spg_factors *F = job->F;
-  double x_norm, residual, normal, b_norm = job->b_norms[j], a_norm = scaled_a_norm(job->qr);
+  double x_norm, residual, normal, b_norm = job->b_norms[j], a_norm = spg_scaled_a_norm(F);
   int r_exponent;
-  SPG_TRY(find_residual(job, b, x));
-  SPG_TRY(spg_take_norm(v->precisions, x, &x_norm));
-  SPG_TRY(spg_normalize(v->outer.context, v->precisions->scalars, job->r, &r_exponent, &residual));
-  SPG_TRY(spg_multiply_by_b(&F->copy, !job->adjoint, job->r, v->spare, x));
-  SPG_TRY(spg_take_norm(v->precisions, x, &normal));
-  double error = F->schedule.rank == v->rows ? residual : normal == 0 ? 0 : normal / a_norm;
+  bool has_tail = job->cols > v->cols;
   double uncertainty = job->refinements[j].uncertainty;
+  if (has_tail)
+    SPG_TRY(drop_tail(job, x, &uncertainty));
+  SPG_TRY(find_residual(job, b, x));
+  SPG_TRY(spg_copy(v->outer.context, x, job->correction));
+  SPG_TRY(spg_take_norm(v->precisions, job->correction, &x_norm));
+  SPG_TRY(spg_normalize(v->outer.context, v->precisions->scalars, job->r, &r_exponent, &residual));
+  SPG_TRY(spg_multiply_by_b(&F->copy, !job->adjoint, job->r, job->spare, job->correction));
+  SPG_TRY(has_tail ? add_damping(job, x, x_norm, r_exponent, &residual, &normal)
+                   : spg_take_norm(v->precisions, job->correction, &normal));
+  bool leaves_none = F->schedule.rank == job->rows && !has_tail;
+  double error = leaves_none ? residual : normal == 0 ? 0 : normal / a_norm;
   found->uncertainty = uncertainty == 0 ? 0 : uncertainty / (x_norm + b_norm / a_norm);
   found->result = (spargel_qr_result){
       .size = sizeof found->result,
@@ -167,16 +208,21 @@ static spargel_status measure_residuals(const solver *job, int64_t j, spg_array 
 static spargel_status finish_column(solver *job, int64_t j, int64_t column,
                                     spargel_qr_result *results) {
   const spg_operands *v = &job->operands;
-  spg_array b = spg_nth_vector(v->b, v->rows, j), x = spg_nth_vector(v->x, v->cols, j);
+  spg_array b = spg_nth_vector(job->b, job->rows, j), x = spg_nth_vector(job->x, job->cols, j);
   spg_projection projection = {.converged = true};
   SPG_TRY(spg_checkpoint(v->outer.context, "solving", (double)column / (double)v->system.count));
   if (projects_b(job))
     SPG_TRY(project_then_solve(job, b, x, &job->refinements[j], &projection));
   else if (!spg_has_full_rank(job->F) && !(job->qr->settings.flags & SPARGEL_QR_BASIC))
     SPG_TRY(shorten(job, b, x, &projection));
-  spg_evidence found = {.adjoint = job->adjoint, .shortest = projection.converged};
+  spg_evidence found = {
+      .adjoint = job->adjoint, .shortest = projection.converged, .faint_column = -1};
+  spg_solution solution = {x, job->b_norms[j], job->r, job->correction, job->spare};
+  if (!job->adjoint)
+    SPG_TRY(spg_measure_plausibility(job->qr, &solution, &found));
   SPG_TRY(measure_excess(job, j, b, x, &found));
-  SPG_TRY(spg_give_operand(v, column, x, job->exponents[j] - spg_exponent_of(&job->F->copy)));
+  SPG_TRY(spg_give_operand(v, column, head_of(x, v->cols),
+                           job->exponents[j] - spg_exponent_of(&job->F->copy)));
   SPG_TRY(measure_residuals(job, j, b, x, &found));
   found.result.status = spg_give_verdict(job->F, &found, column);
   if (!job->failed && found.result.status != SPARGEL_OK) {
@@ -191,14 +237,34 @@ static spargel_status finish_column(solver *job, int64_t j, int64_t column,
 static spargel_status solve_some(solver *job, int64_t first, int64_t count,
                                  spargel_qr_result *results) {
   const spg_operands *v = &job->operands;
-  for (int64_t j = 0; j < count; j++)
-    SPG_TRY(spg_take_operand(v, first + j, spg_nth_vector(v->b, v->rows, j), &job->exponents[j],
-                             &job->b_norms[j]));
+  for (int64_t j = 0; j < count; j++) {
+    spg_array b = spg_nth_vector(job->b, job->rows, j);
+    SPG_TRY(
+        spg_take_operand(v, first + j, head_of(b, v->rows), &job->exponents[j], &job->b_norms[j]));
+    SPG_TRY(clear_tail(job, b, v->rows));
+  }
   if (!projects_b(job))
-    SPG_TRY(spg_solve_refined(job->F, job->adjoint, count, v->b, v->x, job->refinements));
+    SPG_TRY(spg_solve_refined(job->F, job->adjoint, count, job->b, job->x, job->refinements));
   for (int64_t j = 0; j < count; j++)
     SPG_TRY(finish_column(job, j, first + j, results));
   return SPARGEL_OK;
+}
+
+static spargel_status open_vectors(solver *job) {
+  spg_operands *v = &job->operands;
+  job->b = v->b;
+  job->x = v->x;
+  job->spare = v->spare;
+  if (job->rows > v->rows)
+    SPG_TRY(spg_arena_alloc(&v->outer, v->b.type, v->most * job->rows, &job->b));
+  if (job->cols > v->cols)
+    SPG_TRY(spg_arena_alloc(&v->outer, v->b.type, v->most * job->cols, &job->x));
+  if (job->qr->settings.damping > 0)
+    SPG_TRY(spg_arena_alloc(&v->outer, v->b.type, 2 * (job->rows + job->cols), &job->spare));
+  job->r = spg_array_slice(job->spare, job->rows + job->cols, job->rows);
+  job->correction = spg_array_slice(job->spare, 2 * job->rows + job->cols, job->cols);
+  return projects_b(job) ? spg_arena_alloc(&v->outer, v->b.type, job->rows, &job->in_range)
+                         : SPARGEL_OK;
 }
 
 static spargel_status solve(solver *job, spargel_qr_result *results) {
@@ -206,10 +272,7 @@ static spargel_status solve(solver *job, spargel_qr_result *results) {
   int64_t count = v->system.count;
   if (results && count > 0)
     SPG_TRY(spg_sized_check("results", results));
-  job->r = spg_array_slice(v->spare, v->rows + v->cols, v->rows);
-  job->correction = spg_array_slice(v->spare, 2 * v->rows + v->cols, v->cols);
-  if (projects_b(job))
-    SPG_TRY(spg_arena_alloc(&v->outer, v->b.type, v->rows, &job->in_range));
+  SPG_TRY(open_vectors(job));
   for (int64_t first = 0; first < count; first += v->most)
     SPG_TRY(solve_some(job, first, spg_min(v->most, count - first), results));
   SPG_TRY(spargel_synchronize(job->qr->context));
@@ -222,9 +285,11 @@ spargel_status spargel_qr_solve(spargel_qr *qr, spargel_op op, const spargel_den
   SPG_TRY(spg_check_op("op", op));
   spg_share_monitor(qr);
   solver job = {qr, &qr->factors, spg_transposes(op) != qr->adjoint};
-  const spg_scaled_copy *copy = &qr->factors.copy;
-  spg_operand_options options = spg_qr_operand_options(
-      qr, op, spg_equation_count(copy, job.adjoint), spg_equation_count(copy, !job.adjoint));
+  job.rows = spg_equation_count(&job.F->copy, job.adjoint);
+  job.cols = spg_equation_count(&job.F->copy, !job.adjoint);
+  int64_t shape[] = {qr->A.by_row.rows, qr->A.by_row.cols};
+  spg_operand_options options =
+      spg_qr_operand_options(qr, op, shape[spg_transposes(op)], shape[!spg_transposes(op)]);
   spargel_status status = spg_open_operands(&options, b, x, &job.operands);
   if (status == SPARGEL_OK)
     status = solve(&job, results);

@@ -9,6 +9,7 @@ typedef struct {
   const spg_factors *F;
   int64_t count;
   spg_array by_row, by_column, sums[2];
+  spg_array coefficients; /* for the update */
 } spg_qr_vectors;
 
 spargel_status spg_open_qr_vectors(spg_arena *arena, const spg_factors *F, int64_t count,

@@ -3,6 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "direct/qr/noise.h"
+
 #define UNSOLVED(format, ...)                                                                      \
   SPG_FAIL(SPARGEL_STAGNATION,                                                                     \
            "the solution for column %" PRId64 " of b (counting from 0) " format, column,           \
@@ -48,11 +50,38 @@ double spg_largest_excess(const spg_factors *F, double relative_residual) {
   return fmax(lenient ? 1e-2 : 1e-4, 1e-2 * fmin(relative_residual, 1));
 }
 
+static spargel_status check_size(const spg_factors *F, const spg_evidence *found, int64_t column) {
+  if (found->faint_column >= 0 &&
+      !spg_is_significant(found->faint_share, found->result.relative_residual,
+                          F->B.by_row.rows - F->schedule.rank, F->settings->type))
+    return UNSOLVED("rests on A's %s %" PRId64 ", which is as small as the others' rounding errors "
+                    "and explains no more of b than noise would; turn scaling off to ignore it, or "
+                    "give a tolerance for the rank to keep it",
+                    F->B.conjugate ? "row" : "column", found->faint_column);
+  if (found->basic_length > SPG_LONGEST_BASIC)
+    return UNSOLVED(
+        "is basic, but %s %.2g times as long as the shortest; ask for that one, or turn "
+        "scaling off to prefer heavy columns",
+        F->rank_in_doubt ? "may be" : "is", found->basic_length);
+  if (found->sensitivity > 0.125)
+    return UNSOLVED("is huge at A's light %s, where rounding errors could account for it; turn "
+                    "scaling off to prefer the heavy ones",
+                    F->B.conjugate ? "rows" : "columns");
+  return SPARGEL_OK;
+}
+
 spargel_status spg_give_verdict(const spg_factors *F, const spg_evidence *found, int64_t column) {
   const spargel_qr_result *result = &found->result;
   const char *type = spargel_type_name(F->settings->type);
   bool consistent = found->scaled_residual <= rounding_allowance(F);
-  if (is_spoiled_by_weights(F, found->adjoint, consistent) && result->b_norm > 0)
+  bool spoiled = is_spoiled_by_weights(F, found->adjoint, consistent) && result->b_norm > 0;
+  bool uncertain = !(found->uncertainty <= largest_uncertainty(F));
+  if (F->settings->damping > 0 && (spoiled || uncertain))
+    return UNSOLVED(
+        "cannot be trusted: the damping may be too small to make up for A's lost rank in "
+        "%s; raise it, or leave it out to get the shortest solution",
+        type);
+  if (spoiled)
     return UNSOLVED("cannot be trusted: A's %s differ so much in size that the small ones are lost "
                     "in %s; scale them, or give a tolerance for the rank to ignore them",
                     F->B.conjugate ? "columns" : "rows", type);
@@ -73,8 +102,8 @@ spargel_status spg_give_verdict(const spg_factors *F, const spg_evidence *found,
     return UNSOLVED("is not the shortest with the least residual: A's %s may differ too much in "
                     "size; the basic solution needs no such step",
                     F->B.conjugate ? "rows" : "columns");
-  if (!(found->uncertainty <= largest_uncertainty(F)))
+  if (uncertain)
     return UNSOLVED("has a relative error of about %.2g: A's %s differ too much in size for %s",
                     found->uncertainty, F->B.conjugate ? "columns" : "rows", type);
-  return SPARGEL_OK;
+  return check_size(F, found, column);
 }

@@ -1,0 +1,158 @@
+#include "direct/qr/noise.h"
+
+#include <float.h>
+#include <math.h>
+
+/* A larger entry is taken for real however heavy its neighbours are: a column of ones beside times
+ * in nanoseconds is far likelier than the rounding errors of numbers so large. */
+static const double LARGEST_NOISE = 0x1p-12;
+
+static double size_of(const spg_host_matrix *B, int64_t source) {
+  const double *value = B->values + source * B->parts;
+  return fmax(fabs(value[0]), fabs(value[B->parts - 1]));
+}
+
+/* Of a row of `lines`, without the elements that `skipped` marks. It stops once above `enough`. */
+static double largest_in(const spg_host_matrix *B, const spg_pattern *lines, int32_t line,
+                         const bool *skipped, double enough) {
+  double largest = 0;
+  for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1] && largest <= enough; k++)
+    if (!skipped || !skipped[lines->columns[k]])
+      largest = fmax(largest, size_of(B, lines->sources[k]));
+  return largest;
+}
+
+static bool is_below_a_row(const spg_host_matrix *B, int32_t j, const double *rows, double level) {
+  double largest = largest_in(B, &B->by_column, j, NULL, INFINITY), heaviest = 0;
+  for (int32_t k = B->by_column.offsets[j]; k < B->by_column.offsets[j + 1]; k++)
+    heaviest = fmax(heaviest, rows[B->by_column.columns[k]]);
+  return largest <= level * heaviest;
+}
+
+/* A column that meets a penalty is below that row alone. */
+static bool is_below_most_rows(const spg_host_matrix *B, int32_t j, const double *rows,
+                               double level) {
+  int64_t below = 0, others = 0;
+  for (int32_t k = B->by_column.offsets[j]; k < B->by_column.offsets[j + 1]; k++) {
+    double size = size_of(B, B->by_column.sources[k]), row = rows[B->by_column.columns[k]];
+    if (size > 0 && row > 0)
+      *(size <= 64 * level * row ? &below : &others) += 1;
+  }
+  return below > 2 * others;
+}
+
+/* Marks the columns that are at most `level` times the other entries of their rows. */
+static spargel_status mark_faint(spg_pool *pool, const spg_host_matrix *B, double level,
+                                 bool **marks) {
+  bool *is_faint, any = false;
+  double *rows;
+  SPG_NEW(pool, is_faint, B->by_row.cols);
+  *marks = is_faint;
+  for (int32_t j = 0; j < B->by_row.cols; j++) {
+    double largest = largest_in(B, &B->by_column, j, NULL, LARGEST_NOISE);
+    any |= is_faint[j] = largest > 0 && largest <= LARGEST_NOISE;
+  }
+  if (!any)
+    return SPARGEL_OK;
+  SPG_NEW(pool, rows, B->by_row.rows);
+  for (int pass = 0; pass < 2; pass++) {
+    for (int32_t i = 0; i < B->by_row.rows; i++)
+      rows[i] = largest_in(B, &B->by_row, i, pass ? is_faint : NULL, INFINITY);
+    for (int32_t j = 0; j < B->by_row.cols; j++)
+      is_faint[j] = is_faint[j] && (pass ? is_below_most_rows : is_below_a_row)(B, j, rows, level);
+  }
+  return SPARGEL_OK;
+}
+
+static bool has_few_bits(const spg_host_matrix *B, int32_t j, int bits) {
+  for (int32_t k = B->by_column.offsets[j]; k < B->by_column.offsets[j + 1]; k++)
+    for (int64_t part = 0; part < B->parts; part++) {
+      int exponent;
+      double value = B->values[(int64_t)B->by_column.sources[k] * B->parts + part];
+      double digits = ldexp(frexp(value, &exponent), bits);
+      if (digits != trunc(digits))
+        return false;
+    }
+  return true;
+}
+
+/* Few bits mean nothing in a matrix that has no others, such as one of integers or 16-bit values.
+ */
+static bool has_been_rounded(const spg_host_matrix *B, int bits) {
+  for (int32_t j = 0; j < B->by_row.cols; j++)
+    if (!has_few_bits(B, j, bits))
+      return true;
+  return false;
+}
+
+/* An error of 2^bits units in the last place has that many bits, and is that much larger. */
+static spargel_status clear_cancelled(spg_pool *scratch, const spg_host_matrix *B, bool in_double,
+                                      double *values) {
+  int bits = in_double ? 20 : 8;
+  bool *is_cancelled, any = false;
+  SPG_TRY(mark_faint(scratch, B, in_double ? 0x1p-36 : 0x1p-15, &is_cancelled));
+  for (int32_t j = 0; j < B->by_row.cols; j++)
+    any |= is_cancelled[j] = is_cancelled[j] && has_few_bits(B, j, bits);
+  if (!any || !has_been_rounded(B, in_double ? 24 : 11))
+    return SPARGEL_OK;
+  for (int32_t j = 0; j < B->by_row.cols; j++)
+    for (int32_t k = B->by_column.offsets[j]; is_cancelled[j] && k < B->by_column.offsets[j + 1];
+         k++)
+      for (int64_t part = 0; part < B->parts; part++)
+        values[(int64_t)B->by_column.sources[k] * B->parts + part] = 0;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_clear_cancelled_columns(const spg_host_matrix *B, spargel_type type,
+                                           double *values) {
+  spg_pool scratch = {0};
+  spargel_status status = clear_cancelled(&scratch, B, spg_is_double(type), values);
+  spg_pool_free(&scratch);
+  return status;
+}
+
+static double norm_of(const spg_host_matrix *B, int32_t j) {
+  double norm = 0;
+  for (int32_t k = B->by_column.offsets[j]; k < B->by_column.offsets[j + 1]; k++)
+    for (int64_t part = 0; part < B->parts; part++)
+      norm = hypot(norm, B->values[(int64_t)B->by_column.sources[k] * B->parts + part]);
+  return norm;
+}
+
+/* Where the other columns already come in all sizes, one more size is no sign of noise. */
+static bool has_mixed_units(const spg_host_matrix *B, const bool *is_faint, int bits) {
+  double least = INFINITY, most = 0;
+  for (int32_t j = 0; j < B->by_row.cols; j++) {
+    double size = is_faint[j] ? 0 : largest_in(B, &B->by_column, j, NULL, INFINITY);
+    least = size > 0 ? fmin(least, size) : least;
+    most = fmax(most, size);
+  }
+  return most > ldexp(least, bits);
+}
+
+spargel_status spg_find_faint_columns(const spg_host_matrix *B, spargel_type type,
+                                      spg_faint_columns *faint) {
+  bool *is_faint;
+  int32_t count = 0;
+  SPG_TRY(mark_faint(&faint->pool, B, spg_is_double(type) ? 16 * DBL_EPSILON : 4 * FLT_EPSILON,
+                     &is_faint));
+  for (int32_t j = 0; j < B->by_row.cols; j++)
+    count += is_faint[j];
+  if (count == 0 || has_mixed_units(B, is_faint, spg_is_double(type) ? 32 : 18))
+    return SPARGEL_OK;
+  SPG_NEW(&faint->pool, faint->columns, count);
+  SPG_NEW(&faint->pool, faint->norms, count);
+  for (int32_t j = 0; j < B->by_row.cols; j++)
+    if (is_faint[j]) {
+      faint->columns[faint->count] = j;
+      faint->norms[faint->count++] = norm_of(B, j);
+    }
+  return SPARGEL_OK;
+}
+
+/* Student's test, by a bound on its tail: noise passes less than once in a million. b is known only
+ * to its own rounding errors. */
+bool spg_is_significant(double share, double residual, int64_t spare_equations, spargel_type type) {
+  double ratio = share / fmax(residual, spg_is_double(type) ? DBL_EPSILON : FLT_EPSILON);
+  return log1p(ratio * ratio) * (double)spare_equations / 2 > log(1e6);
+}
