@@ -152,6 +152,21 @@ TEST(factor_solves_a_saddle_point_system_at_any_viscosity) {
   }
 }
 
+/* The velocities are huge, and rounding them leaves the constraints a residual far above b. */
+TEST(factor_solves_for_a_given_force_at_a_tiny_viscosity) {
+  model unit = saddle_point(60, 1), A = saddle_point(60, 0x1p-70);
+  number *b = random_values(SPARGEL_F64, A.rows);
+  for (int64_t k = 0; k < A.count; k++)
+    if (A.value[k] == 1)
+      A.value[k] = unit.value[k] = 0.7;
+  memset(b + 60, 0, 30 * sizeof *b);
+  direct d = factorize_directly(&A, plain, NULL);
+  number *x = solve_directly(&d, SPARGEL_OP_NONE, b, 1, SPARGEL_OK);
+  for (int64_t i = 0; i < 60; i++)
+    x[i] *= 0x1p-70;
+  assert_near(x, dense_solve(A.rows, dense_form(&unit), b), A.rows, 1e-12);
+}
+
 TEST(factor_escalates_from_growth_that_partial_pivoting_allows) {
   model A = wilkinson(150);
   direct d = factorize_directly(&A, plain, WITH_OPTIONS(.ordering = SPARGEL_ORDERING_NATURAL));

@@ -91,8 +91,15 @@ static double tolerable_error(spargel_type type) {
   return spg_is_double(type) ? 1e-10 : 1e-4;
 }
 
+/* A huge x does not excuse a large residual, unless it is huge only by its units: A is well
+ * conditioned once it is scaled, and each row's residual is down to the rounding of its terms. */
 static bool is_tolerable(const attempt *a, const spg_equation *q) {
-  return q->error <= tolerable_error(a->e.F->type) && q->excess <= SPG_LARGEST_EXCESS;
+  const spg_ldu_solver *s = a->solver;
+  double condition = s->conditions[(q - a->e.equations) % s->items];
+  bool is_by_units = s->is_probed && a->e.have_settled && a->strictness != SPG_REGARDLESS &&
+                     condition * spg_epsilon_of(s->F->type) <= 1e-4;
+  return q->error <= tolerable_error(s->F->type) &&
+         (q->excess <= SPG_LARGEST_EXCESS || is_by_units);
 }
 
 /* Factors in single precision may lose the small unknowns altogether. */
