@@ -283,9 +283,9 @@ static spargel_status conclude(spargel_factor *factor, spargel_status status) {
 
 spargel_status spargel_factor_factorize(spargel_factor *factor) {
   SPG_NOT_NULL(factor);
-  if (factor->shared)
-    spg_outdate_ldu(&factor->shared->ldu);
   spargel_status status = spg_take_snapshot(&factor->snapshot);
+  if (status == SPARGEL_OK && factor->shared)
+    status = blame_first(factor, spg_review_choice(&factor->shared->ldu));
   return conclude(factor, status == SPARGEL_OK ? factorize_snapshot(factor) : status);
 }
 

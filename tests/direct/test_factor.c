@@ -101,6 +101,19 @@ TEST(factor_counts_the_entries_of_a_tridiagonal_matrix_before_it_has_factors) {
   }
 }
 
+TEST(factor_chooses_again_for_values_that_changed_after_the_analysis) {
+  model A = laplacian(20, 1), next = copy_of(&A);
+  direct d = {wrap_model(&A, plain), A, plain, SPARGEL_F64};
+  spargel_factor **factor = new_factor();
+  OK(spargel_factor_analyze(context, d.matrix, NULL, factor));
+  d.factor = *factor;
+  next.value[1] = 3;
+  change_values(&d, &next);
+  OK(spargel_factor_factorize(d.factor));
+  assert_int_equal(info_of(&d).kind, SPARGEL_FACTOR_LU);
+  assert_solves(&d, SPARGEL_OP_NONE, 1);
+}
+
 TEST(factor_solves_rectangular_systems_by_qr) {
   for (int tall = 0; tall < 2; tall++) {
     model A = full_rank(SPARGEL_CF64, tall ? 40 : 25, tall ? 25 : 40, 4);

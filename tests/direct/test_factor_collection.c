@@ -1,5 +1,5 @@
 /* Direct solves with the public matrices, for b = A x. Each prints a line. */
-#include "systems.h"
+#include "factor.h"
 
 typedef struct {
   const char *name;
@@ -82,6 +82,42 @@ TEST(factor_collection_says_which_are_singular) {
   NEEDS_MATRICES(true);
   for (int i = 0; i < COUNT(names); i++)
     check_problem((problem){names[i], 0, 1e-10}, SPARGEL_SINGULAR);
+}
+
+/* The items differ by up to 1%, so none should need pivots of its own. */
+TEST(factor_collection_solves_a_batch_of_power_flow_systems) {
+  NEEDS_MATRICES(false);
+  spargel_matrix **read = new_matrix(), **matrix = new_matrix();
+  spargel_factor **factor = new_factor();
+  spargel_dense **x = new_dense();
+  OK(spargel_matrix_read(context, real_matrix_path("hard/acopf_activsg200"), NULL, read));
+  model A = download_matrix(*read);
+  int64_t items = keeps_to_small_cases() ? 3 : 40, n = A.rows;
+  spargel_matrix_desc desc = host_desc(&A, plain);
+  double *values = host_memory(items * A.count, sizeof *values),
+         *b = host_memory(items * n, sizeof *b);
+  const number *unit_b = sparse_times(&A, random_values(SPARGEL_F64, n));
+  for (int64_t item = 0; item < items; item++) {
+    double scale = 1 + 0.01 * (double)item / (double)items;
+    for (int64_t k = 0; k < A.count; k++)
+      values[item * A.count + k] = scale * ((const double *)desc.values)[k];
+    for (int64_t i = 0; i < n; i++)
+      b[item * n + i] = scale * creal(unit_b[i]);
+  }
+  desc.values = values;
+  desc.batch = items;
+  OK(spargel_matrix_create(context, &desc, matrix));
+  OK(spargel_dense_create(
+      context, SIZED(spargel_dense_desc, .rows = n, .cols = 1, .values = b, .batch = items), x));
+  OK(spargel_factor_create(context, *matrix, NULL, factor));
+  OK(spargel_factor_refactorize(*factor));
+  OK(spargel_factor_solve(*factor, SPARGEL_OP_NONE, *x, *x, NULL));
+  OK(spargel_dense_download(context, *x, b));
+  for (int64_t item = 0; item < items; item++) {
+    assert_true(relative_residual(&A, unit_b, decode(SPARGEL_F64, b + item * n, n)) <= 1e-12);
+    assert_int_equal(describe_item(*factor, item).escalations,
+                     describe_item(*factor, 0).escalations);
+  }
 }
 
 /* A device without double precision takes this path whatever the flags. */

@@ -86,6 +86,10 @@ int64_t spg_unclaimed_bytes(const spg_direct_settings *settings, const spargel_c
 /* Brings s->A up to date. Waits. */
 spargel_status spg_fetch_first_item(spg_ldu_solver *s);
 
+/* Does what spg_outdate_ldu does, unless an analysis has just chosen pivots for the same values.
+ * Waits. */
+spargel_status spg_review_choice(spg_ldu_solver *s);
+
 /* Finds the symmetry, the scaling and the matching of the present values. Waits. */
 spargel_status spg_match_values(spg_ldu_solver *s);
 
