@@ -28,8 +28,8 @@ typedef struct {
   bool is_stable;  /* whether the backward error is as small as x's type allows */
 } accuracy;
 
-/* Judges x on the host, with none of the library's arithmetic. */
-accuracy accuracy_of(const direct_problem *p, const spargel_dense *x);
+/* Judges a solution on the host, with none of the library's arithmetic. */
+accuracy accuracy_of(const direct_problem *p, const spargel_dense *solution);
 
 /* The time of each stage. "Whole" is the analysis, the first factorization and the first solve. */
 typedef struct {

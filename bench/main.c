@@ -143,11 +143,12 @@ static void parse_types(char *list, bench *run) {
     run->types[i] = run->named_types.items[i];
 }
 
-static FILE *open_lock(const char *path) {
-  FILE *file = fopen(path, "a");
-  if (!file)
+static void open_lock(bench *run, const char *path) {
+  if (run->lock)
+    die("give --lock only once");
+  run->lock = fopen(path, "a");
+  if (!run->lock)
     die("cannot open %s", path);
-  return file;
 }
 
 /* Returns the path for JSON, or NULL. */
@@ -200,7 +201,7 @@ static const char *parse_options(int count, char **words, bench *run,
     else if (letter == 'k')
       run->ordering_folder = optarg;
     else if (letter == 'l')
-      run->lock = open_lock(optarg);
+      open_lock(run, optarg);
     else
       die("\n%s", usage);
   }
