@@ -325,6 +325,13 @@ def test_factors_precondition_an_operator_or_a_matrix_on_another_device(backend)
     assert linalg.solve(ours(A, backend), b, precond="direct").iterations <= 2
 
 
+def test_minres_checks_that_factors_are_hermitian():
+    A, b = matrix("indefinite"), vectors(N)
+    assert linalg.minres(A, b, M=linalg.factorize(matrix("definite")), check=True)[1] == 0
+    with pytest.raises(ValueError, match="M is not Hermitian"):
+        linalg.minres(A, b, M=linalg.factorize(matrix("general")), check=True)
+
+
 @pytest.mark.parametrize(
     ("code", "error", "cause"),
     [
