@@ -64,7 +64,7 @@ static bool check_factor_options(const char *used, const arguments *parsed) {
   bool by_qr = parsed->kind == SPARGEL_FACTOR_QR;
   const char *iterative = first_of(used, ITERATION_OPTIONS),
              *method = direct_method_name(parsed->kind);
-  const char *stray = by_qr ? first_of(used, "L" DIRECT_OPTIONS) : first_of(used, "L" QR_OPTIONS);
+  const char *stray = by_qr ? parsed->direct_option : first_of(used, "L" QR_OPTIONS);
   if (iterative)
     return complain("--%s is for the iterative methods, and does not go with --method %s",
                     iterative, method);

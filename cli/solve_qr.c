@@ -8,6 +8,7 @@ static void factorize_and_solve(const arguments *given, job *work, attempt *trie
   spargel_qr_options options = given->qr;
   options.type = vector_type(work);
   options.flags |= given->solve.flags & SPARGEL_MIXED_PRECISION;
+  options.damping = given->solve.damping;
   spargel_qr *qr = NULL;
   begin_progress(work->context);
   double start = seconds_now();

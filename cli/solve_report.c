@@ -102,10 +102,13 @@ static void print_qr(FILE *stream, const arguments *given, const job *work, cons
   print_precision(stream, work, &tried->factors);
   fprintf(stream, "rank        %" PRId64 " of %" PRId64 "%s%s\n", factors->rank,
           rows < cols ? rows : cols, factors->rank_in_doubt ? ", which is in doubt" : "",
-          factors->rank == cols                ? ""
+          factors->rank == cols || given->solve.damping > 0 ? ""
           : given->qr.flags & SPARGEL_QR_BASIC ? "; x is basic: zero at the dependent columns"
                                                : "; x has the least norm");
   print_cost(stream, factors->r_entries, "R", factors->flops, factors->peak_bytes);
+  if (factors->dense_rows)
+    fprintf(stream, "            %" PRId64 " dense row%s split off\n", factors->dense_rows,
+            factors->dense_rows == 1 ? " was" : "s were");
 }
 
 static void print_residuals(FILE *stream, const arguments *given, const attempt *tried) {
@@ -188,6 +191,7 @@ static void json_qr(json_object *object, const attempt *tried) {
   json_flag(object, "rank_in_doubt", tried->qr.rank_in_doubt);
   json_text(object, "ordering", spargel_ordering_name(tried->qr.ordering));
   json_count(object, "r_entries", tried->qr.r_entries);
+  json_count(object, "dense_rows", tried->qr.dense_rows);
   json_real(object, "flops", tried->qr.flops);
   json_count(object, "peak_bytes", tried->qr.peak_bytes);
   json_real(object, "normal_residual", tried->accuracy.normal_residual);

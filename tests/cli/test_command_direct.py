@@ -100,6 +100,23 @@ def test_direct_takes_qr_for_a_rectangular_matrix():
     assert np.allclose(scipy.io.mmread("X.mtx"), np.linalg.lstsq(GENERAL[:, :5], B)[0])
 
 
+@pytest.mark.parametrize("dense", [GENERAL, GENERAL[:5], PATH])
+def test_qr_takes_damping(backend, dense):
+    B = write(dense)
+    report(*SOLVE, "--method", "qr", "--damping", 0.5, "--backend", backend)
+    expected = np.linalg.solve(dense.T @ dense + 0.25 * np.eye(dense.shape[1]), dense.T @ B)
+    assert np.allclose(scipy.io.mmread("X.mtx"), expected, rtol=0, atol=1e-12)
+
+
+def test_qr_reports_a_dense_row_that_it_splits_off():
+    n = 2000
+    A = sp.vstack([sp.eye_array(n), np.ones((1, n))])
+    scipy.io.mmwrite("A.mtx", A)
+    result = report("solve", "A.mtx")
+    assert (result["dense_rows"], result["error"] < 1e-10) == (1, True)
+    assert "1 dense row was split off" in spargel("solve", "A.mtx").stdout
+
+
 def test_a_direct_solve_is_held_to_a_tolerance_that_is_given():
     write(GENERAL)
     result = report(*SOLVE, "--method", "lu", "--rtol", 1e-30, status=1)
