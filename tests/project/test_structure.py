@@ -14,6 +14,7 @@ FAMILIES = {
     "structure": "structure|interpreter|expr|gather|sort",
     "selection": "selection",
     "sums": "sums",
+    "breadth_first": "breadth_first",
     "extraction": "extract",
     "pass": "pass.*",
     "multivector": "multivector.*",
