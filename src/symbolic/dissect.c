@@ -15,7 +15,8 @@ typedef struct {
   pthread_t caller;
   int threads;
   spg_weighted_graph graph; /* the whole, once it is reduced */
-  spargel_status status;    /* the first failure on any thread */
+  spg_device_search device;
+  spargel_status status; /* the first failure on any thread */
 } dissector;
 
 static void note_status(dissector *job, spargel_status status) {
@@ -25,10 +26,13 @@ static void note_status(dissector *job, spargel_status status) {
                                 __ATOMIC_RELAXED);
 }
 
-/* Only the caller's thread may call the monitor. */
+/* Only the caller's thread may use the context. */
+static bool is_caller(const dissector *job) {
+  return pthread_equal(pthread_self(), job->caller);
+}
+
 static bool may_go_on(dissector *job) {
-  if (__atomic_load_n(&job->status, __ATOMIC_RELAXED) == SPARGEL_OK &&
-      pthread_equal(pthread_self(), job->caller))
+  if (is_caller(job) && __atomic_load_n(&job->status, __ATOMIC_RELAXED) == SPARGEL_OK)
     note_status(job, spg_checkpoint(job->context, "ordering", -1));
   return __atomic_load_n(&job->status, __ATOMIC_RELAXED) == SPARGEL_OK;
 }
@@ -63,7 +67,11 @@ static void dissect(dissector *job, spg_subgraph *part) {
 static spargel_status start(dissector *job, spg_pool *scratch, const spg_weighted_graph *graph,
                             spg_aggregates *merged, int32_t *order) {
   SPG_TRY(spg_reduce_graph(scratch, graph, job->threads, merged, &job->graph));
-  spg_subgraph model = {.graph = job->graph, .order = order, .threads = job->threads}, *whole;
+  spg_subgraph model = {.graph = job->graph,
+                        .order = order,
+                        .device = &job->device,
+                        .threads = job->threads},
+               *whole;
   SPG_TRY(spg_new_subgraph(&model, &whole));
   for (int32_t v = 0; v < job->graph.vertices; v++)
     order[v] = v;
@@ -89,10 +97,13 @@ static spargel_status order_graph(spargel_context *context, spg_pool *scratch,
   /* GCC's OpenMP ends the process if it cannot allocate a task. */
   bool is_serial = graph.vertices < LEAST_FOR_THREADS || spg_memory_is_capped();
   dissector job = {context, pthread_self(), spg_team_size(is_serial ? 1 : context->threads)};
+  job.device.arena.context = context;
 #pragma omp parallel num_threads(job.threads)
-#pragma omp master
-  note_status(&job, start(&job, scratch, &graph, &merged, order));
-  if (job.status == SPARGEL_OUT_OF_MEMORY)
+  if (is_caller(&job))
+    note_status(&job, start(&job, scratch, &graph, &merged, order));
+  spg_arena_free(&job.device.arena);
+  /* The message of the host's failure may be on another thread. */
+  if (job.status == SPARGEL_OUT_OF_MEMORY && !job.device.has_failed)
     return SPG_FAIL(job.status, "out of host memory in nested dissection");
   SPG_TRY(job.status);
   return spg_expand_order(scratch, &merged, graph.vertices, order);

@@ -26,10 +26,10 @@ static spargel_status try_levels(contest *entries) {
   spg_bisection *found = &entries->by_levels;
   SPG_NEW(&part->pool, found->sides, part->graph.vertices);
   do {
-    SPG_TRY(spg_add_distances(&part->pool, &part->graph, &part->distances, found,
+    SPG_TRY(spg_add_distances(&part->pool, &part->graph, part->device, &part->distances,
                               &entries->is_connected));
     if (!entries->is_connected)
-      return SPARGEL_OK;
+      return spg_share_components(&part->pool, &part->graph, found);
   } while (part->distances.count < 2);
   SPG_TRY(spg_bisect_at_level(&part->graph, &part->distances, found));
   double cost = spg_bisection_cost(found->weights);
@@ -43,6 +43,7 @@ static spargel_status try_coarsening(contest *entries) {
   return spg_bisect_by_coarsening(&part->graph, part->seed, part->threads, &entries->by_coarsening);
 }
 
+/* Levels come first, and so stay on the thread that may use the device. */
 static spargel_status try_either(void *entries, int which) {
   return which == 0 ? try_levels(entries) : try_coarsening(entries);
 }
@@ -59,6 +60,14 @@ static spg_bisection name_winner(const contest *entries) {
   return entries->by_coarsening;
 }
 
+static bool has_low_degree(const spg_weighted_graph *graph, int32_t v) {
+  enum { MOST_DEGREE = 12 };
+  bool is_low = spg_degree(graph, v) <= MOST_DEGREE;
+  for (int32_t k = graph->offsets[v]; is_low && k < graph->offsets[v + 1]; k++)
+    is_low = spg_degree(graph, graph->neighbours[k]) <= MOST_DEGREE;
+  return is_low;
+}
+
 static bool is_in_a_triangle(const spg_weighted_graph *graph, int32_t v) {
   const int32_t *offsets = graph->offsets, *neighbours = graph->neighbours;
   for (int32_t k = offsets[v]; k < offsets[v + 1]; k++)
@@ -72,10 +81,10 @@ static bool is_in_a_triangle(const spg_weighted_graph *graph, int32_t v) {
 /* A grid that joins each point only to its nearest has low degrees and no triangles. Its levels are
  * the sparsest cuts in any direction, which is not so with diagonal edges. */
 static bool may_be_plain_grid(const spg_weighted_graph *graph) {
-  enum { SAMPLES = 32, MOST_DEGREE = 12 };
+  enum { SAMPLES = 32 };
   for (int sample = 0; sample < SAMPLES; sample++) {
     int32_t v = (int32_t)(spg_scramble((uint64_t)sample + 1) % (uint64_t)graph->vertices);
-    if (spg_degree(graph, v) > MOST_DEGREE || is_in_a_triangle(graph, v))
+    if (!has_low_degree(graph, v) || is_in_a_triangle(graph, v))
       return false;
   }
   return true;

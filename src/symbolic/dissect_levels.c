@@ -56,9 +56,11 @@ static void assign(const spg_weighted_graph *graph, const int32_t *list, int32_t
 
 /* Each component goes to the side that is lighter so far, but one that outweighs all the others
  * gets a side to itself. */
-static void share_components(const spg_weighted_graph *graph, int32_t *distances, int32_t *queue,
-                             spg_bisection *bisection) {
-  int32_t *weights = bisection->weights;
+spargel_status spg_share_components(spg_pool *scratch, const spg_weighted_graph *graph,
+                                    spg_bisection *bisection) {
+  int32_t *weights = bisection->weights, *distances, *queue;
+  SPG_NEW(scratch, distances, graph->vertices);
+  SPG_NEW(scratch, queue, graph->vertices);
   spg_fill_ints(distances, graph->vertices, UNREACHED);
   weights[0] = weights[1] = weights[SPG_SEPARATOR] = 0;
   for (int32_t v = 0; v < graph->vertices; v++) {
@@ -73,30 +75,41 @@ static void share_components(const spg_weighted_graph *graph, int32_t *distances
       weights[0] = 0;
       weights[1] = graph->total_weight - weight;
       assign(graph, queue, reached, 0, bisection);
-      return;
+      break;
     }
   }
+  return SPARGEL_OK;
 }
 
-spargel_status spg_add_distances(spg_pool *pool, const spg_weighted_graph *graph,
-                                 spg_distances *distances, spg_bisection *bisection,
-                                 bool *is_connected) {
-  int32_t *found, start = find_rim(graph, distances->count ? distances->from[0] : NULL);
-  SPG_NEW(pool, found, graph->vertices);
+static spargel_status search_on_host(const spg_weighted_graph *graph, int32_t start,
+                                     int32_t *distances, spg_reach *reach) {
   int32_t *queue = spg_host_resize(NULL, graph->vertices, sizeof *queue);
   if (!queue)
     return SPARGEL_OUT_OF_MEMORY;
-  spg_fill_ints(found, graph->vertices, UNREACHED);
-  *is_connected = search(graph, start, found, queue) == graph->vertices;
+  spg_fill_ints(distances, graph->vertices, UNREACHED);
+  reach->reached = search(graph, start, distances, queue);
+  reach->depth = distances[queue[reach->reached - 1]];
+  free(queue);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_add_distances(spg_pool *pool, const spg_weighted_graph *graph,
+                                 spg_device_search *device, spg_distances *distances,
+                                 bool *is_connected) {
+  int32_t *found, start = find_rim(graph, distances->count ? distances->from[0] : NULL);
+  spg_reach reach = {0};
+  SPG_NEW(pool, found, graph->vertices);
+  if (device)
+    SPG_TRY(spg_search_on_device(device, graph, start, found, &reach));
+  if (reach.reached == 0)
+    SPG_TRY(search_on_host(graph, start, found, &reach));
+  *is_connected = reach.reached == graph->vertices;
   if (*is_connected) {
     distances->count = (int)spg_min(distances->count + 1, SPG_DISTANCES);
+    distances->depth = reach.depth;
     memmove(distances->from + 1, distances->from, (SPG_DISTANCES - 1) * sizeof found);
     distances->from[0] = found;
-    distances->depth = found[queue[graph->vertices - 1]];
-  } else {
-    share_components(graph, found, queue, bisection);
   }
-  free(queue);
   return SPARGEL_OK;
 }
 

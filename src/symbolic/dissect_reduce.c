@@ -54,12 +54,16 @@ spargel_status spg_reduce_graph(spg_pool *pool, const spg_weighted_graph *graph,
   SPG_TRY(spg_run_tasks(threads, job.parts, hash_neighbourhoods, &job));
   SPG_TRY(spg_run_tasks(threads, job.parts, find_twins, &job));
   *merged = (spg_aggregates){0, job.twins};
-  for (int32_t v = 0; v < graph->vertices; v++)
+  /* Even one isolated vertex would cost a whole depth, at which few threads have work. */
+  bool has_isolated = false;
+  for (int32_t v = 0; v < graph->vertices; v++) {
+    has_isolated |= spg_degree(graph, v) == 0;
     if (spg_degree(graph, v) <= 1)
       merged->owners[v] = -1;
     else
       merged->owners[v] = job.twins[v] == v ? merged->count++ : merged->owners[job.twins[v]];
-  if (merged->count > graph->vertices - graph->vertices / 16) {
+  }
+  if (!has_isolated && merged->count > graph->vertices - graph->vertices / 16) {
     *merged = (spg_aggregates){graph->vertices};
     *reduced = *graph;
     return SPARGEL_OK;

@@ -2,7 +2,7 @@
 #ifndef SPG_SYMBOLIC_DISSECT_SEPARATOR_H
 #define SPG_SYMBOLIC_DISSECT_SEPARATOR_H
 
-#include "symbolic/coarsen.h"
+#include "symbolic/dissect_device.h"
 
 /* No edge joins side 0 to side 1. */
 enum { SPG_SEPARATOR = 2 };
@@ -50,11 +50,15 @@ typedef struct {
   int32_t *from[SPG_DISTANCES];
 } spg_distances;
 
-/* Adds the distances from a vertex at the graph's rim, in place of the oldest. If the graph is not
- * connected, it instead shares the components between the sides of `bisection`. */
+/* Adds the distances from a vertex at the graph's rim, in place of the oldest, unless the graph is
+ * not connected. `device` may be NULL. */
 spargel_status spg_add_distances(spg_pool *pool, const spg_weighted_graph *graph,
-                                 spg_distances *distances, spg_bisection *bisection,
+                                 spg_device_search *device, spg_distances *distances,
                                  bool *is_connected);
+
+/* Bisects a graph that is not connected, with an empty separator. */
+spargel_status spg_share_components(spg_pool *scratch, const spg_weighted_graph *graph,
+                                    spg_bisection *bisection);
 
 /* Takes the best level of any distance, or of the difference of the latest two. The graph must be
  * connected. */

@@ -14,6 +14,7 @@ typedef struct {
   int32_t *order; /* its run of the result, which lists what its vertices are in the whole graph */
   spg_distances distances;
   spg_separator_method method;
+  spg_device_search *device; /* NULL, except in the whole graph */
   uint64_t seed;
   int threads; /* as in tasks.h */
 } spg_subgraph;
