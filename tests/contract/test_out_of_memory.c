@@ -130,15 +130,24 @@ static spargel_status take_qr_step(int step, spargel_context *owner, factored *f
   }
 }
 
+/* Only the row of ones makes the last column independent. */
+static model with_a_dense_row(void) {
+  model A = lauchli(600, 2);
+  for (int64_t k = 0; k < A.count; k++)
+    A.value[k] *= A.row[k] < A.cols;
+  return A;
+}
+
 /* The rank is deficient, so that the transposed solve projects b. The third matrix needs columns
- * moved, and the last a damped factorization. What COLAMD and METIS take from malloc is out of
- * reach here. */
+ * moved, the fourth a damped factorization, and the last a row split off. What COLAMD and METIS
+ * take from malloc is out of reach here. */
 TEST(every_allocation_of_a_qr_factorization_may_fail) {
-  for (int trial = 0; trial < (keeps_to_small_cases() ? 1 : 4); trial++) {
+  for (int trial = 0; trial < (keeps_to_small_cases() ? 1 : 5); trial++) {
     spargel_type type = trial == 1 ? SPARGEL_CF32 : SPARGEL_F64;
     model A = trial < 2    ? of_rank(type, 7 - 2 * trial, 5, 4, 2)
               : trial == 2 ? bidiagonal(12, 12, -1024, 1)
-                           : with_uneven_columns(of_rank(type, 30, 30, 14, 4));
+              : trial == 3 ? with_uneven_columns(of_rank(type, 30, 30, 14, 4))
+                           : with_a_dense_row();
     spargel_context *counted = context_with_allocator();
     factored f = {wrap_model(&A, (layout){SPARGEL_COO, type, SPARGEL_I32}), A, type,
                   .info.ordering = SPARGEL_ORDERING_COLAMD + trial % 2};
