@@ -42,11 +42,11 @@ def test_a_faint_column_is_kept_only_if_b_bears_it_out(backend, dtype, size):
         factors, error = linalg.qr(A), 0.01 * rng.standard_normal(rows)
         b = (even.sum(axis=1) + error).astype(dtype)
         assert np.allclose(factors.solve(b) * units, np.linalg.lstsq(even, b)[0], rtol=1e-4)
-        for b in (b - even[:, 2], even @ (units == 1).astype(dtype)):
-            result = factors.try_solve(b)
+        for unrelated in (b - even[:, 2], even @ (units == 1).astype(dtype)):
+            result = factors.try_solve(unrelated)
             assert "A's column 2, which is as small as" in result.message or result.x[2] == 0
-            assert abs(linalg.lstsq(A, b, scale=False)[2]) < 1e-6
-            assert linalg.qr(A, tolerance=1e-5).try_solve(b).converged
+            assert abs(linalg.lstsq(A, unrelated, scale=False)[2]) < 1e-6
+            assert linalg.qr(A, tolerance=1e-5).try_solve(unrelated).converged
 
 
 def test_ordinary_columns_beside_huge_ones_are_not_taken_for_noise(backend):
@@ -66,7 +66,7 @@ def test_small_exact_coefficients_beside_a_penalty_are_not_taken_for_noise(backe
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_a_basic_solution_is_moderate_or_fails(dtype):
-    """The columns at the ends of a blur are light, and scaling makes them look like a good basis."""
+    """The columns at the ends of a blur are light, but look like a good basis once scaled."""
     rng, verdicts = np.random.default_rng(11), set()
     for width, reach in (2, 4), (3, 7), (3, 9), (5, 9):
         kernel = np.exp(-((np.arange(-reach * width, reach * width + 1) / width) ** 2) / 2)

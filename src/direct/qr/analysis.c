@@ -126,19 +126,22 @@ static spargel_status take_rows(analyser *job, const int32_t *rows, int32_t coun
 }
 
 static spargel_status order_part(analyser *job, const int32_t *natural, remainder_part *part) {
-  return spg_order_columns(&job->scratch, &part->by_row, &part->by_column, job->options->ordering,
-                           natural, job->options->context, &part->tree);
+  spg_column_tree tree;
+  SPG_TRY(spg_order_columns(&job->scratch, &part->by_row, &part->by_column, job->options->ordering,
+                            natural, job->options->context, &tree));
+  part->tree = tree;
+  return SPARGEL_OK;
 }
 
 /* Orders the likelier of the two parts, and compares them in that order. */
 static spargel_status compare_parts(analyser *job, spg_dense_rows dense, const int32_t *natural,
-                                    remainder_part *parts, bool *splits) {
-  remainder_part *likely = &parts[dense.unseen], *other = &parts[!dense.unseen];
+                                    remainder_part *whole, remainder_part *sparse, bool *splits) {
+  remainder_part *likely = dense.unseen ? sparse : whole, *other = dense.unseen ? whole : sparse;
   SPG_TRY(order_part(job, natural, likely));
   SPG_TRY(spg_build_column_tree(&job->scratch, &other->by_row, &other->by_column,
                                 likely->tree.order, &other->tree));
-  *splits = spg_pays_to_split(&job->B->by_row, dense.count, likely->by_row.cols, &parts[0].tree,
-                              &parts[1].tree);
+  *splits = spg_pays_to_split(&job->B->by_row, dense.count, likely->by_row.cols, &whole->tree,
+                              &sparse->tree);
   return *splits == dense.unseen ? SPARGEL_OK : order_part(job, natural, other);
 }
 
@@ -150,19 +153,19 @@ static spargel_status choose_rows(analyser *job, const int32_t *natural, remaind
           *rows = analysis->row_order + analysis->singletons;
   int32_t *dense_last;
   spg_dense_rows dense = {0};
-  remainder_part parts[2];
+  remainder_part whole, sparse;
   SPG_NEW(&job->scratch, dense_last, count);
   memcpy(dense_last, rows, (size_t)count * sizeof *rows);
   if (job->options->splitting != SPG_SPLIT_NEVER)
     SPG_TRY(spg_find_dense_rows(&job->scratch, B, dense_last, count, &dense));
   bool splits = dense.count > 0;
-  SPG_TRY(take_rows(job, rows, count, &parts[0]));
+  SPG_TRY(take_rows(job, rows, count, &whole));
   if (splits)
-    SPG_TRY(take_rows(job, dense_last, count - dense.count, &parts[1]));
+    SPG_TRY(take_rows(job, dense_last, count - dense.count, &sparse));
   SPG_TRY(splits && job->options->splitting == SPG_SPLIT_IF_IT_PAYS
-              ? compare_parts(job, dense, natural, parts, &splits)
-              : order_part(job, natural, &parts[splits]));
-  *chosen = parts[splits];
+              ? compare_parts(job, dense, natural, &whole, &sparse, &splits)
+              : order_part(job, natural, splits ? &sparse : &whole));
+  *chosen = splits ? sparse : whole;
   if (splits) {
     analysis->dense_rows = dense.count;
     memcpy(rows, dense_last, (size_t)count * sizeof *rows);
