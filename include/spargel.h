@@ -262,7 +262,7 @@ typedef struct spargel_dense_desc {
   /* A batch is `batch` matrices of this shape (default: 1). Each starts `batch_stride` elements
    * after the one before, and lies wholly after it (default: right after it). So a stride of 0 does
    * not repeat a matrix; to use one matrix for a whole batch, leave `batch` at 1. Only the
-   * functions of this section, SpMM and SDDMM take a batch. */
+   * functions of this section, SpMM, SDDMM and the solves of a spargel_factor take a batch. */
   int64_t batch, batch_stride;
 } spargel_dense_desc;
 
@@ -372,11 +372,12 @@ typedef struct spargel_matrix_desc {
   int64_t slice_height; /* of sliced ELL: from 1 to 2^15; default: 32 */
 
   /* A batch is several matrices with the same format, shape and number of entries. Only
-   * spargel_spmm, spargel_sddmm, their plans, and the functions that make, describe, upload and
-   * download a matrix take one. A stride is the number of elements from the start of one matrix's
-   * array to that of the next, and is at least the array's length. For offsets and indices, a
-   * stride of 0 means that all the matrices share one array; for values, it means that the arrays
-   * follow each other without gaps. Uploads and downloads include any gaps. */
+   * spargel_spmm, spargel_sddmm, their plans, a spargel_factor, and the functions that make,
+   * describe, upload and download a matrix take one. A stride is the number of elements from the
+   * start of one matrix's array to that of the next, and is at least the array's length. For
+   * offsets and indices, a stride of 0 means that all the matrices share one array; for values, it
+   * means that the arrays follow each other without gaps. Uploads and downloads include any gaps.
+   */
   int64_t batch; /* default: 1 */
   int64_t offset_stride, index_stride, value_stride;
 } spargel_matrix_desc;
@@ -1633,8 +1634,8 @@ typedef struct spargel_factor_result {
   int64_t refinements;                /* the steps of refinement with them, GMRES's included */
   double residual, relative_residual; /* |r|; and |r| / |b|, or 0 if b is 0 */
   double b_norm;                      /* |b| */
-  /* |r| / (|A| |x| + |b|), with A's rows and columns equilibrated. For QR it is as in
-   * spargel_qr_result. */
+  /* |r| / (|x| + |b|) in 1-norms, with A's rows scaled to a norm of 1. It is the larger of two
+   * such figures, with A's columns equilibrated and not. For QR it is as in spargel_qr_result. */
   double backward_error;
 } spargel_factor_result;
 
@@ -1688,8 +1689,11 @@ SPARGEL_API spargel_status spargel_factor_describe(const spargel_factor *factor,
  * is then the least-squares solution of least norm, by QR. If QR does not fit in memory, the report
  *   has another kind, and x is the best that refinement found.
  * - SPARGEL_STAGNATION means that no factors within the memory limit gave an x that passes the
- * check which the message names. Waits. Errors: those two, SPARGEL_TYPE_MISMATCH;
- * SPARGEL_NOT_FINITE, with x untouched. */
+ *   check. With the rows equilibrated, its backward error must be at most 1e-10 in double precision
+ *   or 1e-4 in single, and its residual at most 1% of b. A larger residual passes only if A is well
+ *   conditioned once it is scaled, and each row's residual is down to rounding errors.
+ *
+ * Waits. Errors: those two, SPARGEL_TYPE_MISMATCH; SPARGEL_NOT_FINITE, with x untouched. */
 SPARGEL_API spargel_status spargel_factor_solve(spargel_factor *factor, spargel_op op,
                                                 const spargel_dense *b, spargel_dense *x,
                                                 spargel_factor_result *results);

@@ -6,7 +6,7 @@
 enum { FRACTION_BITS = 52 };
 
 static spg_complex value_of(const spg_host_matrix *A, int32_t source) {
-  const double *value = A->values + (int64_t)spg_max(source, 0) * A->parts;
+  const double *value = A->values + spg_max(source, 0) * A->parts;
   return source < 0 ? (spg_complex){0} : (spg_complex){value[0], A->parts == 2 ? value[1] : 0};
 }
 
@@ -93,23 +93,25 @@ static spargel_status find_floors(spg_pool *pool, const spg_host_matrix *A, spg_
   return SPARGEL_OK;
 }
 
+/* Sets the kind to the first that passes the test, if any does. */
+static bool has_a_kind(const spg_host_matrix *A, spg_symmetry *found,
+                       bool (*agrees)(const spg_host_matrix *, const spg_symmetry *)) {
+  found->kind = SPG_LDU_HERMITIAN;
+  if (agrees(A, found))
+    return true;
+  found->kind = SPG_LDU_COMPLEX_SYMMETRIC;
+  return A->parts == 2 && agrees(A, found);
+}
+
 spargel_status spg_find_symmetry(spg_pool *pool, const spg_host_matrix *A, spargel_type type,
                                  spg_symmetry *symmetry) {
-  static const spg_ldu_symmetry kinds[] = {SPG_LDU_HERMITIAN, SPG_LDU_COMPLEX_SYMMETRIC};
   *symmetry = (spg_symmetry){.rounding_bits = spg_rounding_bits(type)};
   SPG_TRY(list_mirrors(pool, A, symmetry));
-  for (int i = 0; i < A->parts; i++) {
-    symmetry->kind = kinds[i];
-    if (agrees_in_bits(A, symmetry))
-      return SPARGEL_OK;
-  }
+  if (has_a_kind(A, symmetry, agrees_in_bits))
+    return SPARGEL_OK;
   SPG_TRY(find_floors(pool, A, symmetry));
-  for (int i = 0; i < A->parts; i++) {
-    symmetry->kind = kinds[i];
-    if (agrees_above_floors(A, symmetry))
-      return SPARGEL_OK;
-  }
-  *symmetry = (spg_symmetry){SPG_LDU_UNSYMMETRIC};
+  if (!has_a_kind(A, symmetry, agrees_above_floors))
+    *symmetry = (spg_symmetry){SPG_LDU_UNSYMMETRIC};
   return SPARGEL_OK;
 }
 

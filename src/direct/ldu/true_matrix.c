@@ -64,16 +64,17 @@ static spargel_status open_side(const spg_true_matrix *A, const spg_ldu *F, bool
   spargel_type wide = spg_double_type(F->type);
   SPG_TRY(open_matrix(A, F, transposed, side));
   spg_arena *arena = &side->csr->arena;
+  int64_t rows = F->items * F->layout.order;
   for (int i = 0; i < SPG_WEIGHINGS; i++)
-    SPG_TRY(spg_arena_alloc(arena, wide, side->csr->rows, &side->row_sums[i]));
-  SPG_TRY(spg_arena_alloc(arena, SPARGEL_F64, side->csr->cols, &side->column_scale));
+    SPG_TRY(spg_arena_alloc(arena, wide, rows, &side->row_sums[i]));
+  SPG_TRY(spg_arena_alloc(arena, SPARGEL_F64, rows, &side->column_scale));
   spg_pool scratch = {0};
   spargel_status status = upload_scale(&scratch, transposed ? F->scaling.rows : F->scaling.columns,
-                                       F->layout.order, arena->context, side->column_scale);
+                                       F->layout.order, A->arena.context, side->column_scale);
   spg_pool_free(&scratch);
   SPG_TRY(status);
   spargel_spmv_options options = {.size = sizeof options, .x_type = wide};
-  return spargel_spmv_plan(arena->context, side->csr, &options, &side->product);
+  return spargel_spmv_plan(A->arena.context, side->csr, &options, &side->product);
 }
 
 static void close_side(spg_oriented_matrix *side) {
