@@ -261,6 +261,16 @@ DIRECT_VULKAN = {
     "cuda_refactor_ms": "CUDA's",
     "over_cuda": "Over CUDA's",
 }
+DIRECT_CPU = {
+    **DIRECT_CASE,
+    "peer": "Peer",
+    "refactor_ms": "Refactorization",
+    "peer_refactor_ms": "The peer's",
+    "vs_peer_refactor": "Ratio",
+    "sweeps_ms": "Sweeps",
+    "peer_sweeps_ms": "The peer's",
+    "vs_peer_sweeps": "Ratio",
+}
 
 
 def files_of(name: str) -> list[Path]:
@@ -361,6 +371,17 @@ def add_direct_on_cuda(rows: list[Row]) -> None:
     add_least(rows, read("direct-cuda"), "cuda", "refactor_ms")
     for row in rows:
         row["over_cuda"] = row["vs_cuda_refactor"] and 1 / row["vs_cuda_refactor"]
+
+
+def add_direct_on_cpu(rows: list[Row]) -> None:
+    theirs = read("direct-cpu-*")
+    for key in ("refactor_ms", "sweeps_ms"):
+        add_least(rows, theirs, "peer", key)
+    peers = {row["matrix"]: row for row in theirs}
+    for row in rows:
+        peer = peers[row["matrix"]]
+        name = peer["benchmark"].removeprefix("direct-")
+        row["peer"] = f"{name.upper()} {peer[name]}"
 
 
 def by_operation(rows: list[Row]) -> None:
@@ -545,6 +566,7 @@ TABLES = {
     "direct-real": direct("direct-real", DIRECT_REAL),
     "direct-batch": Table("direct-batch", "direct-batch", DIRECT_BATCH, peer="one at a time"),
     "direct-vulkan": Table("direct-vulkan", "direct", DIRECT_VULKAN, complete=add_direct_on_cuda),
+    "direct-cpu": Table("direct-cpu", "direct", DIRECT_CPU, complete=add_direct_on_cpu),
     "mixed": Table(
         "h100-mixed",
         "mixed",
