@@ -14,7 +14,13 @@ from .._classes._matrix import as_matrix, csr_array, sparray
 from .._classes._view import from_storage
 from .._operands._arrays import DType, as_array
 from .._runtime._device import new_lock
-from ._factorization import DirectFactors, factorization_dtype, largest_figures, set_shared_options
+from ._factorization import (
+    DirectFactors,
+    Uncopyable,
+    factorization_dtype,
+    largest_figures,
+    set_shared_options,
+)
 from ._gradients import not_differentiable
 from ._iterative import Inverse, as_columns
 from ._operators import Operator
@@ -85,7 +91,7 @@ def _matrix_for(A: Any, values: Any) -> sparray:
     return as_matrix(A, None)
 
 
-class Factorization:
+class Factorization(Uncopyable):
     """The factors of a matrix, or of a batch with one pattern. Make one with `factorize`.
 
     It keeps the values that A had, until `refactorize`. Threads may share it, and take turns.

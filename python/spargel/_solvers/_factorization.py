@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import fields
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +88,16 @@ def qr_options(
     )
     set_shared_options(options, columns, ordering, max_refinements, memory_limit)
     return options
+
+
+class Uncopyable:
+    """A shallow copy would share its factors, which a refactorization of either then changes."""
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a factorization cannot be copied or pickled; copy or pickle the matrix, and factorize "
+            "it again"
+        )
 
 
 class _OwnFactors:

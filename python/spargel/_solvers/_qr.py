@@ -13,7 +13,14 @@ from .._classes._view import from_storage
 from .._operands._arrays import DType
 from .._runtime._device import new_lock
 from .._stored._storage import Storage
-from ._factorization import Factors, check_holds, factorization_dtype, largest_figures, qr_options
+from ._factorization import (
+    Factors,
+    Uncopyable,
+    check_holds,
+    factorization_dtype,
+    largest_figures,
+    qr_options,
+)
 from ._gradients import by_factors, differentiable, not_differentiable
 from ._iterative import as_columns, solve_dtype
 from ._right_hand_sides import RightHandSides, in_precision_of
@@ -61,7 +68,7 @@ class QRResult:
         return not self.message
 
 
-class QR:
+class QR(Uncopyable):
     """B[:, perm] = Q R, where B is A; or A^H, if A is wide. Make one with `qr`.
 
     It keeps the values that A had, until `refactorize`. Threads may share it, and take turns.
