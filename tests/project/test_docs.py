@@ -14,7 +14,7 @@ PAGES = {
     str(path.relative_to(ROOT)): path.read_text()
     for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 }
-CONTRIBUTORS_PAGES = ("docs/architecture.md", "docs/extending.md")
+CONTRIBUTORS_PAGES = ("docs/architecture.md", "docs/extending.md", "docs/factorizations.md")
 # These build, install or test the project, as CI itself and test_package.py do; or need a GPU.
 NOT_RUN = r"pip |cmake |build/spargel-tests|\.venv/bin/pytest|scripts/|.*compute-sanitizer"
 # What a page's fragments of C take for granted. They leave out the checks, so macros add them.
