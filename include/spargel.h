@@ -1360,27 +1360,68 @@ SPARGEL_API spargel_status spargel_solver_update_values(spargel_solver *solver);
 /* Frees `solver`. If the options gave a plan, the caller's handle to it stays valid. May wait. */
 SPARGEL_API void spargel_solver_destroy(spargel_solver *solver);
 
-/* ---- QR factorization ---------------------------------------------------------------------- */
+/* ---- Orderings ----------------------------------------------------------------------------- */
 
-/* The factorization is B P = Q R. B is A, or is A^H if A has fewer rows than columns. P permutes
- * the columns, Q is square and unitary, and R is upper trapezoidal, with as many rows as B's
- * rank. */
-
-/* How the columns are ordered to keep R sparse. The library then rearranges the order in a way that
- * adds no entries to R. */
+/* How rows and columns are ordered to keep factors sparse. A factorization then rearranges the
+ * order in a way that adds no entries to them. */
 typedef enum spargel_ordering {
-  /* COLAMD; but if that leaves much work, METIS is tried too, and is taken if it leaves less. */
+  /* Minimum degree or DISSECTION, whichever is predicted to cost less on the context's device. */
   SPARGEL_ORDERING_AUTO = 0,
-  SPARGEL_ORDERING_COLAMD = 1,  /* column approximate minimum degree */
-  SPARGEL_ORDERING_METIS = 2,   /* nested dissection */
-  SPARGEL_ORDERING_NATURAL = 3, /* the columns' own order */
-  SPARGEL_ORDERING_GIVEN = 4,   /* the options' `permutation` */
-  SPARGEL_ORDERING_AMD = 5      /* approximate minimum degree */
+  SPARGEL_ORDERING_COLAMD = 1,     /* column approximate minimum degree */
+  SPARGEL_ORDERING_METIS = 2,      /* nested dissection by METIS, on one thread */
+  SPARGEL_ORDERING_NATURAL = 3,    /* the columns' own order */
+  SPARGEL_ORDERING_GIVEN = 4,      /* the options' `permutation` */
+  SPARGEL_ORDERING_AMD = 5,        /* approximate minimum degree */
+  SPARGEL_ORDERING_DISSECTION = 6, /* the library's own nested dissection, which is parallel */
+  SPARGEL_ORDERING_RCM = 7         /* reverse Cuthill-McKee, which gives a narrow band */
 } spargel_ordering;
 
 /* Returns the name of `ordering`, such as "auto" or "colamd", or NULL past the last ordering.
  * "given" is among the names, although choosing it also takes a permutation. */
 SPARGEL_API const char *spargel_ordering_name(spargel_ordering ordering);
+
+typedef enum spargel_ordering_flag {
+  /* Order the columns alone, by the pattern of A^H A, as suits QR or LU with partial pivoting. This
+   * is implied if A is not square, and by SPARGEL_ORDERING_COLAMD. Otherwise the rows and columns
+   * are ordered alike, by the pattern of A + A^T. */
+  SPARGEL_COLUMNS_ALONE = 1 << 0
+} spargel_ordering_flag;
+
+typedef struct spargel_ordering_options {
+  size_t size;
+  spargel_ordering ordering; /* with a `permutation`, AUTO means GIVEN */
+  /* NULL, or a host array that lists each column once, counted from 0, to be judged as it is. */
+  const int64_t *permutation;
+  uint64_t flags; /* spargel_ordering_flag */
+} spargel_ordering_options;
+
+/* Describes the pattern that was ordered, in its new order. */
+typedef struct spargel_ordering_info {
+  size_t size;
+  spargel_ordering ordering; /* the one that was used; never AUTO */
+  int by_columns;            /* 1 if the pattern is that of A^H A, and 0 if it is that of A + A^T */
+  int64_t bandwidth;         /* the greatest distance of an entry from the diagonal */
+  int64_t entries;           /* of its Cholesky factor, with the diagonal, if nothing cancels */
+  double flops;              /* for that factor: the sum of the squares of its columns' lengths */
+} spargel_ordering_info;
+
+/* Orders the columns of A from its pattern, in which stored zeros count, mostly on the host.
+ * - A is in any format. It may be a batch whose items share one pattern.
+ * - `options` chooses the ordering, and the pattern that is ordered.
+ * - `permutation` is a host array with an element for each column. It receives the columns in their
+ *   new order, counted from 0.
+ * - `info` is NULL, or receives the cost of that order.
+ * Waits. Errors: SPARGEL_CANCELLED; SPARGEL_UNSUPPORTED for 2^31 - 2^16 or more rows, columns or
+ * entries. */
+SPARGEL_API spargel_status spargel_find_ordering(spargel_context *context, const spargel_matrix *A,
+                                                 const spargel_ordering_options *options,
+                                                 int64_t *permutation, spargel_ordering_info *info);
+
+/* ---- QR factorization ---------------------------------------------------------------------- */
+
+/* The factorization is B P = Q R. B is A, or is A^H if A has fewer rows than columns. P permutes
+ * the columns, Q is square and unitary, and R is upper trapezoidal, with as many rows as B's
+ * rank. */
 
 typedef enum spargel_qr_flag {
   /* Keep R alone, which saves memory. Solves then use R^H R and refinement, and may stagnate if A

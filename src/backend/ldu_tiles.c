@@ -7,6 +7,8 @@
 #define ALLOCATE(array, count)                                                                     \
   SPG_TRY(((array) = spg_host_alloc(count, sizeof *(array))) ? SPARGEL_OK : SPARGEL_OUT_OF_MEMORY)
 
+enum { ROWS_FOR_THREADS = 1 << 17, LINE_APART = 8 };
+
 static int64_t update_size(const spg_ldu_layout *layout, int32_t f) {
   const spg_ldu_front *front = &layout->fronts[f];
   return spg_side_count(layout->symmetry) *
@@ -97,25 +99,43 @@ static spargel_status too_many_tiles(void) {
                   "out of memory: with this ordering, the fronts have more than 2^30 tiles");
 }
 
-static spargel_status list_parts(spg_ldu_tiles *tiles, overlap *overlaps) {
+/* Room for each thread's overlaps. */
+typedef struct {
+  int threads;
+  int64_t each;
+  overlap *overlaps;
+} overlap_room;
+
+/* Only a front's children write to its tiles, so the threads share the parents. */
+static void visit_all(spg_ldu_tiles *tiles, const overlap_room *room) {
+  enum { TURNS = 1024 };
+  const spg_ldu_front *fronts = tiles->layout->fronts;
+  int64_t count = tiles->layout->front_count, turn = count / TURNS + 1, next = 0;
+#pragma omp parallel for num_threads(spg_team_size(room->threads))
+  for (int part = 0; part < room->threads; part++)
+    for (int64_t f; (f = __atomic_fetch_add(&next, turn, __ATOMIC_RELAXED)) < count;)
+      for (int64_t end = spg_min(f + turn, count); f < end; f++)
+        for (int32_t c = fronts[f].child_count - 1; c >= 0; c--)
+          visit_parts(tiles, fronts[f].first_child + c, room->overlaps + part * room->each);
+}
+
+static spargel_status list_parts(spg_ldu_tiles *tiles, const overlap_room *room) {
   int32_t fronts = tiles->layout->front_count;
   int64_t count = tiles->first_tiles[fronts], total = 0;
   if (count > 1 << 30)
     return too_many_tiles();
   ALLOCATE(tiles->part_starts, count + 1);
-  for (int32_t f = 0; f < fronts; f++)
-    visit_parts(tiles, f, overlaps);
+  visit_all(tiles, room);
   for (int64_t t = 0; t <= count; t++)
     tiles->part_starts[t] = (int32_t)(total += tiles->part_starts[t]);
   if (total > 1 << 30)
     return too_many_tiles();
   ALLOCATE(tiles->parts, total);
-  for (int32_t f = fronts - 1; f >= 0; f--)
-    visit_parts(tiles, f, overlaps);
+  visit_all(tiles, room);
   return SPARGEL_OK;
 }
 
-spargel_status spg_cut_into_tiles(const spg_ldu_layout *layout, int64_t run_size,
+spargel_status spg_cut_into_tiles(const spg_ldu_layout *layout, int64_t run_size, int threads,
                                   spg_ldu_tiles *tiles) {
   *tiles = (spg_ldu_tiles){layout};
   ALLOCATE(tiles->run_starts, layout->stage_count + 1);
@@ -129,10 +149,10 @@ spargel_status spg_cut_into_tiles(const spg_ldu_layout *layout, int64_t run_size
     tiles->first_tiles[f + 1] = tiles->first_tiles[f] + across * (across + 1) / 2;
     widest = spg_max(widest, across);
   }
-  overlap *overlaps;
-  ALLOCATE(overlaps, widest);
-  spargel_status status = list_parts(tiles, overlaps);
-  free(overlaps);
+  overlap_room room = {layout->row_count < ROWS_FOR_THREADS ? 1 : threads, widest + LINE_APART};
+  ALLOCATE(room.overlaps, room.threads * room.each);
+  spargel_status status = list_parts(tiles, &room);
+  free(room.overlaps);
   return status;
 }
 

@@ -10,10 +10,11 @@ typedef struct {
   const double *values;
   int parts; /* of a value: 2 if it is complex */
   bool conjugate;
+  int threads; /* for a pass over its entries; 0 means 1 */
 } spg_host_matrix;
 
 static inline spg_host_matrix spg_host_adjoint(const spg_host_matrix *B) {
-  return (spg_host_matrix){B->by_column, B->by_row, B->values, B->parts, !B->conjugate};
+  return (spg_host_matrix){B->by_column, B->by_row, B->values, B->parts, !B->conjugate, B->threads};
 }
 
 /* Entry (i, j) is divided by 2^(rows[i] + columns[j]). Powers of two change no digit. */

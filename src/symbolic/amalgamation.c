@@ -14,22 +14,39 @@ typedef struct {
   int32_t updates; /* the other rows; only a bound, once siblings are merged */
   int64_t entries; /* of L, without the zeros that merging adds */
   int32_t first_child, last_child, sibling;
-  int32_t merged_into;
+  int32_t next_in_heap;
   int32_t subtree; /* its pivots and those below it */
   double start;    /* the time of the slowest path to it from a leaf */
   int64_t load;    /* of its children, as load_of counts it */
 } front;
 
+/* The fronts before any are merged. Front f has the nodes after lasts[f + 1], up to lasts[f]. */
+typedef struct {
+  const spg_column_tree *tree;
+  int32_t nodes;
+  const bool *pairs;
+  int32_t *owners; /* the front of each node */
+  int32_t *lasts;
+} exact_tree;
+
 typedef struct {
   const spg_front_traits *device;
+  const exact_tree *exact;
+  int threads;
   int32_t tile; /* fronts are merged up to this size, whatever zeros that adds */
   int32_t count;
   front *fronts; /* front 0's subtree is the whole matrix */
+  int32_t *merged_into;
   /* The fronts that are left, from listed[first] to listed[count - 1], each after its children. */
   int32_t *listed, first;
   int32_t *parents; /* for each place in that list, counted from `first` once all are there */
   double seconds;
 } merger;
+
+/* Unlike fmax, this is no call. */
+static double later(double a, double b) {
+  return a > b ? a : b;
+}
 
 static int64_t size_of(const front *f) {
   return (int64_t)f->pivots + f->updates;
@@ -73,7 +90,7 @@ static front joined(const front *f, const front *other, int64_t updates) {
 static void merge(merger *job, int32_t into, int32_t from, int64_t updates) {
   front *f = &job->fronts[into], *other = &job->fronts[from];
   *f = joined(f, other, updates);
-  other->merged_into = into;
+  job->merged_into[from] = into;
   if (!other->first_child)
     return;
   *(f->first_child ? &job->fronts[f->last_child].sibling : &f->first_child) = other->first_child;
@@ -133,7 +150,7 @@ static double cost_of_absorbing(const merger *job, int32_t parent, double late) 
       trial = joined(&trial, &fronts[c], trial.updates);
       ready = fronts[c].start;
     }
-    trial.start = fmax(trial.start, ready);
+    trial.start = later(trial.start, ready);
   }
   return finish_of(job, &trial) * share_of_pivots(job, &trial) - saving;
 }
@@ -143,10 +160,10 @@ static void absorb_slowest(merger *job, int32_t parent) {
   front *fronts = job->fronts, *f = &fronts[parent];
   double slowest = 0, late = INFINITY;
   for (int32_t c = f->first_child; c; c = fronts[c].sibling)
-    slowest = fmax(slowest, finish_of(job, &fronts[c]));
+    slowest = later(slowest, finish_of(job, &fronts[c]));
   double choices[] = {slowest, slowest - finish_of(job, &(front){0}) / 2};
   double least = cost_of_absorbing(job, parent, late);
-  for (int k = 0; k < 2; k++) {
+  for (int k = 0; k < (choices[1] < slowest ? 2 : 1); k++) {
     double cost = cost_of_absorbing(job, parent, choices[k]);
     if (cost < least) {
       least = cost;
@@ -156,7 +173,7 @@ static void absorb_slowest(merger *job, int32_t parent) {
   for (int32_t c = detach_children(f), next; c; c = next) {
     double finish = finish_of(job, &fronts[c]);
     next = fronts[c].sibling;
-    f->start = fmax(f->start, finish >= late ? fronts[c].start : finish);
+    f->start = later(f->start, finish >= late ? fronts[c].start : finish);
     if (finish >= late)
       merge(job, parent, c, f->updates);
     else
@@ -208,17 +225,21 @@ static void spread_children(merger *job, int32_t parent) {
     count += could_adopt(job, &fronts[c], rows);
   if (most == 0 || count <= 2 * most)
     return;
-  int32_t *heap = job->listed; /* it still has room for every front that is not listed */
+  int32_t adopter = 0, latest = 0;
   count = 0;
   for (int32_t c = detach_children(&fronts[parent]), next; c; c = next) {
     next = fronts[c].sibling;
-    bool is_in_heap = could_adopt(job, &fronts[c], rows);
-    int32_t above = is_in_heap && count >= most ? heap[count / most - 1] : parent;
-    if (above != parent)
-      fronts[above].updates = (int32_t)rows;
-    append_child(job, above, c);
-    if (is_in_heap)
-      heap[count++] = c;
+    if (!could_adopt(job, &fronts[c], rows)) {
+      append_child(job, parent, c);
+      continue;
+    }
+    if (count > most && count % most == 0)
+      adopter = fronts[adopter].next_in_heap;
+    if (count >= most)
+      fronts[adopter].updates = (int32_t)rows;
+    append_child(job, count >= most ? adopter : parent, c);
+    *(count++ ? &fronts[latest].next_in_heap : &adopter) = c;
+    latest = c;
   }
 }
 
@@ -253,10 +274,63 @@ static void list_children(merger *job, int32_t parent, int32_t place) {
   }
 }
 
-static void merge_fronts(merger *job) {
-  for (int32_t f = job->count - 1; f > 0; f--)
+static int32_t first_below(const exact_tree *exact, int32_t f) {
+  return f ? exact->tree->firsts[exact->lasts[f]] : 0;
+}
+
+/* Its children's subtrees lie end to end before its own nodes. */
+static void make_exact_front(merger *job, int32_t own) {
+  const exact_tree *exact = job->exact;
+  int32_t last = exact->lasts[own], before = exact->lasts[own + 1], first = first_below(exact, own);
+  front f = {last - before, own ? exact->tree->counts[last] - 1 : 0, .subtree = last - first + 1};
+  for (int32_t j = before + 1; j <= last; j++)
+    f.entries += exact->tree->counts[j];
+  for (int32_t j = before; j >= first; j = exact->tree->firsts[j] - 1) {
+    int32_t child = exact->owners[j];
+    job->fronts[child].sibling = f.first_child;
+    f.first_child = child;
+    f.last_child = f.last_child ? f.last_child : child;
+    f.load += load_of(job, &job->fronts[child]);
+  }
+  job->fronts[own] = f;
+}
+
+/* Takes those of a share of the fronts whose subtrees lie within it, or else the others. */
+static void climb_share(merger *job, int share, bool inner) {
+  int32_t top = 1 + (int32_t)spg_part_start(job->count - 1, job->threads, share);
+  int32_t end = 1 + (int32_t)spg_part_start(job->count - 1, job->threads, share + 1);
+  for (int32_t f = end - 1; f >= top; f--) {
+    if ((first_below(job->exact, f) > job->exact->lasts[end]) != inner)
+      continue;
+    make_exact_front(job, f);
     if (job->fronts[f].first_child)
       absorb_slowest(job, f);
+  }
+}
+
+static void merge_upwards(merger *job) {
+#pragma omp parallel for num_threads(spg_team_size(job->threads))
+  for (int share = 0; share < job->threads; share++)
+    climb_share(job, share, true);
+  for (int share = job->threads - 2; share >= 0; share--)
+    climb_share(job, share, false);
+  make_exact_front(job, 0);
+}
+
+/* The fronts of one depth touch only their own subtrees. */
+static void absorb_at_depth(merger *job, int32_t first, int32_t end) {
+  enum { FRONTS_A_TURN = 16 };
+  if (job->threads == 1 || end - first < 8 * FRONTS_A_TURN) {
+    for (int32_t place = first; place < end; place++)
+      absorb_children(job, job->listed[place]);
+    return;
+  }
+#pragma omp parallel for schedule(dynamic, FRONTS_A_TURN) num_threads(spg_team_size(job->threads))
+  for (int32_t place = first; place < end; place++)
+    absorb_children(job, job->listed[place]);
+}
+
+static void merge_downwards(merger *job) {
   job->first = job->count;
   pack_children(job, 0);
   for (int32_t root = job->fronts[0].first_child; root; root = job->fronts[root].sibling) {
@@ -264,52 +338,35 @@ static void merge_fronts(merger *job) {
     spread_children(job, root);
   }
   list_children(job, 0, -1);
-  for (int32_t place = job->count - 1; place >= job->first; place--) {
-    absorb_children(job, job->listed[place]);
-    list_children(job, job->listed[place], place);
+  for (int32_t end = job->count, first; (first = job->first) < end; end = first) {
+    absorb_at_depth(job, first, end);
+    for (int32_t place = end - 1; place >= first; place--)
+      list_children(job, job->listed[place], place);
   }
   for (int32_t place = job->first; place < job->count; place++)
     job->parents[place] -= job->parents[place] < 0 ? 0 : job->first;
 }
 
-typedef struct {
-  const spg_column_tree *tree;
-  int32_t nodes;
-  const bool *pairs;
-  int32_t *owners; /* the front of each node, before any are merged */
-} exact_tree;
-
-/* An only child continues its parent's supernode if it has the same rows. Parents are numbered
+/* An only child continues its parent's supernode if it has the same rows. A subtree that fits in
+ * `smallest` rows would be merged anyway, so it is one front from the start. Parents are numbered
  * first. Returns the number of fronts. */
-static int32_t number_supernodes(const exact_tree *exact, bool *has_siblings) {
+static int32_t number_supernodes(const exact_tree *exact, int32_t smallest) {
   const spg_column_tree *tree = exact->tree;
   int32_t count = 1;
-  for (int32_t j = 0; j < exact->nodes; j++)
-    if (tree->parents[j] > j + 1)
-      has_siblings[tree->parents[j] - 1] = true;
-  for (int32_t j = exact->nodes - 1; j >= 0; j--) {
-    bool continues =
-        tree->parents[j] == j + 1 && !has_siblings[j] && tree->counts[j] - 1 == tree->counts[j + 1];
-    exact->owners[j] = continues || exact->pairs[j] ? exact->owners[j + 1] : count++;
+  exact->lasts[0] = exact->nodes - 1;
+  for (int32_t j = exact->nodes - 1; j >= 0; count++) {
+    int32_t first = tree->firsts[j];
+    exact->lasts[count] = j;
+    if (j - first <= smallest - tree->counts[j])
+      while (j > first)
+        exact->owners[j--] = count;
+    while (j > first && (exact->pairs[j - 1] || (tree->firsts[j - 1] == tree->firsts[j] &&
+                                                 tree->counts[j - 1] - 1 == tree->counts[j])))
+      exact->owners[j--] = count;
+    exact->owners[j--] = count;
   }
+  exact->lasts[count] = -1;
   return count;
-}
-
-static void make_exact_fronts(merger *job, const exact_tree *exact) {
-  const spg_column_tree *tree = exact->tree;
-  for (int32_t j = 0; j < exact->nodes; j++) {
-    int32_t own = exact->owners[j];
-    int32_t parent = tree->parents[j] < 0 ? 0 : exact->owners[tree->parents[j]];
-    front *f = &job->fronts[own];
-    f->pivots++;
-    f->subtree++;
-    if (parent == own)
-      continue;
-    f->updates = tree->counts[j] - 1;
-    f->entries = (int64_t)stored_entries(f);
-    job->fronts[parent].subtree += f->subtree;
-    append_child(job, parent, own);
-  }
 }
 
 /* A panel holds whole tiles on its diagonal. */
@@ -317,7 +374,7 @@ static double stored_in_panels(const merger *job) {
   double entries = 0;
   for (int32_t place = job->first; place < job->count; place++) {
     const front *f = &job->fronts[job->listed[place]];
-    entries += stored_entries(f) + f->pivots * (fmin(f->pivots, job->device->tile) + 2) / 2;
+    entries += stored_entries(f) + f->pivots * (spg_min(f->pivots, job->device->tile) + 2.0) / 2;
   }
   return entries;
 }
@@ -328,12 +385,13 @@ static double predict_seconds(const merger *job, double *paths) {
   double work = stored_in_panels(job) * device->entry_seconds, slowest = 0;
   for (int32_t i = 0; i < job->count - job->first; i++) {
     const front *f = &job->fronts[job->listed[job->first + i]];
-    double flops = (pow((double)size_of(f), 3) - pow(f->updates, 3)) / 3;
+    double size = (double)size_of(f), updates = f->updates;
+    double flops = (size * size * size - updates * updates * updates) / 3;
     work += flops * device->flop_seconds + device->front_seconds +
-            pow(f->updates, 2) / 2 * device->entry_seconds;
+            updates * updates / 2 * device->entry_seconds;
     int32_t parent = job->parents[job->first + i];
     double *above = parent < 0 ? &slowest : &paths[parent];
-    *above = fmax(*above, paths[i] + device->level_seconds + f->pivots * device->pivot_seconds);
+    *above = later(*above, paths[i] + device->level_seconds + f->pivots * device->pivot_seconds);
   }
   return work + slowest;
 }
@@ -351,25 +409,30 @@ static spargel_status publish(spg_pool *pool, spg_pool *scratch, merger *job, in
       spg_postorder(scratch, job->parents + job->first, merged->count, places, merged->parents));
   for (int32_t i = 0; i < merged->count; i++)
     numbers[job->listed[job->first + i]] = places[i];
-  for (int32_t j = 0; j < nodes; j++) {
-    int32_t f = merged->owners[j];
-    for (int32_t above; (above = job->fronts[f].merged_into); f = above)
-      if (job->fronts[above].merged_into) /* this halves the path */
-        job->fronts[f].merged_into = job->fronts[above].merged_into;
-    merged->owners[j] = numbers[f];
+  int32_t *links = job->merged_into;
+  for (int32_t own = 1; own < job->count; own++) {
+    int32_t f = own;
+    for (int32_t above; (above = links[f]); f = above)
+      if (links[above]) /* this halves the path */
+        links[f] = links[above];
+    numbers[own] = numbers[f];
   }
+#pragma omp parallel for num_threads(spg_team_size(job->threads))
+  for (int32_t j = 0; j < nodes; j++)
+    merged->owners[j] = numbers[merged->owners[j]];
   return SPARGEL_OK;
 }
 
-static spargel_status merge_up_to(spg_pool *scratch, const exact_tree *exact, int32_t tile,
-                                  merger *job) {
+/* This overwrites the fronts of any earlier trial. */
+static spargel_status merge_up_to(spg_pool *scratch, int32_t tile, merger *job) {
   double *paths;
   job->tile = tile;
-  SPG_NEW(scratch, job->fronts, job->count);
+  job->fronts[0].subtree = job->exact->nodes;
+  SPG_NEW(scratch, job->merged_into, job->count);
   SPG_NEW(scratch, job->listed, job->count);
   SPG_NEW(scratch, job->parents, job->count);
-  make_exact_fronts(job, exact);
-  merge_fronts(job);
+  merge_upwards(job);
+  merge_downwards(job);
   SPG_NEW(scratch, paths, job->count - job->first);
   job->seconds = predict_seconds(job, paths);
   return SPARGEL_OK;
@@ -386,16 +449,18 @@ static bool is_compact(const merger *job, double margin) {
 
 /* Filling whole tiles gives fewer fronts and levels, but more zeros and more pivots on each level.
  * So it is compared with filling half of each. */
-static spargel_status amalgamate(spg_pool *pool, spg_pool *scratch, const spg_front_traits *device,
+static spargel_status amalgamate(const spargel_context *context, spg_pool *pool, spg_pool *scratch,
                                  exact_tree *exact, spg_amalgamation *merged) {
-  bool *has_siblings;
+  const spg_front_traits *device = &context->traits->fronts;
   SPG_NEW(pool, exact->owners, exact->nodes);
-  SPG_NEW(scratch, has_siblings, exact->nodes);
-  merger half = {device, .count = number_supernodes(exact, has_siblings)}, whole = half;
-  merger *best = &half;
-  SPG_TRY(merge_up_to(scratch, exact, device->tile / 2, &half));
+  SPG_NEW(scratch, exact->lasts, exact->nodes + INT64_C(2));
+  merger half = {device, exact, .count = number_supernodes(exact, device->tile / 2)};
+  half.threads = spg_threads_for(context->threads, INT64_C(16) * half.count);
+  SPG_NEW(scratch, half.fronts, half.count);
+  merger whole = half, *best = &half;
+  SPG_TRY(merge_up_to(scratch, device->tile / 2, &half));
   if (is_compact(&half, 1.1)) {
-    SPG_TRY(merge_up_to(scratch, exact, device->tile, &whole));
+    SPG_TRY(merge_up_to(scratch, device->tile, &whole));
     if (is_compact(&whole, 1) && whole.seconds < half.seconds)
       best = &whole;
   }
@@ -403,12 +468,12 @@ static spargel_status amalgamate(spg_pool *pool, spg_pool *scratch, const spg_fr
   return publish(pool, scratch, best, exact->nodes, merged);
 }
 
-spargel_status spg_amalgamate(spg_pool *pool, const spg_front_traits *device,
+spargel_status spg_amalgamate(const spargel_context *context, spg_pool *pool,
                               const spg_column_tree *tree, int32_t nodes, const bool *pairs,
                               spg_amalgamation *merged) {
   spg_pool scratch = {0};
   spargel_status status =
-      amalgamate(pool, &scratch, device, &(exact_tree){tree, nodes, pairs}, merged);
+      amalgamate(context, pool, &scratch, &(exact_tree){tree, nodes, pairs}, merged);
   spg_pool_free(&scratch);
   return status;
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Merges the `nodes` of a graph's tree, in `pool`. A node that begins a pair stays with the next,
  * which is its parent and has the same rows. */
-spargel_status spg_amalgamate(spg_pool *pool, const spg_front_traits *device,
+spargel_status spg_amalgamate(const spargel_context *context, spg_pool *pool,
                               const spg_column_tree *tree, int32_t nodes, const bool *pairs,
                               spg_amalgamation *merged);
 

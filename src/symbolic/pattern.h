@@ -7,7 +7,7 @@
 
 /* Host blocks that are freed together, so that code which fills one may return at any failure. */
 typedef struct {
-  union spg_pool_block *last;
+  struct spg_pool_block *last;
 } spg_pool;
 
 void *spg_pool_alloc(spg_pool *pool, int64_t count, size_t size);
@@ -19,6 +19,17 @@ void spg_pool_free(spg_pool *pool);
 #define SPG_NEW(pool, array, count)                                                                \
   SPG_TRY(((array) = spg_pool_alloc(pool, count, sizeof *(array))) ? SPARGEL_OK                    \
                                                                    : SPARGEL_OUT_OF_MEMORY)
+
+/* Returns how many threads a pass over this many entries should have. That is all or one, since
+ * OpenMP ends the threads that a smaller team leaves idle. */
+static inline int spg_threads_for(int threads, int64_t entries) {
+  return entries < 1 << 16 || threads < 1 ? 1 : threads;
+}
+
+/* The same, for a pass in which each thread has arrays as long as a side of the matrix. */
+static inline int spg_parts_for(int threads, int64_t entries) {
+  return (int)spg_min(spg_threads_for(threads, entries), 32);
+}
 
 /* Compressed rows. Entry k has value number sources[k], unless that array is NULL. */
 typedef struct {
@@ -34,6 +45,8 @@ static inline int32_t spg_entry_count(const spg_pattern *pattern) {
   return pattern->offsets[pattern->rows];
 }
 
+int32_t spg_greatest_length(int threads, const spg_pattern *pattern);
+
 /* Row i of a part is row order[i], and column c is its column places[c], unless that is negative.
  * A NULL array changes nothing. */
 typedef struct {
@@ -44,6 +57,10 @@ typedef struct {
 /* The transpose of a part, or of the whole if that is NULL. Its rows are sorted. */
 spargel_status spg_transpose_pattern(spg_pool *pool, const spg_pattern *from,
                                      const spg_pattern_part *part, spg_pattern *to);
+
+/* The same, with the same result, on up to this many threads. */
+spargel_status spg_transpose_on_threads(int threads, spg_pool *pool, const spg_pattern *from,
+                                        const spg_pattern_part *part, spg_pattern *to);
 
 /* Lists the numbers below `count` by their keys, which are below `key_count`, keeping the order of
  * equal ones. Those with key k begin at starts[k], and `starts` has one more element. */
@@ -59,6 +76,8 @@ static inline void spg_invert_order(const int32_t *order, int32_t count, int32_t
   for (int32_t i = 0; i < count; i++)
     places[order[i]] = i;
 }
+
+void spg_invert_on_threads(int threads, const int32_t *order, int32_t count, int32_t *places);
 
 static inline void spg_fill_ints(int32_t *array, int32_t count, int32_t value) {
   for (int32_t i = 0; i < count; i++)

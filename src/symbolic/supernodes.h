@@ -3,8 +3,7 @@
 #ifndef SPG_SYMBOLIC_SUPERNODES_H
 #define SPG_SYMBOLIC_SUPERNODES_H
 
-#include "core/context.h"
-#include "symbolic/pattern.h"
+#include "symbolic/tree.h"
 
 /* The order in which a matrix is eliminated. Pivot k is in row rows[k] and column columns[k]. Each
  * supernode is a run of pivots, which is not empty, and the supernodes are in a postorder. An entry
@@ -25,6 +24,7 @@ typedef struct {
   const int32_t *matched_rows;
   /* NULL, or for each column the one with which it makes a 2 x 2 pivot, or -1. */
   const int32_t *partners;
+  const spg_pattern *by_column; /* A's transpose, or NULL if the caller does not have it */
 } spg_supernode_options;
 
 /* What the ordering gives, without the zeros that merging supernodes adds. */
@@ -41,5 +41,9 @@ typedef struct {
 spargel_status spg_find_supernodes(spargel_context *context, spg_pool *pool, const spg_pattern *A,
                                    const spg_supernode_options *options, spg_supernodes *found,
                                    spg_fill *fill);
+
+/* Only orders, and builds the elimination tree in `pool`. */
+spargel_status spg_order_symmetric(spargel_context *context, spg_pool *pool, const spg_pattern *A,
+                                   const spg_supernode_options *options, spg_column_tree *tree);
 
 #endif

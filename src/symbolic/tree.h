@@ -16,19 +16,20 @@ typedef struct {
   int32_t *order;    /* the column at each node */
   int32_t *parents;  /* -1 for a root */
   int32_t *counts;   /* of the node's row of R */
+  int32_t *firsts;   /* the first node of its subtree */
   int32_t *leftmost; /* for each row of B, its first node; one past the last if it is empty */
   int32_t height;
   double flops; /* a rough count, to compare orderings by */
 } spg_column_tree;
 
-/* Builds the tree of `order` in `pool`. */
-spargel_status spg_build_column_tree(spg_pool *pool, const spg_pattern *by_row,
+/* Builds the tree of `order` in `pool`. It is the same for any number of threads. */
+spargel_status spg_build_column_tree(int threads, spg_pool *pool, const spg_pattern *by_row,
                                      const spg_pattern *by_column, const int32_t *order,
                                      spg_column_tree *tree);
 
 /* The same for the Cholesky factor of a graph's matrix. The height and flops are left at 0. */
-spargel_status spg_build_graph_tree(spg_pool *pool, const spg_pattern *graph, const int32_t *order,
-                                    spg_column_tree *tree);
+spargel_status spg_build_graph_tree(int threads, spg_pool *pool, const spg_pattern *graph,
+                                    const int32_t *order, spg_column_tree *tree);
 
 /* Finds each node's place in a postorder, where a subtree is a run that ends with its root, and the
  * parent at each place. A parent must come after its children. Siblings keep their order. */

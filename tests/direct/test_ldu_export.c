@@ -158,7 +158,7 @@ TEST(exported_factors_multiply_to_the_unscaled_matrix) {
     spg_pool pool = {0};
     spg_supernodes found;
     OK(spg_find_supernodes(stand_in, &pool, &A, &options, &found, &(spg_fill){0}));
-    OK(spg_lay_out_fronts(stand_in, &pool, &A, &found, &F.laid, NULL));
+    OK(spg_lay_out_fronts(stand_in, &pool, &A, NULL, &found, &F.laid, NULL));
     choose_factors(&F);
     spg_scaling scaling = {random_exponents(n)};
     scaling.columns = is_symmetric ? scaling.rows : random_exponents(n);

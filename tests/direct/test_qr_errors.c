@@ -50,7 +50,7 @@ TEST(qr_refuses_bad_options_and_permutations) {
   model entries = laplacian(3, 1);
   spargel_matrix *A = wrap_model(&entries, plain);
   REFUSES(spargel_qr_analyze(context, A, &(options){0}, new_qr()), "size");
-  REFUSES(analyze(A, (options){.ordering = 6}), "ordering");
+  REFUSES(analyze(A, (options){.ordering = 99}), "ordering");
   REFUSES(analyze(A, (options){.flags = SPARGEL_MULTICOLOR}), "flag");
   REFUSES(analyze(A, (options){.tolerance = NAN}), "tolerance");
   REFUSES(analyze(A, (options){.memory_limit = -1}), "memory_limit");

@@ -151,7 +151,7 @@ def test_the_benchmark_solves_the_direct_suite_at_a_small_scale(backend):
     bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json", "--scale", 0.001]
     bench += ["--repeats", 1, "--keep-orderings", ".", "--lock", "lock"]
     suite = ["elasticity3d:40", "control2d:500", "convection3d:60"]
-    for orderings in ({"amd", "metis"}, {"given"}):
+    for orderings in ({"amd", "dissection"}, {"given"}):
         run(*bench, "direct", *suite)
         results = json.loads(Path("out.json").read_text())["results"]
         assert [row["kind"] for row in results] == ["cholesky", "ldl", "lu"]

@@ -221,7 +221,7 @@ void make_front_problem(spargel_context *owner, const front_case *c, front_probl
     OK(spg_find_supernodes(owner, &p->pool, &p->pattern, &options, &p->supernodes, &(spg_fill){0}));
   }
   p->places = host_memory(A.count, sizeof *p->places);
-  OK(spg_lay_out_fronts(owner, &p->pool, &p->pattern, &p->supernodes, &p->layout, p->places));
+  OK(spg_lay_out_fronts(owner, &p->pool, &p->pattern, NULL, &p->supernodes, &p->layout, p->places));
   p->B = host_memory(c->batch, sizeof *p->B);
   for (int m = 0; m < c->batch; m++) {
     set_values(c, &g, &A);

@@ -19,7 +19,7 @@ spargel_context *stand_in_context(int32_t tile, int32_t most_children, spg_ldu_s
   stand_in_storage = storage;
   traits = *context->traits;
   if (tile)
-    traits.fronts = (spg_front_traits){5e-14, 2e-11, 2e-8, 2e-5, 2e-7, 1e4, tile, most_children};
+    traits.fronts = (spg_front_traits){5e-14, 2e-11, 2e-8, 2e-5, 2e-7, 20, tile, most_children};
   table = *context->backend;
   table.ldu = &ops;
   stand_in = *context;

@@ -200,6 +200,14 @@ WAITS(solver_from_operator, NULL,
                                          .apply = apply_identity),
                                    WITH(CG, CHEBYSHEV, ), NEW(solver)))
 
+/* ---- Orderings ---- */
+
+WAITS(order, NULL, spargel_find_ordering(on, in->A, NULL, w->host, NULL))
+WAITS(order_band, NULL,
+      spargel_find_ordering(on, in->A,
+                            SIZED(spargel_ordering_options, .ordering = SPARGEL_ORDERING_RCM),
+                            w->host, SIZED(spargel_ordering_info, )))
+
 /* ---- QR ---- */
 
 WAITS(qr_analyze, NULL, spargel_qr_analyze(on, in->A, NULL, NEW(qr)))

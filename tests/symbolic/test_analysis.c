@@ -24,7 +24,7 @@ static spargel_status try_analysis(spargel_context *stand_in, const spg_pattern 
   *result = (outcome){0};
   spargel_status status = spg_find_supernodes(stand_in, &pool, A, options, &found, &fill);
   if (status == SPARGEL_OK)
-    status = spg_lay_out_fronts(stand_in, &pool, A, &found, &laid, NULL);
+    status = spg_lay_out_fronts(stand_in, &pool, A, NULL, &found, &laid, NULL);
   if (status == SPARGEL_OK) {
     *result = (outcome){fill,
                         found.columns[A->rows - 1],
@@ -107,9 +107,9 @@ TEST(dissection_is_chosen_where_it_would_repay_its_time) {
     const spg_pattern *A;
     spargel_ordering on_cpu, on_gpu;
   } cases[] = {{&tiny, SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_AMD},
-               {&plane, SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_METIS},
-               {&chain, SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_METIS},
-               {&cube, SPARGEL_ORDERING_METIS, SPARGEL_ORDERING_METIS}};
+               {&plane, SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_AMD},
+               {&chain, SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_DISSECTION},
+               {&cube, SPARGEL_ORDERING_DISSECTION, SPARGEL_ORDERING_DISSECTION}};
   for (int k = 0; k < COUNT(cases); k++) {
     assert_int_equal(analysis_of(context, cases[k].A, SPARGEL_ORDERING_AUTO).fill.ordering,
                      cases[k].on_cpu);
@@ -167,5 +167,74 @@ TEST(every_allocation_of_a_symmetric_analysis_may_fail) {
       FAILS(status, reached ? SPARGEL_OUT_OF_MEMORY : SPARGEL_OK, reached ? "memory" : NULL);
     }
     assert_same(&found, &expected);
+  }
+}
+
+/* Enough entries for threads, in many small structures that a few entries join. */
+static spg_pattern patchwork(void) {
+  enum { PIECES = 60, ORDER = 400, JOINS = 100 };
+  model A = new_model(PIECES * ORDER, PIECES * ORDER, 30 * PIECES * ORDER + JOINS);
+  for (int64_t piece = 0; piece < PIECES; piece++) {
+    model part = random_structure(ORDER);
+    for (int64_t k = 0; k < part.count; k++)
+      add_entry(&A, piece * ORDER + part.row[k], piece * ORDER + part.column[k], 1);
+  }
+  for (int k = 0; k < JOINS; k++)
+    add_entry(&A, random_below(A.rows), random_below(A.rows), 1);
+  return pattern_of(&A);
+}
+
+typedef struct {
+  spg_supernodes found;
+  spg_fill fill;
+  spg_ldu_layout laid;
+  int64_t *places;
+  spg_column_tree of_columns;
+} whole_analysis;
+
+static whole_analysis analyse_on(int threads, spargel_context *stand_in, spg_pool *pool,
+                                 const spg_pattern *A, const spg_supernode_options *options) {
+  whole_analysis all = {.laid = {options->partners ? SPG_LDU_HERMITIAN : SPG_LDU_UNSYMMETRIC},
+                        .places = host_memory(spg_entry_count(A), sizeof(int64_t))};
+  spg_pattern by_column;
+  stand_in->threads = threads;
+  OK(spg_find_supernodes(stand_in, pool, A, options, &all.found, &all.fill));
+  OK(spg_lay_out_fronts(stand_in, pool, A, NULL, &all.found, &all.laid, all.places));
+  OK(spg_transpose_on_threads(threads, pool, A, NULL, &by_column));
+  OK(spg_order_columns(pool, A, &by_column, options->ordering, options->given, stand_in,
+                       &all.of_columns));
+  return all;
+}
+
+#define SAME(field, count) assert_memory_equal(one.field, many.field, (count) * sizeof *one.field)
+
+/* The other tests compare one thread's analysis with a dense elimination. */
+TEST(an_analysis_is_the_same_on_any_number_of_threads) {
+  ON_THE_HOST;
+  const spargel_ordering orderings[] = {SPARGEL_ORDERING_AMD, SPARGEL_ORDERING_DISSECTION,
+                                        SPARGEL_ORDERING_GIVEN};
+  for (int trial = 0; trial < 9; trial++) {
+    spg_pattern A = trial % 2 ? generated("gallery:poisson2d:125") : patchwork();
+    assert_true(spg_threads_for(2, spg_entry_count(&A)) == 2);
+    spg_supernode_options options = {orderings[trial % 3], shuffled_order(A.rows),
+                                     trial / 3 == 1 ? shuffled_order(A.rows) : NULL,
+                                     trial / 3 == 2 ? random_partners(A.rows) : NULL};
+    spargel_context *stand_in = random_stand_in();
+    spg_pool pool = {0};
+    whole_analysis one = analyse_on(1, stand_in, &pool, &A, &options);
+    whole_analysis many = analyse_on(2 + 5 * trial, stand_in, &pool, &A, &options);
+    assert_true(one.fill.entries == many.fill.entries && one.found.count == many.found.count &&
+                one.laid.row_count == many.laid.row_count);
+    SAME(found.columns, A.rows);
+    SAME(laid.fronts, one.found.count);
+    SAME(laid.rows, one.laid.row_count);
+    SAME(laid.relatives, one.laid.row_count);
+    SAME(places, spg_entry_count(&A));
+    SAME(of_columns.order, A.rows);
+    SAME(of_columns.parents, A.rows);
+    SAME(of_columns.counts, A.rows);
+    SAME(of_columns.leftmost, A.rows);
+    spg_pool_free(&pool);
+    release_all();
   }
 }

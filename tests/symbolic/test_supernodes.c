@@ -1,9 +1,10 @@
 /* Supernodes and their layout, against a symbolic elimination of the dense pattern. */
 #include "fronts.h"
 
-static const spargel_ordering orderings[] = {SPARGEL_ORDERING_AUTO,    SPARGEL_ORDERING_AMD,
-                                             SPARGEL_ORDERING_COLAMD,  SPARGEL_ORDERING_METIS,
-                                             SPARGEL_ORDERING_NATURAL, SPARGEL_ORDERING_GIVEN};
+static const spargel_ordering orderings[] = {SPARGEL_ORDERING_DISSECTION, SPARGEL_ORDERING_RCM,
+                                             SPARGEL_ORDERING_AUTO,       SPARGEL_ORDERING_AMD,
+                                             SPARGEL_ORDERING_COLAMD,     SPARGEL_ORDERING_METIS,
+                                             SPARGEL_ORDERING_NATURAL,    SPARGEL_ORDERING_GIVEN};
 
 static int32_t *inverse_of(const int32_t *order, int32_t count) {
   int32_t *places = host_memory(count, sizeof *places);
@@ -157,7 +158,7 @@ static int32_t check_layout(spargel_context *stand_in, const spg_pattern *A,
   spg_pool pool = {0};
   spg_ldu_layout laid = {(spg_ldu_symmetry)random_below(3), SPARGEL_F64};
   int64_t *places = host_memory(spg_entry_count(A), sizeof *places), panel = 0, rows = 0;
-  OK(spg_lay_out_fronts(stand_in, &pool, A, found, &laid, places));
+  OK(spg_lay_out_fronts(stand_in, &pool, A, NULL, found, &laid, places));
   check_stages(&laid);
   bool *B = permuted_pattern(A, found, laid.symmetry == SPG_LDU_UNSYMMETRIC);
   int32_t *owners = host_memory(A->rows, sizeof *owners), pivots = 0;

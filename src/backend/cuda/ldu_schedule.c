@@ -152,7 +152,7 @@ static spargel_status fill_schedule(spg_ldu_schedule *schedule) {
   const spg_ldu_layout *layout = schedule->layout;
   /* Runs save launches, but may not cost much more memory than the factors do. */
   int64_t run_size = spg_min(2 * layout->factor_size, (1 << 26) / schedule->batch), tasks = 0;
-  SPG_TRY(spg_cut_into_tiles(layout, run_size, &schedule->tiles));
+  SPG_TRY(spg_cut_into_tiles(layout, run_size, schedule->arena.context->threads, &schedule->tiles));
   if (!(schedule->host_fronts = spg_host_alloc(layout->front_count, sizeof(spg_cuda_front))))
     return SPARGEL_OUT_OF_MEMORY;
   for (int32_t f = 0; f < layout->front_count; f++) {

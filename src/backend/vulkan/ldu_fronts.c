@@ -72,7 +72,7 @@ static spargel_status plan(spargel_context *context, const spg_ldu_layout *layou
     return SPARGEL_OUT_OF_MEMORY;
   double plenty = ceil(GROUPS_PER_PROCESSOR * spg_planned_power(context) / (double)batch);
   *s = (spg_ldu_schedule){{.context = context}, layout, batch, (int64_t)plenty};
-  spargel_status status = spg_cut_into_tiles(layout, 0, &s->tiles);
+  spargel_status status = spg_cut_into_tiles(layout, 0, context->threads, &s->tiles);
   if (status == SPARGEL_OK)
     status = spg_vk_list_ldu_tasks(&s->tiles, s->plenty, &s->list);
   if (status != SPARGEL_OK) {

@@ -52,7 +52,8 @@ static spargel_status plan(spg_ldu *F, const spg_supernodes *order) {
   SPG_NEW(&F->pool, F->scaling.columns, A->rows);
   SPG_NEW(&F->pool, F->host_reports, REPORTED * F->items);
   SPG_NEW(&F->until_open, F->host_places, spg_entry_count(A));
-  SPG_TRY(spg_lay_out_fronts(F->device, &F->pool, A, order, &F->layout, F->host_places));
+  SPG_TRY(spg_lay_out_fronts(F->device, &F->pool, A, &F->A->by_column, order, &F->layout,
+                             F->host_places));
   if ((double)F->items * (double)F->layout.factor_size > (double)SPG_MAX_SIZE)
     return SPG_FAIL(SPARGEL_OUT_OF_MEMORY, "out of memory: the factors have over 2^56 entries");
   if (A->rows > 0)
@@ -99,6 +100,7 @@ static spargel_status upload_places(spg_ldu *F) {
   }
   int32_t *narrow;
   SPG_NEW(&F->until_open, narrow, entries);
+#pragma omp parallel for simd num_threads(spg_team_size(F->A->threads))
   for (int32_t k = 0; k < entries; k++)
     narrow[k] = (int32_t)F->host_places[k];
   return spg_upload_stacked(&F->arena, narrow, entries, how, &F->places);
@@ -108,7 +110,7 @@ static spargel_status open_axis(spg_ldu *F, const int32_t *order, spg_ldu_axis *
   int32_t count = F->layout.order, *places;
   spg_stacking once = {.items = 1};
   SPG_NEW(&F->until_open, places, count);
-  spg_invert_order(order, count, places);
+  spg_invert_on_threads(F->A->threads, order, count, places);
   SPG_TRY(spg_upload_stacked(&F->arena, order, count, once, &axis->order));
   SPG_TRY(spg_upload_stacked(&F->arena, places, count, once, &axis->places));
   return spg_arena_alloc(&F->arena, SPARGEL_F64, count, &axis->scale);
@@ -135,11 +137,13 @@ enum { LARGEST_EXPONENT = 1022 };
 
 static bool is_in_range(const spg_pattern *A, const spg_scaling *scaling) {
   int64_t largest = 0;
-  for (int32_t i = 0; i < A->rows; i++) {
+  for (int32_t i = 0; i < A->rows; i++)
     largest = spg_max(largest, spg_max(abs(scaling->rows[i]), abs(scaling->columns[i])));
+  if (2 * largest <= LARGEST_EXPONENT)
+    return true;
+  for (int32_t i = 0; i < A->rows; i++)
     for (int32_t k = A->offsets[i]; k < A->offsets[i + 1]; k++)
       largest = spg_max(largest, abs(scaling->rows[i] + scaling->columns[A->columns[k]]));
-  }
   return largest <= LARGEST_EXPONENT;
 }
 
@@ -155,6 +159,7 @@ static int64_t spread_of(const int32_t *exponents, int32_t count) {
 /* The scale of every line and entry must be a normal number. */
 static void copy_scaling(spg_ldu *F, const spg_scaling *scaling) {
   int64_t most = LARGEST_EXPONENT / (is_in_range(&F->A->by_row, scaling) ? 1 : 2);
+#pragma omp parallel for num_threads(spg_team_size(F->A->threads))
   for (int32_t i = 0; i < F->layout.order; i++) {
     F->scaling.rows[i] = (int32_t)spg_max(spg_min(scaling->rows[i], most), -most);
     F->scaling.columns[i] = (int32_t)spg_max(spg_min(scaling->columns[i], most), -most);
@@ -169,10 +174,12 @@ static spargel_status upload_scales(spg_pool *scratch, const spg_ldu *F) {
   SPG_NEW(scratch, rows, A->rows);
   SPG_NEW(scratch, columns, A->rows);
   SPG_NEW(scratch, entries, spg_entry_count(A));
+#pragma omp parallel for num_threads(spg_team_size(F->A->threads))
   for (int32_t i = 0; i < A->rows; i++) {
     rows[i] = ldexp(1, -F->scaling.rows[i]);
     columns[i] = ldexp(1, -F->scaling.columns[i]);
   }
+#pragma omp parallel for num_threads(spg_team_size(F->A->threads))
   for (int32_t i = 0; i < A->rows; i++)
     for (int32_t k = A->offsets[i]; k < A->offsets[i + 1]; k++)
       entries[k] = rows[i] * columns[A->columns[k]];

@@ -1,29 +1,20 @@
 #include "direct/ldu/layout.h"
 
 #include "backend/backend.h"
-
-enum { ENTRIES_FOR_A_THREAD = 1 << 15, ROWS_A_TURN = 256, STEPS_A_CHECKPOINT = 1 << 22 };
-
-/* A front's list of update rows, as it grows. It is small, since the fronts are visited in no
- * order. */
-typedef struct {
-  int64_t first;
-  int32_t latest, length;
-  int32_t parent, pivots;
-} row_list;
+#include "direct/ldu/update_rows.h"
 
 typedef struct {
   spargel_context *context;
   spg_pool *pool, scratch;
-  const spg_pattern *A;
   const spg_supernodes *supernodes;
   spg_ldu_layout *layout;
   spg_ldu_front *fronts;
-  int32_t *owners;                     /* the front of each pivot */
-  int32_t *row_places, *column_places; /* in B */
-  spg_pattern by_column;               /* B's columns, if it is unsymmetric */
-  row_list *lists;
-  int32_t *rows, *relatives; /* NULL while the lists are only counted */
+  int32_t *postorder; /* of the fronts */
+  spg_permuted_pattern B;
+  spg_update_rows lists;
+  int32_t largest; /* front */
+  int32_t *rows, *relatives;
+  int64_t *places;
 } builder;
 
 /* Returns the end of the front that begins at `first`. That is the end of its supernode, unless a
@@ -67,6 +58,7 @@ static spargel_status number_fronts(builder *job, const spg_supernodes *split) {
   int32_t count = split->count, *starts, *children, next = count;
   SPG_NEW(job->pool, job->fronts, count);
   SPG_NEW(&job->scratch, children, count);
+  SPG_NEW(&job->scratch, job->postorder, count);
   SPG_TRY(spg_group_by_key(&job->scratch, split->parents, count, count + 1, &starts, children));
   for (int32_t f = count; f >= 0; f--) {
     int32_t s = f == count ? count : job->fronts[f].first_child;
@@ -76,7 +68,7 @@ static spargel_status number_fronts(builder *job, const spg_supernodes *split) {
                                             .first_pivot = first[0],
                                             .parent = f == count ? -1 : f,
                                             .first_child = children[k]};
-      spg_fill_ints(job->owners + first[0], first[1] - first[0], next);
+      job->postorder[children[k]] = next;
     }
     if (f < count) {
       job->fronts[f].first_child = next;
@@ -105,68 +97,16 @@ static spargel_status find_stages(builder *job) {
   return SPARGEL_OK;
 }
 
-/* Adds a row to a front and its ancestors, up to the first that has it. Returns how many those are.
- */
-static int32_t add_row(const builder *job, int32_t front, int32_t row) {
-  int32_t own = job->owners[row], steps = 0;
-  for (; front != own && job->lists[front].latest != row; steps++) {
-    row_list *list = &job->lists[front];
-    int64_t place = list->first + list->length++;
-    list->latest = row;
-    front = list->parent;
-    if (!job->rows)
-      continue;
-    const row_list *above = &job->lists[front];
-    job->rows[place] = row;
-    job->relatives[place] = front == own ? row - job->fronts[own].first_pivot
-                                         : above->pivots + above->length - (above->latest == row);
-  }
-  return steps;
-}
-
-/* Adds a row of B to the fronts of the earlier pivots that a row of `pattern` names. */
-static int64_t add_line(const builder *job, const spg_pattern *pattern, int32_t line,
-                        const int32_t *places, int32_t row) {
-  int64_t steps = spg_row_length(pattern, line);
-  for (int32_t k = pattern->offsets[line]; k < pattern->offsets[line + 1]; k++) {
-    int32_t pivot = spg_through(places, pattern->columns[k]);
-    if (pivot < row)
-      steps += add_row(job, job->owners[pivot], row);
-  }
-  return steps;
-}
-
-/* A row is in the fronts between each of its entries and its own pivot. Taking the rows in order
- * leaves every list sorted. */
-static spargel_status list_rows(builder *job) {
-  for (int32_t f = 0; f < job->layout->front_count; f++) {
-    const spg_ldu_front *front = &job->fronts[f];
-    job->lists[f] = (row_list){front->first_row, -1, 0, front->parent, front->pivots};
-  }
-  int64_t steps = STEPS_A_CHECKPOINT;
-  for (int32_t row = 0; row < job->layout->order; row++) {
-    if (steps >= STEPS_A_CHECKPOINT) {
-      SPG_TRY(spg_checkpoint(job->context, "analysing", -1));
-      steps = 0;
-    }
-    steps += add_line(job, job->A, job->supernodes->rows[row], job->column_places, row);
-    if (job->layout->symmetry == SPG_LDU_UNSYMMETRIC)
-      steps += add_line(job, &job->by_column, row, NULL, row);
-  }
-  return SPARGEL_OK;
-}
-
 static void size_fronts(builder *job) {
   spg_ldu_layout *layout = job->layout;
-  int32_t largest = 0;
   for (int32_t f = 0; f < layout->front_count; f++) {
     spg_ldu_front *front = &job->fronts[f];
-    front->size = front->pivots + job->lists[f].length;
+    front->size = front->pivots + job->lists.lengths[f];
     front->first_row = layout->row_count;
-    layout->row_count += job->lists[f].length;
-    largest = (int32_t)spg_max(largest, front->size);
+    layout->row_count += job->lists.lengths[f];
+    job->largest = (int32_t)spg_max(job->largest, front->size);
   }
-  layout->storage = job->context->backend->ldu->storage(job->context, layout->type, largest);
+  layout->storage = job->context->backend->ldu->storage(job->context, layout->type, job->largest);
   for (int32_t f = 0; f < layout->front_count; f++) {
     job->fronts[f].panel = layout->factor_size;
     layout->factor_size +=
@@ -174,38 +114,102 @@ static void size_fronts(builder *job) {
   }
 }
 
-static int64_t place_of(const builder *job, int32_t row, int32_t column) {
-  const spg_ldu_layout *layout = job->layout;
-  if (row < column && layout->symmetry != SPG_LDU_UNSYMMETRIC)
-    return -1;
-  int32_t pivot = row < column ? row : column, other = row < column ? column : row;
-  const spg_ldu_front *front = &job->fronts[job->owners[pivot]];
-  return front->panel + (row < column ? spg_side_size(layout, front) : 0) +
-         spg_strip_place(spg_padded_rows(front->size), layout->storage.tile,
-                         spg_find_front_row(layout, front, other), pivot - front->first_pivot);
+/* The number within the front in hand of each of its update rows. B's rows are cut into blocks, and
+ * only the blocks that the front touches have room, so this stays in the cache. */
+enum { BLOCK = 16 };
+
+typedef struct {
+  int32_t *starts; /* of each block, among the numbers */
+  int32_t *numbers;
+} row_table;
+
+static inline int32_t *number_of(row_table table, uint32_t row) {
+  return &table.numbers[table.starts[row / BLOCK] + row % BLOCK];
 }
 
-static void place_entries(const builder *job, int64_t *places) {
-  const spg_pattern *A = job->A;
-#pragma omp parallel for schedule(dynamic, ROWS_A_TURN) num_threads(spg_team_size(                 \
-        spg_part_count(job->context->threads, spg_entry_count(A), ENTRIES_FOR_A_THREAD)))
-  for (int32_t i = 0; i < A->rows; i++)
-    for (int32_t k = A->offsets[i]; k < A->offsets[i + 1]; k++)
-      places[k] = place_of(job, job->row_places[i], job->column_places[A->columns[k]]);
+static inline int32_t local_row(const spg_ldu_front *front, row_table table, int32_t row) {
+  return row - front->first_pivot < front->pivots ? row - front->first_pivot
+                                                  : *number_of(table, row);
+}
+
+static void place_entries(const builder *job, const spg_ldu_front *front, row_table table) {
+  const spg_permuted_pattern *B = &job->B;
+  bool has_two_sides = job->layout->symmetry == SPG_LDU_UNSYMMETRIC;
+  int64_t *places = job->places, side = spg_side_size(job->layout, front);
+  for (int32_t j = 0, pivot = front->first_pivot; j < front->pivots; j++, pivot++) {
+    int64_t top = front->panel +
+                  spg_strip_place(spg_padded_rows(front->size), job->layout->storage.tile, 0, j);
+    const int32_t *span = B->by_column.offsets + B->columns[pivot];
+    for (int32_t k = span[0]; k < span[1]; k++) {
+      int32_t row = B->row_places[B->by_column.columns[k]];
+      if (row >= pivot || !has_two_sides)
+        places[B->by_column.sources[k]] = row >= pivot ? top + local_row(front, table, row) : -1;
+    }
+    span = B->by_row.offsets + B->rows[pivot];
+    for (int32_t k = span[0]; has_two_sides && k < span[1]; k++) {
+      int32_t column = B->column_places[B->by_row.columns[k]];
+      if (column > pivot)
+        places[k] = top + side + local_row(front, table, column);
+    }
+  }
+}
+
+/* Stores a front's rows, and finds where its children's rows and its entries go in it. */
+static void fill_front(const builder *job, int32_t f, row_table table) {
+  const spg_ldu_front *front = &job->fronts[f];
+  const int32_t *own = job->lists.rows[f];
+  for (int32_t i = 0, room = 0; i < front->size - front->pivots; i++) {
+    if (i == 0 || own[i] / BLOCK != own[i - 1] / BLOCK)
+      table.starts[own[i] / BLOCK] = BLOCK * room++;
+    *number_of(table, job->rows[front->first_row + i] = own[i]) = front->pivots + i;
+  }
+  for (int32_t c = front->first_child; c < front->first_child + front->child_count; c++) {
+    int32_t *relatives = job->relatives + job->fronts[c].first_row;
+    for (int32_t i = 0, length = job->lists.lengths[c]; i < length; i++)
+      relatives[i] = local_row(front, table, job->lists.rows[c][i]);
+  }
+  if (job->places)
+    place_entries(job, front, table);
+}
+
+/* Fronts that are neighbours in the postorder read the same parts of A. */
+static spargel_status fill_fronts(builder *job) {
+  enum { TURNS = 1024 };
+  int64_t blocks = job->layout->order / BLOCK + 1, room = BLOCK * spg_min(blocks, job->largest);
+  int64_t count = job->layout->front_count, turn = count / TURNS + 1, next = 0;
+  int64_t work = spg_entry_count(&job->B.by_row) + job->layout->row_count;
+  int parts = spg_parts_for(job->context->threads, work);
+  int32_t *starts, *numbers;
+  SPG_NEW(&job->scratch, starts, parts * blocks);
+  SPG_NEW(&job->scratch, numbers, parts * room);
+#pragma omp parallel for num_threads(spg_team_size(spg_threads_for(job->context->threads, work)))
+  for (int part = 0; part < parts; part++)
+    for (int64_t k; (k = __atomic_fetch_add(&next, turn, __ATOMIC_RELAXED)) < count;)
+      for (int64_t end = spg_min(k + turn, count); k < end; k++)
+        fill_front(job, job->postorder[k],
+                   (row_table){starts + part * blocks, numbers + part * room});
+  return SPARGEL_OK;
+}
+
+static spargel_status transpose(builder *job) {
+  spg_pattern numbered = job->B.by_row;
+  SPG_NEW(&job->scratch, numbered.sources, spg_entry_count(&numbered));
+  for (int32_t k = 0; k < spg_entry_count(&numbered); k++)
+    numbered.sources[k] = k;
+  return spg_transpose_on_threads(job->context->threads, &job->scratch, &numbered, NULL,
+                                  &job->B.by_column);
 }
 
 static spargel_status permute(builder *job) {
-  const spg_supernodes *supernodes = job->supernodes;
-  int32_t order = supernodes->order;
-  SPG_NEW(&job->scratch, job->row_places, order);
-  SPG_NEW(&job->scratch, job->column_places, order);
-  spg_invert_order(supernodes->rows, order, job->row_places);
-  spg_invert_order(supernodes->columns, order, job->column_places);
+  spg_permuted_pattern *B = &job->B;
+  int32_t order = job->layout->order;
+  SPG_NEW(&job->scratch, B->row_places, order);
+  spg_invert_on_threads(job->context->threads, B->rows, order, B->row_places);
   if (job->layout->symmetry != SPG_LDU_UNSYMMETRIC)
     return SPARGEL_OK;
-  spg_pattern bare = {order, order, job->A->offsets, job->A->columns};
-  spg_pattern_part all = {order, order, supernodes->rows, job->column_places};
-  return spg_transpose_pattern(&job->scratch, &bare, &all, &job->by_column);
+  SPG_NEW(&job->scratch, B->column_places, order);
+  spg_invert_on_threads(job->context->threads, B->columns, order, B->column_places);
+  return SPARGEL_OK;
 }
 
 static spargel_status copy_pairs(builder *job) {
@@ -220,34 +224,36 @@ static spargel_status copy_pairs(builder *job) {
   return SPARGEL_OK;
 }
 
-static spargel_status lay_out(builder *job, int64_t *places) {
+static spargel_status lay_out(builder *job, const spg_pattern *by_column) {
   spg_ldu_layout *layout = job->layout;
   spg_supernodes split = {0};
-  SPG_NEW(&job->scratch, job->owners, layout->order);
+  if (by_column)
+    job->B.by_column = *by_column;
+  else
+    SPG_TRY(transpose(job));
   SPG_TRY(copy_pairs(job));
   SPG_TRY(split_supernodes(job, &split));
   SPG_TRY(number_fronts(job, &split));
   SPG_TRY(find_stages(job));
   SPG_TRY(permute(job));
-  SPG_NEW(&job->scratch, job->lists, layout->front_count);
-  SPG_TRY(list_rows(job));
+  SPG_TRY(spg_list_update_rows(job->context, &job->B, layout, job->postorder, &job->lists));
   size_fronts(job);
   SPG_NEW(job->pool, job->rows, layout->row_count);
   SPG_NEW(job->pool, job->relatives, layout->row_count);
   layout->rows = job->rows;
   layout->relatives = job->relatives;
-  SPG_TRY(list_rows(job));
-  if (places)
-    place_entries(job, places);
-  return SPARGEL_OK;
+  SPG_TRY(spg_checkpoint(job->context, "analysing", -1));
+  return fill_fronts(job);
 }
 
 spargel_status spg_lay_out_fronts(spargel_context *context, spg_pool *pool, const spg_pattern *A,
-                                  const spg_supernodes *supernodes, spg_ldu_layout *layout,
-                                  int64_t *places) {
+                                  const spg_pattern *by_column, const spg_supernodes *supernodes,
+                                  spg_ldu_layout *layout, int64_t *places) {
   *layout = (spg_ldu_layout){layout->symmetry, layout->type, .order = supernodes->order};
-  builder job = {context, pool, .A = A, .supernodes = supernodes, .layout = layout};
-  spargel_status status = lay_out(&job, places);
+  builder job = {context, pool, .supernodes = supernodes, .layout = layout, .places = places};
+  job.B = (spg_permuted_pattern){*A, .rows = supernodes->rows, .columns = supernodes->columns};
+  spargel_status status = lay_out(&job, by_column);
+  spg_free_update_rows(&job.lists);
   spg_pool_free(&job.scratch);
   return status;
 }

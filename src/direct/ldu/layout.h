@@ -11,10 +11,12 @@
  * Unless it is NULL, `places` has an element for each entry of A, in the order of A's columns
  * array. It receives the entry's place among the panels, or -1 for one above the diagonal of a
  * symmetric B.
- */
+ *
+ * `by_column` is A's transpose, whose sources are places in that array; or NULL if the caller does
+ * not have it. */
 spargel_status spg_lay_out_fronts(spargel_context *context, spg_pool *pool, const spg_pattern *A,
-                                  const spg_supernodes *supernodes, spg_ldu_layout *layout,
-                                  int64_t *places);
+                                  const spg_pattern *by_column, const spg_supernodes *supernodes,
+                                  spg_ldu_layout *layout, int64_t *places);
 
 /* The elements of one side of a front's panel. */
 static inline int64_t spg_side_size(const spg_ldu_layout *layout, const spg_ldu_front *front) {

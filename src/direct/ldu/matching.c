@@ -29,20 +29,26 @@ static double largest_part(const spg_host_matrix *A, int32_t source) {
  */
 static bool scale_by_diagonal(const spg_host_matrix *A, double *roots, spg_scaling *scaling) {
   const spg_pattern *rows = &A->by_row;
+  bool is_enough = true;
+#pragma omp parallel for reduction(&& : is_enough) num_threads(spg_team_size(A->threads))
   for (int32_t i = 0; i < rows->rows; i++) {
-    for (int32_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++)
-      if (rows->columns[k] == i)
-        roots[i] = sqrt(largest_part(A, rows->sources[k]));
-    if (roots[i] == 0)
-      return false;
+    if (!is_enough)
+      continue;
+    int32_t k = rows->offsets[i], end = rows->offsets[i + 1];
+    while (k < end && rows->columns[k] != i)
+      k++;
+    roots[i] = k < end ? sqrt(largest_part(A, rows->sources[k])) : 0;
+    is_enough = roots[i] > 0;
   }
+  if (!is_enough)
+    return false;
+#pragma omp parallel for reduction(&& : is_enough) num_threads(spg_team_size(A->threads))
   for (int32_t i = 0; i < rows->rows; i++) {
-    for (int32_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++)
-      if (largest_part(A, rows->sources[k]) > 2 * roots[i] * roots[rows->columns[k]])
-        return false;
-    scaling->rows[i] = scaling->columns[i] = ilogb(roots[i] * sqrt(2));
+    for (int32_t k = rows->offsets[i]; is_enough && k < rows->offsets[i + 1]; k++)
+      is_enough = largest_part(A, rows->sources[k]) <= 2 * roots[i] * roots[rows->columns[k]];
+    scaling->rows[i] = scaling->columns[i] = is_enough ? ilogb(roots[i] * sqrt(2)) : 0;
   }
-  return true;
+  return is_enough;
 }
 
 /* The modulus itself could overflow. */
@@ -58,42 +64,67 @@ static spargel_status list_costs(spg_pool *scratch, const spg_host_matrix *A,
                                  scaled_graph *scaled) {
   const spg_pattern *columns = &A->by_column;
   spg_cost_graph *graph = &scaled->graph;
-  graph->order = columns->rows;
+  *graph = (spg_cost_graph){columns->rows, .threads = A->threads};
   SPG_NEW(scratch, graph->offsets, graph->order + INT64_C(1));
   SPG_NEW(scratch, graph->rows, spg_entry_count(columns));
   SPG_NEW(scratch, graph->costs, spg_entry_count(columns));
   SPG_NEW(scratch, scaled->row_shifts, graph->order);
   SPG_NEW(scratch, scaled->column_shifts, graph->order);
-  int32_t count = 0;
-  for (int32_t j = 0; j < graph->order; j++) {
-    for (int32_t k = columns->offsets[j]; k < columns->offsets[j + 1]; k++) {
+#pragma omp parallel for num_threads(spg_team_size(graph->threads))
+  for (int32_t j = 0; j < graph->order; j++)
+    for (int32_t k = columns->offsets[j]; k < columns->offsets[j + 1]; k++)
+      graph->offsets[j + 1] += largest_part(A, columns->sources[k]) != 0;
+  for (int32_t j = 0, sum = 0; j < graph->order; j++)
+    graph->offsets[j + 1] = sum += graph->offsets[j + 1];
+#pragma omp parallel for num_threads(spg_team_size(graph->threads))
+  for (int32_t j = 0; j < graph->order; j++)
+    for (int32_t k = columns->offsets[j], place = graph->offsets[j]; k < columns->offsets[j + 1];
+         k++) {
       if (largest_part(A, columns->sources[k]) == 0)
         continue;
-      graph->rows[count] = columns->columns[k];
-      graph->costs[count++] =
+      graph->rows[place] = columns->columns[k];
+      graph->costs[place++] =
           cost_of(A, columns->sources[k]) + (columns->columns[k] == j ? 0 : OFF_DIAGONAL);
     }
-    graph->offsets[j + 1] = count;
-  }
   return SPARGEL_OK;
 }
 
 static void rescale(scaled_graph *scaled, const int64_t *rows, const int64_t *columns) {
-  spg_cost_graph *graph = &scaled->graph;
+  const spg_cost_graph *graph = &scaled->graph;
+#pragma omp parallel for num_threads(spg_team_size(graph->threads))
   for (int32_t j = 0; j < graph->order; j++) {
-    for (int32_t k = graph->offsets[j]; k < graph->offsets[j + 1]; k++)
+    for (int32_t k = graph->offsets[j], end = graph->offsets[j + 1]; k < end; k++)
       graph->costs[k] -= (int32_t)(rows[graph->rows[k]] + columns[j]);
     scaled->row_shifts[j] += rows[j];
     scaled->column_shifts[j] += columns[j];
   }
 }
 
-/* Turns each line's least cost into half of it, rounded down, and returns the largest in size. */
-static int64_t halve(int64_t *least, int32_t count) {
+/* Half of a line's least cost, rounded down. */
+static int64_t half_of(int64_t least) {
+  return least == SPG_NO_ENTRY ? 0 : (least - (least < 0)) / 2;
+}
+
+/* These two set each line's step, and return the largest in size. */
+static int64_t step_columns(const spg_cost_graph *graph, int64_t *steps) {
   int64_t largest = 0;
-  for (int32_t i = 0; i < count; i++) {
-    least[i] = least[i] == SPG_NO_ENTRY ? 0 : (least[i] - (least[i] < 0)) / 2;
-    largest = spg_max(largest, spg_max(least[i], -least[i]));
+#pragma omp parallel for reduction(max : largest) num_threads(spg_team_size(graph->threads))
+  for (int32_t j = 0; j < graph->order; j++) {
+    steps[j] = half_of(spg_least_cost(graph, j));
+    largest = spg_max(largest, spg_max(steps[j], -steps[j]));
+  }
+  return largest;
+}
+
+static int64_t step_rows(const spg_cost_graph *graph, int64_t *steps) {
+  int64_t largest = 0;
+  for (int32_t i = 0; i < graph->order; i++)
+    steps[i] = SPG_NO_ENTRY;
+  for (int32_t k = 0; k < graph->offsets[graph->order]; k++)
+    steps[graph->rows[k]] = spg_min(steps[graph->rows[k]], graph->costs[k]);
+  for (int32_t i = 0; i < graph->order; i++) {
+    steps[i] = half_of(steps[i]);
+    largest = spg_max(largest, spg_max(steps[i], -steps[i]));
   }
   return largest;
 }
@@ -104,18 +135,13 @@ static spargel_status equilibrate(spargel_context *context, spg_pool *scratch,
                                   scaled_graph *scaled) {
   const spg_cost_graph *graph = &scaled->graph;
   int64_t *rows, *columns, step;
-  SPG_NEW(scratch, rows, graph->order);
   SPG_NEW(scratch, columns, graph->order);
+  rows = columns;
+  if (!scaled->is_symmetric)
+    SPG_NEW(scratch, rows, graph->order);
   do {
     SPG_TRY(spg_checkpoint(context, "scaling the matrix", -1));
-    for (int32_t i = 0; i < graph->order; i++)
-      rows[i] = columns[i] = SPG_NO_ENTRY;
-    for (int32_t j = 0; j < graph->order; j++)
-      for (int32_t k = graph->offsets[j]; k < graph->offsets[j + 1]; k++) {
-        rows[graph->rows[k]] = spg_min(rows[graph->rows[k]], graph->costs[k]);
-        columns[j] = spg_min(columns[j], graph->costs[k]);
-      }
-    step = spg_max(halve(rows, graph->order), halve(columns, graph->order));
+    step = spg_max(step_columns(graph, columns), scaled->is_symmetric ? 0 : step_rows(graph, rows));
     rescale(scaled, rows, columns);
   } while (step > BIT / 4);
   return SPARGEL_OK;
@@ -127,9 +153,11 @@ static spargel_status equilibrate(spargel_context *context, spg_pool *scratch,
  * entry at most 1, and leaves no matched entry smaller than it was. */
 static void limit_duals(const spg_cost_graph *graph, spg_assignment *a) {
   int64_t dearest = 0;
+#pragma omp parallel for reduction(max : dearest) num_threads(spg_team_size(graph->threads))
   for (int32_t j = 0; j < graph->order; j++)
     dearest = spg_max(dearest, a->row_duals[a->row_of[j]] + a->column_duals[j]);
   int64_t limit = 2 * dearest + 8 * BIT;
+#pragma omp parallel for num_threads(spg_team_size(graph->threads))
   for (int32_t i = 0; i < graph->order; i++) {
     a->row_duals[i] = spg_max(a->row_duals[i], -limit);
     a->column_duals[i] = spg_min(a->column_duals[i], limit);
@@ -145,6 +173,7 @@ static void scale_by_duals(scaled_graph *scaled, spg_assignment *a) {
 }
 
 static void round_scales(const scaled_graph *scaled, spg_scaling *scaling) {
+#pragma omp parallel for num_threads(spg_team_size(scaled->graph.threads))
   for (int32_t i = 0; i < scaled->graph.order; i++) {
     double row = (double)scaled->row_shifts[i] / BIT;
     double column = (double)scaled->column_shifts[i] / BIT;

@@ -12,6 +12,7 @@ enum { SPG_COST_OF_A_BIT = 64, SPG_NO_ENTRY = INT32_MAX };
 typedef struct {
   int32_t order;
   int32_t *offsets, *rows, *costs;
+  int threads; /* for a pass over them; 0 means 1 */
 } spg_cost_graph;
 
 /* Returns SPG_NO_ENTRY for a zero. It reads the whole column. */
@@ -20,6 +21,14 @@ static inline int32_t spg_cost_at(const spg_cost_graph *graph, int32_t row, int3
     if (graph->rows[k] == row)
       return graph->costs[k];
   return SPG_NO_ENTRY;
+}
+
+/* Returns SPG_NO_ENTRY for an empty column. */
+static inline int32_t spg_least_cost(const spg_cost_graph *graph, int32_t column) {
+  int32_t least = SPG_NO_ENTRY;
+  for (int32_t k = graph->offsets[column]; k < graph->offsets[column + 1]; k++)
+    least = graph->costs[k] < least ? graph->costs[k] : least;
+  return least;
 }
 
 /* A matching and its dual variables. No entry costs less than its row's and its column's duals

@@ -71,18 +71,39 @@ static void split_cycle(splitter *s, int32_t *partners) {
   }
 }
 
+/* Most cycles have one or two nodes, and leave no choice but whether to pair those. Returns the
+ * number of nodes in longer ones. */
+static int32_t split_short_cycles(const splitter *s, const int32_t *row_of, bool *is_done,
+                                  int32_t *partners) {
+  const spg_cost_graph *graph = s->graph;
+  int32_t left = 0;
+#pragma omp parallel for reduction(+ : left) num_threads(spg_team_size(graph->threads))
+  for (int32_t j = 0; j < graph->order; j++) {
+    int32_t other = row_of[j];
+    is_done[j] = row_of[other] == j;
+    left += !is_done[j];
+    bool is_pair = is_done[j] && other != j && penalty_alone(s, j) + penalty_alone(s, other) > 0 &&
+                   (spg_cost_at(graph, other, j) != SPG_NO_ENTRY ||
+                    spg_cost_at(graph, j, other) != SPG_NO_ENTRY);
+    partners[j] = is_pair ? other : -1;
+  }
+  return left;
+}
+
 spargel_status spg_pair_pivots(spg_pool *scratch, const spg_cost_graph *graph,
                                const int32_t *row_of, int32_t poor, int32_t *partners) {
   splitter s = {graph, poor};
   bool *is_done;
   SPG_NEW(scratch, is_done, graph->order);
+  int32_t left = split_short_cycles(&s, row_of, is_done, partners);
+  if (left == 0)
+    return SPARGEL_OK;
   SPG_NEW(scratch, s.marks, graph->order);
-  SPG_NEW(scratch, s.nodes, graph->order);
-  SPG_NEW(scratch, s.alone, graph->order);
-  SPG_NEW(scratch, s.paired, graph->order);
-  SPG_NEW(scratch, s.least, graph->order + INT64_C(1));
+  SPG_NEW(scratch, s.nodes, left);
+  SPG_NEW(scratch, s.alone, left);
+  SPG_NEW(scratch, s.paired, left);
+  SPG_NEW(scratch, s.least, left + INT64_C(1));
   spg_fill_ints(s.marks, graph->order, -1);
-  spg_fill_ints(partners, graph->order, -1);
   for (int32_t j = 0; j < graph->order; j++) {
     s.length = 0;
     for (int32_t node = j; !is_done[node]; node = row_of[node]) {

@@ -1,8 +1,10 @@
 /* The assignment problem, by shortest augmenting paths (Duff and Koster, 2001).
  *
- * Most paths are short, and a search from one column finds each. Where they are long, such searches
- * would cross the same ground again and again. So they give up early, and then one search from all
- * the unmatched columns grows a forest, with a path in each tree that reaches an unmatched row. */
+ * The columns first bid for rows (Jonker and Volgenant, 1987), which needs no search and matches
+ * most of them. Most other paths are short, and a search from one column finds each. Where they are
+ * long, such searches would cross the same ground again and again. So they give up early, and then
+ * one search from all the unmatched columns grows a forest, with a path in each tree that reaches
+ * an unmatched row. */
 #include "direct/ldu/matching.h"
 
 enum { UNSEEN = -1, SETTLED = -2 }; /* places of rows that are not in the heap */
@@ -164,14 +166,59 @@ static int32_t match_columns(search *s, const int32_t *columns, int32_t count, i
 
 /* Gives each column its cheapest entry as its dual, and the diagonal if that is one such. */
 static void start(const spg_cost_graph *graph, spg_assignment *a) {
+  int32_t size = 0;
+#pragma omp parallel for reduction(+ : size) num_threads(spg_team_size(graph->threads))
   for (int32_t j = 0; j < graph->order; j++) {
-    int32_t least = SPG_NO_ENTRY;
-    for (int32_t k = graph->offsets[j]; k < graph->offsets[j + 1]; k++)
-      least = (int32_t)spg_min(least, graph->costs[k]);
+    int32_t least = spg_least_cost(graph, j);
     bool is_matched = least != SPG_NO_ENTRY && spg_cost_at(graph, j, j) == least;
     a->column_duals[j] = least;
     a->row_of[j] = a->column_of[j] = is_matched ? j : -1;
-    a->size += is_matched;
+    size += is_matched;
+  }
+  a->size = size;
+}
+
+/* A column takes its cheapest row. If another holds that, the row's dual falls until the next
+ * cheapest is as good. Returns the column that loses the row, or -1. A tie among rows that are held
+ * is left to the searches. */
+static int32_t bid(const spg_cost_graph *graph, spg_assignment *a, int32_t column) {
+  enum { HIGHEST_BID = 64 * SPG_COST_OF_A_BIT };
+  int64_t least = INT64_MAX, next = INT64_MAX;
+  int32_t best = -1;
+  for (int32_t k = graph->offsets[column], end = graph->offsets[column + 1]; k < end; k++) {
+    int32_t row = graph->rows[k];
+    int64_t cost = graph->costs[k] - a->row_duals[row];
+    next = spg_min(next, spg_max(cost, least));
+    if (cost < least || (cost == least && a->column_of[best] >= 0))
+      best = row;
+    least = spg_min(least, cost);
+  }
+  if (best < 0 || (next == least && a->column_of[best] >= 0))
+    return -1;
+  int32_t loser = a->column_of[best];
+  int64_t raise = loser < 0 ? 0 : spg_min(next, least + HIGHEST_BID) - least;
+  a->row_duals[best] -= raise;
+  a->column_duals[column] = least + raise;
+  a->row_of[column] = best;
+  a->column_of[best] = column;
+  if (loser >= 0)
+    a->row_of[loser] = -1;
+  a->size += loser < 0;
+  return loser;
+}
+
+/* Small bids can go round in circles, so the rounds are few. */
+static void hold_auction(const spg_cost_graph *graph, spg_assignment *a, int32_t *bidders) {
+  enum { ROUNDS = 8 };
+  int32_t count = 0;
+  for (int32_t j = 0; j < graph->order; j++)
+    if (a->row_of[j] < 0)
+      bidders[count++] = j;
+  for (int round = 0; round < ROUNDS; round++) {
+    int32_t losers = 0;
+    for (int32_t k = 0; k < count; k++)
+      losers += (bidders[losers] = bid(graph, a, bidders[k])) >= 0;
+    count = losers;
   }
 }
 
@@ -203,20 +250,64 @@ static spargel_status match_all(spargel_context *context, search *s, int32_t *co
   return SPARGEL_OK;
 }
 
-/* The forests move duals further than they must. One more search, in which every row starts at the
- * distance of its dual from zero, brings them back. Its one tree never ends. */
-static void tighten_duals(search *s) {
-  spg_assignment *a = s->assignment;
-  for (int32_t i = 0; i < s->graph->order; i++) {
-    s->distances[i] = -a->row_duals[i];
-    s->from[i] = s->roots[i] = 0;
-    sift_up(s, i, s->heap_size++);
+/* Offers each row of a row's column the path through it, and puts those that come nearer in the
+ * heap. If `is_shared`, it leaves the heap alone, and other threads may be doing the same. */
+static void relax_column(search *s, int32_t from, int64_t reach, bool is_shared) {
+  const spg_cost_graph *graph = s->graph;
+  const spg_assignment *a = s->assignment;
+  int32_t column = a->column_of[from];
+  int64_t base = reach - a->column_duals[column];
+  for (int32_t k = graph->offsets[column]; k < graph->offsets[column + 1]; k++) {
+    int32_t row = graph->rows[k];
+    int64_t distance = base + graph->costs[k] - a->row_duals[row], *known = &s->distances[row];
+    int64_t before = __atomic_load_n(known, __ATOMIC_RELAXED);
+    if (is_shared) {
+      while (distance < before && !__atomic_compare_exchange_n(known, &before, distance, true,
+                                                               __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+    } else if (distance < before) {
+      *known = distance;
+      sift_up(s, row, s->places[row] == UNSEEN ? s->heap_size++ : s->places[row]);
+    }
   }
-  s->ends[0] = -1;
-  s->open_trees = 1;
-  grow_trees(s, INT64_MAX);
-  s->reach = 0;
-  update_duals(s);
+}
+
+/* Bids and forests move duals further than they must. One more search, in which every row starts at
+ * the distance of its dual from zero, brings them back. Most of its paths are short, so a few
+ * sweeps over all rows come first. The distances are the same however the threads interleave. */
+static spargel_status tighten_duals(spg_pool *pool, search *s) {
+  enum { SWEEPS = 3 };
+  spg_assignment *a = s->assignment;
+  int32_t order = s->graph->order;
+  int64_t *offered; /* the distance from which each row's column was last relaxed */
+  SPG_NEW(pool, offered, order);
+#pragma omp parallel for num_threads(spg_team_size(s->graph->threads))
+  for (int32_t i = 0; i < order; i++) {
+    s->distances[i] = -a->row_duals[i];
+    offered[i] = INT64_MAX;
+  }
+  for (int sweep = 0; sweep < SWEEPS; sweep++) {
+#pragma omp parallel for num_threads(spg_team_size(s->graph->threads))
+    for (int32_t i = 0; i < order; i++) {
+      int64_t reach = __atomic_load_n(&s->distances[i], __ATOMIC_RELAXED);
+      if (reach < offered[i])
+        relax_column(s, i, offered[i] = reach, true);
+    }
+  }
+  for (int32_t i = 0; i < order; i++)
+    if (s->distances[i] < offered[i])
+      sift_up(s, i, s->heap_size++);
+  while (s->heap_size > 0) {
+    int32_t row = s->heap[0];
+    remove_from_heap(s, 0);
+    relax_column(s, row, s->distances[row], false);
+  }
+#pragma omp parallel for num_threads(spg_team_size(s->graph->threads))
+  for (int32_t i = 0; i < order; i++) {
+    a->row_duals[i] += s->distances[i];
+    a->column_duals[a->column_of[i]] -= s->distances[i];
+  }
+  return SPARGEL_OK;
 }
 
 spargel_status spg_assign(spargel_context *context, spg_pool *pool, const spg_cost_graph *graph,
@@ -240,8 +331,7 @@ spargel_status spg_assign(spargel_context *context, spg_pool *pool, const spg_co
   SPG_NEW(pool, s.distances, order);
   spg_fill_ints(s.places, order, UNSEEN);
   start(graph, assignment);
+  hold_auction(graph, assignment, columns);
   SPG_TRY(match_all(context, &s, columns));
-  if (order > 0 && assignment->size == order)
-    tighten_duals(&s);
-  return SPARGEL_OK;
+  return assignment->size == order ? tighten_duals(pool, &s) : SPARGEL_OK;
 }

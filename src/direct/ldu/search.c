@@ -267,7 +267,8 @@ static spargel_status list_order(const search *s, spg_pool *pool, spg_pool *scra
 static spargel_status eliminate(search *s, spg_pool *scratch) {
   spg_supernodes unpaired = *s->start;
   unpaired.pairs = NULL;
-  SPG_TRY(spg_lay_out_fronts(s->context, scratch, &s->A->by_row, &unpaired, &s->layout, NULL));
+  SPG_TRY(spg_lay_out_fronts(s->context, scratch, &s->A->by_row, &s->A->by_column, &unpaired,
+                             &s->layout, NULL));
   SPG_NEW(scratch, s->fronts, s->layout.front_count);
   SPG_NEW(scratch, s->queue, s->layout.front_count);
   SPG_NEW(scratch, s->row_places, s->start->order);

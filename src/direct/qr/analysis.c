@@ -84,7 +84,8 @@ static spargel_status move_deferred_last(analyser *job, const spg_pattern *by_ro
   for (int32_t k = 0; k < job->options->deferred_count; k++)
     order[count++] = job->column_places[job->options->deferred[k]];
   spargel_ordering ordering = tree->ordering;
-  SPG_TRY(spg_build_column_tree(&job->scratch, by_row, by_column, order, tree));
+  SPG_TRY(spg_build_column_tree(job->options->context->threads, &job->scratch, by_row, by_column,
+                                order, tree));
   tree->ordering = ordering;
   return SPARGEL_OK;
 }
@@ -99,7 +100,7 @@ static spargel_status defer(analyser *job, const spg_pattern *by_row, const spg_
     return SPARGEL_OK;
   spg_column_tree other;
   spargel_status status =
-      spg_order_columns(&job->scratch, by_row, by_column, SPARGEL_ORDERING_METIS, NULL,
+      spg_order_columns(&job->scratch, by_row, by_column, SPARGEL_ORDERING_DISSECTION, NULL,
                         job->options->context, &other);
   if (status == SPARGEL_OK)
     status = move_deferred_last(job, by_row, by_column, columns, order, &other);
@@ -121,8 +122,9 @@ static spargel_status take_rows(analyser *job, const int32_t *rows, int32_t coun
   if (count == B->rows && !job->options->given)
     return SPARGEL_OK;
   spg_pattern_part rest = {count, B->cols - job->analysis->singletons, rows, job->column_places};
-  SPG_TRY(spg_transpose_pattern(&job->scratch, B, &rest, &part->by_column));
-  return spg_transpose_pattern(&job->scratch, &part->by_column, NULL, &part->by_row);
+  SPG_TRY(spg_transpose_on_threads(job->B->threads, &job->scratch, B, &rest, &part->by_column));
+  return spg_transpose_on_threads(job->B->threads, &job->scratch, &part->by_column, NULL,
+                                  &part->by_row);
 }
 
 static spargel_status order_part(analyser *job, const int32_t *natural, remainder_part *part) {
@@ -138,8 +140,8 @@ static spargel_status compare_parts(analyser *job, spg_dense_rows dense, const i
                                     remainder_part *whole, remainder_part *sparse, bool *splits) {
   remainder_part *likely = dense.unseen ? sparse : whole, *other = dense.unseen ? whole : sparse;
   SPG_TRY(order_part(job, natural, likely));
-  SPG_TRY(spg_build_column_tree(&job->scratch, &other->by_row, &other->by_column,
-                                likely->tree.order, &other->tree));
+  SPG_TRY(spg_build_column_tree(job->options->context->threads, &job->scratch, &other->by_row,
+                                &other->by_column, likely->tree.order, &other->tree));
   *splits = spg_pays_to_split(&job->B->by_row, dense.count, likely->by_row.cols, &whole->tree,
                               &sparse->tree);
   return *splits == dense.unseen ? SPARGEL_OK : order_part(job, natural, other);
@@ -286,7 +288,8 @@ static spargel_status analyse(analyser *job) {
   SPG_TRY(order_rows(job, &tree, assembly.node_fronts));
   spg_invert_order(analysis->row_order, rows, job->row_places);
   spg_pattern_part all = {cols, rows, analysis->column_order, job->row_places};
-  SPG_TRY(spg_transpose_pattern(&analysis->pool, &job->B->by_column, &all, &analysis->permuted));
+  SPG_TRY(spg_transpose_on_threads(job->B->threads, &analysis->pool, &job->B->by_column, &all,
+                                   &analysis->permuted));
   SPG_TRY(spg_checkpoint(job->options->context, "analysing", -1));
   return list_columns(job, &assembly);
 }

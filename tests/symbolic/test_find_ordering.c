@@ -1,0 +1,87 @@
+/* The public orderings, against a symbolic elimination of the dense pattern. */
+#include "fronts.h"
+#include "qr.h"
+
+/* The lower triangle of A + A^T or of A^H A, in a new order, column-major. */
+static bool *ordered_pattern(const model *A, const int64_t *order, bool by_columns) {
+  int64_t n = A->cols, *places = host_memory(n, sizeof *places);
+  bool *L = host_memory(n * n, sizeof *L), *is_listed = host_memory(n, sizeof *is_listed);
+  for (int64_t k = 0; k < n; k++) {
+    assert_in_range(order[k], 0, n - 1);
+    assert_false(is_listed[order[k]]);
+    is_listed[order[k]] = true;
+    places[order[k]] = k;
+  }
+  for (int64_t k = 0; k < A->count; k++)
+    for (int64_t l = 0; l < (by_columns ? A->count : 1); l++) {
+      int64_t i = places[A->column[k]], j = places[by_columns ? A->column[l] : A->row[k]];
+      L[spg_min(i, j) * n + spg_max(i, j)] |= !by_columns || A->row[k] == A->row[l];
+    }
+  return L;
+}
+
+static void check_prediction(bool *L, int64_t n, const spargel_ordering_info *info) {
+  int64_t bandwidth = 0, entries = 0, flops = 0;
+  for (int64_t k = 0; k < n * n; k++)
+    bandwidth = spg_max(bandwidth, L[k] ? k % n - k / n : 0);
+  for (int64_t k = 0; k < n; k++) {
+    int64_t length = 1;
+    for (int64_t j = k + 1; j < n; j++) {
+      length += L[k * n + j];
+      for (int64_t i = j + 1; L[k * n + j] && i < n; i++)
+        L[j * n + i] |= L[k * n + i];
+    }
+    entries += length;
+    flops += length * length;
+  }
+  assert_int_equal(info->bandwidth, bandwidth);
+  assert_int_equal(info->entries, entries);
+  assert_true(info->flops == (double)flops);
+}
+
+TEST(every_ordering_of_every_format_predicts_its_band_and_factor) {
+  for (int trial = 0; trial < random_trials(160); trial++) {
+    int32_t n = trial < 16 ? trial / 8 : 2 + (int32_t)random_below(70);
+    layout how = any_layout();
+    model given = trial % 3 || n < 2 ? random_structure(n)
+                                     : random_model(SPARGEL_F32, 1 + random_below(90), n, 2L * n);
+    model A = stored_form(&given, how);
+    spargel_ordering_options *options = SIZED(spargel_ordering_options, .ordering = trial % 8,
+                                              .flags = random_below(3) ? 0 : SPARGEL_COLUMNS_ALONE);
+    if (options->ordering == SPARGEL_ORDERING_GIVEN)
+      options->permutation = random_permutation(n);
+    int64_t *order = host_memory(n, sizeof *order);
+    spargel_ordering_info info = {.size = sizeof info};
+    OK(spargel_find_ordering(context, wrap_model(&given, how), options, order, &info));
+    assert_int_equal(info.by_columns,
+                     A.rows != n || options->flags || options->ordering == SPARGEL_ORDERING_COLAMD);
+    assert_true(options->ordering ? info.ordering == options->ordering : info.ordering != 0);
+    for (int32_t k = 0; spg_is_prescribed(info.ordering) && k < n; k++)
+      assert_int_equal(order[k], options->permutation ? options->permutation[k] : k);
+    check_prediction(ordered_pattern(&A, order, info.by_columns), n, &info);
+    release_all();
+  }
+}
+
+TEST(a_refused_ordering_names_its_fault_and_writes_nothing) {
+  model entries = random_structure(3);
+  spargel_matrix *A = wrap_model(&entries, csr_of(SPARGEL_F32));
+  int64_t order[] = {7, 7, 7};
+  FAILS(spargel_find_ordering(context, NULL, NULL, order, NULL), SPARGEL_INVALID_ARGUMENT,
+        "A is NULL");
+  FAILS(spargel_find_ordering(context, A, NULL, NULL, NULL), SPARGEL_INVALID_ARGUMENT,
+        "permutation is NULL");
+  FAILS(spargel_find_ordering(context, A, NULL, order, &(spargel_ordering_info){0}),
+        SPARGEL_INVALID_ARGUMENT, "info");
+  const struct {
+    spargel_ordering_options *options;
+    const char *fault;
+  } cases[] = {{SIZED(spargel_ordering_options, .ordering = 99), "ordering is 99"},
+               {SIZED(spargel_ordering_options, .flags = 2), "flags"},
+               {SIZED(spargel_ordering_options, .ordering = SPARGEL_ORDERING_GIVEN), "is NULL"},
+               {SIZED(spargel_ordering_options, .permutation = order), "permutation[0] is 7"}};
+  for (int k = 0; k < COUNT(cases); k++)
+    FAILS(spargel_find_ordering(context, A, cases[k].options, order, NULL),
+          SPARGEL_INVALID_ARGUMENT, cases[k].fault);
+  assert_true(order[0] == 7 && order[1] == 7 && order[2] == 7);
+}
