@@ -5,7 +5,7 @@
 
 enum { FRACTION_BITS = 52 };
 
-static spg_complex value_of(const spg_host_matrix *A, int32_t source) {
+static inline spg_complex value_of(const spg_host_matrix *A, int32_t source) {
   const double *value = A->values + spg_max(source, 0) * A->parts;
   return source < 0 ? (spg_complex){0} : (spg_complex){value[0], A->parts == 2 ? value[1] : 0};
 }
@@ -14,30 +14,59 @@ static double size_of(spg_complex value) {
   return value.im == 0 ? fabs(value.re) : hypot(value.re, value.im);
 }
 
-/* The device marks an item with a position in this list, so position 0 is left empty. */
-static spargel_status list_mirrors(spg_pool *pool, const spg_host_matrix *A, spg_symmetry *found) {
-  const spg_pattern *rows = &A->by_row, *columns = &A->by_column;
-  SPG_NEW(pool, found->entries, spg_entry_count(rows) + 1);
-  SPG_NEW(pool, found->mirrors, spg_entry_count(rows) + 1);
-  found->entries[0] = found->mirrors[0] = -1;
-  found->count = 1;
-  for (int32_t i = 0; i < rows->rows; i++) {
-    int32_t next = columns->offsets[i], end = columns->offsets[i + 1];
-    for (int32_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++) {
-      int32_t j = rows->columns[k];
-      while (next < end && columns->columns[next] < j)
+/* Lists the entries of some rows that need a check, unless `found` is NULL. They begin at `count`,
+ * and it returns where they end. */
+static int32_t list_rows(const spg_host_matrix *A, int64_t first, int64_t last, int32_t count,
+                         const spg_symmetry *found) {
+  const spg_pattern rows = A->by_row, columns = A->by_column;
+  bool checks_diagonal = A->parts == 2;
+  for (int32_t i = (int32_t)first; i < last; i++) {
+    int32_t next = columns.offsets[i], end = columns.offsets[i + 1];
+    for (int32_t k = rows.offsets[i], row_end = rows.offsets[i + 1]; k < row_end; k++) {
+      int32_t j = rows.columns[k];
+      while (next < end && columns.columns[next] < j)
         next++;
-      int32_t mirror = next < end && columns->columns[next] == j ? columns->sources[next] : -1;
-      if (j < i || mirror < 0 || (j == i && A->parts == 2)) {
-        found->entries[found->count] = k;
-        found->mirrors[found->count++] = mirror;
+      bool has_mirror = next < end && columns.columns[next] == j;
+      next += has_mirror;
+      if (has_mirror && j >= i + checks_diagonal)
+        continue;
+      if (found) {
+        found->entries[count] = k;
+        found->mirrors[count] = has_mirror ? columns.sources[next - 1] : -1;
       }
+      count++;
     }
+  }
+  return count;
+}
+
+/* The device marks an item with a position in this list, so position 0 is left empty. The last
+ * share of the rows need not be counted first. */
+static spargel_status list_mirrors(spg_pool *pool, const spg_host_matrix *A, spg_symmetry *found) {
+  int shares = (int)spg_max(A->threads, 1);
+  int32_t rows = A->by_row.rows, *starts;
+  SPG_NEW(pool, starts, shares);
+  SPG_NEW(pool, found->entries, spg_entry_count(&A->by_row) + 1);
+  SPG_NEW(pool, found->mirrors, spg_entry_count(&A->by_row) + 1);
+  found->entries[0] = found->mirrors[0] = -1;
+#pragma omp parallel for num_threads(spg_team_size(shares))
+  for (int s = 1; s < shares; s++)
+    starts[s] =
+        list_rows(A, spg_part_start(rows, shares, s - 1), spg_part_start(rows, shares, s), 0, NULL);
+  for (int s = 0; s < shares; s++)
+    starts[s] += s ? starts[s - 1] : 1;
+#pragma omp parallel for num_threads(spg_team_size(shares))
+  for (int s = 0; s < shares; s++) {
+    int32_t end = list_rows(A, spg_part_start(rows, shares, s), spg_part_start(rows, shares, s + 1),
+                            starts[s], found);
+    if (s == shares - 1)
+      found->count = end;
   }
   return SPARGEL_OK;
 }
 
-static spg_complex mirror_of(const spg_host_matrix *A, const spg_symmetry *found, int32_t k) {
+static inline spg_complex mirror_of(const spg_host_matrix *A, const spg_symmetry *found,
+                                    int32_t k) {
   spg_complex value = value_of(A, found->mirrors[k]);
   return (spg_complex){value.re, found->kind == SPG_LDU_HERMITIAN ? -value.im : value.im};
 }
@@ -48,24 +77,30 @@ static bool parts_agree(double a, double b, int bits) {
 }
 
 static bool agrees_in_bits(const spg_host_matrix *A, const spg_symmetry *found) {
+  bool agrees = true;
+#pragma omp parallel for reduction(&& : agrees) num_threads(spg_team_size(A->threads))
   for (int32_t k = 0; k < found->count; k++) {
+    if (!agrees)
+      continue;
     spg_complex own = value_of(A, found->entries[k]), other = mirror_of(A, found, k);
-    if (!parts_agree(own.re, other.re, found->rounding_bits) ||
-        !parts_agree(own.im, other.im, found->rounding_bits))
-      return false;
+    agrees = parts_agree(own.re, other.re, found->rounding_bits) &&
+             parts_agree(own.im, other.im, found->rounding_bits);
   }
-  return true;
+  return agrees;
 }
 
 static bool agrees_above_floors(const spg_host_matrix *A, const spg_symmetry *found) {
   double tolerance = ldexp(1, found->rounding_bits - FRACTION_BITS);
+  bool agrees = true;
+#pragma omp parallel for reduction(&& : agrees) num_threads(spg_team_size(A->threads))
   for (int32_t k = 0; k < found->count; k++) {
+    if (!agrees)
+      continue;
     spg_complex own = value_of(A, found->entries[k]);
     double gap = size_of(spg_complex_subtract(own, mirror_of(A, found, k)));
-    if (gap > tolerance * fmax(size_of(own), found->floors[k]))
-      return false;
+    agrees = !(gap > tolerance * size_of(own) && gap > tolerance * found->floors[k]);
   }
-  return true;
+  return agrees;
 }
 
 /* A floor is never above the lighter of the two rows, nor above the mean of their diagonal entries.
@@ -76,6 +111,7 @@ static spargel_status find_floors(spg_pool *pool, const spg_host_matrix *A, spg_
   SPG_NEW(pool, found->floors, found->count);
   SPG_NEW(pool, largest, rows->rows);
   SPG_NEW(pool, roots, rows->rows);
+#pragma omp parallel for num_threads(spg_team_size(A->threads))
   for (int32_t i = 0; i < rows->rows; i++)
     for (int32_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++) {
       double size = size_of(value_of(A, k));
@@ -83,12 +119,14 @@ static spargel_status find_floors(spg_pool *pool, const spg_host_matrix *A, spg_
       if (rows->columns[k] == i)
         roots[i] = sqrt(size);
     }
-  for (int32_t k = 1, i = 0; k < found->count; k++) {
+  int32_t i = 0; /* each thread's k ascends */
+#pragma omp parallel for schedule(static) firstprivate(i) num_threads(spg_team_size(A->threads))
+  for (int32_t k = 1; k < found->count; k++) {
     while (rows->offsets[i + 1] <= found->entries[k])
       i++;
     int32_t j = rows->columns[found->entries[k]];
-    double lighter = fmin(largest[i], largest[j]), mean = roots[i] * roots[j];
-    found->floors[k] = mean > 0 ? fmin(lighter, mean) : lighter;
+    double lighter = largest[i] < largest[j] ? largest[i] : largest[j], mean = roots[i] * roots[j];
+    found->floors[k] = mean > 0 && mean < lighter ? mean : lighter;
   }
   return SPARGEL_OK;
 }
