@@ -19,6 +19,7 @@ static const struct {
                 {"add", "oAE" COMMON_OPTIONS, run_add, 2, 2, true},
                 {"slice", "o" SLICE_OPTIONS COMMON_OPTIONS, run_slice, 1, 1, true},
                 {"extract", "ot" EXTRACT_OPTIONS COMMON_OPTIONS, run_extract, 1, 2, false},
+                {"order", "oGU" COMMON_OPTIONS, run_order, 1, 1, false},
                 {"solve", "oF" SOLVER_OPTIONS COMMON_OPTIONS, run_solve, 1, 2, false}};
 
 static bool take_command(char **words, int count, const char *used, arguments *parsed) {
@@ -145,6 +146,6 @@ bool parse_arguments(int count, char **words, arguments *parsed) {
     return false;
   }
   return take_command(words + optind, count - optind, used, parsed) && parse_target(parsed) &&
-         settle_method(used, parsed) && check_solver_options(used, &parsed->solve) &&
-         settle_extraction(used, parsed);
+         (parsed->run != run_solve || settle_method(used, parsed)) &&
+         check_solver_options(used, &parsed->solve) && settle_extraction(used, parsed);
 }

@@ -28,7 +28,7 @@ typedef struct arguments {
   bool factorizes; /* --method names a factorization, of this kind */
   spargel_factor_kind kind;
   spargel_pivoting pivoting;
-  bool determinant;
+  bool determinant, by_columns;
   spargel_qr_options qr; /* its ordering and memory limit are those of every kind */
   /* The name of an option that was given, and that only iterating, only QR, or only the other kinds
    * can honour. */
@@ -74,6 +74,7 @@ int run_devices(const arguments *given, job *work);
 int run_extract(const arguments *given, job *work);
 int run_info(const arguments *given, job *work);
 int run_multiply(const arguments *given, job *work);
+int run_order(const arguments *given, job *work);
 int run_prune(const arguments *given, job *work);
 int run_sddmm(const arguments *given, job *work);
 int run_slice(const arguments *given, job *work);

@@ -33,6 +33,7 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"mixed-precision", no_argument, NULL, 'M'},
                                         {"history", required_argument, NULL, 'H'},
                                         {"ordering", required_argument, NULL, 'G'},
+                                        {"by-columns", no_argument, NULL, 'U'},
                                         {"pivoting", required_argument, NULL, 'v'},
                                         {"determinant", no_argument, NULL, 'W'},
                                         {"rank-tol", required_argument, NULL, 'Z'},
@@ -311,6 +312,7 @@ static bool parse_option(int letter, arguments *parsed) {
   default:
     parsed->json |= letter == 'j';
     parsed->plan |= letter == 'P';
+    parsed->by_columns |= letter == 'U';
     parsed->help |= letter == 'h';
     parsed->version |= letter == 'V';
     return true;

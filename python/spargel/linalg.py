@@ -29,6 +29,7 @@ from ._solvers._operators import (
     as_system,
     is_operator,
 )
+from ._solvers._ordering import Ordering, find_ordering, reverse_cuthill_mckee
 from ._solvers._qr import QR, QRInfo, QRResult, lstsq, qr
 from ._solvers._scipy_direct import SuperLU, factorized, splu, spsolve
 from ._solvers._settings import Settings, as_options, checked_settings, count, showing
@@ -42,6 +43,7 @@ __all__ = [
     "FactorizationInfo",
     "FactorizationResult",
     "Inertia",
+    "Ordering",
     "QRInfo",
     "QRResult",
     "SolveResult",
@@ -51,11 +53,13 @@ __all__ = [
     "cg",
     "factorize",
     "factorized",
+    "find_ordering",
     "gmres",
     "lsmr",
     "lstsq",
     "minres",
     "qr",
+    "reverse_cuthill_mckee",
     "solve",
     "splu",
     "spsolve",

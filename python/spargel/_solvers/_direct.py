@@ -287,7 +287,7 @@ def factorize(
     """Factorizes a matrix on its device, for solves, the inertia and the determinant.
 
     - kind: "cholesky", "ldl", "lu" or "qr"; "auto" takes the first of those that suits A
-    - ordering: "auto", "amd", "metis", "natural", or a permutation of the columns
+    - ordering: a name, as for `find_ordering`, or a permutation of the columns
     - pivoting: "diagonal", "matching" or "threshold" to begin with; it may still escalate
     - values: in the place of A.data; a stack of such arrays makes a batch with A's pattern
     - mixed_precision: factorize in single precision if that is enough, and refine to double

@@ -66,6 +66,10 @@ def set_shared_options(
         -1 if max_refinements == 0 else count("max_refinements", max_refinements)
     )
     options.memory_limit = count("memory_limit", memory_limit)
+    set_ordering(options, columns, ordering)
+
+
+def set_ordering(options: Any, columns: int, ordering: Any) -> None:
     if isinstance(ordering, str):
         options.ordering = _codes.ORDERINGS.code(ordering)
     else:

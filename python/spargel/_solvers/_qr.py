@@ -219,7 +219,7 @@ def qr(
 ) -> QR:
     """The sparse QR factorization of a matrix of any shape and rank, on the matrix's device.
 
-    - ordering: "auto", "colamd", "metis", "natural", or a permutation of B's columns
+    - ordering: a name, as for `find_ordering`, or a permutation of B's columns
     - tolerance: a column is dependent if the others leave at most about this share of it
     - damping: solves minimize |b - A x|^2 + damping^2 |x|^2, and B has damping * I below it
     - basic: where many x are best, give one that is zero at dependent columns, not the shortest
