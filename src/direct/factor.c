@@ -152,6 +152,51 @@ static spargel_status analyse_each_by_qr(spargel_factor *factor) {
   return SPARGEL_OK;
 }
 
+static int64_t count_mirrored(const spg_host_matrix *A) {
+  const spg_pattern *rows = &A->by_row, *columns = &A->by_column;
+  int64_t count = 0;
+  for (int32_t i = 0; i < rows->rows; i++)
+    for (int32_t k = rows->offsets[i], l = columns->offsets[i]; k < rows->offsets[i + 1]; k++) {
+      while (l < columns->offsets[i + 1] && columns->columns[l] < rows->columns[k])
+        l++;
+      count += l < columns->offsets[i + 1] && columns->columns[l] == rows->columns[k] &&
+               rows->columns[k] != i;
+    }
+  return count;
+}
+
+/* LU fills as A + A^T does, but QR takes the triangular parts of A as they stand. Its analysis is
+ * worth trying only if LU is dear and few entries have a mirror image. */
+static spargel_status consider_qr(spargel_factor *factor) {
+  enum { DEAR_FLOPS = 1 << 30, LEAST_GAIN = 30, FEW = 10 };
+  const spg_host_matrix *A = &factor->settings.A;
+  spg_factor_part *part = factor->shared;
+  const spg_ldu *F = part->ldu.F;
+  if (factor->items > 1 || factor->settings.options.kind != SPARGEL_FACTOR_AUTO ||
+      F->layout.symmetry != SPG_LDU_UNSYMMETRIC || F->work.flops < DEAR_FLOPS ||
+      FEW * count_mirrored(A) > spg_entry_count(&A->by_row))
+    return SPARGEL_OK;
+  spargel_qr_info info = {.size = sizeof info};
+  SPG_TRY(analyse_qr(factor, part));
+  SPG_TRY(spargel_qr_describe(part->qr, &info));
+  factor->prefers_qr = LEAST_GAIN * info.flops < F->work.flops;
+  if (factor->prefers_qr)
+    claim_for_qr(factor, part, info.peak_bytes);
+  else
+    drop_qr(factor, part);
+  return SPARGEL_OK;
+}
+
+static spargel_status factorize_preferred_qr(spargel_factor *factor) {
+  spg_factor_part *part = factor->shared;
+  if (part->ldu.F && part->ldu.F->is_open)
+    spg_release_ldu(&part->ldu);
+  if (!part->qr)
+    SPG_TRY(analyse_qr(factor, part));
+  part->is_exhausted = true;
+  return factorize_qr(factor, part);
+}
+
 /* ---- The analysis ---- */
 
 static spargel_status read_options(const spargel_matrix *A, spargel_factor_options *options) {
@@ -191,7 +236,8 @@ static spargel_status analyse_shared(spargel_factor *factor) {
   SPG_TRY(spg_fetch_pattern(factor->context, &factor->pool, factor->snapshot.csr, options->type,
                             &settings->A));
   SPG_TRY(new_part(factor, 0, factor->items, &factor->shared));
-  return blame_first(factor, spg_analyze_ldu(&factor->shared->ldu));
+  SPG_TRY(blame_first(factor, spg_analyze_ldu(&factor->shared->ldu)));
+  return consider_qr(factor);
 }
 
 static spargel_status analyse(spargel_factor *factor, const spargel_matrix *A) {
@@ -247,6 +293,8 @@ static spargel_status factorize_snapshot(spargel_factor *factor) {
       SPG_TRY(spg_blame_item(factor, item, factorize_qr(factor, factor->apart[item])));
     return SPARGEL_OK;
   }
+  if (factor->prefers_qr)
+    return factorize_preferred_qr(factor);
   destroy_apart(factor);
   drop_qr(factor, factor->shared);
   SPG_TRY(blame_first(factor, spg_factorize_ldu(&factor->shared->ldu)));
@@ -291,7 +339,7 @@ spargel_status spargel_factor_factorize(spargel_factor *factor) {
 
 spargel_status spargel_factor_refactorize(spargel_factor *factor) {
   SPG_NOT_NULL(factor);
-  if (factor->is_by_qr || !factor->has_factors)
+  if (factor->is_by_qr || factor->prefers_qr || !factor->has_factors)
     return spargel_factor_factorize(factor);
   spargel_status status = spg_take_snapshot(&factor->snapshot);
   return conclude(factor, status == SPARGEL_OK ? refactorize_snapshot(factor) : status);
@@ -313,7 +361,7 @@ static spargel_status restore(spg_factor_part *part) {
 spargel_status spg_require_factors(spargel_factor *factor) {
   SPG_NOT_NULL(factor);
   SPG_REQUIRE(factor->has_factors, "factor has no factors: a factorization must succeed first");
-  if (factor->is_by_qr)
+  if (factor->is_by_qr || factor->prefers_qr)
     return SPARGEL_OK;
   SPG_TRY(restore(factor->shared));
   for (int64_t item = 0; factor->apart_count > 0 && item < factor->items; item++)

@@ -24,6 +24,7 @@ struct spargel_factor {
   spg_snapshot snapshot;
   int64_t rows, cols, items;
   bool is_by_qr;
+  bool prefers_qr; /* QR does the solves, and LU is computed only for what needs its pivots */
   bool has_factors;
 
   spg_factor_part *shared; /* NULL if it is by QR */

@@ -77,7 +77,7 @@ static void describe_qr(const spargel_factor *factor, const spg_factor_part *par
   spargel_qr_describe(part->qr, &qr);
   info->rank = qr.rank;
   if (!factor->is_by_qr) {
-    info->escalations = part->ldu.escalations + 1;
+    info->escalations = factor->prefers_qr ? 0 : part->ldu.escalations + 1;
     if (part->ldu.is_chosen)
       info->rank = spg_min(qr.rank, part->ldu.matching.structural_rank);
   }
@@ -143,6 +143,34 @@ static spargel_status escalate_for(spg_ldu_solver *s, int64_t item, purpose want
   return SPARGEL_OK;
 }
 
+static bool has_hermitian_factors(const spargel_factor *factor, int64_t item) {
+  const spg_ldu *F = spg_part_of(factor, item)->ldu.F;
+  return F && F->layout.symmetry == SPG_LDU_HERMITIAN;
+}
+
+static spargel_status require_hermitian(const spargel_factor *factor, int64_t item) {
+  if (has_hermitian_factors(factor, item))
+    return SPARGEL_OK;
+  return spg_blame_item(
+      factor, item,
+      SPG_FAIL(SPARGEL_INVALID_ARGUMENT,
+               "only a Hermitian or real symmetric matrix has an inertia, and A is not one"));
+}
+
+/* A Hermitian item may have factors of another kind, which were chosen for earlier values or for
+ * the rest of its batch. */
+static spargel_status seek_hermitian_factors(spargel_factor *factor, int64_t item) {
+  spg_ldu_solver *s = &spg_part_of(factor, item)->ldu;
+  bool is_stale = false;
+  if (!has_hermitian_factors(factor, item) && !s->is_chosen)
+    SPG_TRY(spg_test_hermitian(s, &is_stale));
+  if (is_stale)
+    SPG_TRY(spg_factorize_ldu(s));
+  if (!has_hermitian_factors(factor, item) && s->items > 1)
+    SPG_TRY(spg_set_apart(factor, item));
+  return require_hermitian(factor, item);
+}
+
 /* Gives the solver whose pivots are the best to be had for an item, and the item's number in it. */
 static spargel_status find_pivots(spargel_factor *factor, int64_t *item, purpose wanted,
                                   spg_ldu_solver **solver) {
@@ -153,6 +181,10 @@ static spargel_status find_pivots(spargel_factor *factor, int64_t *item, purpose
               "a QR factorization does not give %s: A must be square, and the kind another",
               names[wanted]);
   spg_ldu_solver *shared = &factor->shared->ldu;
+  if (wanted == INERTIA)
+    SPG_TRY(seek_hermitian_factors(factor, *item));
+  if (!shared->has_factors) /* QR has stood in for them */
+    SPG_TRY(spg_factorize_ldu(shared));
   if (!factor->apart[*item]) {
     SPG_TRY(escalate_for(shared, *item, wanted));
     if (factor->items > 1 &&
@@ -183,10 +215,10 @@ spargel_status spargel_factor_inertia(spargel_factor *factor, int64_t item, int6
               "an LU factorization does not give the inertia: a Hermitian A needs another kind");
   spg_ldu_solver *s;
   int64_t counts[3];
-  SPG_TRY(find_pivots(factor, &item, INERTIA, &s));
-  SPG_REQUIRE(s->F->layout.symmetry == SPG_LDU_HERMITIAN,
-              "only a Hermitian or real symmetric matrix has an inertia, and A is not one");
-  SPG_TRY(spg_count_eigenvalues(s, item, counts));
+  int64_t own = item;
+  SPG_TRY(find_pivots(factor, &own, INERTIA, &s));
+  SPG_TRY(require_hermitian(factor, item));
+  SPG_TRY(spg_count_eigenvalues(s, own, counts));
   *positive = counts[0];
   *negative = counts[1];
   *zero = counts[2];

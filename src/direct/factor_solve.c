@@ -150,7 +150,9 @@ static spargel_status escalate(spg_factor_part *part, spg_strictness strictness)
 /* Columns that have passed keep their solutions when later ones need stronger factors. */
 static spargel_status solve_single(solve *run, spg_factor_part *part, const spg_direct_job *job) {
   for (int64_t first = 0; first < job->b.count;) {
-    if (!part->qr && needs_qr(part) && !part->lacks_room_for_qr)
+    /* QR judges by norms, so it would call such a matrix singular, and spoil its x. */
+    if (!part->qr && needs_qr(part) && !part->lacks_room_for_qr &&
+        !part->ldu.is_singular_only_in_norm)
       SPG_TRY(spg_escalate_to_qr(run->factor, part));
     spg_direct_job some =
         columns_of(*job, first, part->qr ? INT64_MAX : spg_ldu_columns(&part->ldu));
@@ -250,6 +252,27 @@ static spargel_status explain_singular(const spargel_factor *factor, int64_t ite
                   info.rank, info.cols);
 }
 
+static spargel_status explain_stagnation(const spargel_factor *factor, int64_t item, int64_t column,
+                                         const spargel_factor_result *result) {
+  spargel_type type = factor->settings.options.type;
+  const char *cause = spg_is_double(type)
+                          ? "A is so ill-conditioned that merely rounding x leaves that residual"
+                          : "merely rounding x to single precision leaves that residual, so solve "
+                            "in double precision";
+  if (spg_part_of(factor, item)->lacks_room_for_qr)
+    cause = "no stronger factorization fits in memory";
+  else if (!(result->backward_error <= spg_tolerable_error(type)))
+    return SPG_FAIL(SPARGEL_STAGNATION,
+                    "the solution for column %" PRId64
+                    " of b (counting from 0) is out of the range "
+                    "of %s, or A is too ill-conditioned for that type",
+                    column, spargel_type_name(type));
+  return SPG_FAIL(SPARGEL_STAGNATION,
+                  "the solution for column %" PRId64 " of b (counting from 0) has a backward error "
+                  "of %.2g and a residual of %.2g times b; %s",
+                  column, result->backward_error, result->relative_residual, cause);
+}
+
 static spargel_status explain(const solve *run, int64_t item, int64_t column,
                               const spargel_factor_result *result) {
   const spargel_factor *factor = run->factor;
@@ -259,13 +282,7 @@ static spargel_status explain(const solve *run, int64_t item, int64_t column,
     return SPG_FAIL(SPARGEL_STAGNATION, "%s%s",
                     spg_describe_item(factor, item).singular ? "A is singular, and " : "",
                     run->explanation);
-  return SPG_FAIL(SPARGEL_STAGNATION,
-                  "the solution for column %" PRId64 " of b (counting from 0) has a backward error "
-                  "of %.2g and a residual of %.2g times b; %s",
-                  column, result->backward_error, result->relative_residual,
-                  spg_part_of(factor, item)->lacks_room_for_qr
-                      ? "no stronger factorization fits in memory"
-                      : "x is out of its type's range");
+  return explain_stagnation(factor, item, column, result);
 }
 
 /* Says which items are singular, and gives the status of the first column that is not solved. */

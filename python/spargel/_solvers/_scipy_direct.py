@@ -161,6 +161,8 @@ class SuperLU:
     def nnz(self) -> int:
         """The entries of L and U, as the analysis counts them: some may be zero."""
         info = self.factorization.info
+        if info.kind == "qr":  # its entries are those of R
+            return self.L.nnz + self.U.nnz
         return info.entries + self.shape[0] if info.kind == "lu" else 2 * info.entries
 
 

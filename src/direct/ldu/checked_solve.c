@@ -86,11 +86,6 @@ static spargel_status round_x(spg_equations *e) {
   return spg_update_residuals(e);
 }
 
-/* As for QR. */
-static double tolerable_error(spargel_type type) {
-  return spg_is_double(type) ? 1e-10 : 1e-4;
-}
-
 /* A huge x does not excuse a large residual, unless it is huge only by its units: A is well
  * conditioned once it is scaled, and each row's residual is down to the rounding of its terms. */
 static bool is_tolerable(const attempt *a, const spg_equation *q) {
@@ -98,7 +93,7 @@ static bool is_tolerable(const attempt *a, const spg_equation *q) {
   double condition = s->conditions[(q - a->e.equations) % s->items];
   bool is_by_units = s->is_probed && a->e.have_settled && a->strictness != SPG_REGARDLESS &&
                      condition * spg_epsilon_of(s->F->type) <= 1e-4;
-  return q->error <= tolerable_error(s->F->type) &&
+  return q->error <= spg_tolerable_error(s->F->type) &&
          (q->excess <= SPG_LARGEST_EXCESS || is_by_units);
 }
 
@@ -187,6 +182,14 @@ static spargel_status discard_overflows(spg_equations *e) {
   return spg_update_residuals(e);
 }
 
+/* The message of a failure gives them too. */
+static bool needs_norms(const attempt *a) {
+  bool any_fails = false;
+  for (int64_t j = 0; j < a->e.count; j++)
+    any_fails |= !a->failed[j % a->solver->items] && !is_tolerable(a, &a->e.equations[j]);
+  return a->job->needs_norms || any_fails;
+}
+
 static spargel_status solve(attempt *a) {
   SPG_TRY(spg_open_equations(&a->e));
   SPG_TRY(take_b(a));
@@ -196,7 +199,7 @@ static spargel_status solve(attempt *a) {
   SPG_TRY(round_x(&a->e));
   if (a->strictness == SPG_REGARDLESS)
     SPG_TRY(discard_overflows(&a->e));
-  if (a->job->needs_norms)
+  if (needs_norms(a))
     SPG_TRY(spg_take_two_norms(&a->e));
   SPG_TRY(give_x(a));
   report(a);

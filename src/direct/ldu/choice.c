@@ -55,6 +55,16 @@ static spargel_status check_symmetry(const spg_ldu_solver *s) {
   return SPARGEL_OK;
 }
 
+spargel_status spg_test_hermitian(spg_ldu_solver *s, bool *is_hermitian) {
+  SPG_TRY(spg_fetch_first_item(s));
+  spg_pool scratch = {0};
+  spg_symmetry found;
+  spargel_status status = spg_find_symmetry(&scratch, &s->A, s->settings->given_type, &found);
+  *is_hermitian = status == SPARGEL_OK && found.kind == SPG_LDU_HERMITIAN;
+  spg_pool_free(&scratch);
+  return status;
+}
+
 static bool has_positive_diagonal(const spg_host_matrix *A) {
   const spg_pattern *rows = &A->by_row;
   int32_t positive = 0;
@@ -189,9 +199,12 @@ static spargel_status search(spg_ldu_solver *s, spg_pivot_order *order) {
   const spg_direct_settings *settings = s->settings;
   spargel_context *host = settings->precisions.outer.context;
   int64_t room = spg_max(spg_unclaimed_bytes(settings, s->F->device) + s->claimed_bytes, 1);
-  spg_search_options options = {s->symmetry.kind, &s->matching.scaling, order->threshold,
+  spg_search_options options = {s->symmetry.kind,
+                                &s->matching.scaling,
+                                order->threshold,
                                 spg_epsilon_of(settings->options.type) / 2,
-                                room * (spg_is_double(s->F->layout.type) ? 1 : 2)};
+                                room * (spg_is_double(s->F->layout.type) ? 1 : 2),
+                                order->threshold == SPG_STRICT_THRESHOLD};
   spg_searched_pivots found;
   SPG_TRY(spg_search_pivots(host, &order->pool, &s->A, &s->analysed.supernodes, &options, &found));
   order->supernodes = found.supernodes;

@@ -96,7 +96,8 @@ spargel_status spg_correct_equations(spg_equations *e);
 /* Solves from x = 0, and refines for as long as some equation gains quickly by it. Waits. */
 spargel_status spg_refine_equations(spg_equations *e, spg_refinement_goal goal);
 
-/* Where the unknowns' scales differ widely, some can be too small to show in either weighing. This
+/* Where the unknowns' scales differ widely, some can be too small to show in either weighing. A
+ * 2 x 2 pivot mixes its two unknowns, and so can lose the smaller whatever their scales. This
  * refines on until each row's residual is small beside that row's own terms. Waits. */
 spargel_status spg_refine_by_rows(spg_equations *e, spg_refinement_goal goal);
 

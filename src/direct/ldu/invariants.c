@@ -15,8 +15,10 @@ bool spg_trusts_pivots(const spg_ldu_solver *s, int64_t item, bool in_full) {
   double growth = spg_is_definite(s, item) || report.growth < 1 ? 1 : report.growth;
   if (s->health[item] != SPG_SOUND || report.perturbed > 0)
     return false;
-  bool is_searched = s->is_chosen && s->searched.threshold > 0 && s->items == 1;
-  if (spg_is_double(type) && (growth <= STABLE_GROWTH || is_searched))
+  /* A search bounds L's multipliers, which for a symmetric matrix are U's too. */
+  bool is_bounded = s->is_chosen && s->searched.threshold > 0 && s->items == 1 &&
+                    s->F->layout.symmetry != SPG_LDU_UNSYMMETRIC;
+  if (spg_is_double(type) && (growth <= STABLE_GROWTH || is_bounded))
     return true;
   if (in_full && !spg_is_double(type) && spg_is_double(s->F->type))
     return false;
@@ -34,9 +36,9 @@ typedef struct {
   spg_scaling none;
 } shifted_matrix;
 
-static void copy_row(const spg_ldu_solver *s, int32_t i, shifted_matrix *B) {
+static void copy_row(const spg_ldu_solver *s, const spg_scaling *scaling, int32_t i,
+                     shifted_matrix *B) {
   const spg_pattern *from = &s->A.by_row;
-  const spg_scaling *scaling = &s->F->scaling;
   spg_pattern *to = &B->A.by_row;
   int64_t parts = s->A.parts;
   int32_t next = to->offsets[i], end = from->offsets[i + 1];
@@ -60,7 +62,8 @@ static void copy_row(const spg_ldu_solver *s, int32_t i, shifted_matrix *B) {
   B->unshifted[i] = B->values[B->diagonal[i] * parts];
 }
 
-static spargel_status make_shifted(const spg_ldu_solver *s, spg_pool *pool, shifted_matrix *B) {
+static spargel_status make_shifted(const spg_ldu_solver *s, const spg_scaling *scaling,
+                                   spg_pool *pool, shifted_matrix *B) {
   int32_t order = s->A.by_row.rows;
   int64_t most = (int64_t)spg_entry_count(&s->A.by_row) + order;
   spg_pattern *rows = &B->A.by_row;
@@ -77,7 +80,7 @@ static spargel_status make_shifted(const spg_ldu_solver *s, spg_pool *pool, shif
   B->none.columns = B->none.rows;
   B->A.values = B->values;
   for (int32_t i = 0; i < order; i++)
-    copy_row(s, i, B);
+    copy_row(s, scaling, i, B);
   for (int32_t k = 0; k < most; k++)
     rows->sources[k] = k;
   return spg_transpose_pattern(pool, rows, NULL, &B->A.by_column);
@@ -96,17 +99,46 @@ static spargel_status eliminate_shifted(const spg_ldu_solver *s, spg_pool *pool,
 
 /* A zero eigenvalue need not give a tiny pivot. But by Sylvester's law, the eigenvalues that keep
  * their sign when A is shifted by a little more than rounding are those that are not zero. */
-static spargel_status count_by_shifts(spg_ldu_solver *s, spg_pool *pool, int64_t counts[3]) {
+static spargel_status raise_counts(const spg_ldu_solver *s, spg_pool *pool, const shifted_matrix *B,
+                                   int64_t counts[3]) {
   double shift = spg_epsilon_of(s->F->type) + 16 * DBL_EPSILON;
-  shifted_matrix B;
   spg_searched_pivots lowered, raised;
-  SPG_TRY(spg_fetch_first_item(s));
-  SPG_TRY(make_shifted(s, pool, &B));
-  SPG_TRY(eliminate_shifted(s, pool, &B, -shift, &lowered));
-  SPG_TRY(eliminate_shifted(s, pool, &B, shift, &raised));
-  counts[0] = lowered.positive;
-  counts[1] = raised.negative;
+  SPG_TRY(eliminate_shifted(s, pool, B, -shift, &lowered));
+  SPG_TRY(eliminate_shifted(s, pool, B, shift, &raised));
+  counts[0] = spg_max(counts[0], lowered.positive);
+  counts[1] = spg_max(counts[1], raised.negative);
   return SPARGEL_OK;
+}
+
+/* A matrix with no perfect matching has only been equilibrated, which can leave eigenvalues tiny
+ * that are not zero. With negligible entries in the gaps of its diagonal, it has one. */
+static spargel_status scale_by_matching(const spg_ldu_solver *s, spg_pool *pool,
+                                        const shifted_matrix *B, spg_matching *matching) {
+  int32_t order = B->A.by_row.rows;
+  for (int32_t i = 0; i < order; i++)
+    B->values[(int64_t)B->diagonal[i] * B->A.parts] =
+        B->unshifted[i] != 0 ? B->unshifted[i] : 0x1p-900;
+  SPG_TRY(spg_match_pivots(s->settings->precisions.outer.context, pool, &B->A, SPG_LDU_HERMITIAN,
+                           matching));
+  for (int32_t i = 0; i < order; i++)
+    matching->scaling.columns[i] = matching->scaling.rows[i] += s->F->scaling.rows[i];
+  return SPARGEL_OK;
+}
+
+/* Every scaling gives lower bounds on the two counts. */
+static spargel_status count_by_shifts(spg_ldu_solver *s, spg_pool *pool, int64_t counts[3]) {
+  shifted_matrix B;
+  spg_matching matching;
+  int64_t rank = s->matching.structural_rank;
+  counts[0] = counts[1] = 0;
+  SPG_TRY(spg_fetch_first_item(s));
+  SPG_TRY(make_shifted(s, &s->F->scaling, pool, &B));
+  SPG_TRY(raise_counts(s, pool, &B, counts));
+  if (rank == B.A.by_row.rows || counts[0] + counts[1] == rank)
+    return SPARGEL_OK;
+  SPG_TRY(scale_by_matching(s, pool, &B, &matching));
+  SPG_TRY(make_shifted(s, &matching.scaling, pool, &B));
+  return raise_counts(s, pool, &B, counts);
 }
 
 spargel_status spg_count_eigenvalues(spg_ldu_solver *s, int64_t item, int64_t counts[3]) {

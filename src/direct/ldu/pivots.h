@@ -27,6 +27,7 @@ typedef struct {
   double threshold;     /* no multiplier in L is to be above its reciprocal */
   double zero;          /* a column with no larger entry, once scaled, has a zero pivot */
   int64_t memory_limit; /* 0, or the most bytes for the new factors in double precision */
+  bool bounds_upper;    /* the threshold holds for LU's multipliers in U too, as in rook pivoting */
 } spg_search_options;
 
 typedef struct {

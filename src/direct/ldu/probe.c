@@ -103,7 +103,8 @@ static spargel_status confirm_singular(spg_ldu_solver *s, spg_pool *scratch) {
   }
   SPG_TRY(spg_fetch_first_item(s));
   double distance = distance_by_entries(&s->A, vectors[1], vectors[0]);
-  if (!(distance > fmax(0x1p-40, spg_epsilon_of(s->F->type))))
+  s->is_singular_only_in_norm = distance > fmax(0x1p-40, spg_epsilon_of(s->F->type));
+  if (!s->is_singular_only_in_norm)
     s->health[0] = SPG_SINGULAR;
   return SPARGEL_OK;
 }
@@ -161,6 +162,7 @@ static spargel_status probe(spg_ldu_solver *s, spg_equations *e, bool *may_be_si
 }
 
 spargel_status spg_probe_ldu(spg_ldu_solver *s) {
+  s->is_singular_only_in_norm = false;
   if (s->A.by_row.rows == 0 || (s->items == 1 && s->health[0] != SPG_SOUND))
     return SPARGEL_OK;
   spg_equations e = {s->F, &s->truth, false, 1};

@@ -87,7 +87,9 @@ spargel_status spg_refine_by_rows(spg_equations *e, spg_refinement_goal goal) {
   enum { EVEN_BITS = 20, MOST_STEPS = 10 };
   int64_t spread = spg_spread_of_unknowns(e), previous = INT64_MAX, count;
   int64_t needed = 1 + spread / (spg_is_double(e->F->layout.type) ? 26 : 12);
-  for (int steps = 0; spread >= EVEN_BITS; steps++, previous = count) {
+  needed += e->F->layout.pairs && e->F->layout.type != e->F->type; /* for its other digits */
+  bool may_hide = spread >= EVEN_BITS || e->F->layout.pairs;
+  for (int steps = 0; may_hide; steps++, previous = count) {
     SPG_TRY(count_unsettled_rows(e, &count));
     e->have_settled = count == 0;
     if (e->have_settled || (steps >= needed && 2 * count > previous) || steps == MOST_STEPS ||

@@ -17,7 +17,7 @@ typedef double complex number;
 typedef struct {
   spg_dense_front *front;
   int parts;
-  bool is_symmetric, is_hermitian;
+  bool is_symmetric, is_hermitian, bounds_upper;
   double threshold, zero;
   int threads;
   double *lower, *upper; /* L and W, with as many rows as the front */
@@ -271,6 +271,15 @@ static void clear_column(const elimination *e, int32_t j) {
     set(e, at(e, e->upper, j, k), 0, 0);
 }
 
+/* If the pivot passes, its row is left in the panel. */
+static bool test_pivot(const elimination *e, entry pivot, double least) {
+  double *row = at(e, e->upper, 0, e->width);
+  if (!(pivot.size >= least && pivot.size > 0))
+    return false;
+  fetch_row(e, pivot.row, row);
+  return !e->bounds_upper || pivot.size >= e->threshold * largest_of(e, row);
+}
+
 static bool try_unsymmetric(elimination *e, int32_t j, bool only_diagonal) {
   double *x = fetch_column(e, j, at(e, e->lower, 0, e->width));
   double largest = largest_of(e, x), least = e->threshold * largest;
@@ -279,11 +288,13 @@ static bool try_unsymmetric(elimination *e, int32_t j, bool only_diagonal) {
     return false;
   }
   entry pivot = {cabs(get(e, x, j)), j};
-  if (!(pivot.size >= least && pivot.size > 0) && !only_diagonal)
+  if (!test_pivot(e, pivot, least)) {
+    if (only_diagonal)
+      return false;
     pivot = largest_before(e, x, e->front->summed);
-  if (!(pivot.size >= least && pivot.size > 0))
-    return false;
-  fetch_row(e, pivot.row, at(e, e->upper, 0, e->width));
+    if (!test_pivot(e, pivot, least))
+      return false;
+  }
   combine(e, x, 1 / get(e, x, pivot.row), x, 0, x);
   accept(e, pivot.row, j, SPG_PLAIN_PIVOT);
   return true;
@@ -322,6 +333,7 @@ spargel_status spg_eliminate_front(const spg_front_job *job, spg_dense_front *fr
                    .parts = job->parts,
                    .is_symmetric = job->options->symmetry != SPG_LDU_UNSYMMETRIC,
                    .is_hermitian = job->options->symmetry == SPG_LDU_HERMITIAN,
+                   .bounds_upper = job->options->bounds_upper,
                    .threshold = job->options->threshold,
                    .zero = job->options->zero,
                    .threads = job->context ? job->context->threads : 1,

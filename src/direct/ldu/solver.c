@@ -4,9 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#define FIRST_THRESHOLD 0.01
-#define STRICT_THRESHOLD 0.5
-
 typedef enum { NO_RUNG, FRESH_PIVOTS, MATCHING, SEARCH, STRICT_SEARCH, DOUBLE_PRECISION } rung;
 
 static bool is_cholesky(const spg_ldu_solver *s) {
@@ -34,7 +31,7 @@ static double least_pivot(const spg_ldu_solver *s) {
   double epsilon = spg_epsilon_of(s->F->layout.type);
   spargel_pivoting pivoting = spg_order_in_use(s)->pivoting;
   if (pivoting == SPARGEL_PIVOTING_THRESHOLD)
-    return epsilon * FIRST_THRESHOLD / 4; /* below any that the search takes */
+    return epsilon * SPG_FIRST_THRESHOLD / 4; /* below any that the search takes */
   return pivoting == SPARGEL_PIVOTING_MATCHING ? sqrt(epsilon) / 2 : epsilon;
 }
 
@@ -119,16 +116,19 @@ static rung next_rung(const spg_ldu_solver *s) {
     return FRESH_PIVOTS;
   if (is_cholesky(s) || spg_is_definite(s, 0))
     return may_widen ? DOUBLE_PRECISION : NO_RUNG;
+  if (s->is_singular_only_in_norm && !may_widen && report.perturbed == 0)
+    return NO_RUNG; /* a search judges by norms, and would take it for singular */
   if (has_matching(s) && !s->tried_matching)
     return MATCHING;
   if (may_widen && s->may_be_definite)
     return DOUBLE_PRECISION;
-  if (s->tried_threshold == 0 && (report.perturbed > 0 || !(report.growth <= 1 / FIRST_THRESHOLD)))
+  if (s->tried_threshold == 0 &&
+      (report.perturbed > 0 || !(report.growth <= 1 / SPG_FIRST_THRESHOLD)))
     return SEARCH;
   if (may_widen)
     return DOUBLE_PRECISION;
-  bool could_gain = report.perturbed > 0 || !(report.growth <= 4 / STRICT_THRESHOLD);
-  return could_gain && s->tried_threshold < STRICT_THRESHOLD ? STRICT_SEARCH : NO_RUNG;
+  bool could_gain = report.perturbed > 0 || !(report.growth <= 4 / SPG_STRICT_THRESHOLD);
+  return could_gain && s->tried_threshold < SPG_STRICT_THRESHOLD ? STRICT_SEARCH : NO_RUNG;
 }
 
 bool spg_can_escalate(const spg_ldu_solver *s) {
@@ -166,10 +166,10 @@ static spargel_status plan_rung(spg_ldu_solver *s, rung next, bool *fits) {
     s->tried_double = true;
     return SPARGEL_OK;
   default: {
-    double threshold = next == SEARCH ? FIRST_THRESHOLD : STRICT_THRESHOLD;
+    double threshold = next == SEARCH ? SPG_FIRST_THRESHOLD : SPG_STRICT_THRESHOLD;
     SPG_TRY(spg_plan_searched(s, threshold, fits));
     /* A stricter search would need more memory still. */
-    s->tried_threshold = *fits ? threshold : STRICT_THRESHOLD;
+    s->tried_threshold = *fits ? threshold : SPG_STRICT_THRESHOLD;
     return SPARGEL_OK;
   }
   }

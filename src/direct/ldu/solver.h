@@ -25,6 +25,11 @@ typedef enum {
   SPG_SINGULAR
 } spg_health;
 
+/* Of the two searches for pivots. The strict one tests a pivot against its row too, since a test
+ * against its column alone allows exponential growth. */
+#define SPG_FIRST_THRESHOLD 0.01
+#define SPG_STRICT_THRESHOLD 0.5
+
 /* An order of elimination, and how it came about. */
 typedef struct {
   spg_pool pool;
@@ -65,9 +70,10 @@ typedef struct {
   int64_t escalations;
 
   bool has_factors, is_probed;
-  spg_ldu_report accepted; /* the worst report that the latest probe found good enough */
-  spg_health *health;      /* of each item */
-  double *conditions;      /* the probe's estimates, for the scaled items */
+  bool is_singular_only_in_norm; /* by the latest probe: rounding its entries cannot make it so */
+  spg_ldu_report accepted;       /* the worst report that the latest probe found good enough */
+  spg_health *health;            /* of each item */
+  double *conditions;            /* the probe's estimates, for the scaled items */
 } spg_ldu_solver;
 
 static inline double spg_epsilon_of(spargel_type type) {
@@ -89,6 +95,9 @@ spargel_status spg_fetch_first_item(spg_ldu_solver *s);
 /* Does what spg_outdate_ldu does, unless an analysis has just chosen pivots for the same values.
  * Waits. */
 spargel_status spg_review_choice(spg_ldu_solver *s);
+
+/* Tells whether the first item's present values are Hermitian, and changes no choice. Waits. */
+spargel_status spg_test_hermitian(spg_ldu_solver *s, bool *is_hermitian);
 
 /* Finds the symmetry, the scaling and the matching of the present values. Waits. */
 spargel_status spg_match_values(spg_ldu_solver *s);
@@ -146,6 +155,11 @@ bool spg_is_definite(const spg_ldu_solver *s, int64_t item);
 /* The backward error that shows factors to be good enough. */
 static inline double spg_good_error(spargel_type type) {
   return (spg_is_double(type) ? 256 : 16) * spg_epsilon_of(type);
+}
+
+/* The one that is enough where nothing stronger is left, as for QR. */
+static inline double spg_tolerable_error(spargel_type type) {
+  return spg_is_double(type) ? 1e-10 : 1e-4;
 }
 
 /* A residual above this share of b is no solution, however large x is. */
