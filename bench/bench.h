@@ -83,7 +83,7 @@ typedef struct {
 extern const char *const large_suite[],
     *const spmm_suite[], *const blocks_suite[], *const sddmm_suite[], *const two_of_four_suite[];
 extern const char *const qr_suite[], *const cusolver_suite[], *const scale_suite[];
-extern const char *const direct_suite[], *const direct_batch_suite[];
+extern const char *const direct_suite[], *const direct_batch_suite[], *const ordering_suite[];
 
 /* Returns the path of the file for `name` in $SPARGEL_MATRICES, written to `path`; or `name` itself
  * if there is no such file. */
@@ -235,6 +235,7 @@ void bench_trisolve(const bench *run, const char *name);
 void bench_scale(const bench *run, const char *name);
 void bench_direct(const bench *run, const char *name);
 void bench_direct_batch(const bench *run, const char *name);
+void bench_ordering(const bench *run, const char *name);
 void bench_qr(const bench *run, const char *name);
 void bench_qr_cusolver(const bench *run, const char *name); /* only in a build with CUDA */
 void bench_qr_dump(const bench *run, const char *name);

@@ -14,6 +14,7 @@ static const char usage[] =
     "                two-of-four; or, for files and gallery: problems only, solve, mixed,\n"
     "                precond or iteration. dump only writes MATRIX.raw, for Python.\n"
     "                direct solves by Cholesky, LDL^T or LU, and direct-batch a batch.\n"
+    "                ordering only orders, for little fill.\n"
     "                qr solves by QR, and qr-cusolver by cuSOLVER's; qr-dump only writes\n"
     "                MATRIX.qr, for spqr-bench. scale takes bands-ROWS, by default up to\n"
     "                2^31 entries, which need 70 GB.\n"
@@ -46,7 +47,10 @@ static const char usage[] =
     "and convection3d:60. direct-batch takes 1000 copies of a matrix, times the scale.\n"
     "  --mixed-precision     factorize in single precision, and refine to double\n"
     "  --keep-orderings DIR  take each ordering from this folder, or else save it there\n"
-    "  --lock FILE           take turns on the device with other runs that name this file\n";
+    "  --lock FILE           take turns on the device with other runs that name this file\n"
+    "\n"
+    "ordering compares dissection and auto with METIS and AMD, and takes --repeats and\n"
+    "--no-peers. Its suite has direct's patterns, triangles, tetrahedra and rmat-16.\n";
 
 static const struct {
   const char *name;
@@ -74,6 +78,7 @@ static const struct {
                   {"scale", NULL, bench_scale, scale_suite},
                   {"direct", NULL, bench_direct, direct_suite},
                   {"direct-batch", NULL, bench_direct_batch, direct_batch_suite},
+                  {"ordering", NULL, bench_ordering, ordering_suite},
                   {"qr", NULL, bench_qr, qr_suite},
 #ifdef BENCH_WITH_CUDA
                   {"qr-cusolver", NULL, bench_qr_cusolver, cusolver_suite},

@@ -43,14 +43,51 @@ static positions mesh(int64_t points, int nearest, int block) {
   return list;
 }
 
-static positions rmat(int bits) {
-  int64_t n = INT64_C(1) << bits;
+static int32_t *shuffled_labels(int64_t n) {
   int32_t *labels = allocate(n, sizeof *labels);
   for (int64_t i = 0; i < n; i++) {
     int64_t j = random_below(i + 1, 21, i);
     labels[i] = labels[j];
     labels[j] = (int32_t)i;
   }
+  return labels;
+}
+
+/* Returns the distance in a grid from a box's first corner to the one that is further along the
+ * axes in `axes`. */
+static int64_t corner_of(int64_t side, int axes) {
+  return (axes & 1) + side * (axes >> 1 & 1) + side * side * (axes >> 2);
+}
+
+/* A grid, cut at random into triangles or tetrahedra: each edge, square and cube of it joins its
+ * corner with the least label to the opposite one. */
+static positions simplices(int64_t side, int dimensions) {
+  int64_t n = side * side * (dimensions == 3 ? side : 1);
+  int32_t *labels = shuffled_labels(n);
+  positions list = room_for(n, n, 2 * n << dimensions);
+  list.count = 0;
+  for (int64_t i = 0; i < n; i++) {
+    int ends = (i % side == side - 1) | (i / side % side == side - 1) << 1 |
+               (i / side / side == side - 1) << 2;
+    for (int axes = 0; axes < 1 << dimensions; axes++) {
+      if (axes & ends)
+        continue;
+      int least = 0;
+      for (int corner = axes; corner > 0; corner = (corner - 1) & axes)
+        if (labels[i + corner_of(side, corner)] < labels[i + corner_of(side, least)])
+          least = corner;
+      put_pair(&list, list.count, labels[i + corner_of(side, least)],
+               labels[i + corner_of(side, least ^ axes)]);
+      list.count += 2;
+    }
+  }
+  free(labels);
+  return list;
+}
+
+static positions rmat(int bits) {
+  int64_t n = INT64_C(1) << bits;
+  int32_t *labels = shuffled_labels(n);
   positions list = room_for(n, n, 16 * n);
 #pragma omp parallel for
   for (int64_t k = 0; k < list.count; k++) {
@@ -201,6 +238,10 @@ static positions generate(const bench *run, const char *name) {
     return pruned(scaled(run, 4096, 2), strtod(name + strlen("pruned-"), NULL));
   if (tiling_of(name).side)
     return tiles(run, tiling_of(name));
+  if (strcmp(name, "triangles") == 0)
+    return simplices(scaled(run, 700, 2), 2);
+  if (strcmp(name, "tetrahedra") == 0)
+    return simplices(scaled(run, 60, 3), 3);
   if (strcmp(name, "grad2d") == 0)
     return gradient(scaled(run, 1000, 2), 2);
   if (strcmp(name, "grad3d") == 0)

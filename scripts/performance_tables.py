@@ -253,6 +253,18 @@ DIRECT_BATCH = {
     "singly_solve_ms": "Solves, one at a time",
     "vs_singly": "Ratio",
 }
+ORDERING = {
+    "matrix": "Matrix",
+    "ms": "Dissection",
+    "metis_ms": "METIS",
+    "amd_ms": "AMD",
+    "vs_metis_time": "Ratio to METIS: time",
+    "vs_metis_entries": "Entries",
+    "vs_metis_flops": "Flops",
+    "vs_amd_entries": "Ratio to AMD: entries",
+    "auto": "`auto` takes",
+    "vs_metis_entries_auto": "Its ratio to METIS: entries",
+}
 DIRECT_VULKAN = {
     **DIRECT_CASE,
     "factors": "Factors",
@@ -565,6 +577,9 @@ TABLES = {
     "direct-stages": Table("direct-cuda", "direct", DIRECT_STAGES, complete=add_direct_sizes),
     "direct-real": direct("direct-real", DIRECT_REAL),
     "direct-batch": Table("direct-batch", "direct-batch", DIRECT_BATCH, peer="one at a time"),
+    "ordering": Table("ordering-cuda", "ordering", ORDERING, peer="METIS"),
+    "ordering-real": Table("ordering-real", "ordering", ORDERING, peer="METIS"),
+    "ordering-serial": Table("ordering-serial", "ordering", ORDERING, peer="METIS"),
     "direct-vulkan": Table("direct-vulkan", "direct", DIRECT_VULKAN, complete=add_direct_on_cuda),
     "direct-cpu": Table("direct-cpu", "direct", DIRECT_CPU, complete=add_direct_on_cpu),
     "mixed": Table(

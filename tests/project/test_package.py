@@ -160,6 +160,13 @@ def test_the_benchmark_solves_the_direct_suite_at_a_small_scale(backend):
     assert json.loads(Path("out.json").read_text())["results"][0]["copies"] == 2
 
 
+def test_the_benchmark_compares_orderings_at_a_small_scale(backend):
+    bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json", "--scale", 0.01]
+    run(*bench, "--repeats", 1, "ordering", "poisson3d:60", "triangles", "tetrahedra", "rmat-16")
+    results = json.loads(Path("out.json").read_text())["results"]
+    assert [row["vs_metis_entries"] > 2 / 3 for row in results] == [True] * 4
+
+
 def test_the_benchmark_checks_products_of_matrices_at_a_small_scale(backend):
     bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json", "--scale", 0.001]
     cases = {
