@@ -46,6 +46,7 @@ static spargel_status take_step(const dissector *job, spg_subgraph *part, spg_su
 }
 
 /* Orders the subgraph and frees it. No task waits for its halves, which would idle a thread. */
+/* NOLINTNEXTLINE(misc-no-recursion): only the smaller half goes deeper */
 static void dissect(dissector *job, spg_subgraph *part) {
   while (part) {
     spg_subgraph *halves[2] = {NULL, NULL};
@@ -55,12 +56,10 @@ static void dissect(dissector *job, spg_subgraph *part) {
     int smaller = halves[0] && halves[1] && halves[1]->graph.vertices < halves[0]->graph.vertices;
     spg_subgraph *half = halves[smaller];
     part = halves[!smaller];
-    if (half && job->threads > 1 && half->graph.vertices >= LEAST_FOR_A_TASK) {
-#pragma omp task
-      dissect(job, half);
-    } else {
-      dissect(job, half);
-    }
+    if (!half)
+      continue;
+#pragma omp task if (job->threads > 1 && half->graph.vertices >= LEAST_FOR_A_TASK)
+    dissect(job, half);
   }
 }
 

@@ -11,8 +11,7 @@ enum { NUMBER_BITS = 8, HEIGHT_BITS = 5, FILL_BITS = 18, GROUP = 16, ELIMINATED 
 
 enum { KEYS = GROUP * GROUP };
 
-_Static_assert((int)SPG_LARGEST_LEAF <= KEYS && KEYS == 1 << NUMBER_BITS,
-               "each vertex needs a key");
+_Static_assert(KEYS - SPG_LARGEST_LEAF >= 0 && KEYS == 1 << NUMBER_BITS, "each vertex needs a key");
 
 typedef struct {
   int32_t count, words;

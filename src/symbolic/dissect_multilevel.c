@@ -77,6 +77,7 @@ static spargel_status take_best_trial(spg_pool *scratch, const spg_weighted_grap
   return SPARGEL_OK;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): each coarser graph has at most four fifths of the vertices */
 static spargel_status project_from(spg_pool *scratch, const spg_weighted_graph *graph,
                                    const spg_aggregates *aggregates, effort plan,
                                    spg_bisection *bisection) {
@@ -101,11 +102,11 @@ static spg_aggregation rule_for(const spg_weighted_graph *graph, uint64_t seed) 
 
 static spargel_status bisect_in(spg_pool *scratch, const spg_weighted_graph *graph, effort plan,
                                 spg_bisection *bisection) {
-  spg_aggregates aggregates = {graph->vertices};
+  spg_aggregates aggregates = {0};
   spg_aggregation rule = rule_for(graph, plan.seed);
   if (graph->vertices > COARSEST && (plan.trials == 1 || graph->vertices > plan.trial_vertices))
     SPG_TRY(spg_aggregate(scratch, graph, &rule, &aggregates));
-  if (aggregates.count < 0.8 * graph->vertices)
+  if (aggregates.owners && aggregates.count < 0.8 * graph->vertices)
     SPG_TRY(project_from(scratch, graph, &aggregates, plan, bisection));
   else if (plan.trials > 1)
     return take_best_trial(scratch, graph, plan, bisection);
@@ -121,6 +122,7 @@ static spargel_status bisect(const spg_weighted_graph *graph, effort plan,
   spg_pool_free(&scratch);
   return status;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 spargel_status spg_bisect_by_coarsening(const spg_weighted_graph *graph, uint64_t seed, int threads,
                                         spg_bisection *bisection) {

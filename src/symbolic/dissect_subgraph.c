@@ -114,10 +114,10 @@ static int32_t copy_rows(const splitter *job, int side, const int32_t *members, 
 
 /* The sides may be mixed at random, so each run of vertices is first sorted by side. */
 static spargel_status copy_part(void *data, int part) {
-  enum { RUN = 1024 };
+  enum { RUN = 256 };
   const splitter *job = data;
   tally next = job->tallies[part];
-  int32_t members[2][RUN], last = first_of_part(job, part + 1);
+  int32_t members[2][RUN] = {{0}}, last = first_of_part(job, part + 1);
   for (int32_t v = first_of_part(job, part); v < last;) {
     int counts[2] = {0, 0};
     for (int32_t end = v + (int32_t)spg_min(last - v, RUN); v < end; v++) {
