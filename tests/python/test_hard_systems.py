@@ -140,3 +140,25 @@ def test_a_triangular_matrix_gets_its_lu_factors_when_they_are_needed():
         assert F.slogdet()[1] == pytest.approx(n * np.log(2 * scale))
         assert F.kind == "qr"
         np.testing.assert_allclose(F.solve(A @ np.ones(n)), 1 / scale, rtol=1e-12)
+
+
+@pytest.mark.parametrize("mixed_precision", [False, True])
+@pytest.mark.parametrize("exponents", [(59, -18, -23), (40, -11, -2), (-20, 70, -30), (-9, -4, 33)])
+def test_the_scaling_of_other_values_does_not_spoil_the_pivots(backend, exponents, mixed_precision):
+    dense = np.array([[0, 0.9, 0.7], [0.9, 0, -1.1], [0.7, -1.1, 0]])
+    A = ours(sp.csr_array(dense), backend)
+    expected = np.log(2 * 0.9 * 0.7 * 1.1) + 2 * np.log(2) * sum(exponents)
+    for shift in range(3):
+        scales = 2.0 ** np.roll(exponents, shift)
+        values = sp.csr_array(scales[:, None] * dense * scales).data
+        F = linalg.factorize(A, mixed_precision=mixed_precision)
+        F.refactorize(values=values)
+        assert F.inertia == (2, 1, 0)
+        assert F.slogdet() == pytest.approx((-1, expected), abs=1e-9)
+        batch = linalg.factorize(A, values=[A.data, values], mixed_precision=mixed_precision)
+        assert batch.slogdet()[1][1] == pytest.approx(expected, abs=1e-9)
+
+
+def test_an_entry_too_small_to_spoil_the_symmetry_still_counts(backend):
+    A, x = sp.csr_array([[1, -1e-18], [0, 1]]), np.array([1e-18, 3])
+    np.testing.assert_allclose(linalg.spsolve(ours(A, backend), A @ x), x, rtol=1e-6)

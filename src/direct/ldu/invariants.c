@@ -8,6 +8,13 @@
 #define STABLE_GROWTH 0x1p9
 #define MOST_GROWTH 0x1p13
 
+/* The growth says little in a scaling that was chosen for quite other values: earlier ones, or the
+ * first of a batch. Such a scaling raises the condition number. Cholesky does not depend on it. */
+static bool suits_scaling(const spg_ldu_solver *s, int64_t item) {
+  return spg_is_definite(s, item) || (s->is_chosen && item == 0) ||
+         s->conditions[item] <= fmax(64 * s->chosen_condition, 0x1p16);
+}
+
 /* The factors are those of a matrix that differs from A by about epsilon times the growth. */
 bool spg_trusts_pivots(const spg_ldu_solver *s, int64_t item, bool in_full) {
   spg_ldu_report report = spg_report_of(s->F, item);
@@ -18,9 +25,10 @@ bool spg_trusts_pivots(const spg_ldu_solver *s, int64_t item, bool in_full) {
   /* A search bounds L's multipliers, which for a symmetric matrix are U's too. */
   bool is_bounded = s->is_chosen && s->searched.threshold > 0 && s->items == 1 &&
                     s->F->layout.symmetry != SPG_LDU_UNSYMMETRIC;
-  if (spg_is_double(type) && (growth <= STABLE_GROWTH || is_bounded))
+  bool is_scaled = suits_scaling(s, item);
+  if (spg_is_double(type) && is_scaled && (growth <= STABLE_GROWTH || is_bounded))
     return true;
-  if (in_full && !spg_is_double(type) && spg_is_double(s->F->type))
+  if (in_full && (!is_scaled || (!spg_is_double(type) && spg_is_double(s->F->type))))
     return false;
   return growth <= MOST_GROWTH && spg_epsilon_of(type) * growth * s->conditions[item] < 0x1p-10;
 }

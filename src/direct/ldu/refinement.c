@@ -88,7 +88,8 @@ spargel_status spg_refine_by_rows(spg_equations *e, spg_refinement_goal goal) {
   int64_t spread = spg_spread_of_unknowns(e), previous = INT64_MAX, count;
   int64_t needed = 1 + spread / (spg_is_double(e->F->layout.type) ? 26 : 12);
   needed += e->F->layout.pairs && e->F->layout.type != e->F->type; /* for its other digits */
-  bool may_hide = spread >= EVEN_BITS || e->F->layout.pairs;
+  bool may_hide =
+      spread >= EVEN_BITS || e->F->layout.pairs || spg_array_present(e->F->check.floors);
   for (int steps = 0; may_hide; steps++, previous = count) {
     SPG_TRY(count_unsettled_rows(e, &count));
     e->have_settled = count == 0;

@@ -91,6 +91,8 @@ static spargel_status judge_by_probe(spg_ldu_solver *s) {
     s->health[0] = SPG_SINGULAR;
   SPG_TRY(spg_probe_ldu(s));
   s->is_probed = true;
+  if (s->is_chosen)
+    s->chosen_condition = s->health[0] == SPG_SOUND ? s->conditions[0] : 0;
   s->accepted = (spg_ldu_report){0};
   for (int64_t item = 0; item < s->items; item++)
     if (s->health[item] == SPG_SOUND) {
@@ -188,8 +190,10 @@ static spargel_status climb(spg_ldu_solver *s) {
   return judge_by_probe(s);
 }
 
+/* A scaling that was chosen for other values can make a matrix look singular. */
 static bool needs_stronger_factors(const spg_ldu_solver *s) {
-  return spg_are_most(s, SPG_INACCURATE) && spg_can_escalate(s);
+  bool is_in_doubt = s->items == 1 && s->health[0] == SPG_SINGULAR && !s->is_chosen;
+  return is_in_doubt || (spg_are_most(s, SPG_INACCURATE) && spg_can_escalate(s));
 }
 
 spargel_status spg_settle_ldu(spg_ldu_solver *s) {

@@ -74,6 +74,7 @@ typedef struct {
   spg_ldu_report accepted;       /* the worst report that the latest probe found good enough */
   spg_health *health;            /* of each item */
   double *conditions;            /* the probe's estimates, for the scaled items */
+  double chosen_condition; /* that of the values for which the scaling and the pivots were chosen */
 } spg_ldu_solver;
 
 static inline double spg_epsilon_of(spargel_type type) {
