@@ -1,5 +1,7 @@
 #include "symbolic/assembly_tree.h"
 
+#include "symbolic/line_set.h"
+
 /* In postorder. */
 typedef struct {
   int32_t count;
@@ -63,16 +65,18 @@ static spargel_status find_supernodes(spg_pool *pool, const spg_column_tree *tre
 }
 
 /* The deepest come first, and among those of one depth the widest. */
-static spargel_status sort_into_stages(spg_pool *pool, const supernodes *found, int32_t nodes,
+static spargel_status sort_into_stages(spg_pool *pool, const supernodes *found,
                                        spg_assembly_tree *assembly, int32_t *order) {
   int32_t *keys, *by_width, *starts;
   SPG_NEW(pool, keys, found->count);
   SPG_NEW(pool, by_width, found->count);
   for (int32_t s = 0; s < found->count; s++) {
-    keys[s] = nodes - found->cols[s];
+    assembly->widest = (int32_t)spg_max(assembly->widest, found->cols[s]);
     assembly->stage_count = (int32_t)spg_max(assembly->stage_count, found->depths[s] + 1);
   }
-  SPG_TRY(spg_group_by_key(pool, keys, found->count, nodes, &starts, by_width));
+  for (int32_t s = 0; s < found->count; s++)
+    keys[s] = assembly->widest - found->cols[s];
+  SPG_TRY(spg_group_by_key(pool, keys, found->count, assembly->widest, &starts, by_width));
   for (int32_t i = 0; i < found->count; i++)
     keys[i] = assembly->stage_count - 1 - found->depths[by_width[i]];
   SPG_TRY(spg_group_by_key(pool, keys, found->count, assembly->stage_count, &starts, order));
@@ -98,6 +102,7 @@ static spargel_status lay_out_stage(const supernodes *found, const int32_t *orde
     int32_t s = order[f], parent = found->parents[s];
     fronts[f] = (spg_front_shape){.cols = found->cols[s],
                                   .pivots = found->firsts[s + 1] - found->firsts[s],
+                                  .first_node = found->firsts[s],
                                   .first_column = (int32_t)columns,
                                   .parent = parent < 0 ? -1 : places[parent] - start[1].front,
                                   .child = -1,
@@ -119,17 +124,15 @@ static void link_children(const spg_stage_bounds *start, spg_front_shape *fronts
 spargel_status spg_build_assembly_tree(spg_pool *pool, const spg_column_tree *tree, int32_t nodes,
                                        spg_assembly_tree *assembly) {
   supernodes found = {0};
-  int32_t *order, *places, *node_fronts;
-  SPG_NEW(pool, node_fronts, nodes);
-  *assembly = (spg_assembly_tree){.node_fronts = node_fronts};
-  SPG_TRY(find_supernodes(pool, tree, nodes, node_fronts, &found));
+  int32_t *order, *places, *owners;
+  SPG_NEW(pool, owners, nodes);
+  *assembly = (spg_assembly_tree){0};
+  SPG_TRY(find_supernodes(pool, tree, nodes, owners, &found));
   SPG_NEW(pool, order, found.count);
   SPG_NEW(pool, places, found.count);
   SPG_NEW(pool, assembly->fronts, found.count);
-  SPG_TRY(sort_into_stages(pool, &found, nodes, assembly, order));
+  SPG_TRY(sort_into_stages(pool, &found, assembly, order));
   spg_invert_order(order, found.count, places);
-  for (int32_t node = 0; node < nodes; node++)
-    node_fronts[node] = places[node_fronts[node]];
   for (int32_t stage = 0; stage < assembly->stage_count; stage++)
     SPG_TRY(lay_out_stage(&found, order, places, &assembly->starts[stage], assembly->fronts));
   for (int32_t stage = 0; stage + 1 < assembly->stage_count; stage++)
@@ -137,64 +140,75 @@ spargel_status spg_build_assembly_tree(spg_pool *pool, const spg_column_tree *tr
   return SPARGEL_OK;
 }
 
-/* A front's list of columns, as it grows. */
 typedef struct {
-  int64_t first;
-  int32_t length, latest, parent;
-} column_list;
+  const spg_assembly_tree *assembly;
+  spg_assembled_rows rows;
+  spg_front_columns all;
+  spg_line_set *sets;
+  spg_line_table *tables;
+} column_lister;
 
-static int32_t place_in(const column_list *list, int32_t column) {
-  return list->length - (list->latest == column);
+/* Where the columns that a child passes on begin, in the lists. */
+static int64_t passed_on(const spg_stage_bounds *before, const spg_front_shape *child) {
+  return before->column + child->first_column + child->pivots;
 }
 
-/* Adds a column to a front and its ancestors, up to the first that has it. */
-static void add_column(const spg_front_columns *all, column_list *lists, int32_t front,
-                       int32_t column) {
-  for (column_list *list = &lists[front]; list->latest != column; list = &lists[list->parent]) {
-    int64_t place = list->first + list->length++;
-    list->latest = all->columns[place] = column;
-    all->relatives[place] = place_in(&lists[list->parent], column);
+/* A front has its pivots, and the later columns of its own rows and of its children. */
+static void list_front(const column_lister *job, const spg_stage_bounds *start, int32_t f,
+                       spg_line_set *set, spg_line_table table) {
+  const spg_front_shape *front = &job->assembly->fronts[f];
+  const spg_stage_bounds *before = start - (front->child >= 0);
+  const spg_front_shape *children = job->assembly->fronts + before->front;
+  const spg_pattern *matrix = job->rows.matrix;
+  int32_t *columns = job->all.columns + start->column + front->first_column;
+  int32_t first_pivot = job->rows.first_column + front->first_node;
+  int32_t first = matrix->offsets[job->rows.own_rows[f]];
+  int32_t end = matrix->offsets[job->rows.own_rows[f + 1]], least = first_pivot + front->pivots;
+  spg_add_lines(set, matrix->columns + first, end - first, NULL, least);
+  for (int32_t c = front->child; c >= 0; c = children[c].sibling)
+    spg_add_lines(set, job->all.columns + passed_on(before, &children[c]),
+                  children[c].cols - children[c].pivots, NULL, least);
+  for (int32_t j = 0; j < front->pivots; j++)
+    columns[j] = first_pivot + j;
+  spg_take_lines(set, columns + front->pivots);
+  spg_index_lines(table, columns, front->cols, 0);
+  for (int32_t k = first; k < end; k++)
+    job->all.entry_columns[k] = spg_place_of_line(table, matrix->columns[k]);
+  for (int32_t c = front->child; c >= 0; c = children[c].sibling)
+    for (int64_t k = passed_on(before, &children[c]),
+                 stop = k + children[c].cols - children[c].pivots;
+         k < stop; k++)
+      job->all.relatives[k] = spg_place_of_line(table, job->all.columns[k]);
+}
+
+/* The widest fronts come first, so the parts take turns. */
+static void list_stage(const column_lister *job, const spg_stage_bounds *start, int threads) {
+  enum { TURNS = 16 };
+  threads = spg_threads_for(threads, 8 * (start[1].column - start[0].column));
+  int parts = spg_parts_for(threads, INT32_MAX);
+  int64_t turn = (start[1].front - start[0].front) / (TURNS * parts) + 1;
+#pragma omp parallel for num_threads(spg_team_size(threads))
+  for (int part = 0; part < parts; part++) {
+    spg_line_set set = job->sets[part];
+    for (int64_t first = start[0].front + part * turn; first < start[1].front;
+         first += parts * turn)
+      for (int32_t f = (int32_t)first; f < spg_min(first + turn, start[1].front); f++)
+        list_front(job, start, f, &set, job->tables[part]);
   }
 }
 
-static void start_lists(const spg_assembly_tree *assembly, column_list *lists) {
+spargel_status spg_list_front_columns(int threads, spg_pool *pool, spg_pool *scratch,
+                                      const spg_assembly_tree *assembly,
+                                      const spg_assembled_rows *rows, spg_front_columns *all) {
   const spg_stage_bounds *end = &assembly->starts[assembly->stage_count];
-  for (const spg_stage_bounds *start = assembly->starts; start < end; start++)
-    for (int32_t f = start[0].front; f < start[1].front; f++) {
-      const spg_front_shape *front = &assembly->fronts[f];
-      lists[f] =
-          (column_list){start->column + front->first_column, 0, -1, start[1].front + front->parent};
-    }
-}
-
-/* A column is in the fronts between each of its rows and its own. Taking the columns in order
- * leaves every list sorted. */
-spargel_status spg_list_front_columns(spg_pool *pool, spg_pool *scratch,
-                                      const spg_assembly_tree *assembly, const spg_pattern *matrix,
-                                      int32_t first, const int32_t *row_fronts,
-                                      spg_front_columns *all) {
-  const spg_stage_bounds *end = &assembly->starts[assembly->stage_count];
-  spg_pattern by_column;
-  column_list *lists;
-  int32_t *row_lengths;
   SPG_NEW(pool, all->columns, end->column);
   SPG_NEW(pool, all->relatives, end->column);
-  SPG_NEW(pool, all->entry_columns, spg_entry_count(matrix));
-  SPG_NEW(scratch, lists, end->front);
-  SPG_NEW(scratch, row_lengths, matrix->rows);
-  SPG_TRY(spg_transpose_pattern(scratch, matrix, NULL, &by_column));
-  start_lists(assembly, lists);
-  for (int32_t column = first; column < matrix->cols; column++) {
-    column_list *own = &lists[assembly->node_fronts[column - first]];
-    own->latest = all->columns[own->first + own->length++] = column;
-    for (int32_t k = by_column.offsets[column]; k < by_column.offsets[column + 1]; k++) {
-      int32_t row = by_column.columns[k];
-      if (row_fronts[row] < 0)
-        continue;
-      add_column(all, lists, row_fronts[row], column);
-      all->entry_columns[matrix->offsets[row] + row_lengths[row]++] =
-          place_in(&lists[row_fronts[row]], column);
-    }
-  }
+  SPG_NEW(pool, all->entry_columns, spg_entry_count(rows->matrix));
+  column_lister job = {assembly, *rows, *all};
+  int parts = spg_parts_for(threads, INT32_MAX);
+  SPG_TRY(spg_new_line_sets(scratch, parts, rows->matrix->cols, &job.sets));
+  SPG_TRY(spg_new_line_tables(scratch, parts, rows->matrix->cols, assembly->widest, &job.tables));
+  for (const spg_stage_bounds *start = assembly->starts; start < end; start++)
+    list_stage(&job, start, threads);
   return SPARGEL_OK;
 }

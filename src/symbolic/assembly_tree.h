@@ -8,6 +8,7 @@
 
 typedef struct {
   int32_t cols, pivots;
+  int32_t first_node;     /* of the elimination tree; the other pivots follow it */
   int32_t first_column;   /* in the stage's part of the lists of columns */
   int32_t parent;         /* in the next stage, or -1 */
   int32_t child, sibling; /* the first in the stage before, and the next in this one; or -1 */
@@ -23,7 +24,7 @@ typedef struct {
   int32_t stage_count;      /* the deepest is the first */
   spg_stage_bounds *starts; /* of each stage, and of one more */
   spg_front_shape *fronts;  /* within a stage, those with more columns come first */
-  int32_t *node_fronts;     /* the front in which each node of the elimination tree is a pivot */
+  int32_t widest;           /* the most columns in a front */
 } spg_assembly_tree;
 
 /* Merges the `nodes` of an elimination tree into fronts, and sorts those into stages. All is
@@ -41,11 +42,16 @@ typedef struct {
   int32_t *entry_columns; /* for each entry of the matrix, its column's number in its row's front */
 } spg_front_columns;
 
-/* Lists the fronts' columns in `pool`. The matrix is in the tree's order, and its column `first` is
- * node 0. Its row i is assembled in front row_fronts[i], or in none if that is negative. */
-spargel_status spg_list_front_columns(spg_pool *pool, spg_pool *scratch,
-                                      const spg_assembly_tree *assembly, const spg_pattern *matrix,
-                                      int32_t first, const int32_t *row_fronts,
-                                      spg_front_columns *all);
+/* The rows of a matrix in the tree's order, by the fronts in which they are assembled. */
+typedef struct {
+  const spg_pattern *matrix;
+  int32_t first_column;    /* which is node 0 */
+  const int32_t *own_rows; /* the first of each front, and of one more */
+} spg_assembled_rows;
+
+/* Lists the fronts' columns in `pool`. */
+spargel_status spg_list_front_columns(int threads, spg_pool *pool, spg_pool *scratch,
+                                      const spg_assembly_tree *assembly,
+                                      const spg_assembled_rows *rows, spg_front_columns *all);
 
 #endif

@@ -51,7 +51,8 @@ spargel_status spg_order_graph(spargel_context *context, const spg_pattern *grap
 /* Circuits and other networks have hubs, or else are mostly chains and trees, which minimum degree
  * eliminates with no fill. The squares of the degrees show hubs. */
 bool spg_is_large_mesh(int threads, const spg_pattern *graph) {
-  if (spg_entry_count(graph) < SPG_LEAST_MESH)
+  enum { FEW_ENTRIES = 50000 }; /* which minimum degree orders as well, and sooner */
+  if (spg_entry_count(graph) < FEW_ENTRIES)
     return false;
   int64_t squares = 0, junctions = 0;
 #pragma omp parallel for reduction(+ : squares, junctions)                                         \

@@ -13,9 +13,6 @@ spargel_status spg_order_graph(spargel_context *context, const spg_pattern *grap
 
 spargel_status spg_order_by_rcm(spargel_context *context, const spg_pattern *graph, int32_t *order);
 
-/* Minimum degree orders a graph with fewer entries as well, and sooner. */
-enum { SPG_LEAST_MESH = 50000 };
-
 /* Whether dissection is so likely to win, in fill and in its own time, that minimum degree need
  * not be tried. */
 bool spg_is_large_mesh(int threads, const spg_pattern *graph);

@@ -50,13 +50,14 @@ static double seconds_to_factorize(const spg_device_traits *device, double flops
   return flops / device->factorization_rate + height * device->column_seconds;
 }
 
-/* Where the rows are short, the graph takes less time to build than COLAMD would. */
+/* COLAMD needs no graph, so it is the quicker until there are columns enough for many threads. Then
+ * the graph is worth a look, unless long rows would make it slow to build. */
 static spargel_status choose_ordering(column_orderer *job, spg_column_tree *tree) {
-  enum { SHORT_ROW = 100 };
+  enum { SHORT_ROW = 100, MANY_COLUMNS = 20000 };
   const spg_device_traits *device = job->context->traits;
   int64_t products = spg_products_in_rows(job->context->threads, job->by_row);
   double cols = job->by_row->cols;
-  if (products >= SPG_LEAST_MESH && products <= INT32_MAX &&
+  if (cols >= MANY_COLUMNS && products <= INT32_MAX &&
       products <= SHORT_ROW * (int64_t)spg_entry_count(job->by_row)) {
     SPG_TRY(provide_graph(job));
     if (spg_is_large_mesh(job->context->threads, &job->graph))

@@ -62,6 +62,12 @@ spargel_status spg_transpose_pattern(spg_pool *pool, const spg_pattern *from,
 spargel_status spg_transpose_on_threads(int threads, spg_pool *pool, const spg_pattern *from,
                                         const spg_pattern_part *part, spg_pattern *to);
 
+/* The pattern whose entry (i, j) is entry (rows[i], columns[j]) of another, which is given by rows
+ * and by columns, with sources. Its rows are sorted. */
+spargel_status spg_permute_pattern(int threads, spg_pool *pool, const spg_pattern *by_row,
+                                   const spg_pattern *by_column, const int32_t *rows,
+                                   const int32_t *columns, spg_pattern *to);
+
 /* Lists the numbers below `count` by their keys, which are below `key_count`, keeping the order of
  * equal ones. Those with key k begin at starts[k], and `starts` has one more element. */
 spargel_status spg_group_by_key(spg_pool *pool, const int32_t *keys, int32_t count,

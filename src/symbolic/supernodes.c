@@ -136,9 +136,24 @@ static spargel_status try_ordering(analyser *job, spargel_ordering ordering, can
                         &result->merged);
 }
 
-/* Dissection may halve the time, but not below that of a shallow tree of small fronts. */
-static bool is_worth_trying_dissection(const analyser *job, double seconds) {
+static spg_fill count_fill(const spg_column_tree *tree, int32_t nodes) {
+  spg_fill fill = {tree->ordering};
+  for (int32_t node = 0; node < nodes; node++) {
+    fill.entries += tree->counts[node];
+    fill.multiplications += (tree->counts[node] - 1.0) * (tree->counts[node] + 2.0) / 2;
+  }
+  return fill;
+}
+
+/* Dissection may halve the time, but not below that of a shallow tree of small fronts. Where there
+ * is little fill, it can only lower the tree, which matters to some devices alone. */
+static bool is_worth_trying_dissection(const analyser *job, const candidate *so_far) {
   const spg_front_traits *device = &job->context->traits->fronts;
+  int64_t little_fill = (int64_t)job->graph.rows + spg_entry_count(&job->graph);
+  if (device->level_seconds == 0 &&
+      count_fill(&so_far->tree, job->graph.rows).entries <= little_fill)
+    return false;
+  double seconds = so_far->merged.seconds;
   double levels = log2(job->graph.rows + 1.0) / 4, entries = spg_entry_count(&job->sparse);
   double least = levels * (device->level_seconds + device->tile * device->pivot_seconds / 2);
   return entries > 0 && seconds / 2 > least &&
@@ -149,22 +164,13 @@ static spargel_status choose_ordering(analyser *job, candidate *best) {
   if (spg_is_large_mesh(job->context->threads, &job->sparse))
     return try_ordering(job, SPARGEL_ORDERING_DISSECTION, best);
   SPG_TRY(try_ordering(job, SPARGEL_ORDERING_AMD, best));
-  if (!is_worth_trying_dissection(job, best->merged.seconds))
+  if (!is_worth_trying_dissection(job, best))
     return SPARGEL_OK;
   candidate other;
   SPG_TRY(try_ordering(job, SPARGEL_ORDERING_DISSECTION, &other));
   if (other.merged.seconds < best->merged.seconds)
     *best = other;
   return SPARGEL_OK;
-}
-
-static spg_fill count_fill(const spg_column_tree *tree, int32_t nodes) {
-  spg_fill fill = {tree->ordering};
-  for (int32_t node = 0; node < nodes; node++) {
-    fill.entries += tree->counts[node];
-    fill.multiplications += (tree->counts[node] - 1.0) * (tree->counts[node] + 2.0) / 2;
-  }
-  return fill;
 }
 
 /* A pair that would straddle the edge of a tile has an odd number of single pivots before it in

@@ -102,7 +102,7 @@ TEST(a_gpu_gets_a_shallow_tree_of_few_fronts_with_few_children) {
 TEST(dissection_is_chosen_where_it_would_repay_its_time) {
   ON_THE_HOST;
   spg_pattern plane = generated("gallery:poisson2d:60"), cube = generated("gallery:poisson3d:28");
-  spg_pattern chain = bordered(30000, 1, 0), tiny = generated("gallery:poisson2d:5");
+  spg_pattern chain = bordered(60000, 1, 0), tiny = generated("gallery:poisson2d:5");
   const struct {
     const spg_pattern *A;
     spargel_ordering on_cpu, on_gpu;
@@ -237,4 +237,48 @@ TEST(an_analysis_is_the_same_on_any_number_of_threads) {
     spg_pool_free(&pool);
     release_all();
   }
+}
+
+typedef struct {
+  int64_t *rows, *columns, *qr_columns;
+  spargel_factor_info info;
+  spargel_qr_info qr_info;
+} whole_solve;
+
+static whole_solve solve_on(int threads, const model *A, const number *b) {
+  spargel_context **own = new_context();
+  OK(spargel_context_create(SIZED(spargel_context_options, .backend = backend, .threads = threads),
+                            own));
+  whole_solve all = {host_memory(A->rows, sizeof(int64_t)), host_memory(A->rows, sizeof(int64_t)),
+                     host_memory(A->rows, sizeof(int64_t)), .info.size = sizeof all.info};
+  spargel_matrix *matrix = wrap_model(A, csr_of(SPARGEL_F64));
+  spargel_dense *given = wrap_vector(SPARGEL_F64, b, A->rows),
+                *x = wrap_vector(SPARGEL_F64, b, A->rows);
+  spargel_factor **factor = new_factor();
+  spargel_qr **qr = new_qr();
+  OK(spargel_factor_create(*own, matrix, NULL, factor));
+  OK(spargel_factor_solve(*factor, SPARGEL_OP_NONE, given, x, NULL));
+  OK(spargel_factor_describe(*factor, 0, &all.info));
+  OK(spargel_factor_export(*factor, 0, all.rows, all.columns, NULL, NULL, NULL));
+  assert_true(relative_residual(A, b, download_dense(x)) < 1e-10);
+  OK(spargel_qr_create(*own, matrix, NULL, qr));
+  OK(spargel_qr_solve(*qr, SPARGEL_OP_NONE, given, x, NULL));
+  OK(spargel_qr_permutation(*qr, all.qr_columns));
+  all.qr_info = describe_qr(*qr);
+  assert_true(relative_residual(A, b, download_dense(x)) < 1e-8);
+  return all;
+}
+
+/* The system is symmetric, and needs a matching and pairs. */
+TEST(pivots_and_fronts_are_the_same_on_any_number_of_threads) {
+  ON_THE_HOST;
+  model A = from_gallery("gallery:control2d:84");
+  const number *b = random_values(SPARGEL_F64, A.rows);
+  whole_solve one = solve_on(1, &A, b), many = solve_on(7, &A, b);
+  assert_true(one.info.pivot_pairs > 0 && one.info.pivot_pairs == many.info.pivot_pairs);
+  assert_true(one.info.flops == many.info.flops && one.qr_info.flops == many.qr_info.flops);
+  assert_int_equal(many.qr_info.ordering, SPARGEL_ORDERING_DISSECTION);
+  SAME(rows, A.rows);
+  SAME(columns, A.rows);
+  SAME(qr_columns, A.rows);
 }

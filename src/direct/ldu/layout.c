@@ -1,7 +1,10 @@
 #include "direct/ldu/layout.h"
 
+#include <string.h>
+
 #include "backend/backend.h"
 #include "direct/ldu/update_rows.h"
+#include "symbolic/line_set.h"
 
 typedef struct {
   spargel_context *context;
@@ -114,25 +117,13 @@ static void size_fronts(builder *job) {
   }
 }
 
-/* The number within the front in hand of each of its update rows. B's rows are cut into blocks, and
- * only the blocks that the front touches have room, so this stays in the cache. */
-enum { BLOCK = 16 };
-
-typedef struct {
-  int32_t *starts; /* of each block, among the numbers */
-  int32_t *numbers;
-} row_table;
-
-static inline int32_t *number_of(row_table table, uint32_t row) {
-  return &table.numbers[table.starts[row / BLOCK] + row % BLOCK];
-}
-
-static inline int32_t local_row(const spg_ldu_front *front, row_table table, int32_t row) {
+/* Returns the number within a front of one of its rows. The table has its update rows. */
+static inline int32_t local_row(const spg_ldu_front *front, spg_line_table table, int32_t row) {
   return row - front->first_pivot < front->pivots ? row - front->first_pivot
-                                                  : *number_of(table, row);
+                                                  : spg_place_of_line(table, row);
 }
 
-static void place_entries(const builder *job, const spg_ldu_front *front, row_table table) {
+static void place_entries(const builder *job, const spg_ldu_front *front, spg_line_table table) {
   const spg_permuted_pattern *B = &job->B;
   bool has_two_sides = job->layout->symmetry == SPG_LDU_UNSYMMETRIC;
   int64_t *places = job->places, side = spg_side_size(job->layout, front);
@@ -155,14 +146,11 @@ static void place_entries(const builder *job, const spg_ldu_front *front, row_ta
 }
 
 /* Stores a front's rows, and finds where its children's rows and its entries go in it. */
-static void fill_front(const builder *job, int32_t f, row_table table) {
+static void fill_front(const builder *job, int32_t f, spg_line_table table) {
   const spg_ldu_front *front = &job->fronts[f];
   const int32_t *own = job->lists.rows[f];
-  for (int32_t i = 0, room = 0; i < front->size - front->pivots; i++) {
-    if (i == 0 || own[i] / BLOCK != own[i - 1] / BLOCK)
-      table.starts[own[i] / BLOCK] = BLOCK * room++;
-    *number_of(table, job->rows[front->first_row + i] = own[i]) = front->pivots + i;
-  }
+  memcpy(job->rows + front->first_row, own, job->lists.lengths[f] * sizeof *own);
+  spg_index_lines(table, own, job->lists.lengths[f], front->pivots);
   for (int32_t c = front->first_child; c < front->first_child + front->child_count; c++) {
     int32_t *relatives = job->relatives + job->fronts[c].first_row;
     for (int32_t i = 0, length = job->lists.lengths[c]; i < length; i++)
@@ -175,19 +163,16 @@ static void fill_front(const builder *job, int32_t f, row_table table) {
 /* Fronts that are neighbours in the postorder read the same parts of A. */
 static spargel_status fill_fronts(builder *job) {
   enum { TURNS = 1024 };
-  int64_t blocks = job->layout->order / BLOCK + 1, room = BLOCK * spg_min(blocks, job->largest);
   int64_t count = job->layout->front_count, turn = count / TURNS + 1, next = 0;
   int64_t work = spg_entry_count(&job->B.by_row) + job->layout->row_count;
   int parts = spg_parts_for(job->context->threads, work);
-  int32_t *starts, *numbers;
-  SPG_NEW(&job->scratch, starts, parts * blocks);
-  SPG_NEW(&job->scratch, numbers, parts * room);
+  spg_line_table *tables;
+  SPG_TRY(spg_new_line_tables(&job->scratch, parts, job->layout->order, job->largest, &tables));
 #pragma omp parallel for num_threads(spg_team_size(spg_threads_for(job->context->threads, work)))
   for (int part = 0; part < parts; part++)
     for (int64_t k; (k = __atomic_fetch_add(&next, turn, __ATOMIC_RELAXED)) < count;)
       for (int64_t end = spg_min(k + turn, count); k < end; k++)
-        fill_front(job, job->postorder[k],
-                   (row_table){starts + part * blocks, numbers + part * room});
+        fill_front(job, job->postorder[k], tables[part]);
   return SPARGEL_OK;
 }
 

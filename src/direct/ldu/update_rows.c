@@ -1,18 +1,16 @@
-/* A front's update rows are the later rows of its pivots' entries and of its children. They are
- * gathered in a bitmap, which drops the repeats and nearly sorts them.
+/* A front's update rows are the later rows of its pivots' entries and of its children.
  *
  * Each thread takes a run of the postorder, and leaves the fronts whose subtrees begin before it.
  * Then a few runs are joined into one, and so on. */
 #include "direct/ldu/update_rows.h"
 
-#include <stdlib.h>
+#include "symbolic/line_set.h"
 
-enum { BITS = 64, JOINED = 4, FEW_WORDS = 24, STEPS_A_ROUND = 1 << 23 };
+enum { JOINED = 4, STEPS_A_ROUND = 1 << 23 };
 
 typedef struct spg_row_lister {
   spg_pool pool;
-  uint64_t *bitmap;
-  int32_t *words, word_count; /* those of the bitmap that are not zero */
+  spg_line_set set;
   int32_t *room;
   int64_t room_left, listed;
   int32_t next, end; /* what is left of its run */
@@ -28,51 +26,10 @@ typedef struct {
   spg_update_rows *lists;
 } listing;
 
-/* Returns how many of the rows are new. */
-static int32_t add_rows(lister *part, const int32_t *rows, int32_t count, const int32_t *places,
-                        int32_t least) {
-  int32_t added = 0, words = part->word_count;
-  for (int32_t k = 0; k < count; k++) {
-    int32_t row = spg_through(places, rows[k]);
-    if (row < least)
-      continue;
-    uint64_t *word = &part->bitmap[(uint32_t)row / BITS], before = *word;
-    part->words[words] = row / BITS;
-    words += before == 0;
-    *word |= UINT64_C(1) << (uint32_t)row % BITS;
-    added += *word != before;
-  }
-  part->word_count = words;
-  return added;
-}
-
 static int32_t add_line(lister *part, const spg_pattern *lines, int32_t line, const int32_t *places,
                         int32_t least) {
-  return add_rows(part, lines->columns + lines->offsets[line], spg_row_length(lines, line), places,
-                  least);
-}
-
-static int compare_words(const void *a, const void *b) {
-  return *(const int32_t *)a - *(const int32_t *)b;
-}
-
-/* Leaves the bitmap empty. */
-static void take_rows(lister *part, int32_t *rows) {
-  int32_t *words = part->words;
-  if (part->word_count > FEW_WORDS)
-    qsort(words, part->word_count, sizeof *words, compare_words);
-  for (int32_t k = 1; k < part->word_count; k++) {
-    int32_t word = words[k], place = k;
-    for (; place > 0 && words[place - 1] > word; place--)
-      words[place] = words[place - 1];
-    words[place] = word;
-  }
-  for (int32_t k = 0; k < part->word_count; k++) {
-    for (uint64_t bits = part->bitmap[words[k]]; bits; bits &= bits - 1)
-      *rows++ = words[k] * BITS + __builtin_ctzll(bits);
-    part->bitmap[words[k]] = 0;
-  }
-  part->word_count = 0;
+  return spg_add_lines(&part->set, lines->columns + lines->offsets[line],
+                       spg_row_length(lines, line), places, least);
 }
 
 /* Returns NULL if there is no memory. */
@@ -93,7 +50,7 @@ static void list_front(const listing *job, lister *part, int32_t f) {
   spg_update_rows *lists = job->lists;
   int32_t end = front->first_pivot + front->pivots, count = 0;
   for (int32_t c = front->first_child; c < front->first_child + front->child_count; c++)
-    count += add_rows(part, lists->rows[c], lists->lengths[c], NULL, end);
+    count += spg_add_lines(&part->set, lists->rows[c], lists->lengths[c], NULL, end);
   for (int32_t k = front->first_pivot; front->parent >= 0 && k < end; k++) {
     count += add_line(part, &B->by_column, B->columns[k], B->row_places, end);
     if (B->column_places)
@@ -101,7 +58,7 @@ static void list_front(const listing *job, lister *part, int32_t f) {
   }
   lists->lengths[f] = count;
   if ((lists->rows[f] = take_room(part, count)))
-    take_rows(part, lists->rows[f]);
+    spg_take_lines(&part->set, lists->rows[f]);
   else
     part->has_failed = true;
 }
@@ -148,18 +105,14 @@ static spargel_status finish_runs(spargel_context *context, const listing *job, 
 
 static spargel_status start_runs(const listing *job, const spg_ldu_layout *layout, int parts) {
   spg_update_rows *lists = job->lists;
-  int64_t words = spg_round_up(layout->order / BITS + 2, 16);
-  uint64_t *bitmaps;
-  int32_t *word_lists;
-  SPG_NEW(&lists->pool, bitmaps, parts * words);
-  SPG_NEW(&lists->pool, word_lists, parts * words);
+  spg_line_set *sets;
+  SPG_TRY(spg_new_line_sets(&lists->pool, parts, layout->order, &sets));
   SPG_NEW(&lists->pool, lists->parts, parts);
   lists->part_count = parts;
   for (int p = 0; p < parts; p++) {
     int32_t first = (int32_t)spg_part_start(layout->front_count, parts, p);
     int32_t end = (int32_t)spg_part_start(layout->front_count, parts, p + 1);
-    lists->parts[p] =
-        (lister){{0}, bitmaps + p * words, word_lists + p * words, .next = first, .end = end};
+    lists->parts[p] = (lister){{0}, sets[p], .next = first, .end = end};
     if (first < layout->front_count)
       lists->parts[p].first_pivot = job->fronts[job->postorder[first]].first_pivot;
   }

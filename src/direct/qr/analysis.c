@@ -199,27 +199,31 @@ static spargel_status order_rest(analyser *job, spg_column_tree *tree) {
 
 /* Sorts by the first column, and then by the front that has it. */
 static spargel_status order_rows(analyser *job, const spg_column_tree *tree,
-                                 const int32_t *node_fronts) {
+                                 const spg_assembly_tree *assembly) {
   spg_analysis *analysis = job->analysis;
   int32_t singletons = analysis->singletons, fronts = analysis->starts[analysis->stage_count].front;
   int32_t count = job->B->by_row.rows - singletons - analysis->dense_rows;
   int32_t nodes = job->B->by_row.cols - singletons;
-  int32_t *rows = analysis->row_order + singletons, *by_node, *keys, *by_front, *starts;
+  int32_t *rows = analysis->row_order + singletons, *by_node, *starts, *own_rows;
   SPG_NEW(&job->scratch, by_node, count);
-  SPG_NEW(&job->scratch, keys, count);
-  SPG_NEW(&job->scratch, by_front, count);
+  SPG_NEW(&analysis->pool, own_rows, fronts + INT64_C(1));
   SPG_TRY(spg_group_by_key(&job->scratch, tree->leftmost, count, nodes + 1, &starts, by_node));
-  for (int32_t i = 0; i < count; i++) {
-    int32_t node = tree->leftmost[by_node[i]];
-    keys[i] = node < nodes ? node_fronts[node] : fronts;
-    by_node[i] = rows[by_node[i]];
-  }
-  SPG_TRY(
-      spg_group_by_key(&analysis->pool, keys, count, fronts + 1, &analysis->own_rows, by_front));
+#pragma omp parallel for num_threads(spg_team_size(job->B->threads))
   for (int32_t i = 0; i < count; i++)
-    rows[i] = by_node[by_front[i]];
-  for (int32_t front = 0; front <= fronts; front++)
-    analysis->own_rows[front] += singletons;
+    by_node[i] = rows[by_node[i]];
+  own_rows[0] = singletons;
+  for (int32_t f = 0; f < fronts; f++) {
+    const int32_t *start = &starts[assembly->fronts[f].first_node];
+    own_rows[f + 1] = own_rows[f] + start[assembly->fronts[f].pivots] - start[0];
+  }
+#pragma omp parallel for num_threads(spg_team_size(job->B->threads))
+  for (int32_t f = 0; f < fronts; f++)
+    memcpy(analysis->row_order + own_rows[f], by_node + starts[assembly->fronts[f].first_node],
+           (size_t)(own_rows[f + 1] - own_rows[f]) * sizeof *rows);
+  /* The empty rows come last. */
+  memcpy(rows + starts[nodes], by_node + starts[nodes],
+         (size_t)(count - starts[nodes]) * sizeof *rows);
+  analysis->own_rows = own_rows;
   return SPARGEL_OK;
 }
 
@@ -253,15 +257,10 @@ static spargel_status lay_out_fronts(const spg_assembly_tree *assembly, spg_anal
 
 static spargel_status list_columns(analyser *job, const spg_assembly_tree *assembly) {
   spg_analysis *analysis = job->analysis;
-  const int32_t *own_rows = analysis->own_rows;
-  int32_t *row_fronts;
+  spg_assembled_rows rows = {&analysis->permuted, analysis->singletons, analysis->own_rows};
   spg_front_columns lists;
-  SPG_NEW(&job->scratch, row_fronts, analysis->permuted.rows);
-  spg_fill_ints(row_fronts, analysis->permuted.rows, -1);
-  for (int32_t f = 0; f < assembly->starts[assembly->stage_count].front; f++)
-    spg_fill_ints(row_fronts + own_rows[f], own_rows[f + 1] - own_rows[f], f);
-  SPG_TRY(spg_list_front_columns(&analysis->pool, &job->scratch, assembly, &analysis->permuted,
-                                 analysis->singletons, row_fronts, &lists));
+  SPG_TRY(spg_list_front_columns(job->B->threads, &analysis->pool, &job->scratch, assembly, &rows,
+                                 &lists));
   analysis->columns = lists.columns;
   analysis->relatives = lists.relatives;
   analysis->entry_columns = lists.entry_columns;
@@ -285,11 +284,9 @@ static spargel_status analyse(analyser *job) {
   spg_assembly_tree assembly;
   SPG_TRY(spg_build_assembly_tree(&job->scratch, &tree, cols - analysis->singletons, &assembly));
   SPG_TRY(lay_out_fronts(&assembly, analysis));
-  SPG_TRY(order_rows(job, &tree, assembly.node_fronts));
-  spg_invert_order(analysis->row_order, rows, job->row_places);
-  spg_pattern_part all = {cols, rows, analysis->column_order, job->row_places};
-  SPG_TRY(spg_transpose_on_threads(job->B->threads, &analysis->pool, &job->B->by_column, &all,
-                                   &analysis->permuted));
+  SPG_TRY(order_rows(job, &tree, &assembly));
+  SPG_TRY(spg_permute_pattern(job->B->threads, &analysis->pool, &job->B->by_row, &job->B->by_column,
+                              analysis->row_order, analysis->column_order, &analysis->permuted));
   SPG_TRY(spg_checkpoint(job->options->context, "analysing", -1));
   return list_columns(job, &assembly);
 }
