@@ -49,17 +49,20 @@ static spargel_status open_axis(spg_arena *arena, spg_pool *scratch, const int32
   double *scales;
   SPG_NEW(scratch, places, count);
   SPG_NEW(scratch, scales, count);
-  spg_invert_order(order, count, places);
+  int threads = spg_threads_for(arena->context->threads, count);
+  spg_invert_on_threads(threads, order, count, places);
   for (int32_t i = 0; i < count; i++) {
     least = exponents[i] < least ? exponents[i] : least;
     most = exponents[i] > most ? exponents[i] : most;
   }
   axis->exponent = (least + most) / 2;
+#pragma omp parallel for num_threads(spg_team_size(threads))
   for (int32_t i = 0; i < count; i++)
     scales[places[i]] = ldexp(1, axis->exponent - exponents[i]);
   SPG_TRY(store(arena, SPARGEL_I32, count, order, &axis->order));
   SPG_TRY(store(arena, SPARGEL_I32, count, places, &axis->places));
   SPG_TRY(store(arena, SPARGEL_F64, count, scales, &axis->scale));
+#pragma omp parallel for num_threads(spg_team_size(threads))
   for (int32_t i = 0; i < count; i++)
     scales[i] = 1 / scales[i];
   return store(arena, SPARGEL_F64, count, scales, &axis->inverse_scale);

@@ -59,6 +59,7 @@ static int norm_exponent(const spg_host_matrix *B, const spg_pattern *lines, int
 static int scale_lines(const spg_host_matrix *B, const spg_pattern *lines, const int32_t *across,
                        int32_t *exponents) {
   int largest = NO_EXPONENT;
+#pragma omp parallel for reduction(max : largest) num_threads(spg_team_size(B->threads))
   for (int32_t line = 0; line < lines->rows; line++) {
     exponents[line] = norm_exponent(B, lines, line, across);
     largest = exponents[line] > largest ? exponents[line] : largest;
@@ -152,6 +153,8 @@ spargel_status spg_choose_scaling(const spg_host_matrix *B, spg_scaling_kind kin
 
 int spg_scaled_row_bits(const spg_host_matrix *B, const int32_t *columns) {
   int least = -NO_EXPONENT, most = NO_EXPONENT;
+#pragma omp parallel for reduction(min : least) reduction(max : most)                              \
+    num_threads(spg_team_size(B->threads))
   for (int32_t row = 0; row < B->by_row.rows; row++) {
     int exponent = norm_exponent(B, &B->by_row, row, columns);
     least = exponent < least && exponent != NO_EXPONENT ? exponent : least;
@@ -170,8 +173,10 @@ double spg_scaled_size(const spg_host_matrix *B, const spg_scaling *scaling, int
 /* Gives the bits by which the longest line outweighs the shortest that is not zero. Most norms need
  * no exponent of their own, and those are compared as they are. */
 static int measure(const spg_host_matrix *B, const spg_pattern *lines, double *longest) {
-  double shortest_plain = INFINITY, longest_plain = 0;
+  double shortest_plain = INFINITY, longest_plain = 0, longest_wide = *longest;
   int least = -NO_EXPONENT, most = NO_EXPONENT;
+#pragma omp parallel for reduction(min : shortest_plain, least)                                    \
+    reduction(max : longest_plain, longest_wide, most) num_threads(spg_team_size(B->threads))
   for (int32_t line = 0; line < lines->rows; line++) {
     wide_norm norm = norm_of(B, lines, line, NULL);
     if (norm.size > 0 && norm.exponent == 0) {
@@ -180,14 +185,14 @@ static int measure(const spg_host_matrix *B, const spg_pattern *lines, double *l
     } else if (norm.size > 0) {
       least = (int)spg_min(least, norm.exponent + exponent_of(norm.size));
       most = (int)spg_max(most, norm.exponent + exponent_of(norm.size));
-      *longest = fmax(*longest, ldexp(norm.size, norm.exponent));
+      longest_wide = fmax(longest_wide, ldexp(norm.size, norm.exponent));
     }
   }
   if (longest_plain > 0) {
     least = (int)spg_min(least, exponent_of(shortest_plain));
     most = (int)spg_max(most, exponent_of(longest_plain));
   }
-  *longest = fmax(*longest, longest_plain);
+  *longest = fmax(longest_wide, longest_plain);
   return most > least ? most - least : 0;
 }
 

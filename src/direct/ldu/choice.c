@@ -68,6 +68,7 @@ spargel_status spg_test_hermitian(spg_ldu_solver *s, bool *is_hermitian) {
 static bool has_positive_diagonal(const spg_host_matrix *A) {
   const spg_pattern *rows = &A->by_row;
   int32_t positive = 0;
+#pragma omp parallel for reduction(+ : positive) num_threads(spg_team_size(A->threads))
   for (int32_t i = 0; i < rows->rows; i++)
     for (int32_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++)
       positive += rows->columns[k] == i && A->values[(int64_t)k * A->parts] > 0;

@@ -25,8 +25,8 @@ spargel_status spg_stack_diagonal(spg_pool *pool, const spg_host_matrix *B, cons
         by_row.columns[entries++] = top->columns[k];
   for (int32_t k = 0; k < entries; k++)
     by_row.sources[k] = k;
-  *stacked = (spg_host_matrix){by_row, .values = *values, B->parts, B->conjugate};
-  return spg_transpose_pattern(pool, &by_row, NULL, &stacked->by_column);
+  *stacked = (spg_host_matrix){by_row, .values = *values, B->parts, B->conjugate, B->threads};
+  return spg_transpose_on_threads(B->threads, pool, &by_row, NULL, &stacked->by_column);
 }
 
 void spg_fill_stacked(const spg_host_matrix *B, double weight, double *values) {

@@ -15,9 +15,10 @@ static int32_t count_longer(const spg_pattern *B, const int32_t *rows, int32_t c
 
 spargel_status spg_find_dense_rows(spg_pool *scratch, const spg_pattern *B, int32_t *rows,
                                    int32_t count, spg_dense_rows *dense) {
-  double longest = 0, length = fmax(SHORTEST, 2 * sqrt(B->cols));
+  int64_t most = 0;
   for (int32_t i = 0; i < count; i++)
-    longest = fmax(longest, spg_row_length(B, rows[i]));
+    most = spg_max(most, spg_row_length(B, rows[i]));
+  double longest = (double)most, length = fmax(SHORTEST, 2 * sqrt(B->cols));
   *dense = (spg_dense_rows){0, longest > 10 * sqrt(B->cols)};
   while (length < longest && count_longer(B, rows, count, length) > fmin(longest / 4, MOST_ROWS))
     length *= 2;

@@ -48,6 +48,7 @@ static spargel_status mark_faint(spg_pool *pool, const spg_host_matrix *B, doubl
   double *rows;
   SPG_NEW(pool, is_faint, B->by_row.cols);
   *marks = is_faint;
+#pragma omp parallel for reduction(| : any) num_threads(spg_team_size(B->threads))
   for (int32_t j = 0; j < B->by_row.cols; j++) {
     double largest = largest_in(B, &B->by_column, j, NULL, LARGEST_NOISE);
     any |= is_faint[j] = largest > 0 && largest <= LARGEST_NOISE;
