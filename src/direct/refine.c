@@ -11,6 +11,7 @@ typedef struct {
   double b_norm, x_norm, step_norm;
   int64_t steps;
   double uncertainty;
+  double image_norm; /* of B times the last step, if the rules asked for it */
 } equation;
 
 typedef struct {
@@ -84,17 +85,34 @@ static spargel_status measure_last_step(const refiner *job, equation *e) {
   return SPARGEL_OK;
 }
 
+/* Whether B times the step is short enough beside B times the last one. */
+static spargel_status test_image(const refiner *job, equation *e, bool *shrinks) {
+  double before = e->image_norm;
+  *shrinks = false;
+  if (!job->rules.tests_image)
+    return SPARGEL_OK;
+  SPG_TRY(
+      spg_multiply_by_copy(job->options->copy, job->options->adjoint, 1, job->step, 0, job->spare));
+  SPG_TRY(norm_of(job, job->spare, &e->image_norm));
+  e->image_norm = ldexp(e->image_norm, e->r_exponent);
+  *shrinks = e->image_norm < job->rules.slowest * before;
+  return SPARGEL_OK;
+}
+
 /* Takes the step, unless it is longer than the last, and decides whether to try another. */
 static spargel_status take_step(const refiner *job, equation *e, bool *done) {
   double epsilon = job->options->accuracy, norm;
+  bool image_shrinks;
+  SPG_TRY(test_image(job, e, &image_shrinks));
   SPG_TRY(norm_of(job, job->step, &norm));
   norm = ldexp(norm, e->r_exponent);
-  *done = e->steps > 0 && !(norm < e->step_norm);
+  *done = e->steps > 0 && !(norm < e->step_norm) && !image_shrinks;
   if (*done)
     return measure_last_step(job, e);
   SPG_TRY(spg_combine(job->outer.context, job->precisions->scalars, e->x, e->x,
                       ldexp(1, e->r_exponent), job->step, &e->x_norm));
-  *done = norm <= epsilon * e->x_norm || norm > job->rules.slowest * e->step_norm ||
+  *done = norm <= epsilon * e->x_norm ||
+          (norm > job->rules.slowest * e->step_norm && !image_shrinks) ||
           e->steps >= job->options->max_refinements;
   e->step_norm = e->steps++ ? norm : INFINITY;
   if (*done)

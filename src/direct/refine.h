@@ -12,6 +12,8 @@ enum { SPG_MOST_COLUMNS = 32 }; /* that are refined together */
 typedef struct {
   double slowest; /* refinement ends at a step that is longer than this share of the last */
   bool tests_normal_residual; /* or once the residual is at right angles to the matrix's columns */
+  /* A step also counts as shorter if B times it is. Steps through R^H R shrink steadily only so. */
+  bool tests_image;
 } spg_round_rules;
 
 /* How factors turn residuals into corrections. Vectors are in the scaled copy's order. A
