@@ -268,6 +268,13 @@ def test_a_sparse_tensor_gets_its_gradient_outside_spargel_torch(name, layout):
         assert not function(A, b).requires_grad
 
 
+def test_a_guess_that_chooses_among_solutions_gets_no_gradient_of_the_shortest():
+    b = leaf(np.array([1.0, -2]), "cpu")
+    x = linalg.lsmr(sparse_leaf(DEFINITE[:2]), b, x0=torch.ones(3).double())[0]
+    with pytest.raises(NotImplementedError, match="a wide system with x0"):
+        x.sum().backward()
+
+
 def test_a_right_hand_side_that_was_computed_from_the_matrix_counts_once():
     A = sparse_leaf(DEFINITE)
     linalg.spsolve(A, spargel.matmul(A, torch.tensor([1.0, 2, 3]).double())).sum().backward()

@@ -114,6 +114,9 @@ def by_iterations(given: Arguments, result: Any) -> tuple[str, Arguments] | str:
     if any(given.get(name) for name in ("damp", "damping", "shift")):
         return "a solve with damping or a shift"
     if is_scipys_lsmr or getattr(result, "method", None) == "lsmr":
+        rows, cols = given["A"].shape
+        if rows < cols and given.get("x0") is not None:
+            return "a wide system with x0, which then chooses among the solutions"
         return "lstsq", {}
     precond = given.get("precond", given.get("M"))
     return "solve", {
