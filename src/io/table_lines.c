@@ -100,6 +100,8 @@ static bool has_lone_labels(spg_text text) {
   spg_text line = spg_take_line(&text);
   if (line.end - line.first < 3 || !line.first[1] || !strchr(",;\t", line.first[1]))
     return false;
+  if (line.first[2] == ' ') /* pandas writes no space after a delimiter */
+    return false;
   char delimiter = line.first[1];
   if (!count_of('.', line.first, line.end) && count_of(delimiter, line.first, line.end) > 1)
     return false;

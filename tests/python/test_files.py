@@ -153,6 +153,10 @@ def test_a_first_column_that_cannot_be_labels_is_data(text):
     assert np.array_equal(read("\n".join(lines)), np.loadtxt(lines, delimiter=","))
 
 
+def test_a_counting_column_before_a_comma_and_a_space_is_data():
+    assert read("0, 1.5\n1, 2.5\n2, 3.5\n").tolist() == [[0, 1.5], [1, 2.5], [2, 3.5]]
+
+
 def test_two_columns_are_not_guessed_to_be_complex_or_real():
     with pytest.raises(ValueError, match="parts of a complex number"):
         read("1 2\n3 4\n", dtype=complex)
