@@ -137,6 +137,22 @@ def test_q_r_and_the_permutation_are_those_of_the_whole_matrix(backend, family):
         factors.refactorize(3 * dense)
 
 
+@pytest.mark.parametrize(("dtype", "order"), [(np.float32, 2), (np.float64, 4), (np.float64, 5)])
+@pytest.mark.parametrize("spare", [2, 20])
+def test_ill_conditioned_sparse_rows_cost_no_accuracy_where_a_residual_is_left(
+    backend, dtype, order, spare
+):
+    rng = np.random.default_rng(23)
+    for _ in range(2):
+        long = rng.standard_normal((order + spare, N))
+        long[-1] = 2 * long[0]
+        dense = np.r_[np.diff(np.eye(N), order, axis=0), long].astype(dtype)
+        b = rng.standard_normal(len(dense)).astype(dtype)
+        Q, R = np.linalg.qr(dense.astype(float))
+        x = linalg.lstsq(spargel.csr_array(dense, device=backend), b)
+        assert_near(x, np.linalg.solve(R, Q.T @ b), 1e-6 + 1e-16 * np.linalg.cond(R))
+
+
 def test_memory_grows_with_the_entries_and_r_is_refused_if_it_does_not_fit(backend):
     rng, n = np.random.default_rng(22), 20_000
     steps = sp.diags_array([1.0, -1], offsets=[0, 1], shape=(n - 1, n))

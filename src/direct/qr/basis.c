@@ -43,7 +43,7 @@ spargel_status spg_test_independence(spg_factors *F, double floor, bool *indepen
   double rate = 0;
   SPG_TRY(spg_estimate_smallest(F, &F->smallest));
   if (F->smallest > floor && F->smallest <= spg_rounding_bound(F, spg_in_double(F)))
-    SPG_TRY(spg_test_refinement(F, &rate));
+    SPG_TRY(spg_test_refinement(F, true, &rate));
   *independent = F->smallest > floor && rate < SPG_SLOWEST_REFINEMENT && !F->update.is_inaccurate;
   return SPARGEL_OK;
 }

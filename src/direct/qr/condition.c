@@ -49,23 +49,24 @@ static spargel_status test_refinement(spg_probe *job, double *rate) {
   SPG_TRY(estimate_smallest(job, &smallest));
   SPG_TRY(spg_probe_norm(job, job->v, &before));
   SPG_TRY(spg_probe_multiply(job, false, job->v, job->image));
-  if (!job->F->schedule.keep_q)
+  if (!job->through_q)
     SPG_TRY(spg_probe_norm(job, job->image, &before));
   *rate = smallest > 0 ? 0 : INFINITY;
   double negligible = 0x1p-64 * before;
   for (int round = 0; round < ROUNDS && *rate < 1 && before > negligible; round++, before = after) {
     SPG_TRY(spg_refine_to_zero(job, &after));
     SPG_TRY(spg_probe_multiply(job, false, job->v, job->image));
-    if (!job->F->schedule.keep_q)
+    if (!job->through_q)
       SPG_TRY(spg_probe_norm(job, job->image, &after));
     *rate = after / before <= *rate ? *rate : after / before; /* which keeps a NaN */
   }
   return SPARGEL_OK;
 }
 
-spargel_status spg_test_refinement(const spg_factors *F, double *rate) {
+spargel_status spg_test_refinement(const spg_factors *F, bool through_q, double *rate) {
   spg_probe job;
   spargel_status status = spg_open_probe(F, 1, &job);
+  job.through_q &= through_q;
   return spg_close_probe(&job, status == SPARGEL_OK ? test_refinement(&job, rate) : status);
 }
 

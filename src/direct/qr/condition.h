@@ -9,8 +9,9 @@
 spargel_status spg_estimate_smallest(const spg_factors *F, double *smallest);
 
 /* The largest share of an error that a step of refinement leaves. It is small only if R11's
- * smallest singular value is the basis' own, and no product of rounding errors. */
-spargel_status spg_test_refinement(const spg_factors *F, double *rate);
+ * smallest singular value is the basis' own, and no product of rounding errors. The steps go
+ * through R^H R, unless `through_q` and Q is kept. */
+spargel_status spg_test_refinement(const spg_factors *F, bool through_q, double *rate);
 #define SPG_SLOWEST_REFINEMENT 0.25 /* that still counts as small */
 
 /* Sets F->null_test and F->null_sizes, unless they are those of the present factors. */

@@ -22,6 +22,12 @@ static bool can_use_q(const qr_corrector *job, bool first_step) {
   return job->has_q && (spans_well || spg_is_invertible(F) || (first_step && !job->adjoint));
 }
 
+/* A small normal residual leaves an error of the precision times the square of the condition, which
+ * soon takes most of single precision's digits. */
+static bool normal_residual_suffices(const spg_factors *F) {
+  return spg_in_double(F) || F->smallest > 0x1p-3;
+}
+
 /* Only Q gives a solution that is as accurate as it can be once its normal residual is small. */
 static spg_round_rules begin(spg_corrector *self, int64_t count, bool first) {
   qr_corrector *job = (qr_corrector *)self;
@@ -29,7 +35,8 @@ static spg_round_rules begin(spg_corrector *self, int64_t count, bool first) {
   job->through_q = job->finishing || can_use_q(job, first);
   bool leaves_residual = !job->adjoint && job->F->schedule.rank < job->F->B.by_row.rows;
   return (spg_round_rules){!spg_is_mixed(job->F) && job->through_q ? 0.5 : 0.9,
-                           job->through_q && leaves_residual};
+                           job->through_q && leaves_residual && normal_residual_suffices(job->F),
+                           !job->through_q && !job->adjoint && job->F->analysis.dense_rows > 0};
 }
 
 static spargel_status load(spg_corrector *self, int64_t j, spg_array r, spg_array like_x) {

@@ -14,7 +14,8 @@ spargel_status spg_open_probe(const spg_factors *F, int64_t count, spg_probe *pr
                        precisions,
                        {.context = precisions->device},
                        {.context = precisions->outer.context},
-                       .seed = 1};
+                       .seed = 1,
+                       .through_q = F->schedule.keep_q};
   SPG_NEW(&probe->pool, probe->host, spg_max(rows, cols) * F->B.parts);
   SPG_TRY(spg_open_qr_vectors(&probe->inner, F, count, &probe->vectors));
   SPG_TRY(spg_arena_alloc(&probe->outer, wide, count * cols, &probe->all));
@@ -56,15 +57,15 @@ spargel_status spg_probe_norm(const spg_probe *probe, spg_array vector, double *
 }
 
 spargel_status spg_load_image(const spg_probe *probe, int64_t j) {
-  if (probe->F->schedule.keep_q)
+  if (probe->through_q)
     return spg_send_in(probe->precisions, probe->image, spg_by_row(&probe->vectors, j));
   SPG_TRY(spg_probe_multiply(probe, true, probe->image, probe->step));
   return spg_send_in(probe->precisions, probe->step, spg_by_column(&probe->vectors, j));
 }
 
 spargel_status spg_solve_for_images(const spg_probe *probe) {
-  SPG_TRY(probe->F->schedule.keep_q ? spg_reflect(&probe->vectors, true)
-                                    : spg_divide_by_r_adjoint(&probe->vectors));
+  SPG_TRY(probe->through_q ? spg_reflect(&probe->vectors, true)
+                           : spg_divide_by_r_adjoint(&probe->vectors));
   return spg_divide_by_r(&probe->vectors);
 }
 

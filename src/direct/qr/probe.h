@@ -16,6 +16,7 @@ typedef struct {
   spg_array all, v, step, image;
   double *host; /* room for any one vector */
   uint64_t seed;
+  bool through_q; /* or else through R^H R. It starts true if Q is kept. */
 } spg_probe;
 
 /* `probe` needs closing whatever this returns. The second passes `status` on. */

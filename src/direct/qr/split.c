@@ -210,7 +210,10 @@ static spargel_status update_factors(updater *job) {
     SPG_TRY(add_row(job, slot));
   }
   SPG_TRY(append_columns(job));
-  SPG_TRY(spg_test_refinement(job->F, &rate));
+  SPG_TRY(spg_test_refinement(job->F, true, &rate));
+  /* Solves that can leave a residual refine through R^H R, which asks more of the update. */
+  if (rate < SPG_SLOWEST_REFINEMENT && job->F->schedule.keep_q && !spg_is_invertible(job->F))
+    SPG_TRY(spg_test_refinement(job->F, false, &rate));
   job->update->is_inaccurate = !(rate < SPG_SLOWEST_REFINEMENT);
   return SPARGEL_OK;
 }
