@@ -49,6 +49,56 @@ def test_a_faint_column_is_kept_only_if_b_bears_it_out(backend, dtype, size):
             assert linalg.qr(A, tolerance=1e-5).try_solve(unrelated).converged
 
 
+@pytest.mark.parametrize(
+    ("dtype", "size"),
+    [
+        (np.float64, 2.0**-40),
+        (np.float64, 2.0**-60),
+        (np.complex128, 2.0**-90),
+        (np.float32, 2.0**-30),
+    ],
+)
+def test_exact_values_in_tiny_units_are_not_taken_for_noise(backend, dtype, size):
+    rng, units = np.random.default_rng(12), np.r_[1, 1, size, 1, 1, 1]
+    for rows in 6, 15, 200:
+        counts = np.arange(rows)
+        for column in counts % 2, counts, 20 + counts % 5:
+            even = rng.standard_normal((rows, 6)).astype(dtype)
+            even[:, 0], even[:, 2] = 1, column
+            if rows > 6:
+                even[:, 5] = even[:, 4]
+            dense, b = (even * units).astype(dtype), even.sum(axis=1) + 0.01 * rng.random(rows)
+            b = np.c_[b, even[:, 1], b].astype(dtype)
+            best = np.linalg.lstsq(even, b, rcond=1e-6)[0]
+            for matrix, trans in (dense, "N"), (dense.T, "T"):
+                if rows == 6 and trans == "T":
+                    continue  # a square matrix is factorized as it stands
+                factors = linalg.qr(spargel.csr_array(matrix, device=backend))
+                x = factors.solve(b, trans)
+                assert norm(units[:, None] * x - best) <= 1e-4 * norm(best)
+                np.testing.assert_array_equal(factors.solve(b, trans), x)
+                factors.refactorize(2 * matrix)
+                assert norm(2 * units[:, None] * factors.solve(b, trans) - best) <= 1e-4 * norm(
+                    best
+                )
+
+
+def test_a_column_or_row_that_the_svd_keeps_is_real_whatever_its_bits(backend):
+    rng, units = np.random.default_rng(13), np.r_[2.0**-40, 1, 1, 1]
+    even, b = np.c_[np.ones(30), rng.standard_normal((30, 3))], rng.standard_normal(30)
+    A = spargel.csr_array(even * units, device=backend)
+    assert np.allclose(linalg.lstsq(A, b) * units, np.linalg.lstsq(even, b)[0])
+    assert np.allclose(linalg.lstsq(A.T, b[:4] * units), np.linalg.lstsq(even.T, b[:4])[0])
+
+
+def test_damping_sees_every_column_as_it_is(backend):
+    rng, size = np.random.default_rng(14), 2.0**-60
+    even = np.c_[np.ones(30), rng.standard_normal((30, 2))]
+    b, units = even.sum(axis=1), np.r_[size, 1, 1]
+    x = linalg.lstsq(spargel.csr_array(even * units, device=backend), b, damping=size)
+    assert np.allclose(x * units, np.linalg.solve(even.T @ even + np.diag([1, 0, 0]), even.T @ b))
+
+
 def test_ordinary_columns_beside_huge_ones_are_not_taken_for_noise(backend):
     rng = np.random.default_rng(10)
     even = np.c_[np.ones(80), rng.random(80), rng.integers(0, 2, 80), rng.random(80)]

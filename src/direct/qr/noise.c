@@ -86,38 +86,76 @@ static bool has_been_rounded(const spg_host_matrix *B, int bits) {
   return false;
 }
 
-/* An error of 2^bits units in the last place has that many bits, and is that much larger. */
-static spargel_status clear_cancelled(spg_pool *scratch, const spg_host_matrix *B, bool in_double,
-                                      double *values) {
-  int bits = in_double ? 20 : 8;
-  bool *is_cancelled, any = false;
-  SPG_TRY(mark_faint(scratch, B, in_double ? 0x1p-36 : 0x1p-15, &is_cancelled));
-  for (int32_t j = 0; j < B->by_row.cols; j++)
-    any |= is_cancelled[j] = is_cancelled[j] && has_few_bits(B, j, bits);
-  if (!any || !has_been_rounded(B, in_double ? 24 : 11))
-    return SPARGEL_OK;
-  for (int32_t j = 0; j < B->by_row.cols; j++)
-    for (int32_t k = B->by_column.offsets[j]; is_cancelled[j] && k < B->by_column.offsets[j + 1];
-         k++)
-      for (int64_t part = 0; part < B->parts; part++)
-        values[(int64_t)B->by_column.sources[k] * B->parts + part] = 0;
-  return SPARGEL_OK;
-}
-
-spargel_status spg_clear_cancelled_columns(const spg_host_matrix *B, spargel_type type,
-                                           double *values) {
-  spg_pool scratch = {0};
-  spargel_status status = clear_cancelled(&scratch, B, spg_is_double(type), values);
-  spg_pool_free(&scratch);
-  return status;
-}
-
 static double norm_of(const spg_host_matrix *B, int32_t j) {
   double norm = 0;
   for (int32_t k = B->by_column.offsets[j]; k < B->by_column.offsets[j + 1]; k++)
     for (int64_t part = 0; part < B->parts; part++)
       norm = hypot(norm, B->values[(int64_t)B->by_column.sources[k] * B->parts + part]);
   return norm;
+}
+
+/* An error of 2^bits units in the last place has that many bits, and is that much larger. But a
+ * column that the SVD's customary threshold would keep is taken as real. Gives NULL for none. */
+static spargel_status mark_cancelled(spg_pool *pool, const spg_host_matrix *B, bool in_double,
+                                     bool **marks) {
+  int bits = in_double ? 20 : 8;
+  bool *is_cancelled, any = false;
+  *marks = NULL;
+  SPG_TRY(mark_faint(pool, B, in_double ? 0x1p-36 : 0x1p-15, &is_cancelled));
+  for (int32_t j = 0; j < B->by_row.cols; j++)
+    any |= is_cancelled[j] = is_cancelled[j] && has_few_bits(B, j, bits);
+  if (!any || !has_been_rounded(B, in_double ? 24 : 11))
+    return SPARGEL_OK;
+  double threshold = (in_double ? DBL_EPSILON : FLT_EPSILON) *
+                     (double)spg_max(B->by_row.rows, B->by_row.cols) * spg_measure_lines(B).longest;
+  for (int32_t j = 0; j < B->by_row.cols; j++)
+    is_cancelled[j] = is_cancelled[j] && norm_of(B, j) <= threshold;
+  *marks = is_cancelled;
+  return SPARGEL_OK;
+}
+
+static bool is_constant(const spg_host_matrix *B, int32_t j) {
+  if (spg_row_length(&B->by_column, j) < B->by_row.rows)
+    return false;
+  const int32_t *sources = B->by_column.sources + B->by_column.offsets[j];
+  for (int32_t i = 1; i < B->by_row.rows; i++)
+    for (int64_t part = 0; part < B->parts; part++)
+      if (B->values[(int64_t)sources[i] * B->parts + part] !=
+          B->values[(int64_t)sources[0] * B->parts + part])
+        return false;
+  return true;
+}
+
+static void clear_column(const spg_host_matrix *B, int32_t j, double *values) {
+  for (int32_t k = B->by_column.offsets[j]; k < B->by_column.offsets[j + 1]; k++)
+    for (int64_t part = 0; part < B->parts; part++)
+      values[(int64_t)B->by_column.sources[k] * B->parts + part] = 0;
+}
+
+static spargel_status clear_cancelled(const spg_host_matrix *B, spargel_type type,
+                                      bool only_constants, double *values, bool *has_others) {
+  spg_pool scratch = {0};
+  bool *is_cancelled;
+  spargel_status status = mark_cancelled(&scratch, B, spg_is_double(type), &is_cancelled);
+  *has_others = false;
+  for (int32_t j = 0; is_cancelled && j < B->by_row.cols; j++) {
+    if (is_cancelled[j] && only_constants && !is_constant(B, j))
+      *has_others = true;
+    else if (is_cancelled[j])
+      clear_column(B, j, values);
+  }
+  spg_pool_free(&scratch);
+  return status;
+}
+
+spargel_status spg_clear_cancelled_columns(const spg_host_matrix *B, spargel_type type,
+                                           double *values) {
+  return clear_cancelled(B, type, false, values, &(bool){false});
+}
+
+spargel_status spg_clear_cancelled_constants(const spg_host_matrix *B, spargel_type type,
+                                             double *values, bool *has_others) {
+  return clear_cancelled(B, type, true, values, has_others);
 }
 
 /* Where the other columns already come in all sizes, one more size is no sign of noise. */
@@ -152,8 +190,14 @@ spargel_status spg_find_faint_columns(const spg_host_matrix *B, spargel_type typ
 }
 
 /* Student's test, by a bound on its tail: noise passes less than once in a million. b is known only
- * to its own rounding errors. */
-bool spg_is_significant(double share, double residual, int64_t spare_equations, spargel_type type) {
-  double ratio = share / fmax(residual, spg_is_double(type) ? DBL_EPSILON : FLT_EPSILON);
-  return log1p(ratio * ratio) * (double)spare_equations / 2 > log(1e6);
+ * to its own rounding errors. More columns widen the bound as they do a chi-squared tail. */
+bool spg_is_significant(int64_t columns, double share, double residual, int64_t spare_equations,
+                        spargel_type type) {
+  double epsilon = spg_is_double(type) ? DBL_EPSILON : FLT_EPSILON;
+  if (share <= 4 * epsilon) /* the solve's own errors, which do not average out over the rows */
+    return false;
+  double ratio = share / fmax(residual, epsilon);
+  double rarity = log(1e6), more = (double)(columns - 1);
+  return log1p(ratio * ratio) * (double)spare_equations / 2 >
+         rarity + more / 2 + sqrt(more * rarity);
 }

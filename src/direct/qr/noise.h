@@ -12,6 +12,10 @@
 spargel_status spg_clear_cancelled_columns(const spg_host_matrix *B, spargel_type type,
                                            double *values);
 
+/* The same for the constant ones alone, and whether that leaves any. */
+spargel_status spg_clear_cancelled_constants(const spg_host_matrix *B, spargel_type type,
+                                             double *values, bool *has_others);
+
 /* The columns that are no larger than the rounding errors of the others. */
 typedef struct {
   spg_pool pool;
@@ -23,8 +27,9 @@ typedef struct {
 spargel_status spg_find_faint_columns(const spg_host_matrix *B, spargel_type type,
                                       spg_faint_columns *faint);
 
-/* Whether a column that adds this `share` of b to a fit does more than noise could, when the fit
- * leaves this share of b in so many more equations than its rank. */
-bool spg_is_significant(double share, double residual, int64_t spare_equations, spargel_type type);
+/* Whether so many columns, which add this `share` of b to a fit, do more than noise could, when the
+ * fit leaves this share of b in so many more equations than its rank. */
+bool spg_is_significant(int64_t columns, double share, double residual, int64_t spare_equations,
+                        spargel_type type);
 
 #endif

@@ -52,13 +52,16 @@ static bool looks_for_noise(const spargel_qr *qr) {
 static spargel_status fetch_values(spargel_qr *qr) {
   spg_host_matrix B = undamped_b(qr);
   SPG_TRY(spg_fetch_values(qr->context, qr->sorted.csr->values, &qr->A, qr->values));
-  if (looks_for_noise(qr))
-    SPG_TRY(spg_clear_cancelled_columns(&qr->A, qr->settings.type, qr->values));
-  if (looks_for_noise(qr) && qr->adjoint)
-    SPG_TRY(spg_clear_cancelled_columns(&B, qr->settings.type, qr->values));
-  if (qr->settings.damping > 0)
+  spg_close_restored(&qr->restored);
+  if (qr->settings.damping > 0) {
     spg_fill_stacked(&B, qr->settings.damping, qr->stacked_values);
-  return SPARGEL_OK;
+    return SPARGEL_OK;
+  }
+  if (!looks_for_noise(qr))
+    return SPARGEL_OK;
+  if (qr->adjoint)
+    SPG_TRY(spg_clear_cancelled_columns(&qr->A, qr->settings.type, qr->values));
+  return spg_set_aside_columns(&B, qr->settings.type, qr->values, &qr->restored);
 }
 
 static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *options) {
@@ -201,6 +204,7 @@ void spargel_qr_destroy(spargel_qr *qr) {
   if (!qr)
     return;
   spg_close_null_space(&qr->null_space);
+  spg_close_restored(&qr->restored);
   if (qr->whole)
     spg_close_factors(&qr->whole->factors);
   spg_close_factors(&qr->factors);

@@ -3,8 +3,7 @@
 #define SPG_QR_QR_H
 
 #include "direct/operands.h"
-#include "direct/qr/noise.h"
-#include "direct/qr/null_space.h"
+#include "direct/qr/restored.h"
 #include "direct/qr/whole.h"
 
 struct spargel_qr {
@@ -21,6 +20,7 @@ struct spargel_qr {
   spg_faint_columns faint;
   spg_factors factors;
   spg_null_space null_space;
+  spg_restored restored;
   spg_whole *whole; /* calls that take a const qr fill it too */
 };
 

@@ -7,10 +7,14 @@
 #include "dense/passes.h"
 #include "direct/qr/correction.h"
 #include "direct/qr/plausibility.h"
+#include "direct/qr/qr.h"
 
 typedef struct {
   spargel_qr *qr;
+  /* The qr's own; or its restored ones, while a column of b that needs those is finished. */
   const spg_factors *F;
+  spg_null_space *null_space;
+  const spg_faint_columns *faint;
   bool adjoint; /* op(A) is B^H, or its conjugate */
   spg_operands operands;
   /* The operands' own; or longer ones for B, of which the caller's are the heads, with damping. */
@@ -35,6 +39,11 @@ static spargel_status combine(const solver *job, spg_array out, spg_array a, dou
 static spargel_status find_residual(const solver *job, spg_array b, spg_array x) {
   SPG_TRY(spg_multiply_by_b(&job->F->copy, job->adjoint, x, job->spare, job->r));
   return combine(job, job->r, b, -1, job->r, NULL);
+}
+
+static spargel_status residual_norm(const solver *job, spg_array b, spg_array x, double *norm) {
+  SPG_TRY(find_residual(job, b, x));
+  return spg_take_norm(job->operands.precisions, job->r, norm);
 }
 
 static spg_array head_of(spg_array vector, int64_t length) {
@@ -64,7 +73,7 @@ static spargel_status shorten(solver *job, spg_array b, spg_array x, spg_project
   spg_refinement second;
   double before, after;
   SPG_TRY(combine(job, x, (spg_array){0}, 1, x, &before));
-  SPG_TRY(spg_remove_null_part(job->F, &job->qr->null_space, x, projection));
+  SPG_TRY(spg_remove_null_part(job->F, job->null_space, x, projection));
   SPG_TRY(combine(job, x, (spg_array){0}, 1, x, &after));
   if (!needs_second_round(job, projection, before / after))
     return SPARGEL_OK;
@@ -72,19 +81,19 @@ static spargel_status shorten(solver *job, spg_array b, spg_array x, spg_project
   SPG_TRY(spg_solve_refined(job->F, false, 1, job->r, job->correction, &second));
   SPG_TRY(combine(job, x, x, 1, job->correction, NULL));
   projection->size = 0;
-  return spg_remove_null_part(job->F, &job->qr->null_space, x, projection);
+  return spg_remove_null_part(job->F, job->null_space, x, projection);
 }
 
 static spargel_status project_then_solve(solver *job, spg_array b, spg_array x,
                                          spg_refinement *refinement, spg_projection *projection) {
   spg_refinement second;
   SPG_TRY(spg_copy(job->operands.outer.context, b, job->in_range));
-  SPG_TRY(spg_remove_null_part(job->F, &job->qr->null_space, job->in_range, projection));
+  SPG_TRY(spg_remove_null_part(job->F, job->null_space, job->in_range, projection));
   SPG_TRY(spg_solve_refined(job->F, true, 1, job->in_range, x, refinement));
   if (!needs_second_round(job, projection, 1))
     return SPARGEL_OK;
   SPG_TRY(find_residual(job, job->in_range, x));
-  SPG_TRY(spg_remove_null_part(job->F, &job->qr->null_space, job->r, projection));
+  SPG_TRY(spg_remove_null_part(job->F, job->null_space, job->r, projection));
   SPG_TRY(spg_solve_refined(job->F, true, 1, job->r, job->correction, &second));
   return combine(job, x, x, 1, job->correction, NULL);
 }
@@ -134,8 +143,7 @@ static spargel_status measure_excess(solver *job, int64_t j, spg_array b, spg_ar
   SPG_TRY(combine(job, job->r, (spg_array){0}, 1, job->r, &excess));
   double allowed = b_norm * spg_largest_excess(F, excess / b_norm);
   if (excess > allowed && projects_b(job)) {
-    SPG_TRY(find_residual(job, job->in_range, x));
-    SPG_TRY(spg_take_norm(job->operands.precisions, job->r, &excess));
+    SPG_TRY(residual_norm(job, job->in_range, x, &excess));
   } else if (excess > allowed && F->schedule.rank < b.count) {
     SPG_TRY(measure_part_in_range(job, allowed, &excess));
   }
@@ -196,12 +204,44 @@ static spargel_status measure_residuals(const solver *job, int64_t j, spg_array 
       .residual = ldexp(residual, r_exponent + job->exponents[j]),
       .relative_residual = b_norm == 0 ? 0 : ldexp(residual, r_exponent) / b_norm,
       .normal_residual = ldexp(normal, r_exponent + job->exponents[j] + spg_exponent_of(&F->copy)),
-      .a_norm = job->qr->factors.lines.longest,
+      .a_norm = F->lines.longest,
       .b_norm = ldexp(b_norm, job->exponents[j]),
       .backward_error = error == 0         ? 0
                         : isfinite(x_norm) ? ldexp(error, r_exponent) / (a_norm * x_norm + b_norm)
                                            : INFINITY};
   return SPARGEL_OK;
+}
+
+static void use_own_factors(solver *job) {
+  job->F = &job->qr->factors;
+  job->null_space = &job->qr->null_space;
+  job->faint = &job->qr->faint;
+}
+
+/* Changes to the restored factors and their basic x, if the columns that were set aside explain
+ * more of b than noise would. */
+static spargel_status try_restored_columns(solver *job, int64_t j, spg_array b, spg_array x) {
+  spg_restored *restored = &job->qr->restored;
+  spargel_type type = job->qr->settings.type;
+  spg_refinement refinement;
+  double without, with, b_norm = job->b_norms[j];
+  SPG_TRY(residual_norm(job, b, x, &without));
+  if (without <= 4 * (spg_is_double(type) ? DBL_EPSILON : FLT_EPSILON) * b_norm)
+    return SPARGEL_OK;
+  SPG_TRY(spg_factorize_restored(job->F, restored));
+  int64_t rank = restored->factors.schedule.rank, added = rank - job->F->schedule.rank;
+  job->F = &restored->factors;
+  SPG_TRY(spg_solve_refined(job->F, false, 1, b, job->correction, &refinement));
+  SPG_TRY(residual_norm(job, b, job->correction, &with));
+  double share = sqrt(fmax(without * without - with * with, 0)) / b_norm;
+  if (added <= 0 || !spg_is_significant(added, share, with / b_norm, job->rows - rank, type)) {
+    use_own_factors(job);
+    return SPARGEL_OK;
+  }
+  job->null_space = &restored->null_space;
+  job->faint = &restored->faint;
+  job->refinements[j] = refinement;
+  return spg_copy(job->operands.outer.context, job->correction, x);
 }
 
 /* For vector j of those in hand, which is this column of the caller's. */
@@ -211,15 +251,18 @@ static spargel_status finish_column(solver *job, int64_t j, int64_t column,
   spg_array b = spg_nth_vector(job->b, job->rows, j), x = spg_nth_vector(job->x, job->cols, j);
   spg_projection projection = {.converged = true};
   SPG_TRY(spg_checkpoint(v->outer.context, "solving", (double)column / (double)v->system.count));
+  if (job->qr->restored.values && !job->adjoint)
+    SPG_TRY(try_restored_columns(job, j, b, x));
   if (projects_b(job))
     SPG_TRY(project_then_solve(job, b, x, &job->refinements[j], &projection));
   else if (!spg_has_full_rank(job->F) && !(job->qr->settings.flags & SPARGEL_QR_BASIC))
     SPG_TRY(shorten(job, b, x, &projection));
   spg_evidence found = {
       .adjoint = job->adjoint, .shortest = projection.converged, .faint_column = -1};
-  spg_solution solution = {x, job->b_norms[j], job->r, job->correction, job->spare};
+  spg_solution solution = {job->F,          job->null_space, job->faint,      x,
+                           job->b_norms[j], job->r,          job->correction, job->spare};
   if (!job->adjoint)
-    SPG_TRY(spg_measure_plausibility(job->qr, &solution, &found));
+    SPG_TRY(spg_measure_plausibility(&solution, &found));
   SPG_TRY(measure_excess(job, j, b, x, &found));
   SPG_TRY(spg_give_operand(v, column, head_of(x, v->cols),
                            job->exponents[j] - spg_exponent_of(&job->F->copy)));
@@ -245,8 +288,10 @@ static spargel_status solve_some(solver *job, int64_t first, int64_t count,
   }
   if (!projects_b(job))
     SPG_TRY(spg_solve_refined(job->F, job->adjoint, count, job->b, job->x, job->refinements));
-  for (int64_t j = 0; j < count; j++)
+  for (int64_t j = 0; j < count; j++) {
     SPG_TRY(finish_column(job, j, first + j, results));
+    use_own_factors(job);
+  }
   return SPARGEL_OK;
 }
 
@@ -284,7 +329,8 @@ spargel_status spargel_qr_solve(spargel_qr *qr, spargel_op op, const spargel_den
   SPG_TRY(spg_check_factors(qr));
   SPG_TRY(spg_check_op("op", op));
   spg_share_monitor(qr);
-  solver job = {qr, &qr->factors, spg_transposes(op) != qr->adjoint};
+  solver job = {.qr = qr, .adjoint = spg_transposes(op) != qr->adjoint};
+  use_own_factors(&job);
   job.rows = spg_equation_count(&job.F->copy, job.adjoint);
   job.cols = spg_equation_count(&job.F->copy, !job.adjoint);
   int64_t shape[] = {qr->A.by_row.rows, qr->A.by_row.cols};

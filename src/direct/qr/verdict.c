@@ -52,7 +52,7 @@ double spg_largest_excess(const spg_factors *F, double relative_residual) {
 
 static spargel_status check_size(const spg_factors *F, const spg_evidence *found, int64_t column) {
   if (found->faint_column >= 0 &&
-      !spg_is_significant(found->faint_share, found->result.relative_residual,
+      !spg_is_significant(1, found->faint_share, found->result.relative_residual,
                           F->B.by_row.rows - F->schedule.rank, F->settings->type))
     return UNSOLVED("rests on A's %s %" PRId64 ", which is as small as the others' rounding errors "
                     "and explains no more of b than noise would; turn scaling off to ignore it, or "
