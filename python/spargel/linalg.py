@@ -11,7 +11,7 @@ from ._classes._matrix import as_matrix
 from ._operands._arrays import as_array, like_original
 from ._operations._products import needs_gradient
 from ._runtime._device import new_lock
-from ._solvers import _iterative
+from ._solvers import _iterative, _qr, _scipy_direct
 from ._solvers._direct import (
     LDU,
     Factorization,
@@ -20,9 +20,10 @@ from ._solvers._direct import (
     Inertia,
     factorize,
 )
-from ._solvers._gradients import by_iterations, differentiable, not_differentiable
+from ._solvers._gradients import by_factors, by_iterations, differentiable
 from ._solvers._iterative import Job, SolveResult
 from ._solvers._like_scipy import bicgstab, cg, gmres, lsmr, minres
+from ._solvers._no_gradient import not_differentiable
 from ._solvers._operators import (
     System,
     as_preconditioner,
@@ -30,8 +31,8 @@ from ._solvers._operators import (
     is_operator,
 )
 from ._solvers._ordering import Ordering, find_ordering, reverse_cuthill_mckee
-from ._solvers._qr import QR, QRInfo, QRResult, lstsq, qr
-from ._solvers._scipy_direct import SuperLU, factorized, splu, spsolve
+from ._solvers._qr import QR, QRInfo, QRResult, qr
+from ._solvers._scipy_direct import SuperLU, factorized, splu
 from ._solvers._settings import Settings, as_options, checked_settings, count, showing
 from ._solvers._triangular import spsolve_triangular
 from ._stored._storage import Storage
@@ -65,6 +66,9 @@ __all__ = [
     "spsolve",
     "spsolve_triangular",
 ]
+
+lstsq = differentiable(by_factors("lstsq"))(_qr.lstsq)
+spsolve = differentiable(by_factors("spsolve"))(_scipy_direct.spsolve)
 
 
 def _choices(A: System, b: Any, precond: Any, **given: Any) -> dict[str, Any]:

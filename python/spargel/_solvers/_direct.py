@@ -21,8 +21,8 @@ from ._factorization import (
     largest_figures,
     set_shared_options,
 )
-from ._gradients import not_differentiable
 from ._iterative import Inverse, as_columns
+from ._no_gradient import not_differentiable
 from ._operators import Operator
 from ._right_hand_sides import RightHandSides, in_precision_of
 from ._snapshot import Snapshot, checked_values

@@ -5,37 +5,20 @@ raises an error where that cannot be done.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
 from inspect import signature
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from .._classes._matrix import as_matrix, sparray
 from .._operands._arrays import is_sparse, is_torch
-from .._operations._products import Recompute, needs_gradient, refusal, with_gradient
+from .._operations._products import Recompute, needs_gradient
+from ._no_gradient import Solve, attached, refusal_for
 
-Solve = TypeVar("Solve", bound=Callable[..., Any])
 Arguments = dict[str, Any]
 
 # From a call's arguments and result, it gives a function of spargel.torch by name, and its options;
 # or else what keeps the solution from being differentiated.
 Rule = Callable[[Arguments, Any], tuple[str, Arguments] | str]
-
-
-def _refusal(cause: str) -> Recompute:
-    return refusal(
-        f"spargel.linalg has no gradient for {cause}; use spargel.torch.solve, spsolve or lstsq, "
-        "or detach the matrix and b"
-    )
-
-
-def _attached(result: Any, inputs: tuple[Any, ...], recompute: Recompute) -> Any:
-    """The result is x, a tuple that begins with x, or an object with that field."""
-    if isinstance(result, tuple):
-        return (with_gradient(result[0], inputs, recompute), *result[1:])
-    if hasattr(result, "x"):
-        return replace(result, x=with_gradient(result.x, inputs, recompute))
-    return with_gradient(result, inputs, recompute)
 
 
 def _version(A: Any) -> int | None:
@@ -49,11 +32,11 @@ def _repetition(name: str, options: Arguments, original: Any) -> Recompute:
     storage, version = getattr(original, "_storage", None), _version(original)
 
     def recompute(A: Any, b: Any) -> Any:
-        from .. import torch as differentiable_solvers
+        from . import _differentiable
 
         if getattr(A, "_storage", None) is not storage or _version(A) != version:
             raise RuntimeError("the matrix's values have changed since the forward pass")
-        return getattr(differentiable_solvers, name)(A, b, **options)
+        return getattr(_differentiable, name)(A, b, **options)
 
     return recompute
 
@@ -62,12 +45,12 @@ def _plan(rule: Rule, given: Arguments, result: Any) -> tuple[Any, Recompute]:
     """Returns A as the backward pass needs it, and how that pass finds x."""
     A, b = given["A"], given["b"]
     if (hasattr(A, "matvec") or needs_gradient(A)) and not is_sparse(A):
-        return A, _refusal("an operator or a dense matrix")
+        return A, refusal_for("an operator or a dense matrix")
     if not is_torch(b) or is_sparse(b):
-        return A, _refusal("a b that is not a dense tensor")
+        return A, refusal_for("a b that is not a dense tensor")
     A = A if needs_gradient(A) else as_matrix(A, b)
     found = rule({**given, "A": A}, result)
-    return A, _refusal(found) if isinstance(found, str) else _repetition(*found, A)
+    return A, refusal_for(found) if isinstance(found, str) else _repetition(*found, A)
 
 
 def differentiable(rule: Rule) -> Callable[[Solve], Solve]:
@@ -82,24 +65,11 @@ def differentiable(rule: Rule) -> Callable[[Solve], Solve]:
             bound = signature(function).bind(*args, **keywords)
             bound.apply_defaults()
             A, recompute = _plan(rule, bound.arguments, result)
-            return _attached(result, (A, bound.arguments["b"]), recompute)
+            return attached(result, (A, bound.arguments["b"]), recompute)
 
         return cast("Solve", solve)
 
     return decorate
-
-
-def not_differentiable(method: Solve) -> Solve:
-    """Decorates a method. Its object has `_source`: what it was made from, or a tuple of that."""
-
-    @wraps(method)
-    def solve(self: Any, b: Any, *args: Any, **keywords: Any) -> Any:
-        result = method(self, b, *args, **keywords)
-        sources = self._source if isinstance(self._source, tuple) else (self._source,)
-        inputs = tuple(filter(needs_gradient, (*sources, b)))
-        return _attached(result, inputs, _refusal(method.__qualname__)) if inputs else result
-
-    return cast("Solve", solve)
 
 
 def by_iterations(given: Arguments, result: Any) -> tuple[str, Arguments] | str:

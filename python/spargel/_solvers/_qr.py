@@ -21,8 +21,8 @@ from ._factorization import (
     largest_figures,
     qr_options,
 )
-from ._gradients import by_factors, differentiable, not_differentiable
 from ._iterative import as_columns, solve_dtype
+from ._no_gradient import not_differentiable
 from ._right_hand_sides import RightHandSides, in_precision_of
 
 
@@ -264,7 +264,6 @@ def require_full_rank(factors: QR, consequence: str) -> None:
         )
 
 
-@differentiable(by_factors("lstsq"))
 def lstsq(A: Any, b: Any, **options: Any) -> Any:
     """x that minimizes |b - A x|, for a vector or each column of a matrix b. See `qr` for options.
 

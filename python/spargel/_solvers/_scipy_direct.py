@@ -15,7 +15,6 @@ from .._operands._arrays import is_sparse, is_torch
 from .._operations._products import needs_gradient
 from . import _qr
 from ._direct import LDU, Factorization, factorize
-from ._gradients import by_factors, differentiable
 from ._iterative import as_columns, solve_dtype
 from ._operators import Operator
 from ._right_hand_sides import in_precision_of
@@ -93,7 +92,6 @@ def _solve_sparse(A: Any, b: Any, options: dict[str, Any]) -> Any:
     return _like_sparse(x.to(matrix.device), b)
 
 
-@differentiable(by_factors("spsolve"))
 def spsolve(
     A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = True, **options: Any
 ) -> Any:
