@@ -15,12 +15,11 @@ static int try_shift(spargel_context *context, spargel_matrix *A, spargel_factor
   spargel_factor_info info = {.size = sizeof info};
   for (int k = 0; k < ENTRIES; k++)
     values[k] = k % 3 == 0 ? 2 - shift : -1;
-  int failed = spargel_matrix_upload_values(context, A, values) ||
-               spargel_factor_refactorize(factor) ||
-               spargel_factor_solve(factor, SPARGEL_OP_NONE, b, x, NULL) ||
-               spargel_factor_inertia(factor, 0, &above, &below, &equal) ||
-               spargel_factor_describe(factor, 0, &info) ||
-               spargel_dense_download(context, x, solution);
+  int failed =
+      spargel_matrix_upload_values(context, A, values) || spargel_factor_refactorize(factor) ||
+      spargel_factor_solve(factor, SPARGEL_OP_NONE, b, x, NULL) ||
+      spargel_factor_inertia(factor, 0, &above, &below, &equal) ||
+      spargel_factor_describe(factor, 0, &info) || spargel_dense_download(context, x, solution);
   if (!failed)
     printf("shift %.1f: %s, %d below, x[0] = %.3f\n", shift, spargel_factor_kind_name(info.kind),
            (int)below, solution[0]);

@@ -1588,7 +1588,8 @@ SPARGEL_API void spargel_qr_destroy(spargel_qr *qr);
  * those fail escalates alone. */
 
 typedef enum spargel_factor_kind {
-  /* The first of the others that suits A. Symmetry allows for rounding errors. */
+  /* The first of the others that suits A, where symmetry allows for rounding errors; or QR, if A
+   * is nearly triangular in some order and LU would fill. */
   SPARGEL_FACTOR_AUTO = 0,
   SPARGEL_FACTOR_CHOLESKY = 1, /* for a Hermitian positive definite A */
   SPARGEL_FACTOR_LDL = 2,      /* for a Hermitian or complex symmetric A; it has 2 x 2 pivots too */
