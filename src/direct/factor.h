@@ -55,7 +55,7 @@ spargel_status spg_escalate_to_qr(spargel_factor *factor, spg_factor_part *part)
 /* Names the item in the message of a failure, if A is a batch. Returns `status`. */
 spargel_status spg_blame_item(const spargel_factor *factor, int64_t item, spargel_status status);
 
-/* ---- factor_solve.c ---- */
+/* ---- factor_substitute.c ---- */
 
 /* Does what spargel_factor_substitute does, for vectors of any type that is real or complex as the
  * factors are. */

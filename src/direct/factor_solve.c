@@ -5,45 +5,7 @@
 
 #include "core/sized.h"
 #include "dense/passes.h"
-#include "direct/factor.h"
-#include "matrix/dense.h"
-
-/* ---- Operands ---- */
-
-static spg_vectors vectors_of(spg_columns columns, const spargel_dense *dense, spg_vectors shape) {
-  shape.values = columns.values;
-  shape.row_stride = columns.row_stride;
-  shape.column_stride = columns.column_stride;
-  shape.item_stride = dense->batch > 1 ? dense->batch_stride : 0;
-  return spg_some_columns(shape, 0, shape.count);
-}
-
-static spargel_status read_operands(const spargel_factor *factor, const spargel_dense *b,
-                                    const spargel_dense *x, spg_direct_job *job) {
-  spargel_context *context = factor->context;
-  SPG_TRY(spg_check_op("op", job->op));
-  SPG_TRY(spg_check_dense_batch(context, "b", b));
-  SPG_TRY(spg_check_dense_batch(context, "x", x));
-  SPG_REQUIRE(x->batch == factor->items, "x is a batch of %" PRId64 ", but A is one of %" PRId64,
-              x->batch, factor->items);
-  SPG_REQUIRE(b->batch == factor->items || b->batch == 1,
-              "b is a batch of %" PRId64 ", but A is one of %" PRId64, b->batch, factor->items);
-  int64_t rows = spg_transposes(job->op) ? factor->cols : factor->rows;
-  int64_t cols = spg_transposes(job->op) ? factor->rows : factor->cols;
-  spargel_dense first_b = *b, first_x = *x;
-  spg_system_columns system;
-  first_b.batch = first_x.batch = 1;
-  SPG_TRY(spg_read_system(context, &first_b, &first_x, factor->settings.options.type, rows, cols,
-                          &system));
-  spg_vectors shape = {.length = rows, .count = system.count, .items = factor->items};
-  job->b = vectors_of(system.b, b, shape);
-  shape.length = cols;
-  job->x = vectors_of(system.x, x, shape);
-  SPG_REQUIRE(job->b.item_stride == job->x.item_stride ||
-                  !spg_arrays_overlap(context, b->values, x->values),
-              "x and b overlap, but are not the same elements");
-  return SPARGEL_OK;
-}
+#include "direct/factor_job.h"
 
 static spargel_status check_finite(const spargel_factor *factor, const spg_vectors *b) {
   spg_vectors stacked = spg_stacked_like(b, b->values);
@@ -60,39 +22,6 @@ static spargel_status check_finite(const spargel_factor *factor, const spg_vecto
                                  first % b->length, first / stacked.column_stride));
 }
 
-/* Views one item's vectors as a dense object. */
-static spargel_dense as_dense(spargel_context *context, const spg_vectors *v) {
-  bool by_rows = v->row_stride != 1;
-  return (spargel_dense){.context = context,
-                         .order = by_rows ? SPARGEL_ROW_MAJOR : SPARGEL_COLUMN_MAJOR,
-                         .rows = v->length,
-                         .cols = v->count,
-                         .leading = by_rows        ? v->row_stride
-                                    : v->count > 1 ? v->column_stride
-                                                   : v->length,
-                         .batch = 1,
-                         .batch_stride = v->values.count,
-                         .values = v->values};
-}
-
-static spg_direct_job columns_of(spg_direct_job job, int64_t first, int64_t most) {
-  int64_t count = spg_min(most, job.b.count - first);
-  job.b = spg_some_columns(job.b, first, count);
-  job.x = spg_some_columns(job.x, first, count);
-  job.first_column += first;
-  job.results = job.results ? job.results + first : NULL;
-  return job;
-}
-
-static spg_direct_job item_of(spg_direct_job job, int64_t item) {
-  job.b = spg_one_item(job.b, item);
-  job.x = spg_one_item(job.x, item);
-  job.results = job.results ? job.results + item * job.result_stride : NULL;
-  return job;
-}
-
-/* ---- Checked solves ---- */
-
 typedef struct {
   spargel_factor *factor;
   spg_pool pool;
@@ -104,7 +33,8 @@ typedef struct {
 
 static spargel_status solve_by_qr(solve *run, spg_factor_part *part, const spg_direct_job *job) {
   spargel_factor *factor = run->factor;
-  spargel_dense b = as_dense(factor->context, &job->b), x = as_dense(factor->context, &job->x);
+  spargel_dense b = spg_vectors_as_dense(factor->context, &job->b),
+                x = spg_vectors_as_dense(factor->context, &job->x);
   spargel_qr_result *results;
   SPG_NEW(&run->pool, results, job->b.count + 1);
   results->size = sizeof *results;
@@ -155,7 +85,7 @@ static spargel_status solve_single(solve *run, spg_factor_part *part, const spg_
         !part->ldu.is_singular_only_in_norm)
       SPG_TRY(spg_escalate_to_qr(run->factor, part));
     spg_direct_job some =
-        columns_of(*job, first, part->qr ? INT64_MAX : spg_ldu_columns(&part->ldu));
+        spg_job_columns(*job, first, part->qr ? INT64_MAX : spg_ldu_columns(&part->ldu));
     if (part->qr)
       return solve_by_qr(run, part, &some);
     spg_strictness strictness = needs_qr(part) ? SPG_REGARDLESS : strictness_of(&part->ldu);
@@ -183,7 +113,7 @@ static spargel_status try_together(solve *run, const spg_direct_job *job, int64_
   SPG_TRY(spg_solve_checked(s, job, strictness_of(s), run->failed));
   *failures = 0;
   for (int64_t item = 0; item < s->items; item++) {
-    spg_direct_job own = item_of(*job, item);
+    spg_direct_job own = spg_job_item(*job, item);
     if (!run->failed[item])
       name_kind(run, item, &own);
     run->solved[item] |= !run->failed[item];
@@ -211,12 +141,12 @@ static spargel_status solve_together(solve *run, const spg_direct_job *job) {
 static spargel_status solve_batch(solve *run, const spg_direct_job *job) {
   spargel_factor *factor = run->factor;
   for (int64_t first = 0; first < job->b.count;) {
-    spg_direct_job some = columns_of(*job, first, spg_ldu_columns(&factor->shared->ldu));
+    spg_direct_job some = spg_job_columns(*job, first, spg_ldu_columns(&factor->shared->ldu));
     SPG_TRY(solve_together(run, &some));
     for (int64_t item = 0; item < factor->items; item++) {
       if (run->solved[item])
         continue;
-      spg_direct_job own = item_of(some, item);
+      spg_direct_job own = spg_job_item(some, item);
       if (!factor->apart[item])
         SPG_TRY(spg_set_apart(factor, item));
       SPG_TRY(solve_single(run, factor->apart[item], &own));
@@ -231,7 +161,7 @@ static spargel_status solve_all(solve *run, const spg_direct_job *job) {
   if (!factor->is_by_qr && factor->rows > 0)
     return factor->items > 1 ? solve_batch(run, job) : solve_single(run, factor->shared, job);
   for (int64_t item = 0; item < factor->items; item++) {
-    spg_direct_job own = item_of(*job, item);
+    spg_direct_job own = spg_job_item(*job, item);
     if (factor->is_by_qr)
       SPG_TRY(solve_by_qr(run, factor->apart[item], &own));
     else
@@ -334,7 +264,7 @@ spargel_status spargel_factor_solve(spargel_factor *factor, spargel_op op, const
                                     spargel_dense *x, spargel_factor_result *results) {
   spg_direct_job job = {op};
   SPG_TRY(spg_require_factors(factor));
-  SPG_TRY(read_operands(factor, b, x, &job));
+  SPG_TRY(spg_read_job(factor, b, x, &job));
   if (results)
     SPG_TRY(spg_sized_check("results", results));
   solve run = {factor, .explained_item = INT64_MAX};
@@ -343,105 +273,4 @@ spargel_status spargel_factor_solve(spargel_factor *factor, spargel_op op, const
   if (status == SPARGEL_OUT_OF_MEMORY)
     release_workspace(factor->shared);
   return status;
-}
-
-/* ---- Substitutions alone ---- */
-
-static spargel_status copy_as(spg_arena *scratch, const spg_vectors *from, spargel_type type,
-                              spg_vectors *copy) {
-  spg_array values;
-  spg_value_map map = {0};
-  SPG_TRY(spg_arena_alloc(scratch, type, spg_element_count(from), &values));
-  *copy = spg_stacked_like(from, values);
-  SPG_TRY(spg_tabulate(scratch, spg_place_in(from, copy, (spg_array){0}),
-                       spg_index_type_for(from->values.count), values.count, &map.positions));
-  return spg_gather(scratch->context, from->values, map, values);
-}
-
-static spargel_status sweep_on_host(spg_ldu_solver *s, spargel_op op, const spg_vectors *b,
-                                    const spg_vectors *x) {
-  const spg_precisions *precisions = &s->settings->precisions;
-  spg_arena scratch = {.context = precisions->outer.context};
-  spg_vectors near = *b;
-  spargel_status status = spg_arena_alloc(&scratch, b->values.type, b->values.count, &near.values);
-  if (status == SPARGEL_OK)
-    status = spg_bring_out(precisions, b->values, near.values);
-  if (status == SPARGEL_OK)
-    status = spg_sweep(s->F, op, &near, &near);
-  if (status == SPARGEL_OK)
-    status = spg_send_in(precisions, near.values, x->values);
-  spg_arena_free(&scratch);
-  return status;
-}
-
-/* For factors that take only vectors of the handle's type, or are not on its device. */
-static spargel_status substitute_copies(spargel_factor *factor, spg_factor_part *part,
-                                        const spg_direct_job *job, spg_arena *scratch) {
-  spargel_type type = factor->settings.options.type;
-  spg_vectors b, x, converted;
-  spg_array values;
-  SPG_TRY(copy_as(scratch, &job->b, type, &b));
-  SPG_TRY(spg_arena_alloc(scratch, type, spg_element_count(&job->x), &values));
-  x = spg_stacked_like(&job->x, values);
-  if (part->qr) {
-    spargel_dense in = as_dense(factor->context, &b), out = as_dense(factor->context, &x);
-    spargel_status status = spargel_qr_solve(part->qr, job->op, &in, &out, NULL);
-    if (status != SPARGEL_OK && status != SPARGEL_STAGNATION)
-      return status;
-  } else {
-    SPG_TRY(sweep_on_host(&part->ldu, job->op, &b, &x));
-  }
-  SPG_TRY(copy_as(scratch, &x, job->x.values.type, &converted));
-  return spg_scatter(factor->context, converted.values, spg_place_in(&job->x, &x, (spg_array){0}),
-                     values.count, job->x.values);
-}
-
-static spargel_status substitute_part(spargel_factor *factor, spg_factor_part *part,
-                                      const spg_direct_job *job) {
-  bool is_direct = !part->qr && part->ldu.F->device == factor->context;
-  int64_t most = part->qr ? job->b.count : spg_ldu_columns(&part->ldu);
-  for (int64_t first = 0; first < job->b.count; first += most) {
-    spg_direct_job some = columns_of(*job, first, most);
-    spg_arena scratch = {.context = factor->context};
-    spargel_status status = is_direct ? spg_sweep(part->ldu.F, job->op, &some.b, &some.x)
-                                      : substitute_copies(factor, part, &some, &scratch);
-    spg_arena_free(&scratch);
-    SPG_TRY(status);
-  }
-  return SPARGEL_OK;
-}
-
-/* The shared factors write every item's x, which may be the b of one that is set apart. */
-static spargel_status substitute_each(spargel_factor *factor, spg_direct_job job,
-                                      spg_arena *scratch) {
-  spg_vectors b = job.b;
-  if (factor->shared && spg_arrays_overlap(factor->context, b.values, job.x.values))
-    SPG_TRY(copy_as(scratch, &b, b.values.type, &job.b));
-  if (factor->shared)
-    SPG_TRY(substitute_part(factor, factor->shared, &job));
-  for (int64_t item = 0; item < factor->items; item++) {
-    spg_direct_job own = item_of(job, item);
-    if (factor->apart[item])
-      SPG_TRY(substitute_part(factor, factor->apart[item], &own));
-  }
-  return SPARGEL_OK;
-}
-
-spargel_status spg_substitute_vectors(spargel_factor *factor, spargel_op op, const spg_vectors *b,
-                                      const spg_vectors *x) {
-  spg_direct_job job = {op, *b, *x};
-  if (factor->apart_count == 0)
-    return substitute_part(factor, factor->shared, &job);
-  spg_arena scratch = {.context = factor->context};
-  spargel_status status = substitute_each(factor, job, &scratch);
-  spg_arena_free(&scratch);
-  return status;
-}
-
-spargel_status spargel_factor_substitute(spargel_factor *factor, spargel_op op,
-                                         const spargel_dense *b, spargel_dense *x) {
-  spg_direct_job job = {op};
-  SPG_TRY(spg_require_factors(factor));
-  SPG_TRY(read_operands(factor, b, x, &job));
-  return spg_substitute_vectors(factor, op, &job.b, &job.x);
 }
