@@ -332,7 +332,7 @@ static spargel_status conclude(spargel_factor *factor, spargel_status status) {
 spargel_status spargel_factor_factorize(spargel_factor *factor) {
   SPG_NOT_NULL(factor);
   spargel_status status = spg_take_snapshot(&factor->snapshot);
-  if (status == SPARGEL_OK && factor->shared)
+  if (status == SPARGEL_OK && !factor->is_by_qr)
     status = blame_first(factor, spg_review_choice(&factor->shared->ldu));
   return conclude(factor, status == SPARGEL_OK ? factorize_snapshot(factor) : status);
 }

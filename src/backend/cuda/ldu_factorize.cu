@@ -138,7 +138,7 @@ template <class T, int SIZE> struct TileTask {
 
   SPG_DEVICE uint64_t find_pairs(int count) const {
     uint64_t pairs = 0;
-    for (int first = 0; job.pairs && first < count; first += WARP) {
+    for (int first = 0; job.pairs && first < SIZE; first += WARP) {
       int k = first + (int)threadIdx.x % WARP;
       bool begins = k < count && job.pairs[front.first_pivot + left + k];
       pairs |= uint64_t{__ballot_sync(ALL_LANES, begins)} << first;

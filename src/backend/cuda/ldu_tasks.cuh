@@ -57,13 +57,18 @@ SPG_DEVICE int draw_ticket(int *counter) {
       threadIdx.x ? 0 : (int)atomicInc(reinterpret_cast<unsigned *>(counter), gridDim.x - 1));
 }
 
+SPG_DEVICE int acquire(const int *counter) {
+  int value = 0;
+  asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+  return value;
+}
+
 // Polls until a counter is at least `least`, and returns it. What was written before it was raised
 // can then be read.
 SPG_DEVICE int poll(const int *counter, int least) {
-  int value = 0;
-  do
-    asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
-  while (value < least);
+  int value = acquire(counter);
+  while (value < least)
+    value = acquire(counter);
   return value;
 }
 
