@@ -53,7 +53,7 @@ static double seconds_to_factorize(const spg_device_traits *device, double flops
 /* COLAMD needs no graph, so it is the quicker until there are columns enough for many threads. Then
  * the graph is worth a look, unless long rows would make it slow to build. */
 static spargel_status choose_ordering(column_orderer *job, spg_column_tree *tree) {
-  enum { SHORT_ROW = 100, MANY_COLUMNS = 20000 };
+  enum { SHORT_ROW = 100, MANY_COLUMNS = 20000, LOW_TREE = 64 };
   const spg_device_traits *device = job->context->traits;
   int64_t products = spg_products_in_rows(job->context->threads, job->by_row);
   double cols = job->by_row->cols;
@@ -64,10 +64,10 @@ static spargel_status choose_ordering(column_orderer *job, spg_column_tree *tree
       return try_ordering(job, SPARGEL_ORDERING_DISSECTION, NULL, tree);
   }
   SPG_TRY(try_ordering(job, SPARGEL_ORDERING_COLAMD, NULL, tree));
-  /* Dissection may save half the arithmetic, and nearly all the height. */
+  /* Dissection may save half the arithmetic, and the height beyond what a few fronts would have. */
   double entries =
       job->graph.offsets ? spg_entry_count(&job->graph) : fmin((double)products, cols * cols);
-  if (seconds_to_factorize(device, tree->flops / 2, tree->height) <
+  if (seconds_to_factorize(device, tree->flops / 2, fmax(tree->height - LOW_TREE, 0)) <
       spg_seconds_to_dissect(cols, entries))
     return SPARGEL_OK;
   spg_column_tree other;
