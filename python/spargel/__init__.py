@@ -10,8 +10,11 @@ from types import ModuleType
 from . import _pickles, linalg
 from ._binding._c import lib as _lib
 from ._binding._errors import IndexOutOfRangeError
+from ._classes._absent import dia_array, dia_matrix, dok_array, dok_matrix, lil_array, lil_matrix
+from ._classes._matrix import Sparse as _Sparse
 from ._classes._matrix import _unpickle as _unpickle
 from ._classes._matrix import bsr_array, coo_array, csc_array, csr_array, sparray
+from ._classes._spmatrix import bsr_matrix, coo_matrix, csc_matrix, csr_matrix, spmatrix
 from ._classes._vector import Vector
 from ._functions._extract import Blocks, extract, extract_batches
 from ._functions._io import mmread, mmwrite
@@ -29,15 +32,25 @@ __all__ = [
     "block_array",
     "block_diag",
     "bsr_array",
+    "bsr_matrix",
     "coo_array",
+    "coo_matrix",
     "csc_array",
+    "csc_matrix",
     "csr_array",
+    "csr_matrix",
     "devices",
+    "dia_array",
+    "dia_matrix",
+    "dok_array",
+    "dok_matrix",
     "extract",
     "extract_batches",
     "hstack",
     "is_two_of_four",
     "issparse",
+    "lil_array",
+    "lil_matrix",
     "linalg",
     "matmul",
     "mmread",
@@ -46,6 +59,7 @@ __all__ = [
     "sddmm",
     "sddmm_values",
     "sparray",
+    "spmatrix",
     "tril",
     "triu",
     "vstack",
@@ -54,7 +68,7 @@ __all__ = [
 
 def issparse(x: object) -> bool:
     """Whether x is one of Spargel's sparse arrays."""
-    return isinstance(x, sparray | Vector)
+    return isinstance(x, _Sparse | Vector)
 
 
 _pickles.publish(__name__, [*__all__, "_unpickle"])

@@ -18,7 +18,7 @@ from .._stored import _build, _export
 from .._stored._storage import Storage
 from ._elements import Elements
 from ._vector import Vector
-from ._view import View, from_storage
+from ._view import View
 
 # By whether the stored matrix is transposed, and whether it is conjugated.
 _OPS: dict[tuple[bool, bool], Op] = {
@@ -43,7 +43,7 @@ def _pair(A: View, B: View, operation: Callable[[Storage, Storage, DType], Stora
     """Applies an operation on CSR matrices. For CSC, it works on the transposes."""
     dtype, flip = np.result_type(A.dtype, B.dtype), A.format == "csc"
     left, right = A._operand(dtype, transposed=flip), B._operand(dtype, transposed=flip)
-    return from_storage(operation(left, right, dtype), transposed=flip)
+    return A._new(operation(left, right, dtype), transposed=flip)
 
 
 def _matmul(A: View, B: View) -> Any:
@@ -130,7 +130,7 @@ class Algebra(Elements):
         return y if x is other else like_original(y, other)
 
     def _times_sparse(self, other: Any, op: Op, *, from_left: bool) -> Any:
-        left = from_storage(self._storage, transposed=False)
+        left = self._new(self._storage)
         left = left.T if op in (_c.OP_TRANSPOSE, _c.OP_CONJUGATE_TRANSPOSE) else left
         left = left.conj(copy=False) if op in (_c.OP_CONJUGATE, _c.OP_CONJUGATE_TRANSPOSE) else left
         if other.ndim == 1:
@@ -176,7 +176,7 @@ class Algebra(Elements):
 
     def _broadcast(self, shape: tuple[int, ...]) -> Any:
         rows, cols = (np.arange(size) % own for size, own in zip(shape, self.shape, strict=True))
-        return from_storage(self._storage, transposed=self._transposed)[np.ix_(rows, cols)]
+        return self._new(self._storage, transposed=self._transposed)[np.ix_(rows, cols)]
 
     def _sampled(self, dense: Any) -> Any:
         """Takes a dense matrix at this one's entries. Its zeros stay, since 0 * inf is NaN."""

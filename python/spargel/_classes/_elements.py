@@ -23,7 +23,9 @@ class Elements(View):
 
     def _from_entries(self, rows: Any, cols: Any, values: Any) -> Any:
         made = CLASSES["coo"]((values, (rows, cols)), self.shape, device=self.device)
-        return made.asformat("csr" if self.format == "bsr" else self.format)
+        return made._as_family(self._is_matrix).asformat(
+            "csr" if self.format == "bsr" else self.format
+        )
 
     def nonzero(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The rows and columns of the elements that are not zero, row by row."""

@@ -17,11 +17,11 @@ from .._stored import _build, _export
 from .._stored._build import Parts, Shape
 from ._algebra import Algebra
 from ._indexing import Indexing
-from ._view import CLASSES, from_storage
+from ._view import CLASSES, from_storage, left_to_scipy
 
 
-class sparray(Algebra, Indexing):
-    """A two-dimensional sparse array on a device. The base of the four formats."""
+class Sparse(Algebra, Indexing):
+    """What the array classes and the matrix classes share."""
 
     def __init__(
         self,
@@ -90,10 +90,12 @@ class sparray(Algebra, Indexing):
 
     # ---- Other forms ----
 
-    def asformat(self, format: str | None, copy: bool = False) -> "sparray":
+    def asformat(self, format: str | None, copy: bool = False) -> "Sparse":
+        if format in ("lil", "dok", "dia"):
+            raise left_to_scipy(format)
         if format is not None and format not in CLASSES:
             raise ValueError(f"format is {format!r}, but must be one of {', '.join(CLASSES)}")
-        result: sparray = self._as(format or self.format, copy=copy)
+        result: Sparse = self._as(format or self.format, copy=copy)
         return result
 
     def tocsr(self, copy: bool = False) -> "csr_array":
@@ -194,7 +196,7 @@ class sparray(Algebra, Indexing):
             return [str(plan) for plan in (*storage.plans.values(), *storage.recent_plans.values())]
 
 
-class _Compressed(sparray):
+class _Compressed(Sparse):
     @property
     def indptr(self) -> NDArray[Any]:
         return self._index_array(0)
@@ -204,21 +206,15 @@ class _Compressed(sparray):
         return self._index_array(1)
 
 
-class csr_array(_Compressed):
-    """Compressed sparse rows."""
-
+class Csr(_Compressed):
     format = "csr"
 
 
-class csc_array(_Compressed):
-    """Compressed sparse columns."""
-
+class Csc(_Compressed):
     format = "csc"
 
 
-class bsr_array(_Compressed):
-    """Compressed sparse rows of square blocks. Oblong ones are cut into equal squares."""
-
+class Bsr(_Compressed):
     format = "bsr"
 
     def __init__(
@@ -240,9 +236,7 @@ class bsr_array(_Compressed):
         return self._storage.block, self._storage.block
 
 
-class coo_array(sparray):
-    """Coordinates and values, in any order. Repeated entries count as their sum."""
-
+class Coo(Sparse):
     format = "coo"
 
     @property
@@ -258,6 +252,26 @@ class coo_array(sparray):
         return self.row, self.col
 
 
+class sparray(Sparse):
+    """A two-dimensional sparse array on a device. The base of the four formats."""
+
+
+class csr_array(Csr, sparray):
+    """Compressed sparse rows."""
+
+
+class csc_array(Csc, sparray):
+    """Compressed sparse columns."""
+
+
+class bsr_array(Bsr, sparray):
+    """Compressed sparse rows of square blocks. Oblong ones are cut into equal squares."""
+
+
+class coo_array(Coo, sparray):
+    """Coordinates and values, in any order. Repeated entries count as their sum."""
+
+
 def _square_block(blocksize: Any, shape: Shape) -> int:
     """Returns the size of the largest squares that tile such a block, or 0 for None."""
     if blocksize is None:
@@ -271,7 +285,7 @@ def _read(
     format: str, given: Any, shape: Shape | None, device: Device | None, dtype: DType | None
 ) -> Any:
     """A new matrix, in whichever format is nearest to the input."""
-    if isinstance(given, sparray):
+    if isinstance(given, Sparse):
         moved = given.to(device.info if device else given.device)
         return moved.astype(moved.dtype if dtype is None else dtype, copy=moved is given)
     if is_sparse(given):
@@ -283,9 +297,9 @@ def _read(
     return from_storage(_build.from_parts(_build.tuple_parts(format, given, shape), device, dtype))
 
 
-def as_matrix(A: Any, b: Any) -> sparray:
+def as_matrix(A: Any, b: Any) -> Sparse:
     """Copies another library's matrix to b's GPU, or else to its own device. Ours is not copied."""
-    if isinstance(A, sparray):
+    if isinstance(A, Sparse):
         return A
     if callable(A) or (hasattr(A, "solve") and not is_torch(A)):  # a tensor has such a method
         raise TypeError(
@@ -295,12 +309,12 @@ def as_matrix(A: Any, b: Any) -> sparray:
     return csr_array(A, device=None if home is None or home.is_host else home.info)
 
 
-def _unpickle(format: str, arrays: tuple[Any, ...], shape: Shape, device: str) -> sparray:
+def _unpickle(format: str, arrays: tuple[Any, ...], shape: Shape, device: str) -> Sparse:
     """Stored pickles name spargel._unpickle and pass these arguments, so neither may change."""
     try:
         open_device(device)
     except RuntimeError as error:
         warnings.warn(f"the matrix is loaded on the CPU, since {error}", stacklevel=2)
         device = "cpu"
-    matrix: sparray = CLASSES[format](arrays, shape, device=device)
+    matrix: Sparse = CLASSES[format](arrays, shape, device=device)
     return matrix

@@ -13,12 +13,22 @@ from .._stored._build import Shape
 from .._stored._storage import Storage
 from ._numpy import NumPyFunctions
 
-CLASSES: dict[str, Any] = {}  # by format
+CLASSES: dict[str, Any] = {}  # the array classes, by format
+MATRIX_CLASSES: dict[str, Any] = {}
 _MIRRORED = {"csr": "csc", "csc": "csr", "coo": "coo"}
 
 
-def from_storage(storage: Storage, *, transposed: bool = False) -> Any:
-    result = object.__new__(CLASSES[_MIRRORED[storage.format] if transposed else storage.format])
+def left_to_scipy(format: str) -> NotImplementedError:
+    """The error for a request for LIL, DOK or DIA."""
+    return NotImplementedError(
+        f"Spargel has no {format.upper()} format. Build the matrix with scipy.sparse."
+        f"{format}_array and pass that to spargel.csr_array; to_scipy() goes the other way"
+    )
+
+
+def from_storage(storage: Storage, *, transposed: bool = False, matrix: bool = False) -> Any:
+    classes = MATRIX_CLASSES if matrix else CLASSES
+    result = object.__new__(classes[_MIRRORED[storage.format] if transposed else storage.format])
     result._storage, result._transposed = storage, transposed
     return result
 
@@ -32,13 +42,14 @@ def _move(views: list["View"], storage: Storage) -> None:
 class View(NumPyFunctions):
     format: ClassVar[str]
     ndim = 2
+    _is_matrix: ClassVar[bool] = False  # it is of the family for which * is the matrix product
 
     _storage: Storage
     _transposed: bool  # this is the transpose of the storage, in the mirrored format
 
     def __init_subclass__(cls) -> None:
-        if "format" in vars(cls):
-            CLASSES.setdefault(cls.format, cls)
+        if cls.__name__.endswith(("_array", "_matrix")) and hasattr(cls, "format"):
+            (MATRIX_CLASSES if cls._is_matrix else CLASSES).setdefault(cls.format, cls)
 
     @property
     def shape(self) -> Shape:
@@ -68,6 +79,16 @@ class View(NumPyFunctions):
         result._storage, result._transposed = storage, self._transposed
         return result
 
+    def _new(self, storage: Storage, *, transposed: bool = False) -> Any:
+        """Any storage as an array or a matrix, whichever this is."""
+        return from_storage(storage, transposed=transposed, matrix=self._is_matrix)
+
+    def _as_family(self, matrix: bool) -> Any:
+        """The same storage as a matrix or an array. It is for results, and for reading."""
+        if matrix == self._is_matrix:
+            return self
+        return from_storage(self._storage, transposed=self._transposed, matrix=matrix)
+
     def _converted(self, format: str, block: int = 0) -> Storage:
         return self._storage.convert(
             format, _c.OP_TRANSPOSE if self._transposed else _c.OP_NONE, block
@@ -79,7 +100,7 @@ class View(NumPyFunctions):
         if format == "bsr":
             block = block or 1
             _build.block_counts(self.shape, (block, block))
-        return from_storage(self._converted(format, block))
+        return self._new(self._converted(format, block))
 
     def _sharers(self) -> list["View"]:
         """The arrays that have this storage, oldest first."""
@@ -166,8 +187,8 @@ class View(NumPyFunctions):
         if axes is not None and tuple(axes) != (1, 0):
             raise ValueError("a sparse array can only swap its two axes")
         if self.format == "bsr":
-            return from_storage(self._storage.convert("bsr", _c.OP_TRANSPOSE))
-        result = from_storage(self._storage, transposed=not self._transposed)
+            return self._new(self._storage.convert("bsr", _c.OP_TRANSPOSE))
+        result = self._new(self._storage, transposed=not self._transposed)
         if copy:
             return result.copy()
         with self._storage.device.context.lock:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._binding import _c, _codes
 from .._binding._c import lib
 from .._binding._errors import check
-from .._classes._matrix import sparray
+from .._classes._matrix import Sparse
 from .._operands import _dense, _dtypes
 from .._operands._arrays import NUMPY, DType, Kind, as_array, is_sparse
 from .._operations import _keys
@@ -75,7 +75,7 @@ def _flattened(given: Any, name: str) -> tuple[Any, Kind, Any]:
     return np.concatenate([np.empty(0, np.int32), *sets]), NUMPY, [len(each) for each in sets]
 
 
-def _sets(given: Any, name: str, A: sparray) -> tuple[_c.Sets, Any]:
+def _sets(given: Any, name: str, A: Sparse) -> tuple[_c.Sets, Any]:
     """Returns the C library's sets, and the arrays that must outlive them. Hold the lock."""
     device = A._storage.device
     if is_sparse(given):
@@ -98,7 +98,7 @@ def _sets(given: Any, name: str, A: sparray) -> tuple[_c.Sets, Any]:
     return sets, (offsets, indices)
 
 
-def _options(A: sparray, threshold: Any, compare: str, packed: bool) -> _c.ExtractOptions:
+def _options(A: Sparse, threshold: Any, compare: str, packed: bool) -> _c.ExtractOptions:
     comparison = _codes.COMPARISONS.code(compare)
     if threshold is None:
         if compare != ">":
@@ -114,7 +114,7 @@ def _options(A: sparray, threshold: Any, compare: str, packed: bool) -> _c.Extra
     )
 
 
-def _by_rows(A: sparray) -> Storage:
+def _by_rows(A: Sparse) -> Storage:
     """A's own storage, or a conversion that A keeps."""
     if A._storage.is_sorted and A.format == "csr":
         return A._operand(A.dtype)
@@ -123,9 +123,7 @@ def _by_rows(A: sparray) -> Storage:
 
 
 class _Extraction:
-    def __init__(
-        self, A: sparray, row_sets: Any, col_sets: Any, options: _c.ExtractOptions
-    ) -> None:
+    def __init__(self, A: Sparse, row_sets: Any, col_sets: Any, options: _c.ExtractOptions) -> None:
         self.storage = storage = _by_rows(A)
         self.context, self.output = storage.device.context, options.output
         self.dtype = _MASK_TYPES.get(options.output, storage.stored_dtype)

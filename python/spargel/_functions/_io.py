@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._binding import _c, _codes
 from .._binding._c import lib
 from .._binding._errors import check
-from .._classes._matrix import coo_array, sparray
+from .._classes._matrix import Sparse, coo_array
 from .._classes._view import from_storage
 from .._operands import _dense, _dtypes
 from .._operands._arrays import NUMPY, as_array, is_sparse
@@ -95,7 +95,7 @@ def _write_options(dtype: np.dtype[Any]) -> _c.WriteOptions:
 def _write(path: bytes, a: Any) -> None:
     if is_sparse(a):
         a = a.reshape((-1, 1)) if a.ndim == 1 else a
-        matrix = a if isinstance(a, sparray) else coo_array(a)
+        matrix = a if isinstance(a, Sparse) else coo_array(a)
         storage = matrix._storage
         # The C library would sum repeated booleans and integers as floating-point numbers.
         if matrix._transposed or (matrix.dtype.kind in "biu" and not storage.is_sorted):

@@ -5,7 +5,7 @@ from ctypes import c_int64
 from typing import Any
 
 from .._binding._c import lib
-from .._classes._matrix import as_matrix, csr_array, sparray
+from .._classes._matrix import Sparse, as_matrix, csr_array
 from .._classes._view import from_storage
 from .._operands._arrays import Kind, as_array, is_sparse, is_torch, like_original
 from .._operations import _products, _sddmm, _spmm
@@ -49,7 +49,7 @@ def matmul(
     return y if x is dense or out is not None else like_original(y, dense)
 
 
-def _with_own_values(tensor: Any) -> tuple[sparray, Any]:
+def _with_own_values(tensor: Any) -> tuple[Sparse, Any]:
     """Returns a sparse tensor as a matrix, and the values that lead its gradient back to it."""
     torch = sys.modules["torch"]
     tensor = tensor.coalesce() if tensor.layout == torch.sparse_coo else tensor
@@ -60,14 +60,14 @@ def _with_own_values(tensor: Any) -> tuple[sparray, Any]:
     return matrix, _products.with_gradient(values, (tensor,), _products.refusal(message))
 
 
-def _own(matrix: Any, name: str) -> sparray:
+def _own(matrix: Any, name: str) -> Sparse:
     """Refuses another library's matrix, since converting it could reorder the entries."""
-    if not isinstance(matrix, sparray):
+    if not isinstance(matrix, Sparse):
         raise TypeError(f"{name} must be a Spargel matrix, not {type(matrix).__name__}")
     return matrix
 
 
-def _sampled(pattern: sparray, X: Any, Y: Any) -> tuple[Any, Any, Kind]:
+def _sampled(pattern: Sparse, X: Any, Y: Any) -> tuple[Any, Any, Kind]:
     """The operands of the product that is sampled on the pattern's storage."""
     (X, kind), (Y, other) = as_array(X, "X"), as_array(Y, "Y")
     if type(kind) is not type(other):
@@ -99,7 +99,7 @@ def sddmm(pattern: Any, X: Any, Y: Any, *, dtype: Any = None, allow_tf32: bool =
 
 
 def sddmm_values(
-    pattern: sparray, X: Any, Y: Any, *, dtype: Any = None, allow_tf32: bool = False
+    pattern: Sparse, X: Any, Y: Any, *, dtype: Any = None, allow_tf32: bool = False
 ) -> Any:
     """X @ Y at the pattern's entries, as a dense array like its `data`, after any leading axes."""
     storage = _own(pattern, "the pattern")._storage

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._binding._codes import Op
-from .._classes._matrix import sparray
+from .._classes._matrix import Sparse
 from .._classes._view import from_storage
 from .._operands._arrays import as_array, is_sparse, is_torch
 from .._operations import _autograd
@@ -129,19 +129,19 @@ def check_dense(x: Any, name: str) -> None:
         raise TypeError(f"{name} must be a dense tensor, not {type(x).__name__}")
 
 
-def checked_matrix(A: Any) -> sparray:
-    if isinstance(A, sparray):
+def checked_matrix(A: Any) -> Sparse:
+    if isinstance(A, Sparse):
         return A
     if not is_torch(A) or A.layout == torch.strided:
         raise TypeError(f"A must be a Spargel matrix or a sparse tensor, not {type(A).__name__}")
-    return cast("sparray", from_storage(_build.from_parts(_build.foreign_parts(A), None)))
+    return cast("Sparse", from_storage(_build.from_parts(_build.foreign_parts(A), None)))
 
 
 def has_oblong_blocks(A: Any) -> bool:
     return bool(is_torch(A) and A.layout == torch.sparse_bsr and len(set(A.values().shape[1:])) > 1)
 
 
-def checked_operands(A: Any, dense: Any, values: Tensor | None) -> tuple[sparray, Tensor | None]:
+def checked_operands(A: Any, dense: Any, values: Tensor | None) -> tuple[Sparse, Tensor | None]:
     check_dense(dense, "the dense operand")
     if values is not None:
         check_dense(values, "values")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._binding import _c, _codes
 from .._binding._c import lib
-from .._classes._matrix import as_matrix, csr_array, sparray
+from .._classes._matrix import Sparse, as_matrix, csr_array
 from .._classes._view import from_storage
 from .._operands._arrays import DType, as_array
 from .._runtime._device import new_lock
@@ -85,8 +85,8 @@ class LDU(NamedTuple):
     U: csr_array
 
 
-def _matrix_for(A: Any, values: Any) -> sparray:
-    if values is not None and not isinstance(A, sparray):
+def _matrix_for(A: Any, values: Any) -> Sparse:
+    if values is not None and not isinstance(A, Sparse):
         raise TypeError(f"with values, A must be a Spargel matrix, not {type(A).__name__}")
     return as_matrix(A, None)
 

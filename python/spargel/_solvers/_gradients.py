@@ -9,7 +9,7 @@ from functools import wraps
 from inspect import signature
 from typing import Any, cast
 
-from .._classes._matrix import as_matrix, sparray
+from .._classes._matrix import Sparse, as_matrix
 from .._operands._arrays import is_sparse, is_torch
 from .._operations._products import Recompute, needs_gradient
 from ._no_gradient import Solve, attached, refusal_for
@@ -22,7 +22,7 @@ Rule = Callable[[Arguments, Any], tuple[str, Arguments] | str]
 
 
 def _version(A: Any) -> int | None:
-    if not isinstance(A, sparray):
+    if not isinstance(A, Sparse):
         return None  # PyTorch watches its own tensors
     A._storage.refresh()
     return A._storage.version

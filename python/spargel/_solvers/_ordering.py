@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._binding import _c, _codes
 from .._binding._c import lib
-from .._classes._matrix import as_matrix, sparray
+from .._classes._matrix import Sparse, as_matrix
 from .._operands._dense import pointer_to
 from ._factorization import set_ordering
 
@@ -26,7 +26,7 @@ class Ordering:
 
 
 def _order(
-    matrix: sparray, ordering: Any, flags: int, info: _c.OrderingInfo | None
+    matrix: Sparse, ordering: Any, flags: int, info: _c.OrderingInfo | None
 ) -> NDArray[np.int64]:
     options = _c.OrderingOptions(flags=flags)
     set_ordering(options, matrix.shape[1], ordering)

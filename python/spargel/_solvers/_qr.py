@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._binding import _c, _codes
 from .._binding._c import lib
-from .._classes._matrix import as_matrix, csr_array, sparray
+from .._classes._matrix import Sparse, as_matrix, csr_array
 from .._classes._view import from_storage
 from .._operands._arrays import DType
 from .._runtime._device import new_lock
@@ -74,13 +74,13 @@ class QR(Uncopyable):
     It keeps the values that A had, until `refactorize`. Threads may share it, and take turns.
     """
 
-    def __init__(self, source: Any, matrix: sparray, dtype: DType, options: _c.QrOptions) -> None:
+    def __init__(self, source: Any, matrix: Sparse, dtype: DType, options: _c.QrOptions) -> None:
         self.shape: tuple[int, int] = matrix.shape
         self.dtype = dtype
         self._source, self._options, self._lock = source, options, new_lock()
         self._start(self._snapshot(matrix))
 
-    def _snapshot(self, matrix: sparray) -> Storage:
+    def _snapshot(self, matrix: Sparse) -> Storage:
         check_holds(self.dtype, matrix.dtype)
         return matrix._operand(self.dtype).copy()
 

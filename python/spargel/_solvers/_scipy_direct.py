@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._binding._errors import SingularMatrixError
-from .._classes._matrix import as_matrix, csc_array, sparray
+from .._classes._matrix import Sparse, as_matrix, csc_array
 from .._classes._view import from_storage
 from .._functions._stack import as_two_dimensional, hstack
 from .._operands._arrays import is_sparse, is_torch
@@ -33,7 +33,7 @@ def _ordering(permc_spec: str | None) -> str:
     return _ORDERINGS[name]
 
 
-def _square_matrix(A: Any, b: Any) -> sparray:
+def _square_matrix(A: Any, b: Any) -> Sparse:
     matrix = as_matrix(A, b)
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"A must be square, but has shape {matrix.shape}; use lstsq")
@@ -64,7 +64,7 @@ def invertible_factors(A: Any, b: Any, given: dict[str, Any]) -> _qr.QR | Factor
     return factorize(matrix, kind, **{"dtype": dtype, **options})
 
 
-def _like_sparse(x: sparray, b: Any) -> Any:
+def _like_sparse(x: Sparse, b: Any) -> Any:
     """Returns x in b's library if that is SciPy or PyTorch, and otherwise as Spargel's."""
     if is_torch(b):
         return x.to_torch().to(b.device)

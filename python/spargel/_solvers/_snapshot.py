@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from .._binding._c import lib
-from .._classes._matrix import sparray
+from .._classes._matrix import Sparse
 from .._operands._arrays import DType, Kind, as_array, is_torch
 from .._stored import _build
 from .._stored._storage import Storage
 from ._factorization import check_holds
 
 
-def checked_values(matrix: sparray, given: Any) -> tuple[Any, Kind, tuple[int, ...]]:
+def checked_values(matrix: Sparse, given: Any) -> tuple[Any, Kind, tuple[int, ...]]:
     """Returns values that take the place of `matrix.data`, their kind, and () or (batch,)."""
     values, kind = as_array(given, "values")
     shape, one = tuple(values.shape), matrix._storage.data_shape
@@ -27,7 +27,7 @@ def checked_values(matrix: sparray, given: Any) -> tuple[Any, Kind, tuple[int, .
     return values.detach() if is_torch(values) else values, kind, batch
 
 
-def _in_own_order(matrix: sparray) -> Storage:
+def _in_own_order(matrix: Sparse) -> Storage:
     """The matrix with its entries in the order of `matrix.data`."""
     storage = matrix._storage
     return _build.from_parts(matrix._parts(), storage.device) if matrix._transposed else storage
@@ -38,7 +38,7 @@ def _same_pattern(one: Storage, other: Storage) -> bool:
     return alike and all(map(np.array_equal, one.indices(), other.indices()))
 
 
-def _origin_of(matrix: sparray, values: Any) -> tuple[object, ...]:
+def _origin_of(matrix: Sparse, values: Any) -> tuple[object, ...]:
     """A storage's pattern never changes, so equal origins have one pattern, in one order."""
     return weakref.ref(matrix._storage), matrix._transposed, values is None
 
@@ -46,7 +46,7 @@ def _origin_of(matrix: sparray, values: Any) -> tuple[object, ...]:
 class Snapshot:
     """A matrix as sorted CSR; or its own pattern with `values`, which may be those of a batch."""
 
-    def __init__(self, matrix: sparray, values: Any, dtype: DType) -> None:
+    def __init__(self, matrix: Sparse, values: Any, dtype: DType) -> None:
         self._origin = _origin_of(matrix, values)
         self.batch_shape: tuple[int, ...] = ()
         if values is None:
@@ -58,7 +58,7 @@ class Snapshot:
             self.storage = _in_own_order(matrix).sibling(dtype, prod(self.batch_shape))
             self.update(matrix, values)
 
-    def _take_values(self, matrix: sparray, given: Any, *, is_known: bool) -> bool:
+    def _take_values(self, matrix: Sparse, given: Any, *, is_known: bool) -> bool:
         values, kind, batch = checked_values(matrix, given)
         check_holds(self.storage.dtype, kind.dtype(values))
         fits = batch == self.batch_shape and (
@@ -68,7 +68,7 @@ class Snapshot:
             self.storage.set_values(values, kind)
         return fits
 
-    def _take_matrix(self, matrix: sparray, *, is_known: bool) -> bool:
+    def _take_matrix(self, matrix: Sparse, *, is_known: bool) -> bool:
         check_holds(self.storage.dtype, matrix.dtype)
         context = self.storage.device.context
         with context.lock:
@@ -79,7 +79,7 @@ class Snapshot:
                 context.call(lib.spargel_matrix_upload_values, self.storage.handle, new.desc.values)
         return fits
 
-    def update(self, matrix: sparray, values: Any) -> bool:
+    def update(self, matrix: Sparse, values: Any) -> bool:
         """Takes the new values, unless they have another pattern. Returns whether it did."""
         origin = _origin_of(matrix, values)
         if values is None:
