@@ -1791,6 +1791,36 @@ SPARGEL_API void spargel_factor_destroy(spargel_factor *factor);
 
 /* ---- Files --------------------------------------------------------------------------------- */
 
+/* The kind of number in a file, in Matrix Market's terms. */
+typedef enum spargel_field {
+  SPARGEL_FIELD_DEFAULT = 0,          /* when writing: the field of the value type */
+  SPARGEL_FIELD_REAL = 1,             /* one number */
+  SPARGEL_FIELD_COMPLEX = 2,          /* two numbers */
+  SPARGEL_FIELD_INTEGER = 3,          /* a whole number */
+  SPARGEL_FIELD_UNSIGNED_INTEGER = 4, /* one that is not negative; SciPy's extension */
+  SPARGEL_FIELD_PATTERN = 5,          /* none: each entry is 1 */
+  SPARGEL_FIELD_AUTO = 6              /* when writing: pattern or integer if that loses nothing */
+} spargel_field;
+
+/* Unless it is general, a file lists only the lower triangle. */
+typedef enum spargel_file_symmetry {
+  SPARGEL_FILE_GENERAL = 0,      /* every entry is listed */
+  SPARGEL_FILE_SYMMETRIC = 1,    /* A^T = A */
+  SPARGEL_FILE_SKEW = 2,         /* A^T = -A */
+  SPARGEL_FILE_HERMITIAN = 3,    /* A^H = A */
+  SPARGEL_FILE_AUTO_SYMMETRY = 4 /* when writing: the first of those three that loses nothing */
+} spargel_file_symmetry;
+
+/* What a file says of itself. */
+typedef struct spargel_file_info {
+  size_t size;
+  int is_array;                   /* 1 for an array, a list or a table; 0 for a coordinate file */
+  spargel_field field;            /* never the default, or automatic */
+  spargel_file_symmetry symmetry; /* never automatic */
+  int64_t rows, cols;             /* the shape */
+  int64_t entries;                /* those listed in a coordinate file; rows * cols in an array */
+} spargel_file_info;
+
 typedef struct spargel_read_options {
   size_t size;
   spargel_type value_type; /* default: f64, or cf64 if the file is complex */
@@ -1798,9 +1828,11 @@ typedef struct spargel_read_options {
   /* The length of the vector that is expected, or 0 if it is unknown. A file that has no banner and
    * exactly this many numbers is read as one column, wherever its lines break. */
   int64_t list_length;
+  spargel_file_info *info; /* unless it is NULL, receives what the file says of itself */
 } spargel_read_options;
 
-/* Reads a Matrix Market file, and assembles it into sorted CSR on the device.
+/* Reads a Matrix Market or NumPy .npy file, and assembles it into sorted CSR on the device. A
+ * hypersparse matrix, with over 2^26 rows and 16 times as many rows as entries, becomes sorted COO.
  * - `path` names the file, which may be compressed or in an archive. A path such as
  *   "gallery:poisson3d:100" generates a test problem instead.
  * - `options` gives the types, and `matrix` receives the new matrix.
@@ -1828,33 +1860,36 @@ SPARGEL_API spargel_status spargel_read(spargel_context *context, const char *pa
                                         const spargel_read_options *options,
                                         spargel_matrix **matrix, spargel_dense **dense);
 
+/* Stores in `info` what the file at `path` says of itself. Only its header is parsed, if it has
+ * one. Does not wait. Errors: as spargel_matrix_read. */
+SPARGEL_API spargel_status spargel_read_info(spargel_context *context, const char *path,
+                                             spargel_file_info *info);
+
 /* Writes `matrix` as a Matrix Market coordinate file that reads back bit for bit.
- * - `path` is as for spargel_file_create.
+ * - `path` is as for spargel_file_create, but must not end in ".npy" or ".npz".
  * Waits. Errors: as spargel_file_create and spargel_file_append. */
 SPARGEL_API spargel_status spargel_matrix_write(spargel_context *context,
                                                 const spargel_matrix *matrix, const char *path);
 
 /* Writes `dense` as a Matrix Market array file that reads back bit for bit.
- * - `path` is as for spargel_file_create.
+ * - `path` is as for spargel_file_create. If it ends in ".npy", the file is in NumPy's format.
  * Waits. Errors: as spargel_matrix_write. */
 SPARGEL_API spargel_status spargel_dense_write(spargel_context *context, const spargel_dense *dense,
                                                const char *path);
 
-typedef enum spargel_write_flag {
-  /* Write the values as integers, with "integer" in the banner, although their type is floating. */
-  SPARGEL_WRITE_INTEGERS = 1 << 0
-} spargel_write_flag;
-
 typedef struct spargel_write_options {
   size_t size;
-  uint64_t flags; /* a sum of spargel_write_flag */
+  spargel_field field;            /* every value must belong to it, unless it is a pattern */
+  spargel_file_symmetry symmetry; /* which it must have, or be the lower triangle of */
+  int64_t digits;                 /* significant ones; default: as many as give back every bit */
+  const char *comment;            /* lines to put after the banner, or NULL */
 } spargel_write_options;
 
 /* Does what spargel_matrix_write or spargel_dense_write does, with `options`.
  * - Exactly one of `matrix` and `dense` is given, and the other is NULL.
- * - `path` is as for spargel_file_create.
- * Waits. Errors: as spargel_matrix_write; SPARGEL_TYPE_MISMATCH if integers are asked for and a
- * value is not an integer. */
+ * - `path` is as for those.
+ * Waits. Errors: as spargel_matrix_write; SPARGEL_TYPE_MISMATCH if a value is not of the field;
+ * SPARGEL_INVALID_ARGUMENT if the matrix lacks the symmetry. */
 SPARGEL_API spargel_status spargel_write(spargel_context *context, const spargel_matrix *matrix,
                                          const spargel_dense *dense, const char *path,
                                          const spargel_write_options *options);
@@ -1868,7 +1903,7 @@ typedef struct spargel_file spargel_file;
  *   compressed accordingly. If it names a device or a pipe, that is written directly.
  * - `file` receives the new handle.
  * Does not wait. Errors: SPARGEL_IO_ERROR; SPARGEL_UNSUPPORTED for the name of another format, such
- * as ".zip". */
+ * as ".zip". The names ".npy" and ".npz" are allowed, for a caller who writes those formats. */
 SPARGEL_API spargel_status spargel_file_create(spargel_context *context, const char *path,
                                                spargel_file **file);
 

@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <string.h>
+#include <strings.h>
 
 #include "io/paths.h"
 
@@ -39,16 +40,24 @@ bool spg_allow_decompression(struct archive *reader) {
 }
 
 static bool names_another_format(const char *path) {
-  static const char *const suffixes[] = {
-      ".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".tar.lz4", ".tar.lz",
-      ".tgz", ".tbz",    ".tbz2",    ".txz",    ".tzst",    ".zip",     ".7z",
-      ".rar", ".gzip",   ".bz",      ".bzip2",  ".zstd",    ".lzma",    ".lzo",
-      ".br",  ".npz",    ".npy",     ".h5",     ".hdf5",    ".xlsx"};
+  static const char *const suffixes[] = {".tar",     ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst",
+                                         ".tar.lz4", ".tar.lz", ".tgz",     ".tbz",    ".tbz2",
+                                         ".txz",     ".tzst",   ".zip",     ".7z",     ".rar",
+                                         ".gzip",    ".bz",     ".bzip2",   ".zstd",   ".lzma",
+                                         ".lzo",     ".br",     ".h5",      ".hdf5",   ".xlsx"};
   for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++)
     if (spg_has_suffix(path, suffixes[i]))
       return true;
   /* In lower case it is more likely a coordinate than the suffix of Unix compress. */
   return spg_has_suffix(path, ".Z") && path[strlen(path) - 1] == 'Z';
+}
+
+bool spg_names_format(const char *path, const char *suffix) {
+  size_t end = strlen(path), length = strlen(suffix);
+  for (int i = 0; i < COMPRESSIONS; i++)
+    if (spg_has_suffix(path, compressions[i].suffix))
+      end -= strlen(compressions[i].suffix);
+  return end >= length && strncasecmp(path + end - length, suffix, length) == 0;
 }
 
 spargel_status spg_choose_compression(struct archive *writer, const char *path) {

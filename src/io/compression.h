@@ -11,6 +11,9 @@ struct archive;
  * if memory ran out. */
 bool spg_allow_decompression(struct archive *reader);
 
+/* Returns whether `path` ends in `suffix`, apart from the suffix of a compression. */
+bool spg_names_format(const char *path, const char *suffix);
+
 /* Adds to `writer` the compression that the suffix of `path` names, if any. Fails with
  * SPARGEL_UNSUPPORTED for the suffix of a format that cannot be written. */
 spargel_status spg_choose_compression(struct archive *writer, const char *path);

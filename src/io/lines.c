@@ -28,7 +28,7 @@ static spargel_status read_more(spg_lines *lines) {
   return SPARGEL_OK;
 }
 
-static bool starts_with(const spg_lines *lines, const char *mark) {
+bool spg_lines_start_with(const spg_lines *lines, const char *mark) {
   return lines->filled >= strlen(mark) && memcmp(lines->buffer, mark, strlen(mark)) == 0;
 }
 
@@ -57,9 +57,9 @@ static spargel_status convert_from_utf16(spg_lines *lines) {
 spargel_status spg_lines_open(spg_source *source, const char *name, spg_lines *lines) {
   *lines = (spg_lines){.source = source, .name = name};
   SPG_TRY(read_more(lines));
-  if (starts_with(lines, "\xff\xfe") || starts_with(lines, "\xfe\xff"))
+  if (spg_lines_start_with(lines, "\xff\xfe") || spg_lines_start_with(lines, "\xfe\xff"))
     return convert_from_utf16(lines);
-  if (starts_with(lines, "\xef\xbb\xbf"))
+  if (spg_lines_start_with(lines, "\xef\xbb\xbf"))
     lines->given = 3;
   return SPARGEL_OK;
 }
@@ -89,6 +89,17 @@ spargel_status spg_lines_next(spg_lines *lines, spg_text *block) {
     SPG_TRY(read_more(lines));
   }
   *block = (spg_text){lines->buffer, lines->buffer + lines->given};
+  return SPARGEL_OK;
+}
+
+spargel_status spg_lines_read_bytes(spg_lines *lines, char *bytes, size_t wanted, size_t *count) {
+  size_t held = lines->filled - lines->given, more = 0;
+  held = held < wanted ? held : wanted;
+  memcpy(bytes, lines->buffer + lines->given, held);
+  lines->given += held;
+  if (held < wanted && !lines->at_end)
+    SPG_TRY(spg_source_read(lines->source, bytes + held, wanted - held, &more));
+  *count = held + more;
   return SPARGEL_OK;
 }
 

@@ -28,6 +28,13 @@ spargel_status spg_lines_open(spg_source *source, const char *name, spg_lines *l
  * at the end of the file. */
 spargel_status spg_lines_next(spg_lines *lines, spg_text *block);
 
+/* Returns whether the member, of which nothing has been taken yet, begins with `mark`. */
+bool spg_lines_start_with(const spg_lines *lines, const char *mark);
+
+/* For a member that is not text. Reads `wanted` bytes, or fewer at its end, and stores their number
+ * in *count. */
+spargel_status spg_lines_read_bytes(spg_lines *lines, char *bytes, size_t wanted, size_t *count);
+
 void spg_lines_close(spg_lines *lines);
 
 /* Removes the first line from `text`, and returns it without its LF, CRLF or CR. */

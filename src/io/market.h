@@ -5,18 +5,32 @@
 #include "io/table.h"
 
 typedef enum { SPG_COORDINATE, SPG_ARRAY, SPG_NO_BANNER } spg_market_layout;
-typedef enum { SPG_GENERAL, SPG_SYMMETRIC, SPG_SKEW, SPG_HERMITIAN } spg_market_symmetry;
 
 typedef struct {
   spg_market_layout layout;
-  spg_market_symmetry symmetry;
+  spargel_field field;
+  spargel_file_symmetry symmetry;
   int parts;    /* numbers in a value: 0 for a pattern, 2 for complex */
-  bool integer; /* the banner says "integer" */
+  bool integer; /* the field is one of whole numbers */
   bool vector;  /* entries have no column index */
   int64_t rows, cols;
   int64_t count; /* the values that the file must hold; unknown without a banner */
   spg_table_labels labels;
 } spg_market_header;
+
+/* Each returns the word for a banner. */
+const char *spg_field_name(spargel_field field);
+const char *spg_symmetry_name(spargel_file_symmetry symmetry);
+
+/* Returns the value that a symmetry implies across the diagonal. */
+static inline spg_complex spg_mirror_of(spargel_file_symmetry symmetry, bool complex,
+                                        spg_complex value) {
+  if (symmetry == SPARGEL_FILE_SKEW)
+    value.re = -value.re;
+  if (symmetry != SPARGEL_FILE_SYMMETRIC && complex)
+    value.im = -value.im;
+  return value;
+}
 
 /* Returns whether the line is meant as a banner, even a misspelt one. */
 bool spg_is_banner(spg_text line);

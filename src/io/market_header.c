@@ -21,7 +21,6 @@ static bool take_prefix(spg_text *text, const char *word) {
 }
 
 typedef enum { OBJECT, LAYOUT, FIELD, SYMMETRY, ASPECTS } aspect;
-enum { PATTERN, REAL, INTEGER, COMPLEX };
 
 typedef struct {
   const char *word;
@@ -29,32 +28,49 @@ typedef struct {
   int value;
 } banner_word;
 
+/* The first word for each meaning is the standard one. */
+static const banner_word words[] = {
+    {"matrix", OBJECT, 0},
+    {"vector", OBJECT, 1},
+    {"coordinate", LAYOUT, SPG_COORDINATE},
+    {"coordinates", LAYOUT, SPG_COORDINATE},
+    {"sparse", LAYOUT, SPG_COORDINATE},
+    {"array", LAYOUT, SPG_ARRAY},
+    {"dense", LAYOUT, SPG_ARRAY},
+    {"pattern", FIELD, SPARGEL_FIELD_PATTERN},
+    {"real", FIELD, SPARGEL_FIELD_REAL},
+    {"double", FIELD, SPARGEL_FIELD_REAL},
+    {"float", FIELD, SPARGEL_FIELD_REAL},
+    {"integer", FIELD, SPARGEL_FIELD_INTEGER},
+    {"unsigned-integer", FIELD, SPARGEL_FIELD_UNSIGNED_INTEGER},
+    {"complex", FIELD, SPARGEL_FIELD_COMPLEX},
+    {"general", SYMMETRY, SPARGEL_FILE_GENERAL},
+    {"unsymmetric", SYMMETRY, SPARGEL_FILE_GENERAL},
+    {"asymmetric", SYMMETRY, SPARGEL_FILE_GENERAL},
+    {"symmetric", SYMMETRY, SPARGEL_FILE_SYMMETRIC},
+    {"skew-symmetric", SYMMETRY, SPARGEL_FILE_SKEW},
+    {"skew", SYMMETRY, SPARGEL_FILE_SKEW},
+    {"skew_symmetric", SYMMETRY, SPARGEL_FILE_SKEW},
+    {"skewsymmetric", SYMMETRY, SPARGEL_FILE_SKEW},
+    {"hermitian", SYMMETRY, SPARGEL_FILE_HERMITIAN},
+};
+
+static const char *word_for(aspect of, int value) {
+  const banner_word *word = words;
+  while (word->aspect != of || word->value != value)
+    word++;
+  return word->word;
+}
+
+const char *spg_field_name(spargel_field field) {
+  return word_for(FIELD, (int)field);
+}
+
+const char *spg_symmetry_name(spargel_file_symmetry symmetry) {
+  return word_for(SYMMETRY, (int)symmetry);
+}
+
 static const banner_word *look_up(spg_text field) {
-  static const banner_word words[] = {
-      {"matrix", OBJECT, 0},
-      {"vector", OBJECT, 1},
-      {"coordinate", LAYOUT, SPG_COORDINATE},
-      {"coordinates", LAYOUT, SPG_COORDINATE},
-      {"sparse", LAYOUT, SPG_COORDINATE},
-      {"array", LAYOUT, SPG_ARRAY},
-      {"dense", LAYOUT, SPG_ARRAY},
-      {"pattern", FIELD, PATTERN},
-      {"real", FIELD, REAL},
-      {"double", FIELD, REAL},
-      {"float", FIELD, REAL},
-      {"integer", FIELD, INTEGER},
-      {"unsigned-integer", FIELD, INTEGER},
-      {"complex", FIELD, COMPLEX},
-      {"general", SYMMETRY, SPG_GENERAL},
-      {"unsymmetric", SYMMETRY, SPG_GENERAL},
-      {"asymmetric", SYMMETRY, SPG_GENERAL},
-      {"symmetric", SYMMETRY, SPG_SYMMETRIC},
-      {"skew", SYMMETRY, SPG_SKEW},
-      {"skew-symmetric", SYMMETRY, SPG_SKEW},
-      {"skew_symmetric", SYMMETRY, SPG_SKEW},
-      {"skewsymmetric", SYMMETRY, SPG_SKEW},
-      {"hermitian", SYMMETRY, SPG_HERMITIAN},
-  };
   size_t length = (size_t)(field.end - field.first);
   for (size_t i = 0; i < sizeof words / sizeof *words; i++)
     if (strlen(words[i].word) == length && strncasecmp(field.first, words[i].word, length) == 0)
@@ -77,15 +93,15 @@ static bool take_banner_start(spg_text *line) {
 
 /* Returns whether the text consists of at least three banner words, one of which is a layout. */
 static bool describes_layout(spg_text rest) {
-  int words = 0;
+  int count = 0;
   bool layout = false;
-  for (spg_text field; spg_take_field(&rest, &field); words++) {
+  for (spg_text field; spg_take_field(&rest, &field); count++) {
     const banner_word *word = look_up(field);
     if (!word)
       return false;
     layout = layout || word->aspect == LAYOUT;
   }
-  return layout && words >= 3;
+  return layout && count >= 3;
 }
 
 /* A comment such as "% Matrix Market file from ..." is not a banner. A misspelt banner must count
@@ -101,7 +117,8 @@ bool spg_is_banner(spg_text line) {
 }
 
 spargel_status spg_parse_banner(spg_text line, spg_market_header *header) {
-  int values[ASPECTS] = {[LAYOUT] = SPG_COORDINATE, [FIELD] = REAL, [SYMMETRY] = SPG_GENERAL};
+  int values[ASPECTS] = {
+      [LAYOUT] = SPG_COORDINATE, [FIELD] = SPARGEL_FIELD_REAL, [SYMMETRY] = SPARGEL_FILE_GENERAL};
   bool given[ASPECTS] = {false};
   spg_text field;
   for (take_banner_start(&line); spg_take_field(&line, &field);) {
@@ -111,7 +128,8 @@ spargel_status spg_parse_banner(spg_text line, spg_market_header *header) {
           SPARGEL_BAD_FILE,
           "the banner has the unknown word \"%s\"; if it is a remark, put a %% before it",
           spg_excerpt_of(field).text);
-    if (word->aspect == SYMMETRY && word->value == SPG_SYMMETRIC && values[SYMMETRY] == SPG_SKEW)
+    if (word->aspect == SYMMETRY && word->value == SPARGEL_FILE_SYMMETRIC &&
+        values[SYMMETRY] == SPARGEL_FILE_SKEW)
       continue; /* "skew symmetric" */
     if (given[word->aspect] && values[word->aspect] != word->value)
       return SPG_FAIL(SPARGEL_BAD_FILE, "the banner's \"%s\" contradicts an earlier word",
@@ -119,11 +137,13 @@ spargel_status spg_parse_banner(spg_text line, spg_market_header *header) {
     given[word->aspect] = true;
     values[word->aspect] = word->value;
   }
-  *header = (spg_market_header){.layout = values[LAYOUT],
-                                .symmetry = values[SYMMETRY],
-                                .parts = values[FIELD] == COMPLEX ? 2 : values[FIELD] != PATTERN,
-                                .integer = values[FIELD] == INTEGER,
-                                .vector = values[OBJECT]};
+  *header = (spg_market_header){
+      .layout = values[LAYOUT],
+      .field = values[FIELD],
+      .symmetry = values[SYMMETRY],
+      .parts = values[FIELD] == SPARGEL_FIELD_COMPLEX ? 2 : values[FIELD] != SPARGEL_FIELD_PATTERN,
+      .integer = spg_is_whole_field(values[FIELD]),
+      .vector = values[OBJECT]};
   if (header->layout == SPG_ARRAY && header->parts == 0)
     return SPG_FAIL(SPARGEL_BAD_FILE, "the banner says both array and pattern, which cannot be");
   return SPARGEL_OK;
@@ -134,9 +154,9 @@ static spargel_status count_array_values(spg_market_header *header) {
   if (n > 0 && header->cols > SPG_MAX_SIZE / n)
     return SPG_FAIL(SPARGEL_BAD_FILE, "no file can hold a %" PRId64 " x %" PRId64 " array", n,
                     header->cols);
-  header->count = header->symmetry == SPG_GENERAL ? n * header->cols
-                  : header->symmetry == SPG_SKEW  ? n * (n - 1) / 2
-                                                  : n * (n + 1) / 2;
+  header->count = header->symmetry == SPARGEL_FILE_GENERAL ? n * header->cols
+                  : header->symmetry == SPARGEL_FILE_SKEW  ? n * (n - 1) / 2
+                                                           : n * (n + 1) / 2;
   return SPARGEL_OK;
 }
 
@@ -162,7 +182,7 @@ spargel_status spg_parse_sizes(spg_text line, spg_market_header *header) {
   header->rows = sizes[0];
   header->cols = header->vector ? 1 : sizes[1];
   header->count = sizes[count - 1];
-  if (header->symmetry != SPG_GENERAL && header->rows != header->cols)
+  if (header->symmetry != SPARGEL_FILE_GENERAL && header->rows != header->cols)
     return SPG_FAIL(SPARGEL_BAD_FILE,
                     "a %" PRId64 " x %" PRId64 " matrix cannot have the symmetry in the banner",
                     header->rows, header->cols);

@@ -2,6 +2,8 @@
 #include "io/c_locale.h"
 #include "io/market.h"
 #include "io/members.h"
+#include "io/npy.h"
+#include "io/other_formats.h"
 
 typedef struct {
   const spg_read_request *request;
@@ -49,32 +51,11 @@ static void take_line(reader *file) {
   file->line++;
 }
 
-/* Recognizes other formats that users mistake for Matrix Market. Returns a description, or NULL. */
-static const char *other_format(spg_text text) {
-  static const char *const formats[][2] = {{"MATLAB ", "a MATLAB .mat file"},
-                                           {"\x89HDF", "an HDF5 file"},
-                                           {"\x93NUMPY", "a NumPy .npy file"}};
-  size_t length = (size_t)(text.end - text.first);
-  for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
-    if (length >= strlen(formats[i][0]) &&
-        !memcmp(text.first, formats[i][0], strlen(formats[i][0])))
-      return formats[i][1];
-  return memchr(text.first, 0, length) ? "binary data" : NULL;
-}
-
 static spargel_status accept_without_banner(const reader *file, spg_text line) {
-  const char *format = other_format(file->text);
-  if (format)
-    return SPG_FAIL(SPARGEL_BAD_FILE, "this is not Matrix Market text; it seems to be %s", format);
+  SPG_TRY(spg_refuse_other_format(file->text));
   if (line.first == line.end)
     return SPG_FAIL(SPARGEL_BAD_FILE, "the file is empty, or has only comments");
-  if (!file->request->may_be_dense)
-    return SPG_FAIL(
-        SPARGEL_BAD_FILE,
-        "expected a banner such as \"%%%%MatrixMarket matrix coordinate real general\", "
-        "but found \"%s\"",
-        spg_excerpt_of(line).text);
-  return SPARGEL_OK;
+  return file->request->may_be_dense ? SPARGEL_OK : spg_refuse_as_sparse(file->text);
 }
 
 static spargel_status start_table(reader *file, spg_text line) {
@@ -150,11 +131,27 @@ static spargel_status shape_table(reader *file, spg_triplets *triplets) {
       labels->delimiter
           ? spg_store_by_columns(file->rows.rows, labels->columns, triplets)
           : spg_shape_table(&file->rows, file->request, file->brackets, &file->line, triplets);
+  *file->request->info = spg_info_of(triplets);
   return here(file, status);
+}
+
+static spargel_file_info info_of(const spg_market_header *header) {
+  bool is_array = header->layout == SPG_ARRAY;
+  return (spargel_file_info){.rows = header->rows,
+                             .cols = header->cols,
+                             .entries = is_array ? header->rows * header->cols : header->count,
+                             .is_array = is_array,
+                             .field = header->field,
+                             .symmetry = header->symmetry};
 }
 
 static spargel_status read_text(reader *file, spg_triplets *triplets) {
   SPG_TRY(read_header(file));
+  if (file->header.layout != SPG_NO_BANNER) {
+    *file->request->info = info_of(&file->header);
+    if (file->request->header_only)
+      return SPARGEL_OK;
+  }
   SPG_TRY(here(file, check_stated_sizes(file, triplets)));
   SPG_TRY(read_values(file, triplets));
   if (file->header.layout == SPG_NO_BANNER)
@@ -168,7 +165,9 @@ static spargel_status read_member(spg_source *source, const char *name, void *bl
   spg_triplets_free(file.triplets);
   spargel_status status = spg_lines_open(source, name, &file.lines);
   if (status == SPARGEL_OK)
-    status = read_text(&file, file.triplets);
+    status = spg_lines_start_with(&file.lines, SPG_NPY_MARK)
+                 ? spg_read_npy(&file.lines, file.request, file.triplets)
+                 : read_text(&file, file.triplets);
   spg_lines_close(&file.lines);
   return status;
 }

@@ -4,14 +4,6 @@
 #include "core/host.h"
 #include "io/market.h"
 
-static spg_complex mirror_of(spg_market_symmetry symmetry, int parts, spg_complex value) {
-  if (symmetry == SPG_SKEW)
-    value.re = -value.re;
-  if (symmetry != SPG_SYMMETRIC && parts == 2)
-    value.im = -value.im;
-  return value;
-}
-
 /* The lower triangle is listed column by column, without its diagonal if skew-symmetric. */
 static spargel_status expand_array(const spg_market_header *header, spg_triplets *triplets) {
   int64_t n = header->rows, k = 0;
@@ -19,10 +11,10 @@ static spargel_status expand_array(const spg_market_header *header, spg_triplets
   if (!full)
     return SPARGEL_OUT_OF_MEMORY;
   for (int64_t column = 0; column < n; column++)
-    for (int64_t row = column + (header->symmetry == SPG_SKEW); row < n; row++) {
+    for (int64_t row = column + (header->symmetry == SPARGEL_FILE_SKEW); row < n; row++) {
       spg_complex value = spg_triplet_value(triplets, k++);
       spg_set_value(full, triplets->value_type, row * n + column,
-                    mirror_of(header->symmetry, header->parts, value));
+                    spg_mirror_of(header->symmetry, header->parts == 2, value));
       spg_set_value(full, triplets->value_type, column * n + row, value);
     }
   free(triplets->values);
@@ -78,14 +70,15 @@ static spargel_status expand_entries(const spg_market_header *header, spg_triple
   for (int64_t k = 0; k < given; k++) {
     int64_t i = spg_triplet_row(triplets, k), j = spg_triplet_column(triplets, k);
     if (i != j)
-      spg_set_triplet(triplets, triplets->count++, j, i,
-                      mirror_of(header->symmetry, header->parts, spg_triplet_value(triplets, k)));
+      spg_set_triplet(
+          triplets, triplets->count++, j, i,
+          spg_mirror_of(header->symmetry, header->parts == 2, spg_triplet_value(triplets, k)));
   }
   return SPARGEL_OK;
 }
 
 spargel_status spg_expand_symmetry(const spg_market_header *header, spg_triplets *triplets) {
-  if (header->symmetry == SPG_GENERAL)
+  if (header->symmetry == SPARGEL_FILE_GENERAL)
     return SPARGEL_OK;
   return triplets->is_dense ? expand_array(header, triplets) : expand_entries(header, triplets);
 }

@@ -88,7 +88,7 @@ static spargel_status parse_value(const spg_market_header *header, spargel_type 
                       i ? "imaginary part" : "value");
     SPG_TRY(spg_parse_value(field, type, header->integer ? SPG_ALWAYS_INTEGER : SPG_NEVER_INTEGER,
                             &parts[i]));
-    if (header->symmetry == SPG_SKEW && !spg_type_holds(type, -parts[i]))
+    if (header->symmetry == SPARGEL_FILE_SKEW && !spg_type_holds(type, -parts[i]))
       return SPG_FAIL(SPARGEL_BAD_FILE, "the negative of %s does not fit the type %s",
                       spg_excerpt_of(field).text, spargel_type_name(type));
   }
@@ -104,7 +104,7 @@ static spargel_status parse_entry(const spg_market_header *header, spg_text *lin
   if (!header->vector)
     SPG_TRY(parse_index(line, "column index", header->cols, &column));
   SPG_TRY(parse_value(header, triplets->value_type, line, &value));
-  if (header->symmetry == SPG_SKEW && row == column && (value.re != 0 || value.im != 0))
+  if (header->symmetry == SPARGEL_FILE_SKEW && row == column && (value.re != 0 || value.im != 0))
     return SPG_FAIL(SPARGEL_BAD_FILE, "a skew-symmetric matrix has only zeros on its diagonal");
   spg_set_triplet(triplets, k, row, column, value);
   return SPARGEL_OK;

@@ -55,6 +55,11 @@ static spargel_status outcome_of(const char *path, const choice *best) {
   if (best->rank == HIDDEN)
     return SPG_FAIL(SPARGEL_BAD_FILE,
                     "%s, line 1: the file is empty, an archive of no files, or binary data", path);
+  if (best->has_rival && spg_has_suffix(best->name.text, ".npy"))
+    return SPG_FAIL(SPARGEL_BAD_FILE,
+                    "%s: this is a NumPy archive of several arrays, such as %s and %s; if it is a "
+                    "sparse matrix, read it with load_npz in Python, and save it with mmwrite",
+                    path, best->name.text, best->rival.text);
   if (best->has_rival)
     return SPG_FAIL(
         SPARGEL_BAD_FILE, "%s: the archive holds %s, such as %s and %s; unpack %s", path,

@@ -18,9 +18,13 @@ static spargel_status read_triplets(spargel_context *context, const char *path,
               "options->list_length is %" PRId64 ", but must not be negative", ours->list_length);
   request.value_type = ours->value_type;
   request.list_length = ours->list_length;
-  if (strncmp(path, gallery, strlen(gallery)) == 0)
-    return spg_generate(context, path + strlen(gallery), ours->value_type, triplets);
-  return spg_read_market(context, path, &request, triplets);
+  if (ours->info)
+    SPG_TRY(spg_sized_check("options->info", ours->info));
+  if (strncmp(path, gallery, strlen(gallery)) != 0)
+    return spg_read_market(context, path, &request, triplets);
+  SPG_TRY(spg_generate(context, path + strlen(gallery), ours->value_type, triplets));
+  *request.info = spg_info_of(triplets);
+  return SPARGEL_OK;
 }
 
 /* An array file has no pattern, so its zeros are not entries. */
@@ -52,9 +56,12 @@ static spargel_status assemble(spargel_context *context, spg_triplets *triplets,
                               .column_indices = triplets->column_indices,
                               .values = triplets->values};
   spargel_matrix *coo;
+  bool hypersparse = spg_too_sparse_for_offsets(triplets->rows, (double)triplets->count);
   SPG_TRY(spargel_matrix_create(context, &desc, &coo));
   spg_triplets_free(triplets); /* before the sort, where memory peaks */
-  spargel_convert_options options = {.size = sizeof options, .index_type = index_type};
+  spargel_convert_options options = {.size = sizeof options,
+                                     .format = hypersparse ? SPARGEL_COO : SPARGEL_CSR,
+                                     .index_type = index_type};
   spargel_status status = spargel_convert(context, coo, &options, matrix, NULL);
   spargel_matrix_destroy(coo);
   return status;
@@ -100,14 +107,31 @@ static spargel_status read_into(spargel_context *context, const char *path,
                                 spargel_dense **dense) {
   spargel_read_options ours;
   spg_triplets triplets = {0};
-  spg_read_request request = {.may_be_sparse = matrix != NULL, .may_be_dense = dense != NULL};
+  spargel_file_info info;
+  spg_read_request request = {
+      .may_be_sparse = matrix != NULL, .may_be_dense = dense != NULL, .info = &info};
   spargel_status status = read_triplets(context, path, options, request, &ours, &triplets);
   if (status == SPARGEL_OK)
     status = dense && (!matrix || triplets.is_dense)
                  ? make_dense(context, path, &triplets, dense)
                  : assemble(context, &triplets, ours.index_type, matrix);
   spg_triplets_free(&triplets);
-  return status;
+  SPG_TRY(status);
+  return ours.info ? spg_sized_write("options->info", ours.info, &info, sizeof info) : SPARGEL_OK;
+}
+
+spargel_status spargel_read_info(spargel_context *context, const char *path,
+                                 spargel_file_info *info) {
+  SPG_TRY(spg_sized_check("info", info));
+  spargel_read_options ours;
+  spg_triplets triplets = {0};
+  spargel_file_info found;
+  spg_read_request request = {
+      .may_be_sparse = true, .may_be_dense = true, .header_only = true, .info = &found};
+  spargel_status status = read_triplets(context, path, NULL, request, &ours, &triplets);
+  spg_triplets_free(&triplets);
+  SPG_TRY(status);
+  return spg_sized_write("info", info, &found, sizeof found);
 }
 
 spargel_status spargel_matrix_read(spargel_context *context, const char *path,

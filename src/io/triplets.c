@@ -20,8 +20,8 @@ spargel_status spg_triplets_check_memory(const spg_triplets *triplets, double co
   double index = (double)spargel_type_size(triplets->index_type);
   double each =
       (double)spargel_type_size(triplets->value_type) + (triplets->is_dense ? 0 : 2 * index);
-  double needed = count * each + (double)triplets->rows * index,
-         present = (double)spg_host_memory();
+  double offsets = spg_too_sparse_for_offsets(triplets->rows, count) ? 0 : (double)triplets->rows;
+  double needed = count * each + offsets * index, present = (double)spg_host_memory();
   if (needed > present)
     return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,
                     "a %" PRId64 " x %" PRId64 " matrix with %.0f entries needs %.3g GB of memory, "

@@ -18,9 +18,14 @@ typedef struct {
 spargel_status spg_triplets_start(spg_triplets *triplets, int64_t rows, int64_t cols, bool complex,
                                   spargel_type asked);
 
-/* Fails with SPARGEL_OUT_OF_MEMORY if the host could never hold `count` triplets and the rows'
+/* Fails with SPARGEL_OUT_OF_MEMORY if the host could never hold `count` triplets and any row
  * offsets. */
 spargel_status spg_triplets_check_memory(const spg_triplets *triplets, double count);
+
+/* Returns whether a row offset for each row would cost far more than the entries do. */
+static inline bool spg_too_sparse_for_offsets(int64_t rows, double entries) {
+  return rows > 1 << 26 && (double)rows > 16 * entries;
+}
 
 /* Makes room for `count` triplets in all. */
 spargel_status spg_triplets_reserve(spg_triplets *triplets, int64_t count);
@@ -47,11 +52,32 @@ static inline void spg_set_triplet(spg_triplets *triplets, int64_t k, int64_t ro
   spg_set_value(triplets->values, triplets->value_type, k, value);
 }
 
+static inline spargel_field spg_field_of(spargel_type type) {
+  if (spg_is_integer(type))
+    return SPARGEL_FIELD_INTEGER;
+  return spg_is_complex(type) ? SPARGEL_FIELD_COMPLEX : SPARGEL_FIELD_REAL;
+}
+
+static inline bool spg_is_whole_field(spargel_field field) {
+  return field == SPARGEL_FIELD_INTEGER || field == SPARGEL_FIELD_UNSIGNED_INTEGER;
+}
+
+/* Returns what a file would say of triplets that came without a header. */
+static inline spargel_file_info spg_info_of(const spg_triplets *triplets) {
+  return (spargel_file_info){.rows = triplets->rows,
+                             .cols = triplets->cols,
+                             .entries = triplets->count,
+                             .is_array = triplets->is_dense,
+                             .field = spg_field_of(triplets->value_type)};
+}
+
 /* What the caller wants from a file. */
 typedef struct {
   spargel_type value_type;
   bool may_be_sparse, may_be_dense; /* only a dense object may come without a banner */
   int64_t list_length;              /* as in spargel_read_options */
+  bool header_only;                 /* the values are not needed */
+  spargel_file_info *info;          /* receives what the file says of itself */
 } spg_read_request;
 
 /* Reads a file into `triplets`, which must start zeroed. Call spg_triplets_free even after a

@@ -131,11 +131,11 @@ TEST(writing_follows_links_and_keeps_permissions) {
 
 TEST(floating_values_can_be_written_as_integers) {
   const char *path = temporary_path("out.mtx");
-  spargel_write_options *whole = SIZED(spargel_write_options, .flags = SPARGEL_WRITE_INTEGERS);
+  spargel_write_options *whole = SIZED(spargel_write_options, .field = SPARGEL_FIELD_INTEGER);
   spargel_dense *x = wrap_vector(SPARGEL_F64, (number[]){-3, -0.0, 0x1p70}, 3);
   OK(spargel_write(context, NULL, x, path, whole));
   FAILS(spargel_write(context, NULL, wrap_vector(SPARGEL_F64, (number[]){1, 0.5}, 2), path, whole),
-        SPARGEL_TYPE_MISMATCH, "value 1 is not an integer");
+        SPARGEL_TYPE_MISMATCH, "cannot be integer, because of the value in row 1");
   FAILS(spargel_write(context, NULL, NULL, path, NULL), SPARGEL_INVALID_ARGUMENT, "exactly one");
   assert_string_equal(contents(path), "%%MatrixMarket matrix array integer general\n3 1\n-3\n0\n"
                                       "1180591620717411303424\n");

@@ -256,6 +256,7 @@ WAITS(factor_export, factor_create,
 WAITS(matrix_read, NULL, spargel_matrix_read(on, in->file, NULL, NEW(matrix)))
 WAITS(dense_read, NULL, spargel_dense_read(on, in->file, NULL, NEW(dense)))
 WAITS(read_either, NULL, spargel_read(on, in->file, NULL, NEW(matrix), NEW(dense)))
+QUEUES(read_info, NULL, spargel_read_info(on, in->file, SIZED(spargel_file_info)))
 WAITS(generate, NULL, spargel_matrix_read(on, "gallery:poisson2d:3", NULL, NEW(matrix)))
 WAITS(matrix_write, NULL, spargel_matrix_write(on, in->A, w->path))
 WAITS(dense_write, NULL, spargel_dense_write(on, in->B, w->path))

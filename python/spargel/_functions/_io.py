@@ -89,7 +89,7 @@ def mmread(
 
 
 def _write_options(dtype: np.dtype[Any]) -> _c.WriteOptions:
-    return _c.WriteOptions(flags=_c.WRITE_INTEGERS if _dtypes.is_whole(dtype) else 0)
+    return _c.WriteOptions(field=_c.FIELD_INTEGER if _dtypes.is_whole(dtype) else 0)
 
 
 def _write(path: bytes, a: Any) -> None:
