@@ -28,20 +28,32 @@ static spargel_status find_sources(spg_arena *scratch, const spg_placement *plac
                       both->from_matrix);
 }
 
+/* Makes the rows or the columns of the union: `own` has the matrix's, and `listed` the entries'. */
+static spargel_status merge_indices(spg_arena *scratch, const spargel_matrix *csr, spg_array own,
+                                    spg_expr listed, int64_t count, const spg_union *both,
+                                    spg_array *merged) {
+  spg_array others;
+  SPG_TRY(spg_array_of(scratch, listed, csr->index_type, count, &others));
+  spg_expr old = ex_at(both->from_matrix);
+  return spg_tabulate(scratch,
+                      ex_where(ex_below(old, 0), ex_load(others, ex_at(both->from_entries)),
+                               ex_plus(ex_load(own, old), -csr->base)),
+                      both->csr.index_type, both->csr.entries, merged);
+}
+
 spargel_status spg_merge(spg_arena *scratch, const spargel_matrix *csr,
                          const spg_ordered_entries *entries, spg_placement *placement,
                          spg_union *both) {
   int64_t count = csr->entries + placement->new_count;
   spargel_type type = spg_wider_index(csr->index_type, spg_index_type_for(count));
-  spg_array columns;
   both->csr = spg_csr_view(csr->rows, csr->cols, count, type);
+  both->csr.format = csr->format;
   SPG_TRY(find_sources(scratch, placement, both));
-  SPG_TRY(spg_array_of(scratch, entries->column, csr->index_type, entries->count, &columns));
-  spg_expr old = ex_at(both->from_matrix);
-  SPG_TRY(spg_tabulate(scratch,
-                       ex_where(ex_below(old, 0), ex_load(columns, ex_at(both->from_entries)),
-                                spg_column_at(csr, old)),
-                       type, count, &both->csr.column_indices));
+  SPG_TRY(merge_indices(scratch, csr, csr->column_indices, entries->column, entries->count, both,
+                        &both->csr.column_indices));
+  if (csr->format == SPARGEL_COO)
+    return merge_indices(scratch, csr, csr->row_indices, entries->row, entries->count, both,
+                         &both->csr.row_indices);
   spg_expr added_before = ex_load(placement->new_ranks, entries->row_start);
   return spg_tabulate(scratch, ex_add(added_before, spg_row_start(csr, ex_index())), type,
                       csr->rows + 1, &both->csr.offsets);

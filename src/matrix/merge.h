@@ -13,13 +13,13 @@ typedef struct {
   int64_t new_count; /* that total */
 } spg_placement;
 
-/* Finds where sorted, unique entries fall in the sorted CSR matrix `csr`. The arrays of `placement`
- * are in `scratch`. Waits. */
+/* Finds where sorted, unique entries fall in `csr`, a view of sorted CSR or COO. The arrays of
+ * `placement` are in `scratch`. Waits. */
 spargel_status spg_place_entries(spg_arena *scratch, const spargel_matrix *csr,
                                  const spg_ordered_entries *entries, spg_placement *placement);
 
 typedef struct {
-  spargel_matrix csr; /* a view, without values */
+  spargel_matrix csr; /* a view in the matrix's format, without values */
   /* For each entry of the union, its position in the matrix and in the list of entries, or -1 where
    * it is in only the other. */
   spg_array from_matrix, from_entries;
