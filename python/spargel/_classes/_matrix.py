@@ -2,8 +2,9 @@
 
 import operator
 import warnings
+from dataclasses import replace
 from math import gcd
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +12,17 @@ from numpy.typing import NDArray
 from .._binding import _c
 from .._operands import _dtypes
 from .._operands._arrays import DType, as_array, is_sparse, is_torch
-from .._operations import _structure
 from .._runtime._device import Device, open_device
 from .._stored import _build, _export
 from .._stored._build import Parts, Shape
 from ._algebra import Algebra
+from ._entries import Entries, index_property
 from ._indexing import Indexing
-from ._view import CLASSES, from_storage, left_to_scipy
+from ._vector import Vector, as_row
+from ._view import CLASSES, MATRIX_CLASSES, from_storage, left_to_scipy
 
 
-class Sparse(Algebra, Indexing):
+class Sparse(Algebra, Indexing, Entries):
     """What the array classes and the matrix classes share."""
 
     def __init__(
@@ -28,90 +30,70 @@ class Sparse(Algebra, Indexing):
         arg1: Any,
         shape: Shape | None = None,
         dtype: Any = None,
-        copy: bool = False,
+        copy: bool | None = None,
         *,
         device: object = None,
         maxprint: int | None = None,
     ) -> None:
-        """Takes what SciPy's constructor does, and CuPy's and PyTorch's arrays. It always copies.
+        """Takes what SciPy's constructor does, and the arrays of CuPy, PyTorch and MLX.
 
+        It copies its input, but with `copy=False` it shares the values where it can.
         `device` is "cpu", "cuda", "vulkan" or "auto"; by default, it is where the input lives.
         """
-        self._construct(arg1, shape, dtype, device, block=0)
+        self._construct(arg1, shape, dtype, copy, device, maxprint, block=0)
 
-    def _construct(self, arg1: Any, shape: Any, dtype: Any, device: object, block: int) -> None:
+    def _construct(
+        self, arg1: Any, shape: Any, dtype: Any, copy: Any, device: Any, maxprint: Any, block: int
+    ) -> None:
         shape = None if shape is None else _build.checked_shape(shape)
         dtype = None if dtype is None else _dtypes.checked(dtype)
-        source = _read(
-            self.format, arg1, shape, None if device is None else open_device(device), dtype
-        )
+        device = None if device is None else open_device(device)
+        copy = copy is None or bool(copy)
+        source = _read(type(self), arg1, shape, device, dtype, copy=copy)
         if shape not in (None, source.shape):
-            raise ValueError(f"shape is {shape}, but the input has shape {source.shape}")
+            raise ValueError(f"inconsistent shapes: {shape} is asked for, but {source.shape} given")
         found = source._as(self.format, block)
-        self._storage, self._transposed = found._storage, found._transposed
-
-    def __repr__(self) -> str:
-        blocks = f" in {self._storage.block}x{self._storage.block} blocks" * (self.format == "bsr")
-        return (
-            f"<spargel.{self.format}_array of shape {self.shape} with {self.nnz} stored "
-            f"{self.dtype} values{blocks}, on {self.device} ({self._storage.device.info.name})>"
-        )
-
-    # ---- Arrays ----
-
-    @property
-    def data(self) -> NDArray[Any]:
-        """The values, as a NumPy array. Writing to it changes the matrix.
-
-        While it or any view of it lives, every operation first looks through it for changes.
-        Assigning to it copies the values, and widens the matrix's type to hold them.
-        """
-        return self._storage.lend_values()
-
-    @data.setter
-    def data(self, values: Any) -> None:
-        values, kind = as_array(values, "data")
-        if tuple(values.shape) != self._storage.data_shape:
-            raise ValueError(
-                f"data must have shape {self._storage.data_shape}, not {tuple(values.shape)}"
-            )
-        self._assign_values(values, kind)
-
-    def _index_array(self, which: int) -> NDArray[Any]:
-        array = self._storage.indices()[which ^ (self._transposed and self.format == "coo")]
-        array.flags.writeable = False  # it is a copy, and the pattern cannot change
-        return array
-
-    def _parts(self) -> Parts:
-        parts = _build.parts_of(self._storage)
-        mirrored = self._transposed and self.format == "coo"
-        indices = (parts.indices[1], parts.indices[0]) if mirrored else parts.indices
-        return Parts(self.format, parts.data, indices, self.shape)
+        if copy:
+            self._storage, self._transposed = found._storage, found._transposed
+        else:
+            self._share(found)
+        if maxprint is not None:
+            self.maxprint = maxprint
 
     # ---- Other forms ----
 
-    def asformat(self, format: str | None, copy: bool = False) -> "Sparse":
+    def asformat(self, format: str | None, copy: bool = False) -> Any:
         if format in ("lil", "dok", "dia"):
             raise left_to_scipy(format)
+        if format in ("array", "dense"):
+            return self.toarray() if format == "array" else self.todense()
         if format is not None and format not in CLASSES:
             raise ValueError(f"format is {format!r}, but must be one of {', '.join(CLASSES)}")
-        result: Sparse = self._as(format or self.format, copy=copy)
+        return self._as(format or self.format, copy=copy)
+
+    def tolil(self, copy: bool = False) -> NoReturn:
+        raise left_to_scipy("lil")
+
+    def todok(self, copy: bool = False) -> NoReturn:
+        raise left_to_scipy("dok")
+
+    def todia(self, copy: bool = False) -> NoReturn:
+        raise left_to_scipy("dia")
+
+    def tocsr(self, copy: bool = False) -> "Csr":
+        result: Csr = self._as("csr", copy=copy)
         return result
 
-    def tocsr(self, copy: bool = False) -> "csr_array":
-        result: csr_array = self._as("csr", copy=copy)
+    def tocsc(self, copy: bool = False) -> "Csc":
+        result: Csc = self._as("csc", copy=copy)
         return result
 
-    def tocsc(self, copy: bool = False) -> "csc_array":
-        result: csc_array = self._as("csc", copy=copy)
+    def tocoo(self, copy: bool = False) -> "Coo":
+        result: Coo = self._as("coo", copy=copy)
         return result
 
-    def tocoo(self, copy: bool = False) -> "coo_array":
-        result: coo_array = self._as("coo", copy=copy)
-        return result
-
-    def tobsr(self, blocksize: Shape | None = None, copy: bool = False) -> "bsr_array":
-        result: bsr_array = self._as("bsr", _square_block(blocksize, self.shape), copy=copy)
+    def tobsr(self, blocksize: Shape | None = None, copy: bool = False) -> "Bsr":
+        result: Bsr = self._as("bsr", _square_block(blocksize, self.shape), copy=copy)
         return result
 
     def toarray(self, order: Any = None, out: NDArray[Any] | None = None) -> NDArray[Any]:
@@ -129,8 +111,8 @@ class Sparse(Algebra, Indexing):
         return self.toarray(order, out)
 
     def to_scipy(self) -> Any:
-        """Returns a SciPy array in the same format. SciPy has no float16, so it gets float32."""
-        return _export.to_scipy(self._parts())
+        """Returns SciPy's class of the same name. SciPy has no float16, so it gets float32."""
+        return _export.to_scipy(self._parts(), "matrix" if self._is_matrix else "array")
 
     def to_torch(self) -> Any:
         """A sparse tensor in the same layout: on the same CUDA device, or else on the CPU."""
@@ -138,16 +120,11 @@ class Sparse(Algebra, Indexing):
         return _export.to_torch(self._storage if ready else self._converted(self.format))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = (self.format, _export.as_arguments(self._parts()), self.shape, self.device)
+        parts, shown = self._parts(), self._storage.shown_index_dtype
+        first, second = (each.astype(shown, copy=False) for each in parts.indices)
+        arrays = _export.as_arguments(replace(parts, indices=(first, second)))
+        arguments = (self.format, arrays, self.shape, self.device, *[True] * self._is_matrix)
         return _unpickle, arguments, (None, {"packing": True}) if self.packing else None
-
-    def eliminate_zeros(self) -> None:
-        """Removes the stored zeros in place. Repeated entries are summed first."""
-        with self._storage.device.context.lock:
-            old = self._storage
-            kept = _structure.drop_zeros(old if old.is_sorted else old.convert("csr"), old.format)
-            if kept.entries < old.entries:
-                self._replace(kept)
 
     def conj(self, copy: bool = True) -> Self:
         if self.dtype.kind != "c":
@@ -197,13 +174,14 @@ class Sparse(Algebra, Indexing):
 
 
 class _Compressed(Sparse):
-    @property
-    def indptr(self) -> NDArray[Any]:
-        return self._index_array(0)
+    indptr = index_property(0, "indptr")
+    indices = index_property(1, "indices")
 
-    @property
-    def indices(self) -> NDArray[Any]:
-        return self._index_array(1)
+    def check_format(self, full_check: bool = True) -> None:
+        """Finds nothing, since the indices are checked whenever they are given."""
+
+    def prune(self) -> None:
+        """Has nothing to do, since the arrays never have unused elements."""
 
 
 class Csr(_Compressed):
@@ -222,13 +200,14 @@ class Bsr(_Compressed):
         arg1: Any,
         shape: Shape | None = None,
         dtype: Any = None,
-        copy: bool = False,
+        copy: bool | None = None,
         blocksize: Shape | None = None,
         *,
         device: object = None,
         maxprint: int | None = None,
     ) -> None:
-        self._construct(arg1, shape, dtype, device, _square_block(blocksize, (0, 0)))
+        block = _square_block(blocksize, (0, 0))
+        self._construct(arg1, shape, dtype, copy, device, maxprint, block)
         _square_block(blocksize, self.shape)
 
     @property
@@ -239,21 +218,26 @@ class Bsr(_Compressed):
 class Coo(Sparse):
     format = "coo"
 
-    @property
-    def row(self) -> NDArray[Any]:
-        return self._index_array(0)
-
-    @property
-    def col(self) -> NDArray[Any]:
-        return self._index_array(1)
+    row = index_property(0, "row")
+    col = index_property(1, "col")
 
     @property
     def coords(self) -> tuple[NDArray[Any], NDArray[Any]]:
         return self.row, self.col
 
+    @coords.setter
+    def coords(self, indices: tuple[Any, Any]) -> None:
+        row, col = indices
+        self._assign_indices("coords", {0: row, 1: col})
+
 
 class sparray(Sparse):
     """A two-dimensional sparse array on a device. The base of the four formats."""
+
+    def __new__(cls, arg1: Any = None, shape: Any = None, *rest: Any, **options: Any) -> Any:
+        """CSR and COO make a Vector of an input with one dimension."""
+        row = as_row(arg1, shape) if getattr(cls, "format", None) in ("csr", "coo") else None
+        return super().__new__(cls) if row is None else Vector(cls(*row, *rest, **options))
 
 
 class csr_array(Csr, sparray):
@@ -282,19 +266,34 @@ def _square_block(blocksize: Any, shape: Shape) -> int:
 
 
 def _read(
-    format: str, given: Any, shape: Shape | None, device: Device | None, dtype: DType | None
+    cls: type[Sparse],
+    given: Any,
+    shape: Shape | None,
+    device: Device | None,
+    dtype: DType | None,
+    *,
+    copy: bool,
 ) -> Any:
-    """A new matrix, in whichever format is nearest to the input."""
+    """A matrix in whichever format is nearest to the input. It is new, if `copy` is true."""
+    if cls._is_matrix and not isinstance(given, tuple):
+        row = as_row([given] if np.isscalar(given) else given, None)
+        given = row[0] if row else given
     if isinstance(given, Sparse):
         moved = given.to(device.info if device else given.device)
-        return moved.astype(moved.dtype if dtype is None else dtype, copy=moved is given)
+        must_copy = copy and moved is given and given.format == cls.format
+        return moved.astype(moved.dtype if dtype is None else dtype, copy=must_copy)
     if is_sparse(given):
-        return from_storage(_build.from_parts(_build.foreign_parts(given), device, dtype))
-    if not isinstance(given, tuple):
+        parts = _build.foreign_parts(given)
+    elif not isinstance(given, tuple):
         return from_storage(_build.from_dense(given, device, dtype))
-    if all(np.isscalar(item) for item in given):
+    elif all(np.isscalar(item) for item in given):
         return from_storage(_build.empty(_build.checked_shape(given), device, dtype))
-    return from_storage(_build.from_parts(_build.tuple_parts(format, given, shape), device, dtype))
+    else:
+        parts = _build.tuple_parts(cls.format, given, shape)
+    storage = _build.from_parts(parts, device, dtype, copy=copy)
+    if _build.has_int64_indices(parts) and not cls._is_matrix:
+        storage.widen_shown_indices()
+    return from_storage(storage)
 
 
 def as_matrix(A: Any, b: Any) -> Sparse:
@@ -306,15 +305,21 @@ def as_matrix(A: Any, b: Any) -> Sparse:
             f"{type(A).__name__} is not a matrix; an iterative solver also takes a LinearOperator"
         )
     home = None if b is None else _build.home_of(*as_array(b, "b"))
-    return csr_array(A, device=None if home is None or home.is_host else home.info)
+    device = None if home is None or home.is_host else home
+    matrix: Sparse = _read(csr_array, A, None, device, None, copy=True).tocsr()
+    return matrix
 
 
-def _unpickle(format: str, arrays: tuple[Any, ...], shape: Shape, device: str) -> Sparse:
+def _unpickle(
+    format: str, arrays: tuple[Any, ...], shape: Shape, device: str, is_matrix: bool = False
+) -> Sparse:
     """Stored pickles name spargel._unpickle and pass these arguments, so neither may change."""
     try:
         open_device(device)
     except RuntimeError as error:
         warnings.warn(f"the matrix is loaded on the CPU, since {error}", stacklevel=2)
         device = "cpu"
-    matrix: Sparse = CLASSES[format](arrays, shape, device=device)
+    matrix: Sparse = (MATRIX_CLASSES if is_matrix else CLASSES)[format](
+        arrays, shape, device=device
+    )
     return matrix

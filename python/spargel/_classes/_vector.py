@@ -7,8 +7,25 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
-from .._operands._arrays import DType, is_sparse
+from .._operands._arrays import DType, as_array, is_sparse
 from ._numpy import NumPyFunctions
+
+
+def as_row(given: Any, shape: Any) -> tuple[Any, Any] | None:
+    """A constructor's first two arguments for one row, if these describe one dimension."""
+    is_flat = shape is not None and np.shape(shape) == (1,)
+    row_shape = (1, *shape) if is_flat else shape
+    if not isinstance(given, tuple):
+        is_list = isinstance(given, list | range) and (not given or np.ndim(given[0]) == 0)
+        if not is_list and getattr(given, "ndim", None) != 1:
+            return None
+        flat = given if is_sparse(given) else as_array(given, "the array")[0]
+        return flat.reshape((1, flat.shape[0])), row_shape
+    if len(given) == 1 and np.isscalar(given[0]):
+        return (1, *given), row_shape
+    if len(given) == 2 and hasattr(given[1], "__len__") and len(given[1]) == 1:
+        return (given[0], (np.zeros(len(given[1][0]), np.int32), given[1][0])), row_shape
+    return (given, row_shape) if is_flat and len(given) == 3 else None
 
 
 class Vector(NumPyFunctions):

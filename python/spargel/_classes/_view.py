@@ -1,5 +1,6 @@
 """What every part of a sparse array's class builds on: a storage, perhaps seen transposed."""
 
+from types import GenericAlias
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -33,19 +34,23 @@ def from_storage(storage: Storage, *, transposed: bool = False, matrix: bool = F
     return result
 
 
-def _move(views: list["View"], storage: Storage) -> None:
+def move(views: list["View"], storage: Storage) -> None:
     for view in views:
         view._storage = storage
         storage.views[id(view)] = view
 
 
 class View(NumPyFunctions):
+    __slots__ = ("_storage", "_transposed")
+
     format: ClassVar[str]
     ndim = 2
     _is_matrix: ClassVar[bool] = False  # it is of the family for which * is the matrix product
 
     _storage: Storage
     _transposed: bool  # this is the transpose of the storage, in the mirrored format
+
+    __class_getitem__: Any = classmethod(GenericAlias)  # for annotations
 
     def __init_subclass__(cls) -> None:
         if cls.__name__.endswith(("_array", "_matrix")) and hasattr(cls, "format"):
@@ -102,30 +107,38 @@ class View(NumPyFunctions):
             _build.block_counts(self.shape, (block, block))
         return self._new(self._converted(format, block))
 
+    def _share(self, other: "View") -> None:
+        """Makes this new array another name for the values of one in its format."""
+        self._transposed = other._transposed
+        with other._storage.device.context.lock:
+            move([other, self], other._storage)
+
     def _sharers(self) -> list["View"]:
         """The arrays that have this storage, oldest first."""
         storage = self._storage
-        _move([self], storage)
+        move([self], storage)
         return [view for view in storage.views.values() if view._storage is storage]
 
     def _replace(self, storage: Storage) -> None:
         """Moves this array to a storage with a new pattern. Hold the lock.
 
-        If it has grown, transposes and `data` from before stay with the old one, as in SciPy.
-        Otherwise SciPy works in place, so transposes come along, and that `data` refuses writes.
+        If it has grown or has another shape, transposes and `data` from before stay with the old
+        one, as in SciPy. Otherwise SciPy works in place, so transposes come along, and that `data`
+        refuses writes.
         """
         old = self._storage
         storage.packing = old.packing
-        if storage.entries > old.entries:
+        if storage.entries > old.entries or storage.shape != old.shape:
             self._storage = storage
             return
         old.revoke_lease()
-        _move(self._sharers(), storage)
+        move(self._sharers(), storage)
 
     def _assign_values(self, values: Any, kind: Kind) -> None:
         """Gives them to this array alone, unless they are those that it has lent.
 
-        The oldest of the arrays that share a storage keeps it, and so its plans and graphs.
+        The oldest of the arrays that share a storage keeps it, and so its plans and graphs, unless
+        the caller still holds its memory.
         """
         storage, given = self._storage, kind.dtype(values)
         dtype = _dtypes.holding(self.dtype, given)
@@ -133,17 +146,19 @@ class View(NumPyFunctions):
         with storage.device.context.lock:
             oldest, *others = self._sharers()
             if not storage.has_lent(values):
-                if oldest is not self or dtype != self.dtype:
+                if oldest is not self or dtype != self.dtype or storage.is_exposed():
                     storage = storage.sibling(dtype).copy()
                     storage.packing = self._storage.packing
                 elif others:
-                    _move(others, storage.split_off())
+                    move(others, storage.split_off())
             storage.set_values(values, kind)
             self._storage = storage
 
     def _nearby(self, other: Any) -> Any:
         """Another library's matrix, or a dense one, as ours on this device."""
         if not isinstance(other, View):
+            if getattr(other, "ndim", 2) != 2:
+                raise ValueError(f"a matrix must have two dimensions, not shape {other.shape}")
             return CLASSES["csr"](other, device=self.device)
         if other.device != self.device:
             raise ValueError(
@@ -171,6 +186,7 @@ class View(NumPyFunctions):
         if target is self._storage.device:
             return self
         moved = _build.from_parts(_build.parts_of(self._storage), target)
+        moved.with_indices_like(self._storage)
         moved.packing = self._storage.packing
         return self._over(moved)
 
@@ -184,7 +200,7 @@ class View(NumPyFunctions):
 
     def transpose(self, axes: Any = None, copy: bool = False) -> Any:
         """Shares the values, unless the format is BSR."""
-        if axes is not None and tuple(axes) != (1, 0):
+        if axes is not None and not np.array_equal(axes, (1, 0)):
             raise ValueError("a sparse array can only swap its two axes")
         if self.format == "bsr":
             return self._new(self._storage.convert("bsr", _c.OP_TRANSPOSE))
@@ -192,7 +208,7 @@ class View(NumPyFunctions):
         if copy:
             return result.copy()
         with self._storage.device.context.lock:
-            _move([self, result], self._storage)
+            move([self, result], self._storage)
         return result
 
     @property

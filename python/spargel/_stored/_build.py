@@ -36,8 +36,8 @@ class Parts:
 def checked_shape(shape: Any, name: str = "shape") -> Shape:
     try:
         sizes = tuple(operator.index(size) for size in shape)
-    except TypeError:
-        raise TypeError(f"{name} must be two integers, not {shape!r}") from None
+    except TypeError as error:
+        raise TypeError(f"{name} must be two integers, not {shape!r}: {error}") from None
     if len(sizes) != 2 or not all(0 <= size <= _codes.LARGEST_SIZE for size in sizes):
         raise ValueError(f"{name} must be two sizes from 0 to 2**56, not {sizes}")
     return sizes[0], sizes[1]
@@ -61,6 +61,11 @@ def _torch_parts(tensor: Any) -> Parts:
         return Parts("csc", tensor.values(), (tensor.ccol_indices(), tensor.row_indices()), shape)
     format = "bsr" if tensor.layout == torch.sparse_bsr else "csr"
     return Parts(format, tensor.values(), (tensor.crow_indices(), tensor.col_indices()), shape)
+
+
+def has_int64_indices(parts: Parts) -> bool:
+    """A list counts as NumPy would convert it."""
+    return any("int64" in str(getattr(x, "dtype", "int64")) for x in parts.indices)
 
 
 def foreign_parts(matrix: Any) -> Parts:
@@ -174,8 +179,28 @@ def _create(device: Device, desc: _c.MatrixDesc, arrays: dict[str, tuple[Any, Ki
         return context.make("matrix", lib.spargel_matrix_create, desc)
 
 
-def from_parts(parts: Parts, device: Device | None, dtype: DType | None = None) -> Storage:
-    """Copies the arrays, in the same format and order. By default, the device is the data's."""
+def _around_values(
+    device: Device, desc: _c.MatrixDesc, arrays: dict[str, tuple[Any, Kind]]
+) -> Storage:
+    """Uses the caller's values on the CPU. The indices are copied, since they must not change."""
+    own = {name: x if name == "values" else x.copy() for name, (x, _) in arrays.items()}
+    for field, array in own.items():
+        setattr(desc, field, array.ctypes.data)
+    storage = Storage(device, device.context.make("matrix", lib.spargel_matrix_wrap, desc))
+    storage.cache["arrays"] = own
+    if not storage.is_sorted and storage.format != "coo":
+        return storage.copy()  # SciPy sorts such arrays in place, even when it only reads them
+    storage.note_callers(own["values"])
+    return storage
+
+
+def from_parts(
+    parts: Parts, device: Device | None, dtype: DType | None = None, *, copy: bool = True
+) -> Storage:
+    """Copies the arrays, in the same format and order. By default, the device is the data's.
+
+    Without `copy`, a matrix on the CPU shares values that it can use as they are.
+    """
     format = parts.format
     data, kind = as_array(parts.data, "data")
     device = device or home_of(data, kind)
@@ -193,7 +218,8 @@ def from_parts(parts: Parts, device: Device | None, dtype: DType | None = None) 
     index_type = _index_type(first, second, shape, count)
 
     data, kind = _dense.reachable(data, kind, device)
-    arrays = {"values": (_dtypes.to_stored(data, kind, dtype), kind)}
+    values = _dtypes.to_stored(data, kind, dtype)
+    arrays = {"values": (values, kind)}
     fields = (
         "row_indices" if format == "coo" else "offsets",
         "row_indices" if format == "csc" else "column_indices",
@@ -210,6 +236,9 @@ def from_parts(parts: Parts, device: Device | None, dtype: DType | None = None) 
         entries=count * block * block,
         block_size=block if format == "bsr" else 0,
     )
+    is_usable = device.is_host and values is data and data.dtype == dtype and data.flags.writeable
+    if is_usable and count and not copy:
+        return _around_values(device, desc, arrays)
     return Storage(device, _create(device, desc, arrays), dtype)
 
 

@@ -41,8 +41,8 @@ def as_arguments(parts: Parts) -> tuple[Any, ...]:
     return (parts.data, (first, second)) if parts.format == "coo" else (parts.data, second, first)
 
 
-def to_scipy(parts: Parts) -> Any:
-    make = getattr(import_module("scipy.sparse"), f"{parts.format}_array")
+def to_scipy(parts: Parts, family: str = "array") -> Any:
+    make = getattr(import_module("scipy.sparse"), f"{parts.format}_{family}")
     data, *rest = as_arguments(parts)
     return make((data.astype(np.float32) if data.dtype == np.float16 else data, *rest), parts.shape)
 

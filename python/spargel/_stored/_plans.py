@@ -22,7 +22,7 @@ Maker = Callable[[Storage, Any], Handle]
 class Plan:
     def __init__(self, A: Storage, handle: Handle) -> None:
         self.handle = handle
-        self.version = A.version
+        self.stamp = A.stamp
         self.is_captured = False
 
     def __str__(self) -> str:
@@ -32,7 +32,7 @@ class Plan:
 
     def update(self, A: Storage) -> None:
         check(lib.spargel_plan_update_values(self.handle))
-        self.version = A.version
+        self.stamp = A.stamp
 
 
 def capture(A: Storage, kind: Kind, *arrays: Any) -> Graph | None:
@@ -58,9 +58,9 @@ def current(
     plan: Plan | None = plans.get(key)
     if plan is None or (plan.is_captured and not graph):
         plan = plans[key] = Plan(A, make(A, key))
-    elif plan.version != A.version and graph:  # only a replay runs this update
+    elif plan.stamp != A.stamp and graph:  # only a replay runs this update
         check(lib.spargel_plan_update_values(plan.handle))
-    elif plan.version != A.version:
+    elif plan.stamp != A.stamp:
         plan.update(A)
     if graph:
         plan.is_captured = True

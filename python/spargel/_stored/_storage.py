@@ -17,7 +17,7 @@ from .._operands import _dense, _dtypes
 from .._operands._arrays import NUMPY, DType, Kind
 from .._runtime._device import Device, Handle
 from .._runtime._lifetimes import Graph
-from ._lease import Lease, lendable
+from ._lease import Lease, array_at
 
 
 def _after_lease(owner: "weakref.ref[Storage]", lease: object) -> None:
@@ -45,13 +45,17 @@ class Storage:
         self.index_dtype: DType = _codes.DTYPES[desc.index_type]
         self.stored_dtype: DType = _codes.DTYPES[desc.value_type]
         self.dtype = self.stored_dtype if dtype is None else dtype
-        self.version = 0  # counts changes of the values
+        self.shown_index_dtype = self.index_dtype  # wider, if the caller's indices were
+        self.stamp = 0  # it moves whenever the values may have changed
+        self._version = 0
+        self._is_watched = False  # something has depended on `version`
         self.packing = False
         self.plans: dict[object, Any] = {}  # for _spmv.py
         self.recent_plans: dict[object, Any] = {}  # for _spmm.py and _sddmm.py
         self.cache: dict[object, Any] = {}  # of what follows from the pattern
         self._derived: dict[object, Any] = {}  # of what follows from the values
         self._lease: Lease | None = None
+        self.index_arrays: list[NDArray[Any]] = []  # see show_indices
         # The arrays that have shared it, oldest first. One that never has may be missing.
         self.views: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         # The CUDA graphs that use it, each with what to call when the values change.
@@ -65,32 +69,58 @@ class Storage:
     def lend_values(self) -> NDArray[Any]:
         """The values as an array that the caller may write to."""
         with self.device.context.lock:
-            array = self._lent_array()
-            if array is None:
-                array = lendable(self.values().reshape(self.data_shape))
-                self._lend(array)
-        return array
+            lease = self._lease = self._lease or self._new_lease()
+            array = lease.lent()
+            return lease.lend(self._on_drop()) if array is None else array
 
-    def _lent_array(self) -> NDArray[Any] | None:
-        return self._lease.array() if self._lease else None
+    def _on_drop(self) -> Callable[[Any], None] | None:
+        return None if self.device.cuda_index is None else partial(_after_lease, weakref.ref(self))
 
-    def _lend(self, array: NDArray[Any]) -> None:
-        self._lease = Lease(array, partial(_after_lease, weakref.ref(self)))
+    def _new_lease(self) -> Lease:
+        if self.device.is_host and self.dtype == self.stored_dtype and self.entries:
+            values = array_at(self.desc.values, self.data_shape, self.dtype, self._owners())
+            lease = Lease(values, is_direct=True)
+        else:
+            lease = Lease(self._read_values().reshape(self.data_shape), is_direct=False)
+        if self._is_watched or not lease.is_direct:
+            lease.last_seen = lease.values.copy()
+        return lease
+
+    def _owners(self) -> object:
+        """What keeps the C library's arrays alive."""
+        return self.handle, self.cache.get("arrays")
+
+    def note_callers(self, values: NDArray[Any]) -> None:
+        """The matrix wraps these values, which the caller may change at any time."""
+        values = values.reshape(-1)[: self.entries].reshape(self.data_shape)
+        self._lease = Lease(values, is_direct=True, is_callers=True)
 
     def has_lent(self, values: Any) -> bool:
         return self._lease is not None and self._lease.is_all_of(values)
 
+    def is_exposed(self) -> bool:
+        """Whether the caller holds the very memory of the values."""
+        return self._lease is not None and self._lease.is_direct and self._lease.is_held()
+
+    def unshared(self, x: Any) -> Any:
+        """Returns x, or a copy if a write to the matrix could change it."""
+        lease = self._lease
+        overlaps = lease and isinstance(x, np.ndarray) and np.may_share_memory(x, lease.values)
+        return x.copy() if overlaps else x
+
     def split_off(self) -> "Storage":
-        """A copy, to which lent values belong from now on. Hold the lock."""
-        copy, array = self.copy(), self._lent_array()
-        if array is not None:
-            copy._lend(array)
-        self._lease = None
+        """A copy, to which lent values belong from now on. They must not be exposed."""
+        copy = self.copy()
+        lease, self._lease = self._lease, None
+        if lease and (array := lease.lent()) is not None:
+            copy._lease, lease.lent = lease, weakref.ref(array, copy._on_drop())
         return copy
 
     def revoke_lease(self) -> None:
         """Makes lent values read-only, so that no write to them is lost. Hold the lock."""
-        array, self._lease = self._lent_array(), None
+        array = self._lease.lent() if self._lease else None
+        self._look_for_changes()
+        self._lease = None
         if array is not None:
             array.flags.writeable = False
 
@@ -99,22 +129,49 @@ class Storage:
         if self._lease is None:
             return
         with self.device.context.lock:
-            lease, ended = self._lease, self._lent_array() is None
-            if lease and lease.has_changed():
-                seen = lease.values.copy()
+            lease = self._lease
+            if lease and not lease.is_direct:
+                self._look_for_changes()
+            elif lease and lease.was_held:  # the library sees the writes; only plans need telling
+                lease.was_held = lease.is_held()
+                self.stamp += 1
+
+    def _look_for_changes(self) -> None:
+        """Compares lent values with those last seen. Hold the lock."""
+        lease = self._lease
+        if lease is None:
+            return
+        is_held = lease.is_held()
+        if lease.has_changed():
+            seen = lease.values.copy()
+            if not lease.is_direct:
                 self._upload(seen, NUMPY)
-                lease.last_seen = seen
-                self._note_change()
-            if ended:
-                self._lease = None
+            lease.last_seen = seen
+            self._note_change()
+        elif lease.last_seen is None and is_held:
+            lease.last_seen = lease.values.copy()
+        if lease.is_direct:
+            self.stamp += 1
+        if not is_held:
+            self._lease = None
+
+    @property
+    def version(self) -> int:
+        """Counts the changes of the values. Unlike `stamp`, it may cost a pass over them."""
+        with self.device.context.lock:
+            self._is_watched = True
+            self._look_for_changes()
+            return self._version
 
     def set_values(self, values: Any, kind: Kind) -> None:
-        """Values lent before are left behind, unless they are these very ones."""
+        """Values lent before are left behind, unless they are these very ones or are exposed."""
         with self.device.context.lock:
-            self._upload(*_dense.reachable(values, kind, self.device))
-            if self._lease and self._lease.is_all_of(values):
-                self._lease.last_seen = self._lease.values.copy()
-            else:
+            lease = self._lease if self.has_lent(values) else None
+            if not (lease and lease.is_direct):
+                self._upload(*_dense.reachable(values, kind, self.device))
+            if lease and not lease.is_direct:
+                lease.last_seen = lease.values.copy()
+            elif not self.is_exposed():
                 self._lease = None
             self._note_change()
 
@@ -128,8 +185,9 @@ class Storage:
 
     def note_written(self) -> None:
         """Copies values that the C library has changed into the lent ones. Hold the lock."""
-        if self._lease:
-            self._lease.values[...] = self._lease.last_seen = self._read_values()
+        lease = self._lease
+        if lease and not lease.is_direct:
+            lease.values[...] = lease.last_seen = self._read_values().reshape(self.data_shape)
         self._note_change()
 
     def _upload(self, values: Any, kind: Kind) -> None:
@@ -139,7 +197,8 @@ class Storage:
         context.call(lib.spargel_matrix_upload_values, self.handle, kind.address(values))
 
     def _note_change(self) -> None:
-        self.version += 1
+        self._version += 1
+        self.stamp += 1
         self._derived.clear()
         if self.graphs:
             for update in set().union(*self.graphs.values()):
@@ -160,7 +219,8 @@ class Storage:
     def derived(self, key: object, make: Any) -> Any:
         """Returns make(), which is cached until the values change."""
         with self.device.context.lock:
-            self.refresh()
+            self._is_watched = True
+            self._look_for_changes()
             if key not in self._derived:
                 self._derived[key] = make()
             return self._derived[key]
@@ -258,8 +318,35 @@ class Storage:
         arrays = [
             None if n is None else np.empty(n, self.index_dtype) for n in self.index_lengths()
         ]
-        self.download(*(None if array is None else array.ctypes.data for array in arrays), None)
+        addresses = (None if array is None else array.ctypes.data for array in arrays)
+        self.device.context.call(lib.spargel_matrix_download, self.handle, *addresses, None)
         return [array for array in arrays if array is not None]
+
+    def show_indices(self) -> list[NDArray[Any]]:
+        """Sets `index_arrays` to those two, read-only. On the CPU they are the library's own."""
+        if self.device.is_host and self.entries and self.shown_index_dtype == self.index_dtype:
+            addresses = (self.desc.offsets, self.desc.row_indices, self.desc.column_indices)
+            arrays = [
+                array_at(address, (length,), self.index_dtype, self._owners(), read_only=True)
+                for address, length in zip(addresses, self.index_lengths(), strict=True)
+                if length is not None
+            ]
+        else:
+            arrays = [each.astype(self.shown_index_dtype, copy=False) for each in self.indices()]
+            for array in arrays:
+                array.flags.writeable = False
+        self.index_arrays = arrays
+        return arrays
+
+    def widen_shown_indices(self) -> None:
+        """A script that gave 64-bit indices counts on them, as in `A.row * n + A.col`."""
+        self.shown_index_dtype = np.dtype(np.int64)
+
+    def with_indices_like(self, other: "Storage") -> "Storage":
+        """Makes this new matrix show 64-bit indices if the other does, as SciPy's arrays do."""
+        if other.shown_index_dtype is not other.index_dtype:
+            self.shown_index_dtype = other.shown_index_dtype
+        return self
 
     # ---- New matrices ----
 
@@ -321,8 +408,8 @@ class Storage:
         self, desc: _c.MatrixDesc, dtype: DType, values: Handle | None = None
     ) -> "Storage":
         handle = self.device.context.make("matrix", lib.spargel_matrix_wrap, desc)
-        result = Storage(self.device, handle, dtype)
-        result.cache["arrays"] = (self.handle, self.cache.get("arrays"), values)
+        result = Storage(self.device, handle, dtype).with_indices_like(self)
+        result.cache["arrays"] = (self._owners(), values)
         return result
 
     def pattern_desc(self, stored: DType, batch: int, address: int | None) -> _c.MatrixDesc:
@@ -362,4 +449,5 @@ class Storage:
             self.refresh()
             context.call(function, *arguments, made, *([None] if has_plan else []))
             handle = Handle(context, "matrix", made)
-        return Storage(self.device, handle, self.dtype if dtype is None else dtype)
+        result = Storage(self.device, handle, self.dtype if dtype is None else dtype)
+        return result.with_indices_like(self)
