@@ -293,6 +293,14 @@ SPARGEL_API spargel_status spargel_dense_wrap(spargel_context *context,
                                               const spargel_dense_desc *desc,
                                               spargel_dense **dense);
 
+/* Makes a dense object that shares some of the elements of `dense`, such as one of its columns.
+ * - `first_row` and `first_col` give the view's first element, and `rows` and `cols` its shape.
+ * - `view` receives the new object, which keeps the values alive. A view of a batch is a batch.
+ * Does not wait. Errors: SPARGEL_INDEX_OUT_OF_RANGE. */
+SPARGEL_API spargel_status spargel_dense_view(spargel_dense *dense, int64_t first_row,
+                                              int64_t first_col, int64_t rows, int64_t cols,
+                                              spargel_dense **view);
+
 /* Fills in `desc` with the shape, layout and type of `dense`, and with the address of its values on
  * the device. Does not wait. */
 SPARGEL_API spargel_status spargel_dense_describe(const spargel_dense *dense,
@@ -372,11 +380,12 @@ typedef struct spargel_matrix_desc {
   int64_t slice_height; /* of sliced ELL: from 1 to 2^15; default: 32 */
 
   /* A batch is several matrices with the same format, shape and number of entries. Only
-   * spargel_spmm, spargel_sddmm, their plans, a spargel_factor, and the functions that make,
-   * describe, upload and download a matrix take one. A stride is the number of elements from the
-   * start of one matrix's array to that of the next, and is at least the array's length. For
-   * offsets and indices, a stride of 0 means that all the matrices share one array; for values, it
-   * means that the arrays follow each other without gaps. Uploads and downloads include any gaps.
+   * spargel_spmm, spargel_sddmm, their plans, spargel_softmax, a spargel_factor, and the functions
+   * that make, describe, upload and download a matrix take one. A stride is the number of elements
+   * from the start of one matrix's array to that of the next, and is at least the array's length.
+   * For offsets and indices, a stride of 0 means that all the matrices share one array; for values,
+   * it means that the arrays follow each other without gaps. Uploads and downloads include any
+   * gaps.
    */
   int64_t batch; /* default: 1 */
   int64_t offset_stride, index_stride, value_stride;
@@ -571,9 +580,11 @@ SPARGEL_API spargel_status spargel_to_dense(spargel_context *context, const spar
 
 /* ---- Indexing ------------------------------------------------------------------------------ */
 
-/* In this section and the next two, a matrix may have any format, but one that is not sorted CSR is
- * converted on each call. Sorted CSC needs no conversion for indexing, nor for a join or a sum in
- * which every operand is sorted CSC. A new matrix is sorted as by spargel_convert. */
+/* In this section and the next four, a matrix may have any format, but one that is not sorted CSR
+ * may be converted on each call. Sorted CSC and sorted COO need no conversion for indexing, nor
+ * does sorted CSC for a join or a sum in which every operand is sorted CSC. Where the operands and
+ * the result are COO, the cost follows their entries and not their shapes. A new matrix is sorted
+ * as by spargel_convert. */
 
 typedef enum spargel_index_kind {
   SPARGEL_ALL = 0,        /* every row or column, in order */
@@ -722,6 +733,102 @@ SPARGEL_API spargel_status spargel_block_diagonal(spargel_context *context, int6
                                                   const spargel_matrix *const *blocks,
                                                   const spargel_convert_options *options,
                                                   spargel_matrix **result);
+
+/* ---- Constructors -------------------------------------------------------------------------- */
+
+/* Diagonal k holds the elements (i, i + k), so that a positive k is above the main diagonal. One
+ * that lies outside the matrix has no elements. Unless the comment says otherwise, `options` gives
+ * the form of a new matrix, which is sorted as by spargel_convert. */
+
+/* Makes a matrix with ones on one diagonal.
+ * - `rows` and `cols` are its shape, and `diagonal` is 0 for the identity.
+ * - `options` gives its form, with f64 as the default value type, and `result` receives it.
+ * Waits. Errors: SPARGEL_OVERFLOW. */
+SPARGEL_API spargel_status spargel_identity(spargel_context *context, int64_t rows, int64_t cols,
+                                            int64_t diagonal,
+                                            const spargel_convert_options *options,
+                                            spargel_matrix **result);
+
+/* Makes a matrix from some of its diagonals. Every element of those becomes an entry, unless it is
+ * zero and the options have SPARGEL_DROP_ZEROS.
+ * - `rows` and `cols` are its shape.
+ * - `diagonals` is a host array that names `count` different diagonals, in any order.
+ * - `values` lists a vector for each of them. It has the diagonal's length, or is 1 x 1 to give
+ *   every element the same value.
+ * - `options` and `result` are as for spargel_concatenate.
+ * Waits. Errors: as spargel_convert. */
+SPARGEL_API spargel_status spargel_from_diagonals(spargel_context *context, int64_t rows,
+                                                  int64_t cols, int64_t count,
+                                                  const int64_t *diagonals,
+                                                  const spargel_dense *const *values,
+                                                  const spargel_convert_options *options,
+                                                  spargel_matrix **result);
+
+/* Makes a random matrix. Every set of places is equally likely. Floating values, and both parts of
+ * complex ones, are uniform between 0 and 1, and never either; integers are uniform from 1 to their
+ * type's largest. The same arguments give the same matrix on every device.
+ * - `rows` and `cols` are its shape, and `entries` is at most their product.
+ * - `seed` is any number. The places depend on it, the shape and `entries` alone.
+ * - `options` gives its form, with f64 as the default value type, and `result` receives it.
+ * Waits. Errors: SPARGEL_OVERFLOW. */
+SPARGEL_API spargel_status spargel_random(spargel_context *context, int64_t rows, int64_t cols,
+                                          int64_t entries, uint64_t seed,
+                                          const spargel_convert_options *options,
+                                          spargel_matrix **result);
+
+/* Computes the Kronecker product of A and B, whose block (i, j) is A(i, j) * B. It has an entry for
+ * each pair of theirs, which is computed in double precision and rounded to the result's type.
+ * - `options` and `result` are as for spargel_concatenate.
+ * Waits. Errors: as spargel_convert. */
+SPARGEL_API spargel_status spargel_kron(spargel_context *context, const spargel_matrix *A,
+                                        const spargel_matrix *B,
+                                        const spargel_convert_options *options,
+                                        spargel_matrix **result);
+
+/* Computes the Kronecker sum kron(I, A) + kron(B, I) of the square matrices A and B.
+ * - `options` and `result` are as for spargel_concatenate.
+ * Waits. Errors: as spargel_convert. */
+SPARGEL_API spargel_status spargel_kron_sum(spargel_context *context, const spargel_matrix *A,
+                                            const spargel_matrix *B,
+                                            const spargel_convert_options *options,
+                                            spargel_matrix **result);
+
+/* Makes a matrix with the elements of A in another shape.
+ * - `rows` and `cols` are that shape. Their product must be that of A's, and below 2^63.
+ * - `order` says whether the elements are read and placed row by row, or column by column.
+ * - `options` gives the form of the new matrix, and `result` receives it.
+ * Waits. Errors: as spargel_convert. */
+SPARGEL_API spargel_status spargel_reshape(spargel_context *context, const spargel_matrix *A,
+                                           int64_t rows, int64_t cols, spargel_order order,
+                                           const spargel_convert_options *options,
+                                           spargel_matrix **result);
+
+/* Makes a copy of A that is cut off, or extended with zeros, at the bottom and on the right.
+ * - `rows` and `cols` are the new shape.
+ * - `options` gives the form of the new matrix, and `result` receives it.
+ * Waits. Errors: as spargel_convert. */
+SPARGEL_API spargel_status spargel_resize(spargel_context *context, const spargel_matrix *A,
+                                          int64_t rows, int64_t cols,
+                                          const spargel_convert_options *options,
+                                          spargel_matrix **result);
+
+/* Sets one diagonal of A, as spargel_set_points would.
+ * - `diagonal` says which.
+ * - `values` is a vector of the diagonal's length, or is 1 x 1 to give every element that value.
+ * - `options` gives the form of the changed copy, and `result` receives it.
+ * Waits. Errors: as spargel_convert. */
+SPARGEL_API spargel_status spargel_set_diagonal(spargel_context *context, spargel_matrix *A,
+                                                int64_t diagonal, const spargel_dense *values,
+                                                const spargel_convert_options *options,
+                                                spargel_matrix **result);
+
+/* Sorts the entries of A, which is CSR, CSC, COO or BSR. Repeated entries stay apart, in the order
+ * that they had; spargel_convert sums them.
+ * - `result` receives a copy with A's format and types and index base 0, or NULL if the entries of
+ *   A are in order already.
+ * Waits. */
+SPARGEL_API spargel_status spargel_sort_indices(spargel_context *context, const spargel_matrix *A,
+                                                spargel_matrix **result);
 
 /* ---- Dense extraction ---------------------------------------------------------------------- */
 
@@ -904,6 +1011,233 @@ SPARGEL_API spargel_status spargel_spgemm(spargel_context *context, const sparge
  * Does not wait or allocate, and can be captured in a CUDA graph. Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spgemm_run(spargel_plan *plan, const spargel_matrix *A,
                                               const spargel_matrix *B, spargel_matrix *result);
+
+/* ---- Functions of elements ----------------------------------------------------------------- */
+
+/* A function of a value x, and perhaps of the operands y and z. Each has the name and the meaning
+ * of a function of NumPy, also for NaNs, infinities and the branch cuts of complex values. Complex
+ * values are ordered by their real parts, and then by their imaginary parts. */
+typedef enum spargel_function {
+  SPARGEL_FUNCTION_COPY = 0,      /* x, which serves to change the type */
+  SPARGEL_FUNCTION_NEGATIVE = 1,  /* -x */
+  SPARGEL_FUNCTION_CONJUGATE = 2, /* the complex conjugate */
+  SPARGEL_FUNCTION_REAL = 3,      /* the real part */
+  SPARGEL_FUNCTION_IMAG = 4,      /* the imaginary part */
+  SPARGEL_FUNCTION_ABS = 5,       /* |x| */
+  SPARGEL_FUNCTION_SIGN = 6,      /* x / |x|, or 0 */
+  SPARGEL_FUNCTION_RINT = 7,      /* the nearest integer, or the even one of two */
+  SPARGEL_FUNCTION_FLOOR = 8,     /* rounds a real x down */
+  SPARGEL_FUNCTION_CEIL = 9,      /* rounds a real x up */
+  SPARGEL_FUNCTION_TRUNC = 10,    /* rounds a real x toward zero */
+  SPARGEL_FUNCTION_SQRT = 11,     /* the square root */
+  SPARGEL_FUNCTION_EXP = 12,      /* e^x */
+  SPARGEL_FUNCTION_EXPM1 = 13,    /* e^x - 1 */
+  SPARGEL_FUNCTION_LOG = 14,      /* the natural logarithm */
+  SPARGEL_FUNCTION_LOG1P = 15,    /* log(1 + x) */
+  SPARGEL_FUNCTION_SIN = 16,      /* the sine */
+  SPARGEL_FUNCTION_TAN = 17,      /* the tangent */
+  SPARGEL_FUNCTION_ARCSIN = 18,   /* the inverse sine */
+  SPARGEL_FUNCTION_ARCTAN = 19,   /* the inverse tangent */
+  SPARGEL_FUNCTION_SINH = 20,     /* the hyperbolic sine */
+  SPARGEL_FUNCTION_TANH = 21,     /* the hyperbolic tangent */
+  SPARGEL_FUNCTION_ARCSINH = 22,  /* the inverse hyperbolic sine */
+  SPARGEL_FUNCTION_ARCTANH = 23,  /* the inverse hyperbolic tangent */
+  SPARGEL_FUNCTION_ISNAN = 24,    /* 1 if a part of x is a NaN, and otherwise 0 */
+  SPARGEL_FUNCTION_ISINF = 25,    /* 1 if a part of x is infinite, and otherwise 0 */
+
+  /* These have the operand y. In a product or quotient, a real operand only scales the parts of a
+   * complex one, so an infinite part does not make the other part a NaN as it does in NumPy. */
+  SPARGEL_FUNCTION_ADD = 26,          /* x + y */
+  SPARGEL_FUNCTION_SUBTRACT = 27,     /* x - y */
+  SPARGEL_FUNCTION_MULTIPLY = 28,     /* x * y */
+  SPARGEL_FUNCTION_DIVIDE = 29,       /* x / y */
+  SPARGEL_FUNCTION_FLOOR_DIVIDE = 30, /* floor(x / y), for real values */
+  SPARGEL_FUNCTION_REMAINDER = 31,    /* x - y * floor(x / y), for real values */
+  SPARGEL_FUNCTION_POWER = 32,        /* x^y */
+  SPARGEL_FUNCTION_MINIMUM = 33,      /* the lesser, or a NaN if either is one */
+  SPARGEL_FUNCTION_MAXIMUM = 34,      /* the greater, or a NaN if either is one */
+
+  /* These give 1 if the comparison holds, and otherwise 0. */
+  SPARGEL_FUNCTION_EQUAL = 35,         /* x == y */
+  SPARGEL_FUNCTION_NOT_EQUAL = 36,     /* x != y */
+  SPARGEL_FUNCTION_LESS = 37,          /* x < y */
+  SPARGEL_FUNCTION_LESS_EQUAL = 38,    /* x <= y */
+  SPARGEL_FUNCTION_GREATER = 39,       /* x > y */
+  SPARGEL_FUNCTION_GREATER_EQUAL = 40, /* x >= y */
+
+  /* The rest are for spargel_map only. The y of the first three is an integer that is given on the
+   * host. The first two are NumPy's casts to an integer type of y bits, from 1 to 64: they round a
+   * real x toward zero and reduce it modulo 2^y. A NaN or an infinity gives 0. */
+  SPARGEL_FUNCTION_WRAP_SIGNED = 41,   /* to the range from -2^(y - 1) to 2^(y - 1) - 1 */
+  SPARGEL_FUNCTION_WRAP_UNSIGNED = 42, /* to the range from 0 to 2^y - 1 */
+  SPARGEL_FUNCTION_ROUND = 43,         /* rounds to y decimal places, from -308 to 308 */
+  SPARGEL_FUNCTION_CLIP = 44           /* minimum(maximum(x, y), z) */
+} spargel_function;
+
+/* Returns the name of `function`, such as "abs" or "less_equal". It returns NULL past the last
+ * function, so a loop from 0 visits them all. */
+SPARGEL_API const char *spargel_function_name(spargel_function function);
+
+/* The next three functions compute each value in double precision on every device, after repeated
+ * entries are summed, and round it to the result's type. By default, that is the type that
+ * spargel_concatenate would give the operands. But it is real if the function's values always are,
+ * and f64 where integers may give fractions. A result that has the pattern and the format of A
+ * shares A's index arrays, unless those were wrapped; either matrix may be destroyed first. */
+
+/* Applies a function to each entry of A. The elements that A does not store stay zero, even if the
+ * function of zero is not.
+ * - `function` is the function, and `operands` lists its `count` operands: none, y, or y and z.
+ * - `options` gives the form of the new matrix, and `result` receives it. With SPARGEL_DROP_ZEROS,
+ *   a comparison keeps the entries for which it holds.
+ * Waits. Errors: as spargel_convert, and SPARGEL_TYPE_MISMATCH if the function is for real values
+ * and is given complex ones. */
+SPARGEL_API spargel_status spargel_map(spargel_context *context, spargel_function function,
+                                       const spargel_matrix *A, int64_t count,
+                                       const spargel_scalar *operands,
+                                       const spargel_convert_options *options,
+                                       spargel_matrix **result);
+
+/* Applies a function of x and y to each entry of A, with y from a dense object.
+ * - `function` is the function.
+ * - Y has any type. It has A's shape, or has a single row or column that is repeated to fill that
+ *   shape. So multiplying by a column scales the rows of A.
+ * - `options` gives the form of the new matrix, and `result` receives it.
+ * Waits. Errors: as spargel_map. */
+SPARGEL_API spargel_status spargel_map_with_dense(spargel_context *context,
+                                                  spargel_function function,
+                                                  const spargel_matrix *A, const spargel_dense *Y,
+                                                  const spargel_convert_options *options,
+                                                  spargel_matrix **result);
+
+/* Applies a function of x and y to the elements of two matrices, wherever either has an entry. The
+ * other's element is zero if it has none there.
+ * - `function` is the function. A gives its x, and B its y. They must have the same shape.
+ * - `options` gives the form of the new matrix, and `result` receives it.
+ * Waits. Errors: as spargel_map. */
+SPARGEL_API spargel_status spargel_map_pair(spargel_context *context, spargel_function function,
+                                            const spargel_matrix *A, const spargel_matrix *B,
+                                            const spargel_convert_options *options,
+                                            spargel_matrix **result);
+
+/* ---- Reductions ---------------------------------------------------------------------------- */
+
+/* The functions of this section compute in double precision on every device, and round each result
+ * once. Repeated entries count as their sum. The rows of sorted CSR and the columns of sorted CSC
+ * are read in place; anything else may be converted on each call. */
+
+/* Which elements are taken together. */
+typedef enum spargel_axis {
+  SPARGEL_WHOLE = 0,      /* all of them, for a single result */
+  SPARGEL_EACH_ROW = 1,   /* those of a row, for a result for each row */
+  SPARGEL_EACH_COLUMN = 2 /* those of a column, for a result for each column */
+} spargel_axis;
+
+/* What is computed from them. The last four are the "extremes". Complex values are ordered by their
+ * real parts and then by their imaginary parts, and a NaN is more extreme than any number. */
+typedef enum spargel_reduction {
+  SPARGEL_REDUCE_SUM = 0,     /* the sum, whose error grows as the logarithm of the count */
+  SPARGEL_REDUCE_MEAN = 1,    /* the sum divided by the number of elements */
+  SPARGEL_REDUCE_COUNT = 2,   /* the number of elements that are not zero */
+  SPARGEL_REDUCE_NORM_1 = 3,  /* the sum of the absolute values */
+  SPARGEL_REDUCE_NORM_2 = 4,  /* the Euclidean norm; no square overflows or vanishes */
+  SPARGEL_REDUCE_MIN = 5,     /* the least value */
+  SPARGEL_REDUCE_MAX = 6,     /* the greatest value */
+  SPARGEL_REDUCE_MIN_ABS = 7, /* the least absolute value */
+  SPARGEL_REDUCE_MAX_ABS = 8  /* the greatest absolute value, which is the infinity norm */
+} spargel_reduction;
+
+typedef enum spargel_reduce_flag {
+  /* Only stored entries count. Otherwise an element that is not stored counts as a zero. */
+  SPARGEL_STORED_ONLY = 1 << 0,
+  SPARGEL_SKIP_NAN = 1 << 1 /* for an extreme: a NaN is chosen only if there is nothing else */
+} spargel_reduce_flag;
+
+typedef struct spargel_reduce_options {
+  size_t size;
+  uint64_t flags; /* a sum of spargel_reduce_flag */
+} spargel_reduce_options;
+
+/* Reduces each row of A, each column, or the whole matrix to a number. Over no elements, a mean is
+ * a NaN and every other result is 0.
+ * - `reduction` says what is computed, and `axis` from which elements.
+ * - `result` is a vector of any type, with an element for each result. It must not overlap A's
+ *   values.
+ * - `options` says which elements count.
+ * Waits only if it converts A, or A has SPARGEL_UNCHECKED. Errors: SPARGEL_TYPE_MISMATCH if the
+ * results are complex and the vector is real. */
+SPARGEL_API spargel_status spargel_reduce(spargel_context *context, spargel_reduction reduction,
+                                          spargel_axis axis, const spargel_matrix *A,
+                                          spargel_dense *result,
+                                          const spargel_reduce_options *options);
+
+/* Finds where A has an extreme: this is argmin and argmax. Of equal elements it takes the first,
+ * row by row.
+ * - `reduction` is one of the extremes. `axis` and `options` are as for spargel_reduce.
+ * - `indices` is an array of int64_t in host or device memory. It receives a column for each row,
+ *   or a row for each column, or for the whole matrix a row and then a column. They are counted
+ *   from 0, and are -1 where there is no element to choose.
+ * Waits. */
+SPARGEL_API spargel_status spargel_arg_reduce(spargel_context *context, spargel_reduction reduction,
+                                              spargel_axis axis, const spargel_matrix *A,
+                                              void *indices, const spargel_reduce_options *options);
+
+/* Makes a matrix of A's shape that keeps only the k most extreme of the stored entries of each row,
+ * of each column, or of the whole matrix. Of equal entries it keeps the first, row by row.
+ * - `reduction` is one of the extremes, and `axis` says which entries are compared.
+ * - `options` gives the form of the new matrix, and `result` receives it.
+ * Waits. Errors: as spargel_convert; SPARGEL_TYPE_MISMATCH for complex values, unless their
+ * absolute values are compared. */
+SPARGEL_API spargel_status spargel_top_k(spargel_context *context, spargel_reduction reduction,
+                                         spargel_axis axis, const spargel_matrix *A, int64_t k,
+                                         const spargel_convert_options *options,
+                                         spargel_matrix **result);
+
+/* Replaces each stored value v of A with exp(v) / s, where s is the sum of exp over the stored
+ * values of its row, of its column, or of the whole matrix. Large values do not overflow.
+ * - `axis` says which values share a sum.
+ * - A may be a batch. It must have a real floating type, and no repeated entries.
+ * Waits as spargel_reduce does. Errors: SPARGEL_TYPE_MISMATCH. */
+SPARGEL_API spargel_status spargel_softmax(spargel_context *context, spargel_axis axis,
+                                           spargel_matrix *A);
+
+/* Finds the entries of A on one diagonal, for spargel_diagonal_run.
+ * - `offset` selects the elements (i, i + offset). The diagonal may lie outside the matrix, and
+ *   then has no elements.
+ * - `plan` receives the new plan. Each run reads A's own values, so they may change freely.
+ * Waits. */
+SPARGEL_API spargel_status spargel_diagonal_plan(spargel_context *context, const spargel_matrix *A,
+                                                 int64_t offset, spargel_plan **plan);
+
+/* Copies the diagonal of `plan`, with zeros where the matrix has no entry.
+ * - `diagonal` receives it. It is a vector of that length and of any type, and must not overlap the
+ *   matrix's values.
+ * Does not wait or allocate, and can be captured in a CUDA graph. Errors: SPARGEL_TYPE_MISMATCH if
+ * the matrix is complex and the vector is real. */
+SPARGEL_API spargel_status spargel_diagonal_run(spargel_plan *plan, spargel_dense *diagonal);
+
+/* Does what spargel_reduce does for the dense object x. This gives the norms of vectors.
+ * - `reduction`, `axis`, `result` and `options` are as for spargel_reduce.
+ * Does not wait. Errors: as spargel_reduce. */
+SPARGEL_API spargel_status spargel_dense_reduce(spargel_context *context,
+                                                spargel_reduction reduction, spargel_axis axis,
+                                                const spargel_dense *x, spargel_dense *result,
+                                                const spargel_reduce_options *options);
+
+/* Computes dot products: the sums of conj(x(i, j)) * y(i, j).
+ * - x and y have the same shape, and any types and orders.
+ * - `axis` and `result` are as for spargel_reduce. The result must not overlap x or y.
+ * Does not wait. Errors: SPARGEL_TYPE_MISMATCH if x or y is complex and the result is real. */
+SPARGEL_API spargel_status spargel_dot(spargel_context *context, spargel_axis axis,
+                                       const spargel_dense *x, const spargel_dense *y,
+                                       spargel_dense *result);
+
+/* Computes y = alpha * x + beta * y. With beta = 0, the old values of y are never used.
+ * - x and y have the same shape, and any types and orders. They may overlap. Stored coefficients
+ *   may have any type.
+ * Does not wait. Errors: SPARGEL_TYPE_MISMATCH if y is real and another operand is complex. */
+SPARGEL_API spargel_status spargel_axpby(spargel_context *context, spargel_scalar alpha,
+                                         const spargel_dense *x, spargel_scalar beta,
+                                         spargel_dense *y);
 
 /* ---- Products with vectors ----------------------------------------------------------------- */
 

@@ -14,6 +14,8 @@ typedef struct spg_backend {
   const struct spg_device_traits *traits;        /* traits.h */
   const struct spg_structure_ops *structure;     /* structure.h */
   const struct spg_extraction_ops *extraction;   /* extraction.h */
+  const struct spg_map_ops *maps;                /* maps.h */
+  const struct spg_reduction_ops *reduction;     /* reduction.h */
   const struct spg_pass_ops *pass;               /* pass.h */
   const struct spg_multivector_ops *multivector; /* multivector.h */
   const struct spg_spmv_ops *spmv;               /* spmv.h */
@@ -27,6 +29,7 @@ typedef struct spg_backend {
   /* Any of the rest may be NULL. */
   const struct spg_selection_ops *selection;           /* selection.h */
   const struct spg_sum_ops *sums;                      /* sums.h */
+  const struct spg_compressed_ops *compressed;         /* compressed.h */
   const struct spg_breadth_first_ops *breadth_first;   /* breadth_first.h */
   const struct spg_resident_ops *resident;             /* resident.h */
   const struct spg_recording_ops *recording;           /* recording.h */

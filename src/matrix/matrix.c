@@ -13,20 +13,43 @@ spargel_status spg_matrix_new(spargel_context *context, spargel_matrix **matrix)
   if (!fresh)
     return SPARGEL_OUT_OF_MEMORY;
   fresh->context = fresh->arena.context = spg_context_retain(context);
-  fresh->references = 1;
+  fresh->references = fresh->pattern_references = 1;
   fresh->batch = 1;
   fresh->longest_row = -1;
   *matrix = fresh;
   return SPARGEL_OK;
 }
 
+static void copy_description(spargel_matrix *to, const spargel_matrix *from) {
+  const size_t first = offsetof(spargel_matrix, format);
+  memcpy((char *)to + first, (const char *)from + first, sizeof *from - first);
+}
+
 spargel_status spg_matrix_alias(spargel_context *context, const spargel_matrix *original,
                                 spargel_matrix **alias) {
   SPG_TRY(spg_matrix_new(context, alias));
-  const size_t first = offsetof(spargel_matrix, format);
-  memcpy((char *)*alias + first, (const char *)original + first, sizeof *original - first);
+  copy_description(*alias, original);
   (*alias)->original = spg_matrix_retain(original);
   return SPARGEL_OK;
+}
+
+static bool owns_pattern(const spargel_matrix *matrix) {
+  const spg_array pattern[] = {matrix->offsets, matrix->row_indices, matrix->column_indices};
+  for (size_t i = 0; i < sizeof pattern / sizeof *pattern; i++)
+    if (pattern[i].count > 0 && !spg_arena_owns(&matrix->arena, pattern[i]))
+      return false;
+  return true;
+}
+
+/* Another context would free the arrays in the order of its own work, and not of the sharer's. */
+bool spg_share_pattern(spargel_matrix *matrix, const spargel_matrix *source) {
+  if (source->context != matrix->context || !(source->pattern_owner || owns_pattern(source)))
+    return false;
+  copy_description(matrix, source);
+  matrix->values = (spg_array){0};
+  matrix->pattern_owner = source->pattern_owner ? source->pattern_owner : (spargel_matrix *)source;
+  spg_retain(&matrix->pattern_owner->pattern_references);
+  return true;
 }
 
 spargel_matrix *spg_matrix_retain(const spargel_matrix *matrix) {
@@ -35,12 +58,22 @@ spargel_matrix *spg_matrix_retain(const spargel_matrix *matrix) {
   return shared;
 }
 
-void spargel_matrix_destroy(spargel_matrix *matrix) {
-  while (matrix && spg_release(&matrix->references)) {
-    spargel_matrix *original = matrix->original;
+static void release_pattern(spargel_matrix *matrix) {
+  while (matrix && spg_release(&matrix->pattern_references)) {
+    spargel_matrix *owner = matrix->pattern_owner;
     spg_arena_free(&matrix->arena);
     spargel_context_destroy(matrix->context);
     free(matrix);
+    matrix = owner;
+  }
+}
+
+void spargel_matrix_destroy(spargel_matrix *matrix) {
+  while (matrix && spg_release(&matrix->references)) {
+    spargel_matrix *original = matrix->original;
+    const spg_array pattern[] = {matrix->offsets, matrix->row_indices, matrix->column_indices};
+    spg_arena_keep(&matrix->arena, pattern, sizeof pattern / sizeof *pattern);
+    release_pattern(matrix);
     matrix = original;
   }
 }

@@ -10,6 +10,10 @@ struct spargel_matrix {
   spg_arena arena;
   int references;
   spargel_matrix *original; /* of an alias: the matrix whose arrays it may use */
+  /* The matrix whose offsets and indices this one shares, if any. That one keeps them, but not its
+   * values, until its `pattern_references` are gone: one for itself, and one for each sharer. */
+  spargel_matrix *pattern_owner;
+  int pattern_references;
 
   spargel_format format;
   spargel_type index_type;
@@ -33,6 +37,11 @@ spargel_status spg_matrix_new(spargel_context *context, spargel_matrix **matrix)
  * then replace some of the arrays. */
 spargel_status spg_matrix_alias(spargel_context *context, const spargel_matrix *original,
                                 spargel_matrix **alias);
+
+/* Gives `matrix`, which has no arrays yet, the format, shape, offsets and indices of `source`
+ * without a copy. Returns false, and changes nothing, if those arrays are a caller's or were
+ * allocated by another context. */
+bool spg_share_pattern(spargel_matrix *matrix, const spargel_matrix *source);
 
 /* Adds a reference, which spargel_matrix_destroy releases. Returns the matrix. */
 spargel_matrix *spg_matrix_retain(const spargel_matrix *matrix);

@@ -13,6 +13,9 @@ BACK_ENDS = {"cpu": None, "cuda": r"cuda|cub/|mma", "vulkan": r"vulkan/"}  # and
 FAMILIES = {
     "structure": "structure|interpreter|expr|gather|sort",
     "selection": "selection",
+    "maps": "maps.*",
+    "reduction": "reduction",
+    "compressed": "compressed",
     "sums": "sums",
     "breadth_first": "breadth_first",
     "extraction": "extract",
@@ -32,9 +35,11 @@ FAMILIES = {
 }
 # The families on whose types or code another family, or one file, builds.
 BUILDS_ON = {
+    "maps": {"selection", "structure"},
     "packed": {"spmv"},
     "multivector": {"pass"},
     "resident": {"spmv", "pass"},
+    "cuda/compressed": {"structure"},
     "vulkan/spmm": {"spmv"},
     "cpu/spmv": {"packed"},
     "cpu/lines": {"pass"},
