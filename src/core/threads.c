@@ -68,6 +68,7 @@ static _Thread_local struct {
   bool is_scarce; /* a released thread might not start again, so teams never shrink */
   bool is_lost;   /* the workers did not survive a fork */
   double next_trial;
+  int smaller_loops; /* since one last needed all the workers */
 } pool;
 
 /* Runs in the child of a fork. Any code in the parent may have made a pool, so it is assumed lost
@@ -106,7 +107,21 @@ int spg_team_size(int wanted) {
   pool.most_workers = (int)spg_max(pool.most_workers, pool.workers);
   return pool.workers + 1;
 }
+
+int spg_team_for(int parts) {
+  enum { PATIENCE = 256 };
+  if (parts <= 1)
+    return parts;
+  if (parts <= pool.workers && pool.smaller_loops++ < PATIENCE)
+    return pool.workers + 1;
+  pool.smaller_loops = 0;
+  return parts;
+}
 #else
+int spg_team_for(int parts) {
+  return parts;
+}
+
 int spg_team_size(int wanted) {
   return 1;
 }

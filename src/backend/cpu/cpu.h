@@ -17,7 +17,7 @@ enum { SPG_CPU_WORKSPACE_BYTES = 1 << 17 };
 
 /* Runs the loop that follows, over `parts` parts, with a thread for each if it can. */
 #define SPG_FOR_EACH_PART                                                                          \
-  _Pragma("omp parallel for schedule(static, 1) num_threads(spg_team_size(parts))")
+  _Pragma("omp parallel for schedule(static, 1) num_threads(spg_team_size(spg_team_for(parts)))")
 
 static inline int spg_cpu_parts(const spargel_context *context, int64_t work) {
   return spg_part_count(context->threads, work, SPG_CPU_GRAIN);
