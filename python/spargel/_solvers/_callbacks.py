@@ -66,7 +66,8 @@ class Callbacks:
 
     def _fetch(self, M: Operator, request: _c.Request, desc: _c.DenseDesc) -> Any:
         kind = NUMPY if M.needs_numpy else as_array(self.like, "b")[1]
-        is_near = kind is not NUMPY and kind.cuda_index(self.like) == self.device.cuda_index
+        index = kind.cuda_index(self.like)
+        is_near = index is not None and index == self.device.cuda_index
         near: Kind = kind if is_near else NUMPY
         x = near.empty((desc.rows,), _codes.DTYPES[desc.type], self.like)
         check(lib.spargel_dense_download(request.context, request.x, near.new_address(x)))
