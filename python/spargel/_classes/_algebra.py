@@ -255,7 +255,8 @@ class Algebra(Elements):
         x, kind = as_array(other, "the dense operand")
         dense = _export.to_dense(self._storage)
         dense = kind.from_numpy(dense.T if self._transposed else dense, x)
-        return dense + x if alpha == beta else dense - x if alpha > 0 else x - dense
+        result = dense + x if alpha == beta else dense - x if alpha > 0 else x - dense
+        return like_original(result, other)
 
     def __add__(self, other: Any) -> Any:
         return self._plus(other, 1, 1)

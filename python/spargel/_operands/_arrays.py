@@ -1,4 +1,4 @@
-"""Dense arrays of NumPy, CuPy, PyTorch and other DLPack libraries, behind one small interface.
+"""Dense arrays of NumPy, CuPy, PyTorch, MLX and DLPack libraries, behind one small interface.
 
 No library is imported here: an array of one can exist only if its user has imported it.
 """
@@ -14,10 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._runtime import _lifetimes
-from . import _dlpack
+from . import _dlpack, _mlx
 
 DType = np.dtype[Any]
 Stream = tuple[int, Any]  # its address, and an object that keeps it alive
+
+
+class NotAnArrayError(TypeError):
+    """An operator that gets this leaves the operation to its other operand."""
 
 
 class Kind:
@@ -179,6 +183,11 @@ class _Torch(Kind):
         return np.asarray(x.to(self.theirs[self.dtype(x)]).numpy(force=True))
 
     def from_numpy(self, x: NDArray[Any], like: Any) -> Any:
+        if like.is_mps and x.dtype.char in "dD":
+            raise TypeError(
+                f"the result is {x.dtype}, which an MPS tensor cannot hold; convert the matrix "
+                "with A.astype(np.float32), or np.complex64"
+            )
         return self.torch.from_numpy(x).to(like.device)
 
     def packed(self, x: Any, dtype: DType) -> Any:
@@ -257,13 +266,16 @@ def as_array(x: Any, name: str) -> tuple[Any, Kind]:
             raise TypeError(f"{name} is a masked array; fill it first")
         if is_sparse(x):
             raise TypeError(f"{name} is sparse, but must be dense; use toarray()")
+        if _mlx.is_array(x):
+            return _mlx.to_numpy(x, name), NUMPY
         foreign = hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray)
         x, kind = as_array(_from_dlpack(x) if foreign else np.asarray(x), name)
         index = kind.cuda_index(x)
         return x, kind if index is None else kind.with_loans(_Loan(x, kind, index))
     dtype = kind.dtype(x)
     if dtype.kind not in "biufc":
-        raise TypeError(f"{name} must hold numbers, but its dtype is {dtype}")
+        error = NotAnArrayError if dtype.kind == "O" and x.ndim == 0 else TypeError
+        raise error(f"{name} must hold numbers, but its dtype is {dtype}")
     return x, kind
 
 
@@ -278,8 +290,10 @@ def copy_of(x: Any) -> Any:
 
 
 def like_original(result: Any, original: Any) -> Any:
-    """Hands a result back to a library that as_array knew only through DLPack."""
+    """Hands a result back to a library whose array as_array has turned into another's."""
     if type(original) in _kinds or isinstance(original, np.ndarray | np.generic):
         return result
+    if _mlx.is_array(original):
+        return _mlx.from_numpy(np.asarray(result))
     namespace = getattr(original, "__array_namespace__", None)
     return namespace().from_dlpack(result) if namespace else result
