@@ -1,6 +1,7 @@
 /* Turns each kind of assignment into a list of entries. */
 #include "index/update.h"
 #include "matrix/dense.h"
+#include "matrix/diagonals.h"
 
 enum { ALLOWED_FLAGS = SPARGEL_DROP_ZEROS | SPARGEL_IN_PLACE };
 
@@ -21,6 +22,8 @@ static spargel_status list_points(spg_update *job, const spargel_dense *values) 
   job->entries =
       (spg_entries){job->A->rows, job->A->cols, count, spg_axis_at(&job->axes[0], ex_index()),
                     spg_axis_at(&job->axes[1], ex_index())};
+  job->entries.sorted = job->entries.rows_ascend = job->entries.columns_ascend =
+      job->axes[0].ascends && job->axes[1].ascends;
   return one_for_all
              ? spg_tabulate(scratch, ex_const(0), SPARGEL_I32, count, &job->entries.positions)
              : SPARGEL_OK;
@@ -49,8 +52,7 @@ typedef struct {
 static spargel_status list_source_axis(spg_update *job, spg_axis *axis, int64_t stride,
                                        bool only_axis, source_axis *listed) {
   spg_arena *scratch = &job->build.scratch;
-  spg_axis given = *axis;
-  spg_array sources;
+  spg_axis given = *axis, sources;
   spg_selection kept = {0};
   SPG_TRY(spg_distinct(scratch, &given, axis, &sources));
   kept.count = axis->count;
@@ -59,7 +61,7 @@ static spargel_status list_source_axis(spg_update *job, spg_axis *axis, int64_t 
     SPG_TRY(spg_summarize(scratch->context, ex_magnitude(job->values, ex_index()), 1, &size));
     kept.count = size.max ? kept.count : 0;
   } else if (only_axis) {
-    spg_expr size = ex_magnitude(job->values, ex_times(ex_through(sources, ex_index()), stride));
+    spg_expr size = ex_magnitude(job->values, ex_times(spg_axis_at(&sources, ex_index()), stride));
     SPG_TRY(spg_select(scratch, ex_above(size, 0), axis->count, &kept));
     spg_arena_drop(scratch, kept.ranks);
   }
@@ -67,10 +69,10 @@ static spargel_status list_source_axis(spg_update *job, spg_axis *axis, int64_t 
   listed->count = kept.count;
   SPG_TRY(spg_tabulate(scratch, spg_axis_at(axis, line), spg_index_type_for(axis->extent),
                        kept.count, &listed->indices));
-  SPG_TRY(spg_tabulate(scratch, ex_times(ex_through(sources, line), stride),
+  SPG_TRY(spg_tabulate(scratch, ex_times(spg_axis_at(&sources, line), stride),
                        spg_index_type_for(job->values.count), kept.count, &listed->offsets));
   spg_arena_drop(scratch, kept.list);
-  spg_arena_drop(scratch, sources);
+  spg_arena_drop(scratch, sources.list);
   return SPARGEL_OK;
 }
 
@@ -127,14 +129,15 @@ static spargel_status list_scalar(spg_update *job, spargel_scalar scalar) {
 /* Gives `targets` the index of A for each row or column of a sparse source, or -1 if a later one
  * has the same index. `axis` is reduced to its distinct indices. */
 static spargel_status find_targets(spg_arena *scratch, spg_axis *axis, spg_axis *targets) {
-  spg_array sources;
+  spg_axis sources;
   *targets = *axis;
   SPG_TRY(spg_distinct(scratch, targets, axis, &sources));
   if (axis->count < targets->count) {
     SPG_TRY(spg_tabulate(scratch, ex_const(-1), axis->list.type, targets->count, &targets->list));
-    SPG_TRY(spg_scatter(scratch->context, axis->list, ex_at(sources), axis->count, targets->list));
+    SPG_TRY(
+        spg_scatter(scratch->context, axis->list, ex_at(sources.list), axis->count, targets->list));
   }
-  spg_arena_drop(scratch, sources);
+  spg_arena_drop(scratch, sources.list);
   return SPARGEL_OK;
 }
 
@@ -148,7 +151,7 @@ static spargel_status list_sparse(spg_update *job, const spargel_matrix *values)
   bool in_order = job->axes[0].ascends && job->axes[1].ascends;
   SPG_TRY(find_targets(scratch, &job->axes[0], &rows));
   SPG_TRY(find_targets(scratch, &job->axes[1], &cols));
-  SPG_TRY(spg_open_rows(scratch, values, &sorted));
+  SPG_TRY(spg_open_rows_or_coo(scratch, values, &sorted));
   SPG_TRY(spg_take_values(scratch, values->values, job->build.options.value_type, &sorted));
   SPG_TRY(spg_list_entries(scratch, &sorted.csr, entries));
   job->values = sorted.csr.values;
@@ -203,6 +206,17 @@ spargel_status spargel_add_points(spargel_context *context, spargel_matrix *A,
                                   const spargel_convert_options *options, spargel_matrix **result) {
   SPG_TRY(spg_check_dense(context, "values", values));
   return assign(context, A, rows, cols, (source){.points = values}, true, options, result);
+}
+
+spargel_status spargel_set_diagonal(spargel_context *context, spargel_matrix *A, int64_t diagonal,
+                                    const spargel_dense *values,
+                                    const spargel_convert_options *options,
+                                    spargel_matrix **result) {
+  SPG_TRY(spg_check_matrix(context, "A", A));
+  spg_diagonal line = spg_find_diagonal(A->rows, A->cols, diagonal);
+  spargel_index rows = spargel_range(line.row, line.length, 1);
+  spargel_index cols = spargel_range(line.column, line.length, 1);
+  return spargel_set_points(context, A, &rows, &cols, values, options, result);
 }
 
 spargel_status spargel_assign(spargel_context *context, spargel_matrix *A,

@@ -177,16 +177,33 @@ static spargel_status keep_last_of_each(spg_arena *arena, spg_array sorted, spg_
 }
 
 spargel_status spg_distinct(spg_arena *arena, const spg_axis *axis, spg_axis *distinct,
-                            spg_array *sources) {
+                            spg_axis *sources) {
   spg_array sorted, order;
   *distinct = *axis;
-  distinct->ascends = true;
-  *sources = (spg_array){0};
+  *sources = spg_whole_axis(axis->count);
   if (axis->ascends)
     return SPARGEL_OK;
-  SPG_TRY(spg_argsort(arena, spg_axis_at(axis, ex_index()), spg_bits_for(axis->extent), axis->count,
-                      &sorted, &order));
-  return keep_last_of_each(arena, sorted, order, distinct, sources);
+  if (!spg_array_present(axis->list)) {
+    *distinct = spg_ascending_range(axis);
+    *sources = (spg_axis){axis->count, axis->count, axis->count - 1, -1};
+    return SPARGEL_OK;
+  }
+  SPG_TRY(spg_argsort(arena, ex_at(axis->list), spg_bits_for(axis->extent), axis->count, &sorted,
+                      &order));
+  SPG_TRY(keep_last_of_each(arena, sorted, order, distinct, &sources->list));
+  distinct->ascends = true;
+  *sources = (spg_axis){axis->count, distinct->count, .list = sources->list};
+  return SPARGEL_OK;
+}
+
+spargel_status spg_split_axis(spg_arena *arena, const spg_axis *axis, spg_axis *distinct,
+                              spg_axis *places) {
+  spg_axis sources;
+  SPG_TRY(spg_distinct(arena, axis, distinct, &sources));
+  spg_arena_drop(arena, sources.list);
+  *places = (spg_axis){distinct->count, axis->count, .ascends = axis->ascends};
+  return spg_tabulate(arena, spg_axis_position(distinct, spg_axis_at(axis, ex_index())),
+                      spg_index_type_for(distinct->count), axis->count, &places->list);
 }
 
 spg_expr spg_axis_position(const spg_axis *axis, spg_expr index) {

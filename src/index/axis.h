@@ -32,12 +32,24 @@ spargel_status spg_read_points(spg_arena *arena, const spargel_index *rows,
                                spg_axis axes[2]);
 
 /* Gives `distinct` the indices of `axis` in ascending order, without repeats. `sources` receives
- * the last position in `axis` of each, or is absent if the axis ascends already. Waits. */
+ * the last position in `axis` of each. A range gives ranges. Waits. */
 spargel_status spg_distinct(spg_arena *arena, const spg_axis *axis, spg_axis *distinct,
-                            spg_array *sources);
+                            spg_axis *sources);
+
+/* Splits a selection into two: `distinct`, as above, and then `places` among those. Waits. */
+spargel_status spg_split_axis(spg_arena *arena, const spg_axis *axis, spg_axis *distinct,
+                              spg_axis *places);
 
 static inline spg_axis spg_whole_axis(int64_t extent) {
   return (spg_axis){extent, extent, 0, 1, .ascends = true};
+}
+
+/* Returns the indices of a range in ascending order. */
+static inline spg_axis spg_ascending_range(const spg_axis *range) {
+  if (range->ascends)
+    return *range;
+  return (spg_axis){range->extent, range->count, range->start + (range->count - 1) * range->step,
+                    -range->step, .ascends = true};
 }
 
 /* Returns whether the axis selects every row or column, in order. */

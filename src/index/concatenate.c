@@ -1,6 +1,6 @@
 /* Joins matrices. Each block adds its row lengths to the result's, a scan turns those into offsets,
  * and each block is then written after the blocks to its left. If all the blocks are sorted CSC,
- * their transposes are joined. */
+ * their transposes are joined. A hypersparse result is assembled from the blocks' entries. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,6 +19,7 @@ typedef struct {
   spg_build build;
   block *blocks; /* row by row, without the NULLs */
   int64_t count;
+  int64_t stored; /* the values of all the blocks */
   int64_t *sizes; /* for a grid: its heights and then its widths */
   spargel_matrix whole;
   bool transposed;
@@ -46,9 +47,9 @@ static spargel_status extend(int64_t *total, int64_t size) {
 static spargel_status check_same_size(int64_t *known, int64_t size, int64_t i, int64_t j,
                                       const char *what) {
   SPG_REQUIRE(*known < 0 || *known == size,
-              "the block in row %" PRId64 " and column %" PRId64 " of the grid has %" PRId64
-              " %s, but its neighbours have %" PRId64,
-              i, j, size, what, *known);
+              "incompatible %s dimensions: the block in row %" PRId64 " and column %" PRId64
+              " of the grid has %" PRId64 " %ss, but its neighbours have %" PRId64,
+              what, i, j, size, what, *known);
   *known = size;
   return SPARGEL_OK;
 }
@@ -81,8 +82,8 @@ static spargel_status place_grid(joining *job, int64_t down, int64_t across,
   for (int64_t k = 0; k < count; k++)
     if (blocks[k]) {
       int64_t i = k / across, j = k % across;
-      SPG_TRY(check_same_size(&heights[i], blocks[k]->rows, i, j, "rows"));
-      SPG_TRY(check_same_size(&widths[j], blocks[k]->cols, i, j, "columns"));
+      SPG_TRY(check_same_size(&heights[i], blocks[k]->rows, i, j, "row"));
+      SPG_TRY(check_same_size(&widths[j], blocks[k]->cols, i, j, "column"));
     }
   SPG_TRY(find_corners(heights, down, &job->whole.rows));
   SPG_TRY(find_corners(widths, across, &job->whole.cols));
@@ -141,14 +142,52 @@ static spargel_status begin(joining *job, const spargel_convert_options *options
     like = spg_like_both(k ? &like : job->blocks[k].given, job->blocks[k].given);
   SPG_TRY(spg_begin_build(&job->build, options, &like, SPARGEL_DROP_ZEROS));
   transpose_if_all_csc(job);
+  job->whole.index_type = like.index_type;
+  for (int64_t k = 0; k < job->count; k++)
+    SPG_TRY(extend(&job->stored, job->blocks[k].given->entries));
+  return SPARGEL_OK;
+}
+
+static spargel_status open_blocks(joining *job) {
   spargel_matrix *whole = &job->whole;
   for (block *next = job->blocks; next < job->blocks + job->count; next++) {
     SPG_TRY(open_block(job, next));
-    SPG_TRY(extend(&whole->entries, next->csr.entries));
+    whole->entries += next->csr.entries;
   }
   whole->index_type =
-      spg_wider_index(like.index_type, spg_index_type_for(spg_largest_index(whole)));
+      spg_wider_index(whole->index_type, spg_index_type_for(spg_largest_index(whole)));
   return SPARGEL_OK;
+}
+
+/* Writes a block's entries after those that `whole`, as COO, has so far. */
+static spargel_status append_entries(spg_arena *scratch, const block *part, spargel_matrix *whole) {
+  spargel_context *context = scratch->context;
+  spg_entries own;
+  SPG_TRY(spg_list_entries(scratch, part->given, &own));
+  int64_t first = whole->entries;
+  whole->entries += own.count;
+  SPG_TRY(spg_evaluate(context, ex_plus(own.row, part->row),
+                       spg_array_slice(whole->row_indices, first, own.count)));
+  SPG_TRY(spg_evaluate(context, ex_plus(own.column, part->column),
+                       spg_array_slice(whole->column_indices, first, own.count)));
+  return spg_gather(context, part->given->values, (spg_value_map){.positions = own.positions},
+                    spg_array_slice(whole->values, first, own.count));
+}
+
+/* The values wait in double precision, so that repeated entries are summed before any rounding. */
+static spargel_status join_entries(joining *job) {
+  spg_arena *scratch = &job->build.scratch;
+  spargel_matrix *whole = &job->whole;
+  whole->format = SPARGEL_COO;
+  SPG_TRY(spg_arena_alloc(scratch, SPARGEL_I64, job->stored, &whole->row_indices));
+  SPG_TRY(spg_arena_alloc(scratch, SPARGEL_I64, job->stored, &whole->column_indices));
+  SPG_TRY(spg_arena_alloc(scratch, spg_double_type(job->build.values.type), job->stored,
+                          &whole->values));
+  for (int64_t k = 0; k < job->count; k++)
+    SPG_TRY(append_entries(scratch, &job->blocks[k], whole));
+  job->build.values = whole->values;
+  spg_entries entries = spg_place_values(whole);
+  return spg_build_entries(&job->build, &entries);
 }
 
 static spargel_status add_lengths(spargel_context *context, const block *part, spg_array totals) {
@@ -210,6 +249,9 @@ static spargel_status join(joining *job, const spargel_convert_options *options)
   spg_arena *scratch = &job->build.scratch;
   spargel_matrix *whole = &job->whole;
   SPG_TRY(begin(job, options));
+  if (!job->transposed && spg_is_hypersparse(whole->rows, job->stored))
+    return join_entries(job);
+  SPG_TRY(open_blocks(job));
   SPG_TRY(spg_tabulate(scratch, ex_const(0), whole->index_type, whole->rows + 1, &whole->offsets));
   for (int64_t k = 0; k < job->count; k++)
     SPG_TRY(add_lengths(scratch->context, &job->blocks[k], whole->offsets));

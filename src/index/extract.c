@@ -90,18 +90,40 @@ static spargel_status lay_out(spg_extract_plan *plan) {
   return SPARGEL_OK;
 }
 
+/* The kernels need offsets. For sorted COO they get those of the rows that have entries, and of one
+ * empty row after them, and the sets' rows are renumbered to match. */
+static spargel_status use_occupied_rows(spg_extract_plan *plan) {
+  spg_arena *arena = &plan->base.arena;
+  const spargel_matrix *A = &plan->view.csr;
+  spg_array given = plan->job.row_indices;
+  spg_selection firsts;
+  SPG_TRY(spg_select(arena, spg_begins_row(A), A->entries, &firsts));
+  spg_expr first = ex_load(firsts.list, ex_min(ex_index(), ex_const(firsts.count)));
+  SPG_TRY(spg_tabulate(arena, ex_plus(first, A->base), A->index_type, firsts.count + 2,
+                       &plan->job.offsets));
+  spg_expr start = spg_row_start(A, ex_at(given)), end = spg_row_start(A, ex_plus(ex_at(given), 1));
+  spg_expr row =
+      ex_where(ex_less(start, end), ex_load(firsts.ranks, start), ex_const(firsts.count));
+  SPG_TRY(spg_tabulate(arena, row, A->index_type, given.count, &plan->job.row_indices));
+  spg_arena_drop(arena, firsts.ranks);
+  spg_arena_drop(arena, firsts.list);
+  return SPARGEL_OK;
+}
+
 static spargel_status fill_plan(spg_extract_plan *plan, const spargel_sets *rows,
                                 const spargel_sets *cols, const spargel_extract_options *options) {
   spg_arena *arena = &plan->base.arena;
   spg_extraction *job = &plan->job;
   SPG_TRY(read_options(plan, options));
-  SPG_TRY(spg_open_rows(arena, plan->matrix, &plan->view));
+  SPG_TRY(spg_open_rows_or_coo(arena, plan->matrix, &plan->view));
   SPG_TRY(spg_take_values(arena, plan->matrix->values, plan->matrix->values.type, &plan->view));
   job->offsets = plan->view.csr.offsets;
   job->columns = plan->view.csr.column_indices;
   job->values = plan->view.csr.values;
   job->base = plan->view.csr.base;
   SPG_TRY(read_both_sets(plan, rows, cols));
+  if (plan->view.csr.format == SPARGEL_COO)
+    SPG_TRY(use_occupied_rows(plan));
   SPG_TRY(lay_out(plan));
   for (int field = 0; field < SPG_SET_FIELDS; field++) {
     SPG_TRY(spg_arena_alloc(arena, SPARGEL_I64, plan->rows.count + 1, &job->sets[field]));

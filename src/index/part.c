@@ -1,6 +1,7 @@
 #include "index/part.h"
 
 #include "backend/selection.h"
+#include "matrix/inspect.h"
 
 static spg_loaded_rows kernel_view(const spg_part *part) {
   return (spg_loaded_rows){part->csr.offsets, part->csr.column_indices, part->payload,
@@ -62,11 +63,10 @@ static spargel_status copy_runs(spg_arena *scratch, const spg_part *from, spg_ar
   return fill(scratch, from, ex_add(shift, ex_index()), NULL, (spg_array){0}, to);
 }
 
-spargel_status spg_take_runs(spg_arena *scratch, spg_expr first, spg_expr end, int64_t count,
-                             spg_part *part) {
-  spg_summary lengths;
+/* Does what spg_take_runs does, for runs whose `lengths` are known. */
+static spargel_status take_measured_runs(spg_arena *scratch, spg_expr first, spg_expr end,
+                                         int64_t count, spg_summary lengths, spg_part *part) {
   spg_array firsts;
-  SPG_TRY(spg_summarize(scratch->context, ex_sub(end, first), count, &lengths));
   spargel_type type = spg_wider_index(part->csr.index_type, spg_index_type_for(lengths.sum));
   spg_part next = {spg_csr_view(count, part->csr.cols, lengths.sum, type)};
   next.csr.longest_row = lengths.max;
@@ -79,10 +79,52 @@ spargel_status spg_take_runs(spg_arena *scratch, spg_expr first, spg_expr end, i
   return SPARGEL_OK;
 }
 
-spargel_status spg_take_rows(spg_arena *scratch, const spg_axis *rows, spg_part *part) {
-  spg_expr row = spg_axis_at(rows, ex_index());
-  return spg_take_runs(scratch, spg_row_start(&part->csr, row),
-                       spg_row_start(&part->csr, ex_plus(row, 1)), rows->count, part);
+spargel_status spg_take_runs(spg_arena *scratch, spg_expr first, spg_expr end, int64_t count,
+                             spg_part *part) {
+  spg_summary lengths;
+  SPG_TRY(spg_summarize(scratch->context, ex_sub(end, first), count, &lengths));
+  return take_measured_runs(scratch, first, end, count, lengths, part);
+}
+
+/* The position at which selected row i begins, or with a `shift` of 1, ends. */
+static spg_expr row_edge(const spargel_matrix *csr, const spg_axis *rows, int shift) {
+  return spg_row_start(csr, ex_plus(spg_axis_at(rows, ex_index()), shift));
+}
+
+/* Whether the view already is CSR with just these rows. */
+static bool has_just(const spargel_matrix *csr, const spg_axis *rows) {
+  return spg_is_whole(rows) && csr->format == SPARGEL_CSR;
+}
+
+static spargel_status measure_rows(spargel_context *context, const spargel_matrix *csr,
+                                   const spg_axis *rows, spg_summary *lengths) {
+  *lengths = (spg_summary){.sum = csr->entries};
+  if (has_just(csr, rows))
+    return SPARGEL_OK;
+  return spg_summarize(context, ex_sub(row_edge(csr, rows, 1), row_edge(csr, rows, 0)), rows->count,
+                       lengths);
+}
+
+spargel_status spg_count_in_rows(spargel_context *context, const spargel_matrix *csr,
+                                 const spg_axis *rows, int64_t *count) {
+  spg_summary lengths;
+  SPG_TRY(measure_rows(context, csr, rows, &lengths));
+  *count = lengths.sum;
+  return SPARGEL_OK;
+}
+
+static spargel_status take_measured_rows(spg_arena *scratch, const spg_axis *rows,
+                                         spg_summary lengths, spg_part *part) {
+  if (has_just(&part->csr, rows))
+    return SPARGEL_OK;
+  return take_measured_runs(scratch, row_edge(&part->csr, rows, 0), row_edge(&part->csr, rows, 1),
+                            rows->count, lengths, part);
+}
+
+static spargel_status take_rows(spg_arena *scratch, const spg_axis *rows, spg_part *part) {
+  spg_summary lengths;
+  SPG_TRY(measure_rows(scratch->context, &part->csr, rows, &lengths));
+  return take_measured_rows(scratch, rows, lengths, part);
 }
 
 static spargel_status make_table(spg_arena *scratch, const spg_axis *cols, spargel_type type,
@@ -126,19 +168,8 @@ static spargel_status filter(spg_arena *scratch, const spg_part *from, const spg
   return SPARGEL_OK;
 }
 
-/* Adjacent columns are found by a search in each row, which reads few of its entries. */
-static spargel_status take_adjacent(spg_arena *scratch, const spg_axis *cols, spg_part *part) {
-  SPG_TRY(spg_take_runs(scratch, spg_seek(&part->csr, ex_index(), ex_const(cols->start)),
-                        spg_seek(&part->csr, ex_index(), ex_const(cols->start + cols->count)),
-                        part->csr.rows, part));
-  spg_array columns = part->csr.column_indices;
-  part->csr.cols = cols->count;
-  return spg_evaluate(scratch->context, ex_plus(ex_at(columns), -cols->start), columns);
-}
-
-spargel_status spg_take_columns(spg_arena *scratch, const spg_axis *cols, spg_part *part) {
-  if (!spg_array_present(cols->list) && cols->step == 1)
-    return take_adjacent(scratch, cols, part);
+/* Goes through every entry of the part, which is CSR. */
+static spargel_status filter_columns(spg_arena *scratch, const spg_axis *cols, spg_part *part) {
   spg_part next = {spg_csr_view(part->csr.rows, cols->count, 0, part->csr.index_type)};
   spg_array table = {0};
   if (spg_lookup_table_is_cheap(cols, part->csr.entries))
@@ -149,4 +180,93 @@ spargel_status spg_take_columns(spg_arena *scratch, const spg_axis *cols, spg_pa
   spg_arena_drop(scratch, table);
   replace(scratch, part, &next);
   return SPARGEL_OK;
+}
+
+/* Adjacent columns are found by two searches in each row, which read few of its entries. */
+static spargel_status take_adjacent(spg_arena *scratch, const spg_axis *rows, const spg_axis *cols,
+                                    spg_part *part) {
+  spg_array edges[2];
+  for (int side = 0; side < 2; side++) {
+    spg_expr column = ex_const(cols->start + side * cols->count);
+    SPG_TRY(spg_tabulate(scratch, spg_seek(&part->csr, spg_axis_at(rows, ex_index()), column),
+                         spg_index_type_for(part->csr.entries), rows->count, &edges[side]));
+  }
+  SPG_TRY(spg_take_runs(scratch, ex_at(edges[0]), ex_at(edges[1]), rows->count, part));
+  spg_arena_drop(scratch, edges[0]);
+  spg_arena_drop(scratch, edges[1]);
+  spg_array columns = part->csr.column_indices;
+  part->csr.cols = cols->count;
+  return cols->start
+             ? spg_evaluate(scratch->context, ex_plus(ex_at(columns), -cols->start), columns)
+             : SPARGEL_OK;
+}
+
+/* Searches for each element of the submatrix. */
+static spargel_status take_by_search(spg_arena *scratch, const spg_axis *rows, const spg_axis *cols,
+                                     spg_part *part) {
+  int64_t width = spg_max(cols->count, 1);
+  spg_array positions;
+  spg_selection kept;
+  SPG_TRY(spg_locate(scratch, &part->csr, spg_axis_at(rows, ex_div(ex_index(), width)),
+                     spg_axis_at(cols, ex_mod(ex_index(), width)), rows->count * cols->count,
+                     &positions));
+  SPG_TRY(spg_select(scratch, ex_above(ex_at(positions), -1), positions.count, &kept));
+  spg_part next = {spg_csr_view(rows->count, cols->count, kept.count, part->csr.index_type)};
+  SPG_TRY(spg_tabulate(scratch, ex_load(kept.ranks, ex_times(ex_index(), cols->count)),
+                       next.csr.index_type, rows->count + 1, &next.csr.offsets));
+  SPG_TRY(allocate_entries(scratch, part, &next));
+  SPG_TRY(fill(scratch, part, ex_load(positions, ex_at(kept.list)), cols, (spg_array){0}, &next));
+  spg_arena_drop(scratch, positions);
+  spg_arena_drop(scratch, kept.ranks);
+  spg_arena_drop(scratch, kept.list);
+  replace(scratch, part, &next);
+  return SPARGEL_OK;
+}
+
+/* Takes scattered columns from rows that together are no longer than the matrix. */
+static spargel_status take_scattered(spg_arena *scratch, const spg_axis *rows, const spg_axis *cols,
+                                     spg_summary lengths, spg_part *part) {
+  enum { SEARCH_COST = 32 }; /* in entries that are copied and filtered */
+  if (rows->count < lengths.sum / SEARCH_COST / spg_max(cols->count, 1))
+    return take_by_search(scratch, rows, cols, part);
+  SPG_TRY(take_measured_rows(scratch, rows, lengths, part));
+  return filter_columns(scratch, cols, part);
+}
+
+spargel_status spg_take_submatrix(spg_arena *scratch, const spg_axis *rows, const spg_axis *cols,
+                                  spg_part *part) {
+  if (spg_is_whole(cols))
+    return take_rows(scratch, rows, part);
+  if (!spg_array_present(cols->list) && cols->step == 1)
+    return take_adjacent(scratch, rows, cols, part);
+  spg_summary lengths;
+  SPG_TRY(measure_rows(scratch->context, &part->csr, rows, &lengths));
+  if (lengths.sum <= part->csr.entries)
+    return take_scattered(scratch, rows, cols, lengths, part);
+  /* Rows repeat, so each is narrowed once, and only then copied. */
+  spg_axis distinct, places;
+  SPG_TRY(spg_split_axis(scratch, rows, &distinct, &places));
+  SPG_TRY(measure_rows(scratch->context, &part->csr, &distinct, &lengths));
+  SPG_TRY(take_scattered(scratch, &distinct, cols, lengths, part));
+  return take_rows(scratch, &places, part);
+}
+
+spargel_status spg_skip_empty_rows(spg_arena *scratch, const spargel_matrix *view, spg_axis *rows,
+                                   spg_axis *places) {
+  *places = spg_whole_axis(rows->count);
+  if (view->format != SPARGEL_COO || spg_array_present(rows->list) ||
+      !spg_is_hypersparse(rows->count, view->entries))
+    return SPARGEL_OK;
+  spg_axis range = *rows, ascending = spg_ascending_range(rows);
+  spg_selection firsts;
+  spg_expr row = ex_plus(ex_at(view->row_indices), -view->base);
+  spg_expr is_selected = ex_above(spg_axis_position(&ascending, row), -1);
+  SPG_TRY(spg_select(scratch, ex_and(is_selected, spg_begins_row(view)), view->entries, &firsts));
+  spg_expr k = range.ascends ? ex_index() : ex_sub(ex_const(firsts.count - 1), ex_index());
+  row = ex_plus(ex_load(view->row_indices, ex_load(firsts.list, k)), -view->base);
+  rows->count = places->count = firsts.count;
+  SPG_TRY(spg_tabulate(scratch, row, view->index_type, firsts.count, &rows->list));
+  spg_expr distance = ex_times(ex_plus(ex_at(rows->list), -range.start), range.ascends ? 1 : -1);
+  return spg_tabulate(scratch, ex_div(distance, ascending.step), view->index_type, firsts.count,
+                      &places->list);
 }

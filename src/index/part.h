@@ -1,4 +1,5 @@
-/* Narrows sorted CSR down to some of its rows and columns. Each step counts, scans and fills. */
+/* Narrows sorted CSR or COO down to some of its rows and columns, as CSR. Each step counts, scans
+ * and fills. */
 #ifndef SPG_PART_H
 #define SPG_PART_H
 
@@ -20,11 +21,22 @@ typedef struct {
 spargel_status spg_take_runs(spg_arena *scratch, spg_expr first, spg_expr end, int64_t count,
                              spg_part *part);
 
-/* Keeps the given rows, which may be in any order and repeat. Waits. */
-spargel_status spg_take_rows(spg_arena *scratch, const spg_axis *rows, spg_part *part);
+/* Keeps the given rows, which may be in any order and repeat; and the given columns, which must
+ * ascend and are renumbered from 0. Workspace beyond the result is bounded by the distinct rows'
+ * entries. Waits. */
+spargel_status spg_take_submatrix(spg_arena *scratch, const spg_axis *rows, const spg_axis *cols,
+                                  spg_part *part);
 
-/* Keeps the given columns, which must ascend, and renumbers them from 0. Waits. */
-spargel_status spg_take_columns(spg_arena *scratch, const spg_axis *cols, spg_part *part);
+/* Finds the number of entries in the given rows, where a row counts each time that it is named.
+ * Waits. */
+spargel_status spg_count_in_rows(spargel_context *context, const spargel_matrix *csr,
+                                 const spg_axis *rows, int64_t *count);
+
+/* If the view is COO and `rows` is a range with far more rows than it has entries, replaces the
+ * range with a list of its rows that are not empty. `places` receives their positions in the range,
+ * or else is the whole of it. Waits. */
+spargel_status spg_skip_empty_rows(spg_arena *scratch, const spargel_matrix *view, spg_axis *rows,
+                                   spg_axis *places);
 
 /* Returns whether a lookup table with an element for each column of the matrix is cheap compared
  * with the rest of the work. */

@@ -10,12 +10,13 @@ typedef struct {
   bool with_plan;
   spg_rows lines;
   spg_part part;
+  spg_axis places; /* the result's line for each of the part's rows */
   bool payload_is_values;
 } selection;
 
 static spargel_status begin(selection *job, const spargel_convert_options *options) {
   SPG_TRY(spg_begin_build(&job->build, options, job->A, job->with_plan ? 0 : SPARGEL_DROP_ZEROS));
-  SPG_TRY(spg_open_lines(&job->build.scratch, job->A, &job->lines));
+  SPG_TRY(spg_open_lines_or_coo(&job->build.scratch, job->A, &job->lines));
   job->build.source_map = job->lines.map;
   job->part.csr = job->lines.csr;
   return SPARGEL_OK;
@@ -29,13 +30,27 @@ static void use_values_as_payload(selection *job) {
     job->part.payload = job->A->values;
 }
 
+/* Builds the result from entries whose rows are the part's. */
+static spargel_status build_entries(selection *job, spg_entries *entries) {
+  entries->rows = job->places.extent;
+  entries->row = spg_axis_at(&job->places, entries->row);
+  if (job->lines.transposed)
+    spg_transpose_entries(entries);
+  return spg_build_entries(&job->build, entries);
+}
+
 static spargel_status build_part(selection *job) {
   spg_part *part = &job->part;
+  spg_array positions = job->payload_is_values ? (spg_array){0} : part->payload;
   SPG_TRY(spg_rebase(&job->build.scratch, part->csr.index_type, &part->csr));
   if (job->payload_is_values)
     job->build.values = part->payload;
-  return spg_build_rows(&job->build, &part->csr, job->lines.transposed,
-                        job->payload_is_values ? (spg_array){0} : part->payload);
+  if (!spg_array_present(job->places.list))
+    return spg_build_rows(&job->build, &part->csr, job->lines.transposed, positions);
+  spg_entries entries;
+  SPG_TRY(spg_list_entries(&job->build.scratch, &part->csr, &entries));
+  entries.positions = positions;
+  return build_entries(job, &entries);
 }
 
 /* How many of the sorted columns lie below `column`. */
@@ -43,10 +58,9 @@ static spg_expr count_below(spg_array sorted, spg_array table, spg_expr column) 
   return spg_array_present(table) ? ex_load(table, column) : ex_search(sorted, column);
 }
 
-/* Selects columns that are in any order and may repeat. An entry is listed once for each time that
- * its column is selected. */
-static spargel_status select_listed_columns(spg_arena *scratch, const spg_part *part,
-                                            const spg_axis *cols, spg_entries *entries) {
+/* Lists each entry of the part once for each time that its column is selected. */
+static spargel_status list_copies(spg_arena *scratch, const spg_part *part, const spg_axis *cols,
+                                  spg_entries *entries) {
   const spargel_matrix *csr = &part->csr;
   spg_array sorted, order, table = {0}, starts, sources, rows, columns;
   int64_t count;
@@ -72,29 +86,35 @@ static spargel_status select_listed_columns(spg_arena *scratch, const spg_part *
   return spg_evaluate(scratch->context, ex_through(part->payload, source), sources);
 }
 
+/* Selects columns that are in any order and may repeat. If they are few, or if whole rows would be
+ * larger than the matrix, the other columns are left out first. */
+static spargel_status select_listed_columns(spg_arena *scratch, spg_part *part,
+                                            const spg_axis *rows, const spg_axis *cols,
+                                            spg_entries *entries) {
+  enum { FEW = 8 };
+  spg_axis kept = spg_whole_axis(cols->extent), places = *cols;
+  bool few = cols->count < cols->extent / FEW;
+  int64_t in_rows = 0;
+  if (!few && !rows->ascends)
+    SPG_TRY(spg_count_in_rows(scratch->context, &part->csr, rows, &in_rows));
+  if (few || in_rows > part->csr.entries)
+    SPG_TRY(spg_split_axis(scratch, cols, &kept, &places));
+  SPG_TRY(spg_take_submatrix(scratch, rows, &kept, part));
+  return list_copies(scratch, part, &places, entries);
+}
+
 /* Selects a descending range of columns. It is taken in ascending order and then renumbered, so
  * that it never has to be stored as a list. */
 static spargel_status select_descending_columns(spg_arena *scratch, spg_part *part,
-                                                const spg_axis *cols, spg_entries *entries) {
-  int64_t last = cols->count - 1;
-  spg_axis ascending = {cols->extent, cols->count, cols->start + last * cols->step, -cols->step,
-                        .ascends = true};
-  if (!spg_is_whole(&ascending))
-    SPG_TRY(spg_take_columns(scratch, &ascending, part));
+                                                const spg_axis *rows, const spg_axis *cols,
+                                                spg_entries *entries) {
+  spg_axis ascending = spg_ascending_range(cols);
+  SPG_TRY(spg_take_submatrix(scratch, rows, &ascending, part));
   spg_entries own = spg_place_values(&part->csr);
   *entries = (spg_entries){
-      own.rows, own.cols, own.count, own.row, ex_sub(ex_const(last), own.column), part->payload};
+      own.rows,     own.cols, own.count, own.row, ex_sub(ex_const(cols->count - 1), own.column),
+      part->payload};
   return SPARGEL_OK;
-}
-
-static spargel_status build_unordered(selection *job, const spg_axis *cols) {
-  spg_entries entries;
-  SPG_TRY(!spg_array_present(cols->list)
-              ? select_descending_columns(&job->build.scratch, &job->part, cols, &entries)
-              : select_listed_columns(&job->build.scratch, &job->part, cols, &entries));
-  if (job->lines.transposed)
-    spg_transpose_entries(&entries);
-  return spg_build_entries(&job->build, &entries);
 }
 
 static spargel_status select_both(selection *job, const spargel_index *rows,
@@ -104,26 +124,38 @@ static spargel_status select_both(selection *job, const spargel_index *rows,
   spg_axis axes[2];
   SPG_TRY(spg_read_axes(scratch, rows, cols, job->A->rows, job->A->cols, axes));
   SPG_TRY(begin(job, options));
-  const spg_axis *lines = &axes[job->lines.transposed], *across = &axes[!job->lines.transposed];
-  if (across->ascends)
+  spg_axis *lines = &axes[job->lines.transposed], *across = &axes[!job->lines.transposed];
+  SPG_TRY(spg_skip_empty_rows(scratch, &job->part.csr, lines, &job->places));
+  if (across->ascends) {
     use_values_as_payload(job);
-  if (!spg_is_whole(lines))
-    SPG_TRY(spg_take_rows(scratch, lines, &job->part));
-  if (!across->ascends)
-    return build_unordered(job, across);
-  if (!spg_is_whole(across))
-    SPG_TRY(spg_take_columns(scratch, across, &job->part));
-  return build_part(job);
+    SPG_TRY(spg_take_submatrix(scratch, lines, across, &job->part));
+    return build_part(job);
+  }
+  spg_entries entries;
+  SPG_TRY((spg_array_present(across->list) ? select_listed_columns : select_descending_columns)(
+      scratch, &job->part, lines, across, &entries));
+  return build_entries(job, &entries);
+}
+
+static spargel_status filter_band(selection *job, int64_t lowest, int64_t highest) {
+  spg_entries entries;
+  SPG_TRY(spg_list_entries(&job->build.scratch, &job->lines.csr, &entries));
+  spg_expr diagonal = ex_sub(entries.column, entries.row);
+  spg_expr inside = ex_and(ex_above(diagonal, lowest - 1), ex_below(diagonal, highest + 1));
+  SPG_TRY(spg_filter_entries(&job->build.scratch, inside, &entries));
+  return spg_build_entries(&job->build, &entries);
 }
 
 static spargel_status select_band(selection *job, int64_t lowest, int64_t highest,
                                   const spargel_convert_options *options) {
   SPG_TRY(begin(job, options));
-  use_values_as_payload(job);
   lowest = spg_min(spg_max(lowest, -SPG_MAX_SIZE), SPG_MAX_SIZE);
   highest = spg_min(spg_max(highest, lowest - 1), SPG_MAX_SIZE);
   bool flip = job->lines.transposed;
   const spargel_matrix *csr = &job->lines.csr;
+  if (csr->format == SPARGEL_COO)
+    return filter_band(job, lowest, highest);
+  use_values_as_payload(job);
   spg_expr first = spg_seek(csr, ex_index(), ex_plus(ex_index(), flip ? -highest : lowest));
   spg_expr end = spg_seek(csr, ex_index(), ex_plus(ex_index(), (flip ? -lowest : highest) + 1));
   SPG_TRY(spg_take_runs(&job->build.scratch, first, end, csr->rows, &job->part));
@@ -168,7 +200,7 @@ static spargel_status get_points(spg_arena *scratch, const spargel_matrix *A,
   SPG_TRY(spg_vector_of(context, "values", values, values->values.type, axes[0].count, &vector));
   SPG_TRY(spg_check_conversion("values", A->values.type, vector.type));
   SPG_REQUIRE(!spg_arrays_overlap(context, A->values, vector), "values overlaps those of A");
-  SPG_TRY(spg_open_lines(scratch, A, &lines));
+  SPG_TRY(spg_open_lines_or_coo(scratch, A, &lines));
   spg_value_map map = lines.map;
   SPG_TRY(spg_locate(scratch, &lines.csr, spg_axis_at(&axes[lines.transposed], ex_index()),
                      spg_axis_at(&axes[!lines.transposed], ex_index()), vector.count,

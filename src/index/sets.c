@@ -75,7 +75,10 @@ static spargel_status read_pattern(spg_arena *scratch, const char *name, const s
                     field, given->pattern->cols, extent);
   snprintf(field, sizeof field, "%s->pattern_rows", name);
   SPG_TRY(spg_read_axis(scratch, field, given->pattern_rows, given->pattern->rows, &rows));
-  SPG_TRY(spg_sorted_csr(scratch->context, given->pattern, &sets->pattern));
+  spargel_convert_options as_coo = {.size = sizeof as_coo, .format = SPARGEL_COO};
+  SPG_TRY(given->pattern->format == SPARGEL_COO
+              ? spargel_convert(scratch->context, given->pattern, &as_coo, &sets->pattern, NULL)
+              : spg_sorted_csr(scratch->context, given->pattern, &sets->pattern));
   sets->indices = sets->pattern->column_indices;
   spg_expr row = spg_axis_at(&rows, ex_index());
   return find_sizes(scratch, spg_row_start(sets->pattern, row),

@@ -30,11 +30,10 @@ static spargel_status put_in_order(spg_update *job, bool transposed, spg_ordered
 static spargel_status find_cleared(spg_update *job, const spg_rows *lines, spg_part *cleared,
                                    spg_array *zeros) {
   spg_arena *scratch = &job->build.scratch;
-  const spg_axis *across = &job->axes[!lines->transposed];
+  spg_axis rows = job->axes[lines->transposed], places;
   *cleared = (spg_part){lines->csr};
-  SPG_TRY(spg_take_rows(scratch, &job->axes[lines->transposed], cleared));
-  if (!spg_is_whole(across))
-    SPG_TRY(spg_take_columns(scratch, across, cleared));
+  SPG_TRY(spg_skip_empty_rows(scratch, &lines->csr, &rows, &places));
+  SPG_TRY(spg_take_submatrix(scratch, &rows, &job->axes[!lines->transposed], cleared));
   SPG_TRY(spg_arena_alloc(scratch, lines->csr.values.type, cleared->csr.entries, zeros));
   return spg_zero(scratch->context, *zeros);
 }
@@ -47,7 +46,8 @@ static spargel_status write_values(spg_update *job, const spg_rows *lines, spg_a
     spg_part cleared;
     spg_array zeros;
     SPG_TRY(find_cleared(job, lines, &cleared, &zeros));
-    SPG_TRY(spg_scatter(context, zeros, ex_at(cleared.payload), zeros.count, target));
+    SPG_TRY(
+        spg_scatter(context, zeros, ex_through(cleared.payload, ex_index()), zeros.count, target));
   }
   if (job->adds) {
     spg_term added = spg_plain_term(values, (spg_array){0});
@@ -60,8 +60,8 @@ static spargel_status write_values(spg_update *job, const spg_rows *lines, spg_a
 static bool may_stay_in_place(const spg_update *job, const spg_rows *lines) {
   const spargel_convert_options *options = &job->build.options;
   return (options->flags & (SPARGEL_IN_PLACE | SPARGEL_DROP_ZEROS)) == SPARGEL_IN_PLACE &&
-         !lines->copied && options->value_type == job->A->values.type &&
-         options->op == SPARGEL_OP_NONE &&
+         !lines->copied && job->A->format != SPARGEL_COO &&
+         options->value_type == job->A->values.type && options->op == SPARGEL_OP_NONE &&
          (!options->format || options->format == job->A->format) &&
          (!options->index_type || options->index_type == job->A->index_type);
 }
@@ -89,7 +89,7 @@ spargel_status spg_apply_update(spg_update *job) {
   spg_ordered_entries ordered;
   spg_placement placement;
   spg_array values;
-  SPG_TRY(spg_open_lines(&build->scratch, job->A, &lines));
+  SPG_TRY(spg_open_lines_or_coo(&build->scratch, job->A, &lines));
   SPG_TRY(put_in_order(job, lines.transposed, &ordered, &values));
   SPG_TRY(spg_place_entries(&build->scratch, &lines.csr, &ordered, &placement));
   if (placement.new_count == 0 && may_stay_in_place(job, &lines)) {
@@ -102,7 +102,8 @@ spargel_status spg_apply_update(spg_update *job) {
   SPG_TRY(grow(job, &ordered, &placement, &lines));
   SPG_TRY(write_values(job, &lines, placement.places, values));
   build->values = lines.csr.values;
-  spg_arena_keep(&build->scratch,
-                 (spg_array[]){lines.csr.offsets, lines.csr.column_indices, lines.csr.values}, 3);
+  spg_array rows = lines.csr.format == SPARGEL_COO ? lines.csr.row_indices : lines.csr.offsets;
+  spg_arena_keep(&build->scratch, (spg_array[]){rows, lines.csr.column_indices, lines.csr.values},
+                 3);
   return spg_build_rows(build, &lines.csr, lines.transposed, (spg_array){0});
 }

@@ -42,6 +42,24 @@ spargel_matrix spg_like_both(const spargel_matrix *A, const spargel_matrix *B) {
                           .values.type = spg_common_type(A->values.type, B->values.type)};
 }
 
+spargel_status spg_begin_new(spg_build *job, const spargel_convert_options *options,
+                             spargel_type value_type) {
+  spargel_matrix like = {.index_type = SPARGEL_I32, .values.type = value_type};
+  return spg_begin_build(job, options, &like, SPARGEL_DROP_ZEROS);
+}
+
+spargel_status spg_view_of_result(const spg_build *job, int64_t rows, int64_t cols, int64_t entries,
+                                  spargel_matrix *view) {
+  spargel_format format = job->result->format;
+  spargel_matrix least = spg_csr_view(rows, cols, entries, SPARGEL_I32);
+  least.context = job->scratch.context;
+  least.format = format == SPARGEL_CSR || format == SPARGEL_CSC ? SPARGEL_CSR : SPARGEL_COO;
+  SPG_TRY(spg_settle_index_type(job->index_choice, &least));
+  *view = spg_csr_view(rows, cols, entries,
+                       spg_wider_index(least.index_type, spg_index_type_for(entries)));
+  return SPARGEL_OK;
+}
+
 static bool is_direct(spg_value_map map) {
   return !spg_array_present(map.positions) && !spg_array_present(map.starts) &&
          !spg_array_present(map.picks) && !map.conjugate;
@@ -91,7 +109,7 @@ spargel_status spg_build_rows(spg_build *job, const spargel_matrix *csr, bool tr
                               spg_array positions) {
   spargel_matrix *result = job->result;
   bool by_columns = transposed != spg_transposes(job->options.op);
-  if (result->format != (by_columns ? SPARGEL_CSC : SPARGEL_CSR)) {
+  if (csr->format == SPARGEL_COO || result->format != (by_columns ? SPARGEL_CSC : SPARGEL_CSR)) {
     spg_entries entries;
     SPG_TRY(spg_list_entries(&job->scratch, csr, &entries));
     entries.positions = positions;

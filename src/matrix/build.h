@@ -29,13 +29,22 @@ spargel_status spg_begin_build(spg_build *job, const spargel_convert_options *op
  * those of both. */
 spargel_matrix spg_like_both(const spargel_matrix *A, const spargel_matrix *B);
 
+/* Begins the build of a matrix that has no source. Its default types are `value_type` and i32. */
+spargel_status spg_begin_new(spg_build *job, const spargel_convert_options *options,
+                             spargel_type value_type);
+
+/* Makes `view` a view without arrays for a result of this size, in an index type that holds it. If
+ * the result's own index type cannot, it fails before any memory is spent. */
+spargel_status spg_view_of_result(const spg_build *job, int64_t rows, int64_t cols, int64_t entries,
+                                  spargel_matrix *view);
+
 /* Fills in the result from entries in any order, which it may transpose in place. Waits, unless the
  * options have SPARGEL_NO_FINAL_WAIT. */
 spargel_status spg_build_entries(spg_build *job, spg_entries *entries);
 
-/* Fills in the result from a view of sorted CSR in base 0, or from its transpose. `positions` is as
- * in spg_entries. If the result has the view's layout, it takes over those of the view's arrays
- * that are in the scratch arena. Waits as spg_build_entries does. */
+/* Fills in the result from a view of sorted CSR or COO in base 0, or from its transpose.
+ * `positions` is as in spg_entries. If the result has the view's layout, it takes over those of the
+ * view's arrays that are in the scratch arena. Waits as spg_build_entries does. */
 spargel_status spg_build_rows(spg_build *job, const spargel_matrix *csr, bool transposed,
                               spg_array positions);
 

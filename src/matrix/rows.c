@@ -14,16 +14,20 @@ spargel_matrix spg_csr_view(int64_t rows, int64_t cols, int64_t entries, spargel
                           .longest_row = -1};
 }
 
-/* Returns a view of A's own pattern. A must be sorted CSR, or sorted CSC, which is viewed as its
- * transpose. */
+/* Returns a view of A's own pattern. A must be sorted CSR or COO; or sorted CSC, which is viewed as
+ * its transpose. */
 static spargel_matrix view_of(const spargel_matrix *A) {
-  bool plain = A->format == SPARGEL_CSR;
+  bool plain = A->format != SPARGEL_CSC;
   spargel_matrix csr =
       spg_csr_view(spg_line_count(A), plain ? A->cols : A->rows, A->entries, A->index_type);
   csr.base = A->base;
   csr.longest_row = A->longest_row;
   csr.offsets = A->offsets;
   csr.column_indices = plain ? A->column_indices : A->row_indices;
+  if (A->format == SPARGEL_COO) {
+    csr.format = SPARGEL_COO;
+    csr.row_indices = A->row_indices;
+  }
   return csr;
 }
 
@@ -34,19 +38,22 @@ static spargel_status sort_into(spg_arena *scratch, const spargel_matrix *A, spa
   SPG_TRY(spg_lay_out(scratch, &entries, (spg_index_choice){.inherited = A->index_type}, sorted,
                       &rows->map));
   rows->csr = view_of(sorted);
-  SPG_TRY(spg_arena_move(&sorted->arena, arena, sorted->offsets));
+  SPG_TRY(spg_arena_move(&sorted->arena, arena,
+                         sorted->format == SPARGEL_COO ? sorted->row_indices : sorted->offsets));
   SPG_TRY(spg_arena_move(&sorted->arena, arena, sorted->column_indices));
   return spg_move_map(scratch, arena, rows->map);
 }
 
-spargel_status spg_open_rows(spg_arena *arena, const spargel_matrix *A, spg_rows *rows) {
-  if (A->format == SPARGEL_CSR && A->sorted) {
+static spargel_status open_as(spg_arena *arena, const spargel_matrix *A, spargel_format format,
+                              spg_rows *rows) {
+  if (A->format == format && A->sorted) {
     *rows = (spg_rows){view_of(A)};
     return SPARGEL_OK;
   }
   *rows = (spg_rows){.copied = true};
   spg_arena scratch = {.context = arena->context};
   spargel_matrix sorted = spg_csr_view(0, 0, 0, A->index_type);
+  sorted.format = format;
   sorted.context = sorted.arena.context = arena->context;
   spargel_status status = sort_into(&scratch, A, &sorted, arena, rows);
   spg_arena_free(&sorted.arena);
@@ -54,11 +61,28 @@ spargel_status spg_open_rows(spg_arena *arena, const spargel_matrix *A, spg_rows
   return status;
 }
 
+spargel_status spg_open_rows(spg_arena *arena, const spargel_matrix *A, spg_rows *rows) {
+  return open_as(arena, A, SPARGEL_CSR, rows);
+}
+
 spargel_status spg_open_lines(spg_arena *arena, const spargel_matrix *A, spg_rows *rows) {
   if (A->format != SPARGEL_CSC || !A->sorted)
     return spg_open_rows(arena, A, rows);
   *rows = (spg_rows){view_of(A), .transposed = true};
   return SPARGEL_OK;
+}
+
+/* A view's index type must also hold its positions. */
+static bool stays_coo(const spargel_matrix *A) {
+  return A->format == SPARGEL_COO && (A->index_type == SPARGEL_I64 || A->entries <= INT32_MAX);
+}
+
+spargel_status spg_open_rows_or_coo(spg_arena *arena, const spargel_matrix *A, spg_rows *rows) {
+  return open_as(arena, A, stays_coo(A) ? SPARGEL_COO : SPARGEL_CSR, rows);
+}
+
+spargel_status spg_open_lines_or_coo(spg_arena *arena, const spargel_matrix *A, spg_rows *rows) {
+  return (stays_coo(A) ? spg_open_rows_or_coo : spg_open_lines)(arena, A, rows);
 }
 
 spargel_status spg_take_values(spg_arena *arena, spg_array values, spargel_type type,
