@@ -14,7 +14,7 @@ from .._operations._keys import Key
 from .._stored._build import Shape
 from .._stored._storage import Storage
 from ._vector import Vector
-from ._view import View, from_storage
+from ._view import View
 
 
 def _fitted(given: tuple[int, ...], key: Key) -> Shape:
@@ -56,7 +56,25 @@ class Indexing(View):
     def __getitem__(self, given: Any) -> Any:
         key = _keys.parse(given, self.shape, self._storage.device)
         with self._naming_axes():
-            return self._read(key)
+            part = self._read(key)
+        return part if key.new_axes == (0, 0) else self._with_new_axes(part, *key.new_axes)
+
+    def _with_new_axes(self, part: Any, before: int, after: int) -> Any:
+        shape = (1,) * before + (-1,) * (part.ndim > 0) + (1,) * after
+        if not is_sparse(part):
+            part = self._nearby(part.reshape(1, -1))._as_family(self._is_matrix)
+        if len(shape) == 1:
+            return part if self._is_matrix else Vector(part)
+        return part.reshape(shape)
+
+    def _part(self, storage: Storage) -> Any:
+        """A selection from the storage, seen as this array sees that. COO stays in row order."""
+        part = self._new(storage, transposed=self._transposed)
+        return (
+            part
+            if not self._transposed or part.format != "coo"
+            else self._new(part._converted("coo"))
+        )
 
     def _read(self, key: Key) -> Any:
         A, axes = _structure.searchable(self._storage), key.axes(transposed=self._transposed)
@@ -64,13 +82,17 @@ class Indexing(View):
             return _structure.get_points(A, axes)[0]
         if key.points is not None:
             values = _structure.get_points(A, axes).reshape(key.points)
-            return values if len(key.points) == 1 else self._nearby(values)
-        part = from_storage(_structure.select(A, axes), transposed=self._transposed)
-        if any(key.dropped):
+            if len(key.points) == 2:
+                return self._nearby(values)._as_family(self._is_matrix)
+            if self._is_matrix and isinstance(values, np.ndarray):
+                return values.reshape(1, -1).view(np.matrix)
+            return values
+        part = self._part(_structure.select(A, axes))
+        if any(key.dropped) and not self._is_matrix:
             return Vector(part.T if key.dropped[1] else part)
-        return part._as("coo") if self.format == "coo" else part
+        return part
 
-    def __iter__(self) -> Iterator[Vector]:
+    def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(self.shape[0]))
 
     def __setitem__(self, given: Any, values: Any) -> None:

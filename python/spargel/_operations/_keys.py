@@ -34,6 +34,7 @@ class Key:
     cols: Axis
     dropped: tuple[bool, bool] = (False, False)  # an integer leaves no dimension
     points: tuple[int, ...] | None = None  # their shape, if rows and columns go in pairs
+    new_axes: tuple[int, int] = (0, 0)  # how many None puts before the others, and after them
 
     def axes(self, *, transposed: bool) -> tuple[Axis, Axis]:
         return (self.cols, self.rows) if transposed else (self.rows, self.cols)
@@ -68,13 +69,17 @@ def _listed(x: Any, kind: Kind, device: Device) -> Axis:
     return Axis(index, len(x), x, kind)
 
 
+def span(start: int, count: int) -> Axis:
+    return Axis(_c.Index(kind=_c.RANGE, count=count, start=start), count)
+
+
 def _axis(item: Any, extent: int, device: Device) -> Axis:
     if isinstance(item, tuple):
         return _listed(item[0], item[1], device)
     if item == _ALL:
         return Axis(None, extent)
     if isinstance(item, int):
-        return Axis(_c.Index(kind=_c.RANGE, count=1, start=item), 1)
+        return span(item, 1)
     taken = range(*item.indices(extent))
     if len(taken) == extent and taken.step == 1:
         return Axis(None, extent)
@@ -131,14 +136,14 @@ def _is_whole_mask(item: Any) -> bool:
 
 def _two_items(key: Any, shape: Shape) -> tuple[Any, Any]:
     items = key if isinstance(key, tuple) else (key,)
-    if len(items) == 2 and all(item is not Ellipsis and item is not None for item in items):
+    if len(items) == 2 and items[0] is not Ellipsis and items[1] is not Ellipsis:
         return items[0], items[1]
     ellipses = [place for place, item in enumerate(items) if item is Ellipsis]
     if len(ellipses) > 1:
         raise IndexError("an index can only have a single ellipsis")
     given = [item for item in items if item is not Ellipsis]
-    if len(given) > 2 or any(item is None for item in given):
-        raise IndexError("a sparse array takes at most two indices, and no new axis")
+    if len(given) > 2:
+        raise IndexError("Too many indices: a sparse array takes at most two")
     if len(given) == 1 and _is_whole_mask(given[0]):
         return _where(given[0] if hasattr(given[0], "shape") else np.asarray(given[0]), shape)
     place = ellipses[0] if ellipses else len(given)
@@ -172,7 +177,28 @@ def _pairs(items: list[Any], shape: Shape, device: Device) -> Key:
     return Key(_listed(*arrays[0], device), _listed(*arrays[1], device), points=points)
 
 
+def _with_new_axes(items: tuple[Any, ...], shape: Shape, device: Device) -> Key:
+    """Parses a key that has None. It may add to at most one other dimension."""
+    others = tuple(item for item in items if item is not None)
+    key, added = parse(others, shape, device), len(items) - len(others)
+    if added + (2 - sum(key.dropped) if key.points is None else len(key.points)) > 2:
+        raise IndexError("the index would give more than two dimensions")
+    # A list's dimension stands where the first index does; a slice's stands where the slice does.
+    sliced = key.points is None and key.rows.array is None and key.cols.array is None
+    gives_dimension = [
+        isinstance(item, slice) or (item is Ellipsis and len(others) < 3) if sliced else True
+        for item in others
+    ]
+    first = next((x for x, gives in zip(others, gives_dimension, strict=True) if gives), _ALL)
+    place = next((place for place, item in enumerate(items) if item is first), len(items))
+    before = sum(item is None for item in items[:place])
+    key.new_axes = (before, added - before)
+    return key
+
+
 def parse(key: Any, shape: Shape, device: Device) -> Key:
+    if key is None or (isinstance(key, tuple) and any(item is None for item in key)):
+        return _with_new_axes((None,) if key is None else key, shape, device)
     items = [_item(*pair) for pair in zip(_two_items(key, shape), shape, strict=True)]
     dimensions = [item[0].ndim for item in items if isinstance(item, tuple)]
     if len(dimensions) == 2 or (dimensions and dimensions[0] > 1):

@@ -17,9 +17,10 @@ Axes = tuple[Axis, Axis]
 
 def searchable(A: Storage) -> Storage:
     """A itself if the C library can index it as it is; or else a sorted copy that it keeps."""
-    if A.is_sorted and A.format in ("csr", "csc"):
+    if A.is_sorted and A.format != "bsr":
         return A
-    found: Storage = A.derived("sorted", lambda: A.convert("csc" if A.format == "csc" else "csr"))
+    format = "csr" if A.format == "bsr" else A.format
+    found: Storage = A.derived("sorted", lambda: A.convert(format))
     return found
 
 
@@ -55,6 +56,19 @@ def drop_zeros(A: Storage, format: str) -> Storage:
     return A.make(lib.spargel_drop_small, A.handle, 0, options)
 
 
+def sort_indices(A: Storage) -> Storage | None:
+    """Returns a copy with its entries in order and its repeats kept, or None if A is so already."""
+    if A.is_sorted or "is in order" in A.cache:
+        return None
+    context, made = A.device.context, c_void_p()
+    with context.lock:
+        A.refresh()
+        context.call(lib.spargel_sort_indices, A.handle, made)
+        result = Storage(A.device, Handle(context, "matrix", made), A.dtype) if made.value else None
+    (result or A).cache["is in order"] = True
+    return result
+
+
 def get_points(A: Storage, axes: Axes) -> Any:
     """Returns the elements at the points, on the device if the indices are there."""
     device, context = A.device, A.device.context
@@ -86,7 +100,7 @@ def write_dense(A: Storage, function: Any, axes: Axes, values: Any, kind: Kind) 
     """Writes dense values with one of the C library's functions that take a dense object."""
     device, context = A.device, A.device.context
     values, kind = _dense.reachable(values, kind, device)
-    values = _dtypes.to_stored(values, kind, A.dtype)
+    values = A.unshared(_dtypes.to_stored(values, kind, A.dtype))
     with context.lock:
         if function is lib.spargel_add_points and _dtypes.is_whole(A.dtype):
             added = int(abs(values).sum()) * (len(axes[0]) if len(values) == 1 else 1)
@@ -101,13 +115,16 @@ def write_sparse(A: Storage, axes: Axes, values: Storage) -> Storage:
         return _update(A, lib.spargel_assign, axes, values.handle)
 
 
-def join(blocks: list[Storage | None], grid: tuple[int, int] | None, dtype: DType) -> Storage:
+def join(
+    blocks: list[Storage | None], grid: tuple[int, int] | None, format: str, dtype: DType
+) -> Storage:
     """Joins the blocks in a grid, or along the diagonal if there is no grid."""
     present = [block for block in blocks if block]
     for block in present:
         block.refresh()
     pointers = [block.handle._as_parameter_ if block else c_void_p() for block in blocks]
     handles = (c_void_p * len(blocks))(*pointers)
-    options = _options(present[0].format)
+    value_type = _codes.TYPES[_dtypes.stored(dtype)]
+    options = _c.ConvertOptions(format=_codes.FORMATS.code(format), value_type=value_type)
     function = lib.spargel_concatenate if grid else lib.spargel_block_diagonal
     return present[0].make(function, *(grid or (len(blocks),)), handles, options, dtype=dtype)
