@@ -19,6 +19,11 @@ static const struct {
                 {"add", "oAE" COMMON_OPTIONS, run_add, 2, 2, true},
                 {"slice", "o" SLICE_OPTIONS COMMON_OPTIONS, run_slice, 1, 1, true},
                 {"extract", "ot" EXTRACT_OPTIONS COMMON_OPTIONS, run_extract, 1, 2, false},
+                {"kron", "ot" COMMON_OPTIONS, run_kron, 2, 2, true},
+                {"kronsum", "ot" COMMON_OPTIONS, run_kronsum, 2, 2, true},
+                {"reshape", "otU" COMMON_OPTIONS, run_reshape, 1, 3, true},
+                {"resize", "ot" COMMON_OPTIONS, run_resize, 1, 3, true},
+                {"random", "ot7" COMMON_OPTIONS, run_random, 0, 3, true},
                 {"order", "oGU" COMMON_OPTIONS, run_order, 1, 1, false},
                 {"solve", "oF" SOLVER_OPTIONS COMMON_OPTIONS, run_solve, 1, 2, false}};
 

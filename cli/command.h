@@ -36,6 +36,7 @@ typedef struct arguments {
   const char *guess, *history;
   char *target; /* --to, as it was typed */
   double alpha, beta;
+  int64_t seed;
   const char *rows, *cols;                   /* see parse_index */
   int64_t lowest_diagonal, highest_diagonal; /* --triu, --tril */
   const char *col_sets, *shapes;
@@ -73,9 +74,14 @@ int run_convert(const arguments *given, job *work);
 int run_devices(const arguments *given, job *work);
 int run_extract(const arguments *given, job *work);
 int run_info(const arguments *given, job *work);
+int run_kron(const arguments *given, job *work);
+int run_kronsum(const arguments *given, job *work);
 int run_multiply(const arguments *given, job *work);
 int run_order(const arguments *given, job *work);
 int run_prune(const arguments *given, job *work);
+int run_random(const arguments *given, job *work);
+int run_reshape(const arguments *given, job *work);
+int run_resize(const arguments *given, job *work);
 int run_sddmm(const arguments *given, job *work);
 int run_slice(const arguments *given, job *work);
 int run_solve(const arguments *given, job *work);
@@ -102,6 +108,9 @@ int fail(const arguments *given, spargel_status status, const char *format, ...)
 
 /* Refuses an output that cannot be written or is an input. */
 int check_paths(const arguments *given);
+
+/* Opens work->context on the device that the options ask for. */
+int open_device(const arguments *given, job *work);
 
 typedef enum { AS_SPARSE, AS_DENSE, AS_STORED } input_form;
 

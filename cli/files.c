@@ -54,7 +54,7 @@ static uint64_t features_needed(const arguments *given) {
 }
 
 /* The automatic choice is the CPU if the best device cannot do the job. */
-static int open_device(const arguments *given, job *work) {
+int open_device(const arguments *given, job *work) {
   spargel_context_options options = given->context;
   work->device.size = sizeof work->device;
   CHECK(given, spargel_device_describe(options.backend, options.device, &work->device));

@@ -34,6 +34,7 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"history", required_argument, NULL, 'H'},
                                         {"ordering", required_argument, NULL, 'G'},
                                         {"by-columns", no_argument, NULL, 'U'},
+                                        {"seed", required_argument, NULL, '7'},
                                         {"pivoting", required_argument, NULL, 'v'},
                                         {"determinant", no_argument, NULL, 'W'},
                                         {"rank-tol", required_argument, NULL, 'Z'},
@@ -293,6 +294,8 @@ static bool parse_option(int letter, arguments *parsed) {
     return parse_real(letter, &parsed->alpha);
   case 'E':
     return parse_real(letter, &parsed->beta);
+  case '7':
+    return parse_count(letter, 0, 1e15, &parsed->seed);
   case 'J':
     return parse_count(letter, 1, 1024, &parsed->context.threads);
   case 'D':
