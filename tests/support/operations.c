@@ -97,6 +97,53 @@ WAITS(assign_scalar, NULL,
 WAITS(concatenate, NULL, spargel_concatenate(on, 1, 2, BOTH, NULL, NEW(matrix)))
 WAITS(block_diagonal, NULL, spargel_block_diagonal(on, 2, BOTH, NULL, NEW(matrix)))
 
+/* ---- Constructors ---- */
+
+#define AS_COO FORM(.format = SPARGEL_COO)
+
+/* Puts a matrix of another size in the place of w->copy. */
+static spargel_status resize_copy(workbench *w, int64_t n) {
+  spargel_matrix_destroy(w->copy);
+  w->copy = NULL;
+  return spargel_resize(w->context, w->in->A, n, n, AS_COO, &w->copy);
+}
+
+static spargel_status make_tiny(workbench *w) {
+  return resize_copy(w, 2);
+}
+
+static spargel_status make_hypersparse(workbench *w) {
+  return resize_copy(w, 1 << 20);
+}
+
+WAITS(identity, NULL, spargel_identity(on, in->n, in->n + 1, 1, NULL, NEW(matrix)))
+WAITS(from_diagonals, NULL,
+      spargel_from_diagonals(on, 9 * in->n, in->n, 2, (int64_t[]){0, -1 - in->n},
+                             (const spargel_dense *[]){in->b, in->wide_b}, NULL, NEW(matrix)))
+WAITS(random_few, NULL, spargel_random(on, in->n, in->n, in->n / 2, 1, NULL, NEW(matrix)))
+WAITS(random_most, NULL, spargel_random(on, in->n, 3, 2 * in->n, 1, AS_COO, NEW(matrix)))
+WAITS(kron, make_tiny, spargel_kron(on, in->A, w->copy, NULL, NEW(matrix)))
+WAITS(kron_sum, make_tiny, spargel_kron_sum(on, w->copy, in->csr, NULL, NEW(matrix)))
+WAITS(reshape, NULL,
+      spargel_reshape(on, in->A, in->n * in->n, 1, SPARGEL_COLUMN_MAJOR, AS_COO, NEW(matrix)))
+WAITS(resize, NULL, spargel_resize(on, in->csr, in->n / 2, in->n + 1, NULL, NEW(matrix)))
+WAITS(set_diagonal, NULL, spargel_set_diagonal(on, w->copy, 0, in->b, NULL, NEW(matrix)))
+WAITS(sort_indices, NULL, spargel_sort_indices(on, in->A, NEW(matrix)))
+
+/* ---- Hypersparse operands ---- */
+
+WAITS(hypersparse_select, make_hypersparse,
+      spargel_select(on, w->copy, NULL, &in->list, AS_COO, NEW(matrix), NEW(plan)))
+WAITS(hypersparse_assign, make_hypersparse,
+      spargel_assign(on, w->copy, NULL, NULL, w->copy, AS_COO, NEW(matrix)))
+WAITS(hypersparse_join, make_hypersparse,
+      spargel_block_diagonal(on, 2, (const spargel_matrix *[]){w->copy, in->A}, AS_COO,
+                             NEW(matrix)))
+WAITS(hypersparse_add, make_hypersparse,
+      spargel_add(on, TWO, w->copy, TWO, w->copy, AS_COO, NEW(matrix)))
+WAITS(hypersparse_spgemm, make_hypersparse,
+      spargel_spgemm(on, w->copy, w->copy, AS_COO, NEW(matrix), NEW(plan)))
+
 /* ---- Dense extraction ---- */
 
 #define NEIGHBOURS SIZED(spargel_sets, .pattern = in->A, .pattern_rows = &in->list)
