@@ -40,7 +40,7 @@ static spargel_status drop_small(spg_build *job, const spargel_matrix *source, d
   spg_rows rows;
   spg_entries entries;
   SPG_TRY(spg_begin_build(job, options, source, SPARGEL_DROP_ZEROS));
-  SPG_TRY(spg_open_rows(&job->scratch, source, &rows));
+  SPG_TRY(spg_open_rows_or_coo(&job->scratch, source, &rows));
   SPG_TRY(spg_take_values(&job->scratch, source->values, source->values.type, &rows));
   job->values = rows.csr.values;
   SPG_TRY(spg_list_entries(&job->scratch, &rows.csr, &entries));

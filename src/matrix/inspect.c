@@ -106,7 +106,7 @@ spargel_status spg_nearly_hermitian_in_pieces(spargel_context *context, const sp
   return SPARGEL_OK;
 }
 
-static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A,
+static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *matrix,
                                     uint64_t *symmetry) {
   static const struct {
     spargel_symmetry kind;
@@ -115,6 +115,10 @@ static spargel_status find_symmetry(spg_arena *scratch, const spargel_matrix *A,
       {SPARGEL_SYMMETRIC, 1, 1}, {SPARGEL_SKEW_SYMMETRIC, -1, -1}, {SPARGEL_HERMITIAN, 1, -1}};
   spg_array mirrors;
   spg_summary places;
+  spg_rows rows;
+  const spargel_matrix *A = &rows.csr;
+  SPG_TRY(spg_open_rows_or_coo(scratch, matrix, &rows));
+  SPG_TRY(spg_take_values(scratch, matrix->values, matrix->values.type, &rows));
   SPG_TRY(spg_locate_mirrors(scratch, A, &mirrors));
   SPG_TRY(spg_summarize(scratch->context, ex_at(mirrors), mirrors.count, &places));
   int found = places.min >= 0 ? SPARGEL_SYMMETRIC_PATTERN : 0;
@@ -136,11 +140,8 @@ spargel_status spargel_matrix_symmetry(spargel_context *context, const spargel_m
     *symmetry = 0;
     return SPARGEL_OK;
   }
-  spargel_matrix *csr;
-  SPG_TRY(spg_sorted_csr(context, matrix, &csr));
   spg_arena scratch = {.context = context};
-  spargel_status status = find_symmetry(&scratch, csr, symmetry);
+  spargel_status status = find_symmetry(&scratch, matrix, symmetry);
   spg_arena_free(&scratch);
-  spargel_matrix_destroy(csr);
   return status;
 }

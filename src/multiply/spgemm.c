@@ -6,12 +6,15 @@
 #include "matrix/build.h"
 #include "matrix/refill.h"
 #include "multiply/arithmetic.h"
+#include "multiply/occupied.h"
 
 typedef struct {
   spargel_plan base;
   spargel_matrix *operands[2]; /* held for their patterns */
+  spg_occupied occupied;       /* stands in for hypersparse operands */
   spg_rows views[2];
-  spargel_matrix *product; /* CSR in the arithmetic's type: the result, unless there is a refill */
+  spargel_matrix *product;  /* CSR in the arithmetic's type: the result, unless there is a refill */
+  spargel_matrix *restored; /* NULL, or the product with the rows of hypersparse operands */
   spargel_plan *refill;
   spg_signature result;
   spg_spgemm_schedule schedule;
@@ -21,7 +24,9 @@ static void finish_plan(spargel_plan *base) {
   spgemm_plan *plan = (spgemm_plan *)base;
   spargel_synchronize(base->arena.context); /* the operands may be another context's */
   spargel_plan_destroy(plan->refill);
+  spargel_matrix_destroy(plan->restored);
   spargel_matrix_destroy(plan->product);
+  spg_free_occupied(&plan->occupied);
   spargel_matrix_destroy(plan->operands[0]);
   spargel_matrix_destroy(plan->operands[1]);
 }
@@ -80,18 +85,30 @@ static spargel_status begin_pass(spargel_context *context, int pass) {
   return spg_phase_checkpoint(context, 0);
 }
 
+static spargel_status open_operands(spgemm_plan *plan, spargel_type arithmetic) {
+  spg_arena *arena = &plan->base.arena;
+  const spargel_matrix *operands[] = {plan->operands[0], plan->operands[1]};
+  if (spg_has_mostly_empty_rows(operands[0], operands[1])) {
+    SPG_TRY(spg_occupy_for_product(arena->context, operands[0], operands[1], &plan->occupied));
+    operands[0] = plan->occupied.A;
+    operands[1] = plan->occupied.B;
+  }
+  for (int i = 0; i < 2; i++) {
+    SPG_TRY(spg_open_rows(arena, operands[i], &plan->views[i]));
+    SPG_TRY(spg_take_values(arena, operands[i]->values, arithmetic, &plan->views[i]));
+  }
+  return SPARGEL_OK;
+}
+
 static spargel_status multiply(spgemm_plan *plan, spg_index_choice choice,
                                spargel_type arithmetic) {
   spg_arena *arena = &plan->base.arena;
   const spg_backend *backend = arena->context->backend;
-  for (int i = 0; i < 2; i++) {
-    SPG_TRY(spg_open_rows(arena, plan->operands[i], &plan->views[i]));
-    SPG_TRY(spg_take_values(arena, plan->operands[i]->values, arithmetic, &plan->views[i]));
-  }
+  SPG_TRY(open_operands(plan, arithmetic));
   SPG_TRY(spg_matrix_new(arena->context, &plan->product));
   spargel_matrix *C = plan->product;
   SPG_TRY(spg_set_format(C, "options", SPARGEL_CSR, 0, 0, 0));
-  C->rows = plan->operands[0]->rows;
+  C->rows = plan->views[0].csr.rows;
   C->cols = plan->operands[1]->cols;
   C->sorted = true;
   SPG_TRY(begin_pass(arena->context, 0));
@@ -110,18 +127,25 @@ static spargel_status multiply(spgemm_plan *plan, spg_index_choice choice,
   return backend->spgemm->values(arena->context, &product, &plan->schedule);
 }
 
+static const spargel_matrix *whole_product(const spgemm_plan *plan) {
+  return plan->restored ? plan->restored : plan->product;
+}
+
 /* The product itself, or a conversion of it if the options ask for another form. */
 static spargel_status give_result(spg_build *job, spgemm_plan *plan, bool lasting) {
   spargel_matrix *C = plan->product;
   spargel_convert_options options = job->options;
-  bool fits = job->result->format == SPARGEL_CSR && options.op == SPARGEL_OP_NONE &&
-              options.value_type == C->values.type &&
+  if (plan->occupied.A)
+    SPG_TRY(spg_restore_rows(&plan->occupied, C, &plan->restored));
+  bool fits = !plan->restored && job->result->format == SPARGEL_CSR &&
+              options.op == SPARGEL_OP_NONE && options.value_type == C->values.type &&
               (!options.index_type || options.index_type == C->index_type);
   options.flags &= SPARGEL_COLUMN_MAJOR_BLOCKS;
   spargel_matrix_destroy(job->result);
   job->result = fits ? spg_matrix_retain(C) : NULL;
   if (!fits)
-    SPG_TRY(spargel_convert(C->context, C, &options, &job->result, lasting ? &plan->refill : NULL));
+    SPG_TRY(spargel_convert(C->context, whole_product(plan), &options, &job->result,
+                            lasting ? &plan->refill : NULL));
   plan->result = spg_signature_of(job->result);
   if (plan->refill)
     plan->base.other_bytes = spg_arena_bytes(&C->arena) + spg_arena_bytes(&plan->refill->arena);
@@ -189,5 +213,5 @@ spargel_status spargel_spgemm_run(spargel_plan *plan, const spargel_matrix *A,
     product.C.values = result->values;
   spg_begin_phase(context, (spg_phase){"multiplying", 0, 1});
   SPG_TRY(context->backend->spgemm->values(context, &product, &own->schedule));
-  return own->refill ? spargel_refill(own->refill, own->product, result) : SPARGEL_OK;
+  return own->refill ? spargel_refill(own->refill, whole_product(own), result) : SPARGEL_OK;
 }
