@@ -17,12 +17,12 @@ from .._stored import _build, _export
 from .._stored._build import Parts, Shape
 from ._algebra import Algebra
 from ._entries import Entries, index_property
-from ._indexing import Indexing
+from ._shapes import Shapes, SortedIndices
 from ._vector import Vector, as_row
 from ._view import CLASSES, MATRIX_CLASSES, from_storage, left_to_scipy
 
 
-class Sparse(Algebra, Indexing, Entries):
+class Sparse(Algebra, Shapes, Entries):
     """What the array classes and the matrix classes share."""
 
     def __init__(
@@ -173,7 +173,7 @@ class Sparse(Algebra, Indexing, Entries):
             return [str(plan) for plan in (*storage.plans.values(), *storage.recent_plans.values())]
 
 
-class _Compressed(Sparse):
+class _Compressed(SortedIndices, Sparse):
     indptr = index_property(0, "indptr")
     indices = index_property(1, "indices")
 
