@@ -99,8 +99,8 @@ static spargel_status build_by_diagonals(construction *job) {
   spg_expr element = ex_sub(ex_index(), ex_load(starts, j));
   spg_entries entries = {job->rows, job->cols, count, ex_sub(element, ex_min(k, ex_const(0))),
                          ex_add(element, ex_max(k, ex_const(0)))};
-  SPG_TRY(spg_tabulate(scratch, value_position(job, j, element), SPARGEL_I64, count,
-                       &entries.positions));
+  SPG_TRY(spg_tabulate(scratch, value_position(job, j, element),
+                       spg_index_type_for(job->build.values.count), count, &entries.positions));
   return spg_build_entries(&job->build, &entries);
 }
 
