@@ -22,6 +22,7 @@ struct Grid {
   size_t shared_bytes = 0;
   bool together = false; // all blocks run at once, so they may wait for each other
   bool early = false;    // the kernel calls await_earlier_work, so it may start before that ends
+  int cluster = 1;       // the blocks in each, if the kernel was compiled for sm_90 or later
 };
 
 // A kernel that is launched early calls this before it reads or writes global memory.
@@ -43,6 +44,24 @@ inline Grid early(Grid grid) {
   return grid;
 }
 
+// Returns whether the launch needs one.
+inline bool choose_attribute(const spargel_context *context, const Grid &grid,
+                             cudaLaunchAttribute &attribute) {
+  if (grid.cluster > 1) {
+    attribute.id = cudaLaunchAttributeClusterDimension;
+    attribute.val.clusterDim = {(unsigned)grid.cluster, 1, 1};
+    return true;
+  }
+  if (grid.together) {
+    attribute.id = cudaLaunchAttributeCooperative;
+    attribute.val.cooperative = 1;
+    return grid.blocks > 1;
+  }
+  attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attribute.val.programmaticStreamSerializationAllowed = 1;
+  return grid.early && spg_cuda_state_of(context)->starts_early;
+}
+
 template <class... Parameters, class... Arguments>
 spargel_status launch(const spargel_context *context, void (*kernel)(Parameters...), Grid grid,
                       const Arguments &...arguments) {
@@ -53,12 +72,9 @@ spargel_status launch(const spargel_context *context, void (*kernel)(Parameters.
   config.blockDim = dim3(grid.threads);
   config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = spg_cuda_state_of(context)->stream;
-  cudaLaunchAttribute cooperative = {cudaLaunchAttributeCooperative},
-                      overlapping = {cudaLaunchAttributeProgrammaticStreamSerialization};
-  cooperative.val.cooperative = overlapping.val.programmaticStreamSerializationAllowed = 1;
-  config.attrs = grid.together ? &cooperative : &overlapping;
-  config.numAttrs =
-      grid.together ? grid.blocks > 1 : grid.early && spg_cuda_state_of(context)->starts_early;
+  cudaLaunchAttribute attribute = {};
+  config.attrs = &attribute;
+  config.numAttrs = choose_attribute(context, grid, attribute);
   int previous = spg_cuda_enter(context);
   cudaError_t error = cudaSuccess;
   // Always the same limit, so that threads cannot race.

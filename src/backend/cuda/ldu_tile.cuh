@@ -18,32 +18,6 @@ template <class T, int SIZE> struct TileSpace {
   T congruences[SIZE][2];            // for each pivot of a pair, its column of T
 };
 
-// Two 8 x 8 squares, one above the other, plus the product of 16 x 4 and 4 x 8 operands. Lane 4 g +
-// t has element (g, t) of each half of the first, and (t, g) of the second.
-SPG_DEVICE void add_tensor_product(double &upper0, double &upper1, double &lower0, double &lower1,
-                                   double upper, double lower, double b) {
-#if __CUDA_ARCH__ >= 900
-  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-      "{%0,%1,%2,%3};"
-      : "+d"(upper0), "+d"(upper1), "+d"(lower0), "+d"(lower1)
-      : "d"(upper), "d"(lower), "d"(b));
-#elif __CUDA_ARCH__ >= 800
-  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%4}, {%6}, {%0,%1};\n"
-      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2,%3}, {%5}, {%6}, {%2,%3};"
-      : "+d"(upper0), "+d"(upper1), "+d"(lower0), "+d"(lower1)
-      : "d"(upper), "d"(lower), "d"(b));
-#endif
-}
-
-SPG_DEVICE void add_tensor_product(Complex<double> &u0, Complex<double> &u1, Complex<double> &l0,
-                                   Complex<double> &l1, Complex<double> upper,
-                                   Complex<double> lower, Complex<double> b) {
-  add_tensor_product(u0.re, u1.re, l0.re, l1.re, upper.re, lower.re, b.re);
-  add_tensor_product(u0.im, u1.im, l0.im, l1.im, upper.re, lower.re, b.im);
-  add_tensor_product(u0.re, u1.re, l0.re, l1.re, upper.im, lower.im, -b.im);
-  add_tensor_product(u0.im, u1.im, l0.im, l1.im, upper.im, lower.im, b.re);
-}
-
 // Some rows or columns of a tile, as a child's part gives them.
 struct Lines {
   uint64_t mask;
@@ -112,7 +86,7 @@ template <class T, int SIZE> struct FrontTile {
   // Adds space.left times the transpose of space.right, over their columns k to k + 3. Each element
   // of the second passes through adapt(element, its column).
   template <class Adapt> SPG_DEVICE void add_products(const Space &space, int k, Adapt adapt) {
-    if constexpr (SPG_FROM_AMPERE(sizeof(typename Traits<T>::Real) == sizeof(double) ||) false)
+    if constexpr (has_tensor_product<T>())
       add_on_tensor_cores(space, k + (int)threadIdx.x % 4, adapt);
     else
 #pragma unroll 2

@@ -1,6 +1,7 @@
-// Factorizes all fronts of a stage together, with a launch for each strip and a block for each
-// strip that changes. A front's leading block updates the next strip and factorizes it, while the
-// others update the rest. Wide stages are bound by memory, and the last few by the leading blocks.
+// Factorizes all fronts of a stage together, with a launch for each strip and a cluster for each
+// strip that changes. A front's leading cluster updates the next strip and factorizes it, while the
+// others update the rest. Wide stages are bound by memory, and the last few by the leading
+// clusters.
 #include "backend/cuda/qr_products.cuh"
 
 namespace {
@@ -10,6 +11,7 @@ constexpr int NARROW = 8; // the columns that are factorized between two product
 // Two of each, so that one barrier serves a column.
 template <class T> struct ColumnSpace {
   T dots[2][FRONT_WARPS][NARROW], heads[2][NARROW];
+  T cluster_dots[2][LARGEST_CLUSTER][NARROW];
 };
 
 // A reflector that is known, but not yet stored or applied to the columns after it.
@@ -40,18 +42,20 @@ SPG_DEVICE void sweep(T *columns, int count, int first_row, int row, int height,
                       const Pending<T> &pending, T (&dots)[NARROW], T *heads) {
   constexpr int ROWS = Traits<T>::complex ? 1 : 2;
   bool reflects = pending.row >= 0;
-  for (int first = first_row + threadIdx.x; first < height; first += ROWS * FRONT_THREADS) {
+  int threads = cluster_size() * FRONT_THREADS;
+  for (int first = first_row + cluster_rank() * FRONT_THREADS + threadIdx.x; first < height;
+       first += ROWS * threads) {
     T x[ROWS][NARROW], v[ROWS];
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
-      int i = first + r * FRONT_THREADS;
+      int i = first + r * threads;
       v[r] = reflects && i < height ? columns[i - int64_t{height}] : T{};
       for (int c = 0; c < NARROW; c++)
         x[r][c] = c < count && i < height ? columns[int64_t{c} * height + i] : T{};
     }
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
-      int i = first + r * FRONT_THREADS;
+      int i = first + r * threads;
       if (reflects && i >= pending.row && i < height) {
         T element = i == pending.row ? from_real<T>(1) : v[r] * pending.scale;
         columns[i - int64_t{height}] = i == pending.row ? pending.diagonal : element;
@@ -66,6 +70,30 @@ SPG_DEVICE void sweep(T *columns, int count, int first_row, int row, int height,
       }
     }
   }
+}
+
+// Returns the cluster's sum of dot number lane % NARROW. The first block has the rows of the heads,
+// and hands those to the others.
+template <class T> SPG_DEVICE T sum_dots(T (&dots)[NARROW], ColumnSpace<T> &sums, int turn) {
+  int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, c = lane % NARROW;
+  T partial = sum_each(dots), dot = {};
+  if (lane < NARROW)
+    sums.dots[turn][warp][c] = partial;
+  __syncthreads();
+  for (int other = 0; other < FRONT_WARPS; other++)
+    dot = dot + sums.dots[turn][other][c];
+  if (cluster_size() == 1)
+    return dot;
+  if (warp < cluster_size() && lane < NARROW) {
+    in_block(sums.cluster_dots[turn][cluster_rank()][c], warp) = dot;
+    if (cluster_rank() == 0 && warp > 0)
+      in_block(sums.heads[turn][c], warp) = sums.heads[turn][c];
+  }
+  sync_cluster();
+  dot = {};
+  for (int rank = 0; rank < cluster_size(); rank++)
+    dot = dot + sums.cluster_dots[turn][rank][c];
+  return dot;
 }
 
 // Each lane has the dot and the head of column lane % NARROW. False for a dependent column.
@@ -93,21 +121,16 @@ template <class T, class Real>
 SPG_DEVICE void factorize_columns(T *values, int first, int end, int pivots, Real tolerance,
                                   Panel<T> &panel, uint32_t &live, PanelSpace<T> &space) {
   __shared__ ColumnSpace<T> sums;
-  int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, first_row = panel.top + panel.count;
+  int lane = threadIdx.x % WARP, first_row = panel.top + panel.count;
   Pending<T> pending = {-1};
   for (int j = first;; j++) {
     int row = panel.top + panel.count;
-    T dots[NARROW] = {}, dot = {}, tau;
+    T dots[NARROW] = {}, tau;
     sweep(values + int64_t{j} * panel.height, end - j, first_row, row, panel.height, pending, dots,
           sums.heads[j % 2]);
     if (j == end || row == panel.height)
       break;
-    T partial = sum_each(dots);
-    if (lane < NARROW)
-      sums.dots[j % 2][warp][lane] = partial;
-    __syncthreads();
-    for (int other = 0; other < FRONT_WARPS; other++)
-      dot = dot + sums.dots[j % 2][other][lane % NARROW];
+    T dot = sum_dots(dots, sums, j % 2);
     pending.row = -1;
     if (!make_reflector(dot, sums.heads[j % 2][lane % NARROW], j < pivots ? tolerance : -1, pending,
                         tau))
@@ -120,7 +143,7 @@ SPG_DEVICE void factorize_columns(T *values, int first, int end, int pivots, Rea
     live |= 1U << j;
     panel.count++;
   }
-  __syncthreads();
+  sync_cluster();
 }
 
 // Completes T's columns from `known` on. Each row depends on itself alone.
@@ -146,17 +169,21 @@ SPG_DEVICE void factorize_strip(const spg_front &front, spg_strip *strips, int s
   uint32_t live = 0;
   for (int i = threadIdx.x; i < SPG_STRIP * SPG_STRIP; i += FRONT_THREADS)
     space.t[i / SPG_STRIP][i % SPG_STRIP] = {};
-  __syncthreads();
+  sync_cluster();
   for (int first = 0; first < width && panel.top < panel.height; first += NARROW) {
     int end = min(first + NARROW, width), known = panel.count;
-    if (known > 0)
+    if (known > 0) {
       reflect_block<NARROW>(panel, space, values + int64_t{first} * panel.height, panel.height,
                             end - first);
+      sync_cluster();
+    }
     factorize_columns(values, first, end, front.pivots - s * SPG_STRIP, tolerance, panel, live,
                       space);
     if (panel.count > max(known, 1))
       extend_t(panel, known, space);
   }
+  if (cluster_rank() > 0)
+    return;
   for (int i = threadIdx.x; i < t_size * t_size; i += FRONT_THREADS)
     values[int64_t{panel.height} * width + i] = space.t[i % t_size][i / t_size];
   if (threadIdx.x == 0) {
@@ -187,7 +214,7 @@ template <class T>
 __global__ void __launch_bounds__(FRONT_THREADS, sizeof(T) > 8 ? 1 : 2)
     run_step(Stage stage, T *workspace, int step, int fronts, typename Traits<T>::Real tolerance) {
   __shared__ PanelSpace<T> space;
-  int task = blockIdx.x;
+  int task = cluster_number();
   bool leads = task < fronts;
   spg_front front = stage.fronts[leads ? task : stage.strips[task - fronts].front];
   spg_strip *strips = stage.strips + front.first_strip;
@@ -246,8 +273,9 @@ spargel_status factorize_fronts(spargel_context *context, const spg_stage *stage
     using T = decltype(zero);
     int fronts = stage->front_count;
     for (int step = 0; (fronts = spg_fronts_at_step(stage, step, fronts)); step++) {
-      int64_t blocks = int64_t{fronts} + (step ? spg_strips_of(stage, fronts) : 0);
-      SPG_TRY(launch(context, run_step<T>, {blocks, FRONT_THREADS}, stage_of(stage),
+      int64_t tasks = int64_t{fronts} + (step ? spg_strips_of(stage, fronts) : 0);
+      SPG_TRY(launch(context, run_step<T>,
+                     grid_for_fronts(context, stage, fronts, tasks, FRONT_THREADS), stage_of(stage),
                      data_of<T>(workspace), step, fronts, typename Traits<T>::Real(tolerance)));
       SPG_TRY(spg_pace_fronts(context, stage, step, fronts));
     }

@@ -2,6 +2,7 @@
 #ifndef SPG_CUDA_QR_FRONTS_CUH
 #define SPG_CUDA_QR_FRONTS_CUH
 
+#include "backend/cuda/cluster.cuh"
 #include "backend/cuda/front_numbers.cuh"
 #include "backend/cuda/launch.cuh"
 
@@ -27,7 +28,26 @@ inline Stage stage_of(const spg_stage *stage) {
 
 constexpr int MOST_FRONT_THREADS = 512;
 
-// For kernels that stream a front through one block.
+// A grid with a cluster for each task. One multiprocessor would be slow to read a tall front, so
+// the rows are shared among several, unless there are fronts enough to fill the device.
+inline Grid grid_for_fronts(const spargel_context *context, const spg_stage *stage, int fronts,
+                            int64_t tasks, int threads) {
+  int ROWS_A_BLOCK = getenv("CL_ROWS") ? atoi(getenv("CL_ROWS")) : 320;
+  Grid grid = {tasks, threads};
+  if (spg_cuda_state_of(context)->architecture < 90 || fronts > spg_planned_processors(context))
+    return grid;
+  int64_t elements = 0, cols = 0;
+  for (const spg_front *front = stage->host_fronts; front < stage->host_fronts + fronts; front++) {
+    elements += int64_t{front->rows} * front->cols;
+    cols += front->cols;
+  }
+  while (grid.cluster < LARGEST_CLUSTER && elements > cols * ROWS_A_BLOCK * 2 * grid.cluster)
+    grid.cluster *= 2;
+  grid.blocks *= grid.cluster;
+  return grid;
+}
+
+// For kernels that stream a front.
 inline int threads_for_rows(int rows) {
   return rows <= 64 ? 128 : rows <= 512 ? 256 : MOST_FRONT_THREADS;
 }

@@ -1,5 +1,5 @@
-// A block's products with the reflectors of a strip. Warps multiply 8 x 4 tiles by 4 x 8 ones that
-// they load straight from the workspace, in the layout of the double-precision tensor cores.
+// A cluster's products with the reflectors of a strip. Its blocks share the rows. Warps multiply
+// tiles that they load straight from the workspace, in the layout of the tensor cores.
 #ifndef SPG_CUDA_QR_PRODUCTS_CUH
 #define SPG_CUDA_QR_PRODUCTS_CUH
 
@@ -42,16 +42,12 @@ SPG_DEVICE Column<T> reflector(const Panel<T> &panel, const PanelSpace<T> &space
 // (lane / 4, lane % 4 * 2) of each sum with the one beside it.
 template <class T, int M, int N>
 SPG_DEVICE void add_products(T (&sums)[M][N][2], const T (&a)[M], const T (&b)[N]) {
-#if __CUDA_ARCH__ >= 800
-  if constexpr (sizeof(T) == sizeof(double) && !Traits<T>::complex) {
-    for (int m = 0; m < M; m++)
-      for (int n = 0; n < N; n++)
-        asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-                     : "+d"(sums[m][n][0]), "+d"(sums[m][n][1])
-                     : "d"(a[m]), "d"(b[n]));
+  if constexpr (has_tensor_product<T>()) {
+    for (int n = 0; n < N; n++)
+      add_tensor_product(sums[0][n][0], sums[0][n][1], sums[1][n][0], sums[1][n][1], a[0], a[1],
+                         b[n]);
     return;
   }
-#endif
   int lane = threadIdx.x % WARP;
 #pragma unroll 1
   for (int k = 0; k < 4; k++) {
@@ -81,7 +77,8 @@ SPG_DEVICE void project(const Panel<T> &panel, PanelSpace<T> &space, ColumnOf co
     c[n] = column(first_c + 8 * n + lane / 4);
   T sums[M][N][2] = {};
   int end = first_v < panel.count ? panel.height : 0;
-  for (int first = panel.top + share * 4 * DEPTH; first < end; first += SHARES * 4 * DEPTH) {
+  for (int first = panel.top + (cluster_rank() * SHARES + share) * 4 * DEPTH; first < end;
+       first += cluster_size() * SHARES * 4 * DEPTH) {
     T a[DEPTH][M], b[DEPTH][N];
 #pragma unroll
     for (int d = 0; d < DEPTH; d++) {
@@ -102,6 +99,8 @@ SPG_DEVICE void project(const Panel<T> &panel, PanelSpace<T> &space, ColumnOf co
       }
     __syncthreads();
   }
+  sum_over_cluster<COLS / FRONT_WARPS, T>(
+      [&](int i) { return &space.w[i * FRONT_WARPS + warp][lane]; });
 }
 
 // space.w = -T^H space.w. A warp owns its columns.
@@ -122,9 +121,11 @@ template <int COLS, class T> SPG_DEVICE void multiply_by_t(int count, PanelSpace
 template <int COLS, class T>
 SPG_DEVICE void add_reflections(const Panel<T> &panel, const PanelSpace<T> &space, T *c,
                                 int leading, int cols) {
-  constexpr int M = Traits<T>::complex ? 1 : 2, N = COLS / 8, STEPS = SPG_STRIP / 4;
+  constexpr int M = Traits<T>::complex && !has_tensor_product<T>() ? 1 : 2;
+  constexpr int N = COLS / 8, STEPS = SPG_STRIP / 4;
   int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-  for (int first = panel.top + warp * 8 * M; first < panel.height; first += FRONT_WARPS * 8 * M) {
+  for (int first = panel.top + (cluster_rank() * FRONT_WARPS + warp) * 8 * M; first < panel.height;
+       first += cluster_size() * FRONT_WARPS * 8 * M) {
     T a[STEPS][M], sums[M][N][2];
     auto for_each_element = [&](auto visit) {
       for (int m = 0; m < M; m++)
@@ -153,10 +154,9 @@ SPG_DEVICE void add_reflections(const Panel<T> &panel, const PanelSpace<T> &spac
         *element = sum;
     });
   }
-  __syncthreads();
 }
 
-// C = (I - V T V^H)^H C, for a panel that has reflectors.
+// C = (I - V T V^H)^H C, for a panel that has reflectors. C may be read after a barrier.
 template <int COLS, class T>
 SPG_DEVICE void reflect_block(const Panel<T> &panel, PanelSpace<T> &space, T *c, int leading,
                               int cols) {

@@ -1,5 +1,5 @@
-// Applies the fronts' Q and R. A block takes one front and one vector, a strip at a time, so the
-// large fronts are bound by what one multiprocessor can read.
+// Applies the fronts' Q and R. A cluster takes one front and one vector, a strip at a time, and its
+// blocks share the rows. The large fronts are bound by what those few multiprocessors can read.
 #include "backend/cuda/qr_fronts.cuh"
 
 namespace {
@@ -11,7 +11,7 @@ template <class T> struct Job {
   int64_t count, rows, cols;
 };
 
-// What a block works on.
+// What a cluster works on.
 template <class T> struct Task {
   spg_front front;
   const spg_strip *strips;
@@ -21,8 +21,8 @@ template <class T> struct Task {
 };
 
 template <class T> SPG_DEVICE Task<T> task_of(const Job<T> &job) {
-  spg_front front = job.stage.fronts[blockIdx.x / job.count];
-  int64_t vector = blockIdx.x % job.count;
+  spg_front front = job.stage.fronts[cluster_number() / job.count];
+  int64_t vector = cluster_number() % job.count;
   return {front,
           job.stage.strips + front.first_strip,
           job.stage.slots + front.first_row,
@@ -40,7 +40,7 @@ SPG_DEVICE void take_dots(Element element, int rows, int cols, const T *x, const
   for (int j = threadIdx.x / WARP * 2; j < cols; j += blockDim.x / WARP * 2) {
     T first = {}, second = {};
 #pragma unroll 8
-    for (int i = lane; i < rows; i += WARP) {
+    for (int i = cluster_rank() * WARP + lane; i < rows; i += cluster_size() * WARP) {
       T value = x[load(slots + i)];
       first = first + conjugate(element(i, j)) * value;
       second = second + conjugate(element(i, min(j + 1, cols - 1))) * value;
@@ -50,20 +50,23 @@ SPG_DEVICE void take_dots(Element element, int rows, int cols, const T *x, const
       dots[j + lane] = sum;
   }
   __syncthreads();
+  sum_over_cluster<1, T>(
+      [=](int) { return (int)threadIdx.x < cols ? dots + threadIdx.x : nullptr; });
 }
 
 // x[slots] -= M w
 template <class T, class Element>
 SPG_DEVICE void subtract_product(Element element, int rows, int cols, const T *w,
                                  const int32_t *slots, T *x) {
-  for (int i = threadIdx.x; i < rows; i += blockDim.x) {
+  int warp = threadIdx.x / WARP * cluster_size() + cluster_rank();
+  for (int i = warp * WARP + threadIdx.x % WARP; i < rows; i += cluster_size() * blockDim.x) {
     T sum = -x[slots[i]];
 #pragma unroll 16
     for (int j = 0; j < cols; j++)
       sum = sum + element(i, j) * w[j];
     x[slots[i]] = -sum;
   }
-  __syncthreads();
+  sync_cluster();
 }
 
 template <class T>
@@ -142,7 +145,7 @@ template <class T> __global__ void __launch_bounds__(MOST_FRONT_THREADS) solve_r
         rest = lane < above ? rest + -(own[j][lane] * value) : rest;
       }
       known[lane] = x;
-      if (lane < min(r.pivots, r.width))
+      if (lane < min(r.pivots, r.width) && cluster_rank() == 0)
         task.by_column[columns[lane]] = x;
     }
     __syncthreads();
@@ -171,11 +174,12 @@ __global__ void __launch_bounds__(MOST_FRONT_THREADS) solve_r_adjoint(Job<T> job
   __shared__ T dots[SPG_STRIP];
   Task<T> task = task_of(job);
   T *sums = job.sums + task.vector * job.stage.column_count + task.front.first_column;
-  add_children(job, task, sums);
+  if (cluster_rank() == 0)
+    add_children(job, task, sums);
   for (int s = 0; s < spg_strip_count(&task.front) && task.front.rank > 0; s++) {
     StripOfR<T> r = open_strip(job, task, s, own);
     take_dots(r, r.top, r.width, task.by_row, task.slots, dots);
-    if (int lane = threadIdx.x; lane < WARP) {
+    if (int lane = threadIdx.x; lane < WARP && cluster_rank() == 0) {
       int column = s * SPG_STRIP + lane;
       T sum = lane < r.width ? sums[column] + dots[lane] : T{};
       T b = lane < min(r.pivots, r.width) ? task.by_column[task.columns[column]] : T{};
@@ -190,14 +194,15 @@ __global__ void __launch_bounds__(MOST_FRONT_THREADS) solve_r_adjoint(Job<T> job
       if (lane < r.width)
         sums[column] = sum;
     }
-    __syncthreads();
+    sync_cluster();
   }
 }
 
 // Calls `function` with the job in its type, and its grid.
 template <class Function>
-spargel_status with_job(const spg_stage *stage, const spg_stage *before,
-                        const spg_front_vectors *vectors, Function function) {
+spargel_status with_job(const spargel_context *context, const spg_stage *stage,
+                        const spg_stage *before, const spg_front_vectors *vectors,
+                        Function function) {
   return with_vector_type(vectors->by_row.type, [&](auto zero) {
     using T = decltype(zero);
     Job<T> job = {stage_of(stage),
@@ -211,7 +216,9 @@ spargel_status with_job(const spg_stage *stage, const spg_stage *before,
                   vectors->rows,
                   vectors->cols};
     return function(zero, job,
-                    Grid{stage->front_count * vectors->count, threads_for_rows(stage->tallest)});
+                    grid_for_fronts(context, stage, stage->front_count,
+                                    stage->front_count * vectors->count,
+                                    threads_for_rows(stage->tallest)));
   });
 }
 
@@ -219,14 +226,14 @@ spargel_status with_job(const spg_stage *stage, const spg_stage *before,
 
 spargel_status spg_cuda_qr_reflect(spargel_context *context, const spg_stage *stage,
                                    const spg_front_vectors *vectors, bool adjoint) {
-  return with_job(stage, nullptr, vectors, [&](auto zero, const auto &job, Grid grid) {
+  return with_job(context, stage, nullptr, vectors, [&](auto zero, const auto &job, Grid grid) {
     return launch(context, reflect<decltype(zero)>, grid, job, adjoint);
   });
 }
 
 spargel_status spg_cuda_qr_solve_r(spargel_context *context, const spg_stage *stage,
                                    const spg_front_vectors *vectors) {
-  return with_job(stage, nullptr, vectors, [&](auto zero, const auto &job, Grid grid) {
+  return with_job(context, stage, nullptr, vectors, [&](auto zero, const auto &job, Grid grid) {
     return launch(context, solve_r<decltype(zero)>, grid, job);
   });
 }
@@ -234,7 +241,7 @@ spargel_status spg_cuda_qr_solve_r(spargel_context *context, const spg_stage *st
 spargel_status spg_cuda_qr_solve_r_adjoint(spargel_context *context, const spg_stage *stage,
                                            const spg_stage *before,
                                            const spg_front_vectors *vectors) {
-  return with_job(stage, before, vectors, [&](auto zero, const auto &job, Grid grid) {
+  return with_job(context, stage, before, vectors, [&](auto zero, const auto &job, Grid grid) {
     return launch(context, solve_r_adjoint<decltype(zero)>, grid, job);
   });
 }
