@@ -1,12 +1,5 @@
 #include "backend/ldu_tiles.h"
 
-#include <stdlib.h>
-
-#include "core/host.h"
-
-#define ALLOCATE(array, count)                                                                     \
-  SPG_TRY(((array) = spg_host_alloc(count, sizeof *(array))) ? SPARGEL_OK : SPARGEL_OUT_OF_MEMORY)
-
 enum { ROWS_FOR_THREADS = 1 << 17, LINE_APART = 8 };
 
 static int64_t update_size(const spg_ldu_layout *layout, int32_t f) {
@@ -119,28 +112,28 @@ static void visit_all(spg_ldu_tiles *tiles, const overlap_room *room) {
           visit_parts(tiles, fronts[f].first_child + c, room->overlaps + part * room->each);
 }
 
-static spargel_status list_parts(spg_ldu_tiles *tiles, const overlap_room *room) {
+static spargel_status list_parts(spg_pool *pool, spg_ldu_tiles *tiles, const overlap_room *room) {
   int32_t fronts = tiles->layout->front_count;
   int64_t count = tiles->first_tiles[fronts], total = 0;
   if (count > 1 << 30)
     return too_many_tiles();
-  ALLOCATE(tiles->part_starts, count + 1);
+  SPG_NEW(pool, tiles->part_starts, count + 1);
   visit_all(tiles, room);
   for (int64_t t = 0; t <= count; t++)
     tiles->part_starts[t] = (int32_t)(total += tiles->part_starts[t]);
   if (total > 1 << 30)
     return too_many_tiles();
-  ALLOCATE(tiles->parts, total);
+  SPG_NEW(pool, tiles->parts, total);
   visit_all(tiles, room);
   return SPARGEL_OK;
 }
 
-spargel_status spg_cut_into_tiles(const spg_ldu_layout *layout, int64_t run_size, int threads,
-                                  spg_ldu_tiles *tiles) {
+spargel_status spg_cut_into_tiles(spg_pool *pool, const spg_ldu_layout *layout, int64_t run_size,
+                                  int threads, spg_ldu_tiles *tiles) {
   *tiles = (spg_ldu_tiles){layout};
-  ALLOCATE(tiles->run_starts, layout->stage_count + 1);
-  ALLOCATE(tiles->updates, layout->front_count);
-  ALLOCATE(tiles->first_tiles, layout->front_count + 1);
+  SPG_NEW(pool, tiles->run_starts, layout->stage_count + 1);
+  SPG_NEW(pool, tiles->updates, layout->front_count);
+  SPG_NEW(pool, tiles->first_tiles, layout->front_count + 1);
   cut_into_runs(tiles, run_size);
   place_updates(tiles);
   int64_t widest = 0;
@@ -150,17 +143,6 @@ spargel_status spg_cut_into_tiles(const spg_ldu_layout *layout, int64_t run_size
     widest = spg_max(widest, across);
   }
   overlap_room room = {layout->row_count < ROWS_FOR_THREADS ? 1 : threads, widest + LINE_APART};
-  ALLOCATE(room.overlaps, room.threads * room.each);
-  spargel_status status = list_parts(tiles, &room);
-  free(room.overlaps);
-  return status;
-}
-
-void spg_free_tiles(spg_ldu_tiles *tiles) {
-  free(tiles->first_tiles);
-  free(tiles->part_starts);
-  free(tiles->parts);
-  free(tiles->run_starts);
-  free(tiles->updates);
-  *tiles = (spg_ldu_tiles){0};
+  SPG_NEW(pool, room.overlaps, room.threads * room.each);
+  return list_parts(pool, tiles, &room);
 }

@@ -10,6 +10,7 @@
 #define SPG_LDU_TILES_H
 
 #include "backend/ldu_fronts.h"
+#include "core/pool.h"
 
 /* The part of a child's update matrix that goes into one tile. */
 typedef struct {
@@ -57,10 +58,8 @@ static inline int32_t spg_part_total(const spg_ldu_tiles *tiles) {
 }
 
 /* Cuts the fronts into tiles, on the host. A run is one stage, or else as many as have up to
- * `run_size` elements of update matrices, or as many as the largest stage has. `tiles` needs
- * spg_free_tiles whatever this returns. */
-spargel_status spg_cut_into_tiles(const spg_ldu_layout *layout, int64_t run_size, int threads,
-                                  spg_ldu_tiles *tiles);
-void spg_free_tiles(spg_ldu_tiles *tiles);
+ * `run_size` elements of update matrices, or as many as the largest stage has. */
+spargel_status spg_cut_into_tiles(spg_pool *pool, const spg_ldu_layout *layout, int64_t run_size,
+                                  int threads, spg_ldu_tiles *tiles);
 
 #endif

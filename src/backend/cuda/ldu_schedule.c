@@ -5,7 +5,7 @@
 #include "core/host.h"
 
 enum {
-  LARGEST_SMALL_FRONT = 512, /* if none is larger, small tiles waste less than large ones save */
+  LARGEST_SMALL_FRONT = 2048, /* if none is larger, small tiles waste less than large ones save */
   BAND = 8 /* columns of tiles that are taken row by row, so that they share L in the cache */
 };
 
@@ -150,26 +150,24 @@ static spargel_status list_tasks(spg_ldu_schedule *schedule, int32_t *open) {
 
 static spargel_status fill_schedule(spg_ldu_schedule *schedule) {
   const spg_ldu_layout *layout = schedule->layout;
+  spg_pool *pool = &schedule->until_open;
   /* Runs save launches, but may not cost much more memory than the factors do. */
   int64_t run_size = spg_min(2 * layout->factor_size, (1 << 26) / schedule->batch), tasks = 0;
-  SPG_TRY(spg_cut_into_tiles(layout, run_size, schedule->arena.context->threads, &schedule->tiles));
-  if (!(schedule->host_fronts = spg_host_alloc(layout->front_count, sizeof(spg_cuda_front))))
-    return SPARGEL_OUT_OF_MEMORY;
+  SPG_TRY(spg_cut_into_tiles(pool, layout, run_size, schedule->arena.context->threads,
+                             &schedule->tiles));
+  SPG_NEW(pool, schedule->host_fronts, layout->front_count);
   for (int32_t f = 0; f < layout->front_count; f++) {
     if (line_count(schedule, f) > INT16_MAX)
       return SPG_FAIL(SPARGEL_OUT_OF_MEMORY, "out of memory: a front has %d rows",
                       layout->fronts[f].size);
     tasks += describe_front(schedule, f);
   }
-  schedule->factorization.tasks = spg_host_alloc(tasks, sizeof(spg_cuda_task));
-  schedule->forward.tasks = spg_host_alloc(schedule->line_count, sizeof(spg_cuda_task));
-  schedule->backward.tasks = spg_host_alloc(schedule->line_count, sizeof(spg_cuda_task));
-  int32_t *open = spg_host_alloc(layout->front_count, sizeof *open);
-  spargel_status status = SPARGEL_OUT_OF_MEMORY;
-  if (open && schedule->factorization.tasks && schedule->forward.tasks && schedule->backward.tasks)
-    status = list_tasks(schedule, open);
-  free(open);
-  return status;
+  int32_t *open;
+  SPG_NEW(pool, schedule->factorization.tasks, tasks);
+  SPG_NEW(pool, schedule->forward.tasks, schedule->line_count);
+  SPG_NEW(pool, schedule->backward.tasks, schedule->line_count);
+  SPG_NEW(pool, open, layout->front_count);
+  return list_tasks(schedule, open);
 }
 
 /* One of the schedule's arrays on the device, and what it is copied from, if anything. */
@@ -209,11 +207,7 @@ static void destroy(spg_ldu_schedule *schedule) {
   if (!schedule)
     return;
   spg_arena_free(&schedule->arena);
-  spg_free_tiles(&schedule->tiles);
-  free(schedule->host_fronts);
-  free(schedule->factorization.tasks);
-  free(schedule->forward.tasks);
-  free(schedule->backward.tasks);
+  spg_pool_free(&schedule->until_open);
   free(schedule->spans);
   free(schedule);
 }
@@ -246,6 +240,7 @@ static spargel_status open_schedule(spg_ldu_schedule *schedule) {
     if (a->from)
       SPG_TRY(spg_upload(schedule->arena.context, *a->array, a->from));
   }
+  spg_pool_free(&schedule->until_open);
   return SPARGEL_OK;
 }
 

@@ -54,6 +54,7 @@ struct spg_ldu_schedule {
   spg_arena arena;
   const spg_ldu_layout *layout;
   int64_t batch, line_count;
+  spg_pool until_open; /* holds the host's arrays of the tiles, fronts and tasks */
   spg_ldu_tiles tiles;
   spg_cuda_front *host_fronts;
   spg_cuda_task_list factorization, forward, backward;

@@ -22,7 +22,8 @@ struct spg_ldu_schedule {
   spg_arena arena;
   const spg_ldu_layout *layout;
   int64_t batch, plenty;
-  spg_ldu_tiles tiles;   /* on the host until the schedule is open */
+  spg_pool until_open;
+  spg_ldu_tiles tiles;   /* in that pool */
   spg_vk_ldu_tasks list; /* and so are its tasks */
   spg_array tasks, fronts, part_starts, parts, rows, pairs, workspace;
 };
@@ -36,7 +37,7 @@ static void destroy(spg_ldu_schedule *s) {
   if (!s)
     return;
   spg_arena_free(&s->arena);
-  spg_free_tiles(&s->tiles);
+  spg_pool_free(&s->until_open);
   free(s->list.launches);
   free(s->list.tasks);
   free(s);
@@ -72,7 +73,8 @@ static spargel_status plan(spargel_context *context, const spg_ldu_layout *layou
     return SPARGEL_OUT_OF_MEMORY;
   double plenty = ceil(GROUPS_PER_PROCESSOR * spg_planned_power(context) / (double)batch);
   *s = (spg_ldu_schedule){{.context = context}, layout, batch, (int64_t)plenty};
-  spargel_status status = spg_cut_into_tiles(layout, 0, context->threads, &s->tiles);
+  spargel_status status =
+      spg_cut_into_tiles(&s->until_open, layout, 0, context->threads, &s->tiles);
   if (status == SPARGEL_OK)
     status = spg_vk_list_ldu_tasks(&s->tiles, s->plenty, &s->list);
   if (status != SPARGEL_OK) {
@@ -135,7 +137,7 @@ static spargel_status open_schedule(spg_ldu_schedule *s) {
   SPG_TRY(place(s, &s->parts, s->tiles.parts));
   SPG_TRY(place(s, &s->rows, layout->rows));
   SPG_TRY(place(s, &s->pairs, layout->pairs));
-  spg_free_tiles(&s->tiles);
+  spg_pool_free(&s->until_open);
   return SPARGEL_OK;
 }
 
@@ -169,22 +171,17 @@ static int part_count(double load, int64_t groups) {
   return (int)fmin(ceil(load), (double)groups);
 }
 
-/* Sets the shader and the constants that follow the symmetry. A thread with more blocks reads less
- * shared memory for each multiplication, but they must fit in its registers. */
+/* Sets the shader and the constants that follow the symmetry. */
 static void choose_kernel(const spg_ldu_schedule *s, spg_vk_ldu_kernel kernel,
                           spg_vk_launch *launch) {
   enum { FEWEST_THREADS = 64 };
   spargel_type type = s->layout->type;
   bool allows_few = spg_vk_traits_for(s->arena.context)->width <= FEWEST_THREADS;
-  bool is_long = kernel == SPG_VK_LONG_UPDATES && allows_few;
   bool factorizes = kernel == SPG_VK_SMALL_FRONTS || kernel == SPG_VK_DIAGONALS;
   uint32_t span = kernel == SPG_VK_SMALL_FRONTS && allows_few ? SPG_VK_SMALL_FRONT : SPG_VK_TILE;
-  uint32_t row_blocks = is_long && type != SPARGEL_CF64 ? 2 : 1;
-  uint32_t column_blocks = is_long && type == SPARGEL_F32 ? 2 : 1;
-  uint32_t constants[] = {span, row_blocks, column_blocks, factorizes,
-                          factorizes && s->layout->pairs};
+  uint32_t constants[] = {span, factorizes, factorizes && s->layout->pairs};
   memcpy(launch->constants + 1, constants, sizeof constants);
-  launch->threads = span / 4 / row_blocks * (span / 4 / column_blocks);
+  launch->threads = span / 4 * (span / 4);
   launch->shader = (kernel == SPG_VK_PANELS ? spg_shader_ldu_panel : spg_shader_ldu_update) +
                    spg_vk_build_for(type);
 }

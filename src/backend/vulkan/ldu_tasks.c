@@ -141,7 +141,7 @@ static void add_step(lister *l, int32_t step) {
   if (apart)
     end_launch(l, SPG_VK_DIAGONALS);
   visit_later_columns(l, step, true);
-  end_launch(l, apart ? SPG_VK_LONG_UPDATES : SPG_VK_DIAGONALS);
+  end_launch(l, apart ? SPG_VK_UPDATES : SPG_VK_DIAGONALS);
   for (const shape *s = l->large; s < end; s++)
     for (int32_t row = step + 1; row < s->across; row++)
       add_tile(l, s->number, row, step, step, step + 1);
@@ -155,10 +155,7 @@ static void add_update_matrices(lister *l) {
       for (int32_t row = band; row < s->across; row++)
         for (int32_t column = band; column < band + BAND && column <= row; column++)
           add_tile(l, s->number, row, column, 0, s->strips);
-  bool long_and_many =
-      l->open.task_count >= l->plenty &&
-      l->open.multiplications >= (double)l->open.task_count * LONG_PRODUCT * TILE * TILE;
-  end_launch(l, long_and_many ? SPG_VK_LONG_UPDATES : SPG_VK_UPDATES);
+  end_launch(l, SPG_VK_UPDATES);
 }
 
 static void factorize_stage(lister *l, int32_t stage) {

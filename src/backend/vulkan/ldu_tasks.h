@@ -26,7 +26,6 @@ typedef enum {
   SPG_VK_DIAGONALS,    /* updates tiles, and factorizes the diagonal ones that are then complete */
   SPG_VK_PANELS,       /* turns tiles into multipliers */
   SPG_VK_UPDATES,
-  SPG_VK_LONG_UPDATES, /* for many long products: fewer threads, each with more of the tile */
   SPG_VK_FORWARD,
   SPG_VK_BACKWARD
 } spg_vk_ldu_kernel;

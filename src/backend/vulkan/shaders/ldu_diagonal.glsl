@@ -6,7 +6,7 @@
 // That leaves the inverse of L below the diagonal, the inverse of U above it, and the Schur
 // complement after the pivots. A symmetric tile takes the row's right part from the column, so it
 // never reads its upper triangle. A step has one barrier, and their chain sets the pace.
-layout(constant_id = 8) const bool PAIRS = false;
+layout(constant_id = 6) const bool PAIRS = false;
 
 ARRAY(8, INPUT, uint, 4, pairs); // a byte for each row
 
@@ -176,7 +176,7 @@ void report_count(int which, uint count) {
 void factorize_tile() {
   int count = min(front.pivots - task.column * TILE, TILE);
   // A pair can reach one block above the diagonal.
-  bool inside = max(block_row(0), block_column(0)) < front.size &&
+  bool inside = max(block_row(), block_column()) < front.size &&
                 (UNSYMMETRIC || column_quad <= row_quad + int(PAIRS));
   if (PAIRS)
     find_pairs(count);

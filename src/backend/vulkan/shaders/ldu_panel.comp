@@ -9,13 +9,13 @@ void main() {
   if (GROUP >= given.groups)
     return;
   take_tile();
-  int row = block_row(0), column = block_column(0);
+  int row = block_row(), column = block_column();
   Quad divisors;
   FOR_4(j) {
     divisors[j] = pivot_at(column + j);
   }
   multiply_strips(false);
-  Block x = products[0][0];
+  Block x = product;
   if (column + 4 > front.pivots)
     x = sum_of(x, load_update(task.side, row, column));
   FOR_4(j) {

@@ -1,100 +1,82 @@
 // A workgroup's tile of a front during a factorization: its products, loads, stores and reports.
-// Each thread holds ROW_BLOCKS x COLUMN_BLOCKS blocks in registers. 32 neighbouring threads have
-// 8 x 4 neighbouring blocks, so that they read few different quads from shared memory.
+// Each thread holds one block in registers; more would leave too few threads to hide latency. 32
+// neighbouring threads have 8 x 4 neighbouring blocks, so that they read few different quads from
+// shared memory.
 #define FACTOR_ACCESS IN_AND_OUT
 #include "ldu_fronts.glsl"
 #include "rounded.glsl"
 
 layout(constant_id = 4) const int SPAN = 64; // 32 if no front is larger, and so none has products
-layout(constant_id = 5) const int ROW_BLOCKS = 1;
-layout(constant_id = 6) const int COLUMN_BLOCKS = 1;
-const int ROW_THREADS = SPAN / 4 / ROW_BLOCKS, COLUMN_THREADS = SPAN / 4 / COLUMN_BLOCKS;
 
 ARRAY(6, IN_AND_OUT, real, REAL_BYTES, workspace);
 ARRAY(7, IN_AND_OUT, uint, 4, reports);
 
-#define FOR_BLOCKS(a, b)                                                                           \
-  [[unroll]] for (int b = 0; b < COLUMN_BLOCKS; b++) [[unroll]]                                    \
-    for (int a = 0; a < ROW_BLOCKS; a++)
-
-// Of the thread's first block, within the tile.
+// Of the thread's block, within the tile.
 int row_quad, column_quad;
 
 void take_tile() {
   take_task(given.first_group + GROUP);
-  uint warp = THREAD / 32, warps_down = ROW_THREADS / 8;
+  uint warp = THREAD / 32, warps_down = SPAN / 32;
   row_quad = int(THREAD % 8 + warp % warps_down * 8);
   column_quad = int(THREAD / 8 % 4 + warp / warps_down * 4);
 }
 
-// Where the thread's blocks begin in the front.
-int block_row(int a) {
-  return task.row * TILE + 4 * (row_quad + a * ROW_THREADS);
+// Where the thread's block begins in the front.
+int block_row() {
+  return task.row * TILE + 4 * row_quad;
 }
 
-int block_column(int b) {
-  return task.column * TILE + 4 * (column_quad + b * COLUMN_THREADS);
+int block_column() {
+  return task.column * TILE + 4 * column_quad;
 }
 
 // ---- Products ----
 
 // Shared memory holds two slices of each operand, 16 KiB in all. While the threads multiply one,
 // the next is on its way to their registers.
-const int MOST_DEPTH = 16 / PIECES, TILE_THREADS = ROW_THREADS * COLUMN_THREADS;
-const int DEPTH = TILE_THREADS == 64 ? MOST_DEPTH / 2 : MOST_DEPTH, SLICE = DEPTH * TILE_QUADS;
-const int LOADS = (SLICE + TILE_THREADS - 1) / TILE_THREADS, MOST_LOADS = 2;
-shared Quad lefts[2][MOST_DEPTH * TILE_QUADS], rights[2][MOST_DEPTH * TILE_QUADS];
+const int DEPTH = 16 / PIECES, SLICE = DEPTH * TILE_QUADS;
+shared Quad lefts[2][SLICE], rights[2][SLICE];
 
-Quad next_lefts[MOST_LOADS], next_rights[MOST_LOADS];
-T next_scales[MOST_LOADS];
-Block products[2][2];
+Quad next_left, next_right;
+T next_scale;
+Block product;
 
 void fetch_slice(int first, bool subtracts) {
-  [[unroll]] for (int l = 0; l < LOADS; l++) {
-    uint q = THREAD + l * THREADS;
-    int row = int(q % TILE_QUADS * 4), k = first + int(q / TILE_QUADS);
-    if (SLICE % TILE_THREADS == 0 || q < SLICE) {
-      next_lefts[l] = panel_quad(task.side, task.row * TILE + row, k);
-      next_rights[l] = panel_quad(UNSYMMETRIC ? 1 - task.side : 0, task.column * TILE + row, k);
-      next_scales[l] = subtracts ? pivot_at(k) : ONE;
-    }
-  }
+  if (THREAD >= SLICE)
+    return;
+  int row = int(THREAD % TILE_QUADS * 4), k = first + int(THREAD / TILE_QUADS);
+  next_left = panel_quad(task.side, task.row * TILE + row, k);
+  next_right = panel_quad(UNSYMMETRIC ? 1 - task.side : 0, task.column * TILE + row, k);
+  next_scale = subtracts ? pivot_at(k) : ONE;
 }
 
 void share_slice(int turn, bool subtracts) {
-  [[unroll]] for (int l = 0; l < LOADS; l++) {
-    uint q = THREAD + l * THREADS;
-    if (SLICE % TILE_THREADS == 0 || q < SLICE) {
-      Quad right = mirrored(next_rights[l]);
-      lefts[turn][q] = next_lefts[l];
-      rights[turn][q] = subtracts ? scaled(right, -next_scales[l]) : right;
-    }
-  }
+  if (THREAD >= SLICE)
+    return;
+  Quad right = mirrored(next_right);
+  lefts[turn][THREAD] = next_left;
+  rights[turn][THREAD] = subtracts ? scaled(right, -next_scale) : right;
 }
 
 void multiply_slice(int turn) {
   [[unroll]] for (int k = 0; k < DEPTH; k++) {
-    FOR_BLOCKS(a, b) {
-      Quad left = lefts[turn][k * TILE_QUADS + row_quad + a * ROW_THREADS];
-      Quad right = rights[turn][k * TILE_QUADS + column_quad + b * COLUMN_THREADS];
-      FOR_4(j) {
-        products[a][b].columns[j] = add_scaled(products[a][b].columns[j], left, right[j]);
-      }
+    Quad left = lefts[turn][k * TILE_QUADS + row_quad];
+    Quad right = rights[turn][k * TILE_QUADS + column_quad];
+    FOR_4(j) {
+      product.columns[j] = add_scaled(product.columns[j], left, right[j]);
     }
   }
 }
 
-// Sets `products` to X Y^T, or to -X D Y^T if it `subtracts`, over the task's strips. X is the
+// Sets `product` to X Y^T, or to -X D Y^T if it `subtracts`, over the task's strips. X is the
 // tile's rows of its own side. Y is the tile's columns, as rows of the other side or mirrored.
 void multiply_strips(bool subtracts) {
-  FOR_BLOCKS(a, b) {
-    products[a][b] = ZEROS;
-  }
+  product = ZEROS;
   int first = task.from * TILE, end = min(task.to * TILE, front.pivots);
   if (SPAN < TILE || first >= end)
     return;
-  bool needed = max(block_row(0), block_column(0)) < front.size &&
-                (UNSYMMETRIC || block_row(ROW_BLOCKS - 1) >= block_column(0));
+  bool needed = max(block_row(), block_column()) < front.size &&
+                (UNSYMMETRIC || block_row() >= block_column());
   fetch_slice(first, subtracts);
   for (int turn = 0; first < end; turn ^= 1) {
     share_slice(turn, subtracts);

@@ -8,7 +8,7 @@
 
 #include "ldu_diagonal.glsl"
 
-layout(constant_id = 7) const bool FACTORIZES = false; // whether any task of the launch does
+layout(constant_id = 5) const bool FACTORIZES = false; // whether any task of the launch does
 
 Block current_block(int side, int row, int column) {
   if (row >= front.size || row < column)
@@ -24,21 +24,14 @@ void main() {
     return;
   take_tile();
   multiply_strips(true);
-  FOR_BLOCKS(a, b) {
-    products[a][b] =
-        sum_of(products[a][b], current_block(task.side, block_row(a), block_column(b)));
-  }
+  tile = sum_of(product, current_block(task.side, block_row(), block_column()));
   if (FACTORIZES && task.row == task.to && task.row * TILE < front.pivots &&
       task.row == task.column) {
-    tile = products[0][0];
     if (UNSYMMETRIC)
-      tile = sum_of(tile, transposed(current_block(1, block_column(0), block_row(0))));
+      tile = sum_of(tile, transposed(current_block(1, block_column(), block_row())));
     factorize_tile();
     if (UNSYMMETRIC)
-      store_block(transposed(tile), 1, block_column(0), block_row(0));
-    products[0][0] = tile;
+      store_block(transposed(tile), 1, block_column(), block_row());
   }
-  FOR_BLOCKS(a, b) {
-    store_block(products[a][b], task.side, block_row(a), block_column(b));
-  }
+  store_block(tile, task.side, block_row(), block_column());
 }

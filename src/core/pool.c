@@ -1,10 +1,10 @@
 /* An analysis touches most of its memory only once or twice, so faults on small pages would take
  * much of its time. Large blocks are therefore mapped in huge pages, where the system has them. */
+#include "core/pool.h"
+
 #include <stddef.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-
-#include "symbolic/pattern.h"
 
 /* It begins each allocation. */
 typedef struct spg_pool_block {
