@@ -58,10 +58,11 @@ static spargel_status new_part(spargel_factor *factor, int64_t first, int64_t it
   if (!*part)
     return SPARGEL_OUT_OF_MEMORY;
   (*part)->first_item = first;
-  (*part)->ldu = (spg_ldu_solver){
-      &factor->settings,
-      items,
-      {&factor->settings.precisions, spg_values_of_items(&factor->snapshot, first, items)}};
+  (*part)->ldu = (spg_ldu_solver){&factor->settings,
+                                  items,
+                                  {&factor->settings.precisions,
+                                   spg_values_of_items(&factor->snapshot, first, items),
+                                   factor->snapshot.csr}};
   return SPARGEL_OK;
 }
 
@@ -329,11 +330,22 @@ static spargel_status conclude(spargel_factor *factor, spargel_status status) {
   return status;
 }
 
+/* The pivots that an analysis has just chosen are kept if the values are still the same. */
+static spargel_status take_values(spargel_factor *factor) {
+  if (factor->is_by_qr)
+    return spg_take_snapshot(&factor->snapshot);
+  spg_ldu_solver *s = &factor->shared->ldu;
+  bool is_same = false;
+  spargel_status status = spg_is_only_analysed(s) ? spg_retake_snapshot(&factor->snapshot, &is_same)
+                                                  : spg_take_snapshot(&factor->snapshot);
+  if (!is_same)
+    spg_outdate_ldu(s);
+  return status;
+}
+
 spargel_status spargel_factor_factorize(spargel_factor *factor) {
   SPG_NOT_NULL(factor);
-  spargel_status status = spg_take_snapshot(&factor->snapshot);
-  if (status == SPARGEL_OK && !factor->is_by_qr)
-    status = blame_first(factor, spg_review_choice(&factor->shared->ldu));
+  spargel_status status = take_values(factor);
   return conclude(factor, status == SPARGEL_OK ? factorize_snapshot(factor) : status);
 }
 

@@ -72,3 +72,29 @@ spargel_status spg_take_snapshot(const spg_snapshot *snapshot) {
   return spg_gather(snapshot->csr->context, spg_all_values(snapshot->source), snapshot->map,
                     snapshot->values);
 }
+
+static spg_expr parts_differ(spg_expr_op part, spg_array one, spg_array other) {
+  return ex_differ(spg_expr_lookup(part, one, ex_index()),
+                   spg_expr_lookup(part, other, ex_index()));
+}
+
+static spargel_status retake(spg_arena *scratch, const spg_snapshot *snapshot, bool *is_same) {
+  spg_array now = snapshot->csr->values, before;
+  SPG_TRY(spg_arena_alloc(scratch, now.type, now.count, &before));
+  SPG_TRY(spg_copy(scratch->context, now, before));
+  SPG_TRY(spg_take_snapshot(snapshot));
+  spg_expr differs = parts_differ(SPG_EX_REAL, before, now);
+  if (spg_is_complex(now.type))
+    differs = ex_or(differs, parts_differ(SPG_EX_IMAG, before, now));
+  spg_summary changes;
+  SPG_TRY(spg_summarize(scratch->context, differs, now.count, &changes));
+  *is_same = changes.max == 0;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_retake_snapshot(const spg_snapshot *snapshot, bool *is_same) {
+  spg_arena scratch = {.context = snapshot->csr->context};
+  spargel_status status = retake(&scratch, snapshot, is_same);
+  spg_arena_free(&scratch);
+  return status;
+}

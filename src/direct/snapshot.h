@@ -20,6 +20,9 @@ void spg_close_snapshot(spg_snapshot *snapshot);
 /* Copies the values that A has now. It does not wait or allocate. */
 spargel_status spg_take_snapshot(const spg_snapshot *snapshot);
 
+/* Does the same, and tells whether the first item's values are as they were. Waits. */
+spargel_status spg_retake_snapshot(const spg_snapshot *snapshot, bool *is_same);
+
 static inline spg_array spg_values_of_items(const spg_snapshot *snapshot, int64_t first,
                                             int64_t count) {
   int64_t entries = snapshot->csr->entries;

@@ -18,32 +18,6 @@ spargel_status spg_fetch_first_item(spg_ldu_solver *s) {
   return SPARGEL_OK;
 }
 
-static spargel_status compare_first_item(const spg_ldu_solver *s, spg_pool *scratch,
-                                         bool *is_same) {
-  int32_t entries = spg_entry_count(&s->A.by_row);
-  size_t count = (size_t)entries * s->A.parts;
-  double *values;
-  SPG_NEW(scratch, values, (int64_t)count);
-  SPG_TRY(spg_fetch_values(s->settings->precisions.device,
-                           spg_array_slice(s->truth.device_values, 0, entries), &s->A, values));
-  *is_same = true;
-  for (size_t k = 0; k < count; k++)
-    *is_same &= values[k] == s->values[k];
-  return SPARGEL_OK;
-}
-
-spargel_status spg_review_choice(spg_ldu_solver *s) {
-  spg_pool scratch = {0};
-  bool is_same = false;
-  spargel_status status = s->is_chosen && s->F && !s->F->is_open
-                              ? compare_first_item(s, &scratch, &is_same)
-                              : SPARGEL_OK;
-  spg_pool_free(&scratch);
-  if (!is_same)
-    spg_outdate_ldu(s);
-  return status;
-}
-
 static spargel_status check_symmetry(const spg_ldu_solver *s) {
   spargel_factor_kind kind = s->settings->options.kind;
   SPG_REQUIRE(kind != SPARGEL_FACTOR_CHOLESKY || s->symmetry.kind == SPG_LDU_HERMITIAN,

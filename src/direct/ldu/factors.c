@@ -168,17 +168,25 @@ static void copy_scaling(spg_ldu *F, const spg_scaling *scaling) {
   F->scale_spreads[1] = spread_of(F->scaling.columns, F->layout.order);
 }
 
+double *spg_scale_of_axis(spg_pool *pool, const spg_ldu *F, int axis) {
+  const int32_t *exponents = axis ? F->scaling.columns : F->scaling.rows;
+  double *scale = spg_pool_alloc(pool, F->layout.order, sizeof *scale);
+  if (!scale)
+    return NULL;
+#pragma omp parallel for num_threads(spg_team_size(F->A->threads))
+  for (int32_t i = 0; i < F->layout.order; i++)
+    scale[i] = ldexp(1, -exponents[i]);
+  return scale;
+}
+
 static spargel_status upload_scales(spg_pool *scratch, const spg_ldu *F) {
   const spg_pattern *A = &F->A->by_row;
-  double *rows, *columns, *entries;
-  SPG_NEW(scratch, rows, A->rows);
-  SPG_NEW(scratch, columns, A->rows);
+  const double *rows = spg_scale_of_axis(scratch, F, 0),
+               *columns = spg_scale_of_axis(scratch, F, 1);
+  if (!rows || !columns)
+    return SPARGEL_OUT_OF_MEMORY;
+  double *entries;
   SPG_NEW(scratch, entries, spg_entry_count(A));
-#pragma omp parallel for num_threads(spg_team_size(F->A->threads))
-  for (int32_t i = 0; i < A->rows; i++) {
-    rows[i] = ldexp(1, -F->scaling.rows[i]);
-    columns[i] = ldexp(1, -F->scaling.columns[i]);
-  }
 #pragma omp parallel for num_threads(spg_team_size(F->A->threads))
   for (int32_t i = 0; i < A->rows; i++)
     for (int32_t k = A->offsets[i]; k < A->offsets[i + 1]; k++)

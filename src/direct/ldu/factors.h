@@ -69,6 +69,10 @@ void spg_destroy_ldu(spg_ldu *F);
  * symmetry. After a failure, F can only be destroyed. Waits. */
 spargel_status spg_open_ldu(spg_ldu *F, const spg_scaling *scaling, const spg_symmetry *symmetry);
 
+/* Returns the multipliers of A's rows (axis 0) or columns, on the host; or NULL if out of memory.
+ */
+double *spg_scale_of_axis(spg_pool *pool, const spg_ldu *F, int axis);
+
 /* Factorizes the items' values, which lie end to end on the device. Waits once, for the reports. */
 spargel_status spg_compute_ldu(spg_ldu *F, spg_array values, double least_pivot);
 

@@ -42,7 +42,7 @@ typedef struct {
 } spg_pivot_order;
 
 typedef struct {
-  /* The owner sets these first, with truth's own two, and zeroes the rest. */
+  /* The owner sets these first, with truth's own three, and zeroes the rest. */
   spg_direct_settings *settings;
   int64_t items;
   spg_true_matrix truth;
@@ -85,6 +85,11 @@ static inline const spg_pivot_order *spg_order_in_use(const spg_ldu_solver *s) {
   return s->searched.threshold > 0 ? &s->searched : &s->analysed;
 }
 
+/* Returns whether an analysis has chosen pivots that no factorization has used yet. */
+static inline bool spg_is_only_analysed(const spg_ldu_solver *s) {
+  return s->is_chosen && s->F && !s->F->is_open;
+}
+
 /* Returns the bytes that the memory limit leaves on a device. */
 int64_t spg_unclaimed_bytes(const spg_direct_settings *settings, const spargel_context *device);
 
@@ -92,10 +97,6 @@ int64_t spg_unclaimed_bytes(const spg_direct_settings *settings, const spargel_c
 
 /* Brings s->A up to date. Waits. */
 spargel_status spg_fetch_first_item(spg_ldu_solver *s);
-
-/* Does what spg_outdate_ldu does, unless an analysis has just chosen pivots for the same values.
- * Waits. */
-spargel_status spg_review_choice(spg_ldu_solver *s);
 
 /* Tells whether the first item's present values are Hermitian, and changes no choice. Waits. */
 spargel_status spg_test_hermitian(spg_ldu_solver *s, bool *is_hermitian);

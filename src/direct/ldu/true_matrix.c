@@ -1,7 +1,5 @@
 #include "direct/ldu/true_matrix.h"
 
-#include <math.h>
-
 #include "dense/passes.h"
 
 int64_t spg_true_matrix_bytes(const spg_ldu *F) {
@@ -25,13 +23,10 @@ spargel_status spg_update_true_values(spg_true_matrix *A) {
   return SPARGEL_OK;
 }
 
-static spargel_status upload_scale(spg_pool *scratch, const int32_t *exponents, int32_t count,
-                                   spargel_context *context, spg_array scale) {
-  double *one;
-  SPG_NEW(scratch, one, count);
-  for (int32_t i = 0; i < count; i++)
-    one[i] = ldexp(1, -exponents[i]);
-  return spg_upload_repeated(context, one, count, scale);
+static bool can_share_pattern(const spg_true_matrix *A) {
+  const spargel_matrix *pattern = A->device_pattern;
+  return pattern->context == A->arena.context && pattern->index_type == SPARGEL_I32 &&
+         pattern->base == 0;
 }
 
 static spargel_status open_matrix(const spg_true_matrix *A, const spg_ldu *F, bool transposed,
@@ -48,6 +43,11 @@ static spargel_status open_matrix(const spg_true_matrix *A, const spg_ldu *F, bo
   csr->values = A->values;
   for (int32_t i = 0; i < order; i++)
     csr->longest_row = spg_max(csr->longest_row, spg_row_length(pattern, i));
+  if (!transposed && F->items == 1 && can_share_pattern(A)) {
+    csr->offsets = A->device_pattern->offsets;
+    csr->column_indices = A->device_pattern->column_indices;
+    return SPARGEL_OK;
+  }
   SPG_TRY(spg_upload_stacked(&csr->arena, pattern->offsets, order + 1,
                              (spg_stacking){F->items, entries, true}, &csr->offsets));
   SPG_TRY(spg_upload_stacked(&csr->arena, pattern->columns, entries,
@@ -69,8 +69,10 @@ static spargel_status open_side(const spg_true_matrix *A, const spg_ldu *F, bool
     SPG_TRY(spg_arena_alloc(arena, wide, rows, &side->row_sums[i]));
   SPG_TRY(spg_arena_alloc(arena, SPARGEL_F64, rows, &side->column_scale));
   spg_pool scratch = {0};
-  spargel_status status = upload_scale(&scratch, transposed ? F->scaling.rows : F->scaling.columns,
-                                       F->layout.order, A->arena.context, side->column_scale);
+  const double *scale = spg_scale_of_axis(&scratch, F, !transposed);
+  spargel_status status =
+      scale ? spg_upload_repeated(A->arena.context, scale, F->layout.order, side->column_scale)
+            : SPARGEL_OUT_OF_MEMORY;
   spg_pool_free(&scratch);
   SPG_TRY(status);
   spargel_spmv_options options = {.size = sizeof options, .x_type = wide};
@@ -123,5 +125,5 @@ void spg_release_true_matrix(spg_true_matrix *A) {
   close_side(&A->sides[0]);
   close_side(&A->sides[1]);
   spg_arena_free(&A->arena);
-  *A = (spg_true_matrix){A->precisions, A->device_values};
+  *A = (spg_true_matrix){A->precisions, A->device_values, A->device_pattern};
 }

@@ -25,6 +25,7 @@ typedef struct {
   /* The owner sets these first, and zeroes the rest. */
   const spg_precisions *precisions;
   spg_array device_values;
+  const spargel_matrix *device_pattern; /* of one item, as sorted CSR */
 
   spg_arena arena;
   spg_array values, terms;
