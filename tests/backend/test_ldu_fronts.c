@@ -56,6 +56,26 @@ static void *fetch(trial *t, spg_array array, const char *name) {
   return bytes;
 }
 
+static const spg_ldu_ops *true_ops;
+
+static spg_ldu_storage widest_tiles(const spargel_context *owner, spargel_type type,
+                                    int32_t largest) {
+  return true_ops->storage(owner, type, INT32_MAX);
+}
+
+static void make_problem(spargel_context *owner, const front_case *c, front_problem *p) {
+  const spg_backend *own = owner->backend;
+  spg_backend tables = *own;
+  spg_ldu_ops ops = *own->ldu;
+  if (c->has_widest_tiles)
+    ops.storage = widest_tiles;
+  true_ops = own->ldu;
+  tables.ldu = &ops;
+  owner->backend = &tables;
+  make_front_problem(owner, c, p);
+  owner->backend = own;
+}
+
 static void open_trial(trial *t, spargel_context *owner, front_case c) {
   static const char *const shapes[] = {"one front", "nested", "grid",  "band",
                                        "star",      "forest", "random"};
@@ -64,11 +84,12 @@ static void open_trial(trial *t, spargel_context *owner, front_case c) {
   c.vectors += !c.vectors;
   *t = (trial){c, .arena = {owner}, .ops = owner->backend->ldu,
                .tolerance = 100 * epsilon_of(c.type)};
-  snprintf(case_in_hand, sizeof case_in_hand, "%s %s, %s %d/%d/%d%s%s, batch %d, %d vectors",
+  snprintf(case_in_hand, sizeof case_in_hand, "%s %s, %s %d/%d/%d%s%s%s, batch %d, %d vectors",
            spargel_type_name(c.type), symmetries[c.symmetry], shapes[c.shape], c.sizes[0],
            c.sizes[1], c.sizes[2], c.has_pairs ? ", pairs" : "",
-           c.has_small ? ", small pivots" : "", c.batch, c.vectors);
-  make_front_problem(owner, &c, &t->p);
+           c.has_small ? ", small pivots" : "", c.has_widest_tiles ? ", widest tiles" : "", c.batch,
+           c.vectors);
+  make_problem(owner, &c, &t->p);
   const spg_ldu_layout *l = &t->p.layout;
   int64_t bytes = -1;
   OK(t->ops->plan(owner, l, c.batch, &t->schedule, &bytes));
@@ -300,7 +321,8 @@ static const struct {
     {SPARGEL_F32, SPG_LDU_UNSYMMETRIC},        {SPARGEL_CF64, SPG_LDU_HERMITIAN}};
 
 /* Runs the cases in every type and symmetry that the device has. A quick run takes two of those for
- * each case, in turn, and leaves out the last `large` cases. */
+ * each case, in turn, and leaves out the last `large` cases. CUDA has kernels for each of two sizes
+ * of tile. */
 static void check_cases(const front_case *cases, int count, int large) {
   if (!context->backend->ldu)
     SKIP("the back end has no B = L D U");
@@ -314,7 +336,11 @@ static void check_cases(const front_case *cases, int count, int large) {
       c.type = computable(variants[v].type);
       c.symmetry = variants[v].symmetry;
       seed_random(100 * (uint64_t)i + v);
-      if (quick ? v / 2 == i % (COUNT(variants) / 2) : c.type == variants[v].type)
+      if (quick ? v / 2 != i % (COUNT(variants) / 2) : c.type != variants[v].type)
+        continue;
+      check_case(context, c);
+      c.has_widest_tiles = true;
+      if (backend == SPARGEL_BACKEND_CUDA)
         check_case(context, c);
     }
   if (faults)
@@ -445,30 +471,18 @@ TEST(ldu_fronts_have_the_same_bits_with_any_number_of_threads) {
   }
 }
 
-static spg_ldu_storage widest_tiles(const spargel_context *owner, spargel_type type,
-                                    int32_t largest) {
-  return context->backend->ldu->storage(owner, type, INT32_MAX);
-}
-
 /* A front that is large enough to get them would take the reference too long. */
 TEST(ldu_fronts_in_the_tiles_of_a_huge_matrix) {
   if (backend != SPARGEL_BACKEND_CPU || keeps_to_small_cases())
     SKIP("it is for the CPU, and is not quick");
-  static spg_backend tables;
-  static spg_ldu_ops ops;
-  tables = *context->backend;
-  ops = *tables.ldu;
-  ops.storage = widest_tiles;
-  tables.ldu = &ops;
   faults = 0;
   for (int v = 0; v < 4; v++) {
-    spargel_context *owner = cpu_with_threads(3);
-    owner->backend = &tables;
-    check_case(owner, (front_case){NESTED,
-                                   {20, 290, 280},
-                                   .has_pairs = true,
-                                   .type = variants[v].type,
-                                   .symmetry = variants[v].symmetry});
+    check_case(cpu_with_threads(3), (front_case){NESTED,
+                                                 {20, 290, 280},
+                                                 .has_widest_tiles = true,
+                                                 .has_pairs = true,
+                                                 .type = variants[v].type,
+                                                 .symmetry = variants[v].symmetry});
   }
   assert_int_equal(faults, 0);
 }

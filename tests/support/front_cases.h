@@ -25,7 +25,8 @@ typedef struct {
   bool has_small; /* some pivots are below LEAST_PIVOT */
   double poison;  /* unless 0, this is an entry of the batch's second matrix */
   bool poisons_last_pivot;
-  int batch, vectors; /* 1 by default */
+  bool has_widest_tiles; /* as if the largest front were huge */
+  int batch, vectors;    /* 1 by default */
   spargel_type type;
   spg_ldu_symmetry symmetry;
 } front_case;
