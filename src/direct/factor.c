@@ -330,14 +330,16 @@ static spargel_status conclude(spargel_factor *factor, spargel_status status) {
   return status;
 }
 
-/* The pivots that an analysis has just chosen are kept if the values are still the same. */
+/* The pivots that an analysis has just chosen are kept if the values are still the same. The
+ * comparison needs less memory than the factors, and is not made if those will be refused. */
 static spargel_status take_values(spargel_factor *factor) {
   if (factor->is_by_qr)
     return spg_take_snapshot(&factor->snapshot);
   spg_ldu_solver *s = &factor->shared->ldu;
   bool is_same = false;
-  spargel_status status = spg_is_only_analysed(s) ? spg_retake_snapshot(&factor->snapshot, &is_same)
-                                                  : spg_take_snapshot(&factor->snapshot);
+  bool compares = spg_is_only_analysed(s) && spg_check_room(s, s->F) == SPARGEL_OK;
+  spargel_status status = compares ? spg_retake_snapshot(&factor->snapshot, &is_same)
+                                   : spg_take_snapshot(&factor->snapshot);
   if (!is_same)
     spg_outdate_ldu(s);
   return status;
