@@ -49,7 +49,7 @@ TEST(qr_factorizes_dense_blocks_of_every_size_of_front) {
   } blocks[] = {{33, 33, 33},   {270, 66, 66},  {70, 70, 50},    {40, 70, 40}, {32, 32, 32},
                 {31, 1, 1},     {64, 64, 64},   {257, 65, 34},   {65, 97, 64}, {1100, 34, 34},
                 {600, 40, 33},  {150, 130, 97}, {130, 130, 130}, {4200, 5, 5}, {256, 31, 31},
-                {2700, 70, 70}, {1400, 100, 45}};
+                {5000, 70, 70}, {2500, 100, 45}};
   for (int i = 0; i < (keeps_to_small_cases() ? 4 : 2 * COUNT(blocks)); i++) {
     int k = i % COUNT(blocks);
     int64_t rows = blocks[k].rows, cols = blocks[k].cols, rank = blocks[k].rank;

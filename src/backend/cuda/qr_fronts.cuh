@@ -32,7 +32,7 @@ constexpr int MOST_FRONT_THREADS = 512;
 // the rows are shared among several, unless there are fronts enough to fill the device.
 inline Grid grid_for_fronts(const spargel_context *context, const spg_stage *stage, int fronts,
                             int64_t tasks, int threads) {
-  int ROWS_A_BLOCK = getenv("CL_ROWS") ? atoi(getenv("CL_ROWS")) : 320;
+  constexpr int ROWS_A_BLOCK = 600;
   Grid grid = {tasks, threads};
   if (spg_cuda_state_of(context)->architecture < 90 || fronts > spg_planned_processors(context))
     return grid;
