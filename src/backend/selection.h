@@ -40,7 +40,8 @@ typedef spargel_status spg_copy_runs_fn(spargel_context *context, const spg_load
 /* Sets the marks of the entries that stay, and each group's count of them in `ranks`. */
 typedef spargel_status spg_mark_columns_fn(spargel_context *context, const spg_loaded_rows *from,
                                            const spg_column_filter *filter);
-/* Once `ranks` is scanned, sets all of `to`, which may have no entries. */
+/* Once `ranks` is scanned, sets all of `to`, which may have no entries. Without a `table`, the
+ * columns stay as they are. If `from` has no payload, `to` need not have one either. */
 typedef spargel_status spg_keep_marked_fn(spargel_context *context, const spg_loaded_rows *from,
                                           const spg_column_filter *filter,
                                           const spg_loaded_rows *to);

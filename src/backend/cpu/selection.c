@@ -37,8 +37,8 @@ static spargel_status copy_runs(spargel_context *context, const spg_loaded_rows 
 }
 
 SPG_INLINE int64_t renamed(const spg_loaded_rows *from, spg_array table, int64_t k) {
-  return spg_index_at(spg_data(table), table.type,
-                      spg_index_at(spg_data(from->columns), table.type, k) - from->base);
+  int64_t column = spg_index_at(spg_data(from->columns), from->columns.type, k) - from->base;
+  return table.buffer ? spg_index_at(spg_data(table), table.type, column) : column;
 }
 
 static spargel_status mark_columns(spargel_context *context, const spg_loaded_rows *from,
@@ -64,7 +64,7 @@ static spargel_status mark_columns(spargel_context *context, const spg_loaded_ro
 
 static void keep_group(const spg_loaded_rows *from, const spg_column_filter *filter, int64_t group,
                        const spg_loaded_rows *to, size_t size) {
-  spargel_type type = filter->table.type;
+  spargel_type type = filter->ranks.type;
   int64_t target = spg_marked_before(filter, group * SPG_MARK_GROUP);
   for (uint32_t bits = ((const uint32_t *)spg_data(filter->marks))[group]; bits;
        bits &= bits - 1, target++) {
@@ -73,14 +73,14 @@ static void keep_group(const spg_loaded_rows *from, const spg_column_filter *fil
     if (from->payload.buffer)
       spg_cpu_copy_element((char *)spg_data(to->payload) + target * size,
                            (const char *)spg_data(from->payload) + k * size, size);
-    else
+    else if (to->payload.buffer)
       spg_set_index(spg_data(to->payload), type, target, k);
   }
 }
 
 static spargel_status keep_marked(spargel_context *context, const spg_loaded_rows *from,
                                   const spg_column_filter *filter, const spg_loaded_rows *to) {
-  spargel_type type = filter->table.type;
+  spargel_type type = filter->ranks.type;
   size_t size = spargel_type_size(to->payload.type);
   int parts = spg_cpu_parts(context, from->columns.count + from->offsets.count);
   SPG_FOR_EACH_PART

@@ -152,12 +152,13 @@ __global__ __launch_bounds__(THREADS) void keep_marked(Rows<Index, Payload> from
     }
 #pragma unroll
     for (int i = 0; i < KEPT_ITEMS; i++)
-      columns[i] = __ldg(table + columns[i]);
+      columns[i] = table ? __ldg(table + columns[i]) : columns[i];
 #pragma unroll
     for (int i = 0, kept = next; i < KEPT_ITEMS; i++, kept += WARP)
       if (kept < count) {
         to.columns[first + kept] = columns[i];
-        to.payload[first + kept] = payload[i];
+        if (to.payload)
+          to.payload[first + kept] = payload[i];
       }
   }
 }
