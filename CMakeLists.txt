@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 
 file(STRINGS include/spargel.h version_line REGEX "#define SPARGEL_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(spargel VERSION ${version} LANGUAGES C
+project(spargel VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Sparse linear algebra for GPUs and CPUs")
 
 set(SPARGEL_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
@@ -43,6 +43,7 @@ if(APPLE) # macOS has no headers for its libarchive, and Homebrew keeps its own 
   list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/libarchive /usr/local/opt/libarchive)
 endif()
 find_package(LibArchive 3.4 REQUIRED)
+find_path(SPARGEL_FAST_FLOAT_HEADERS fast_float/fast_float.h REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)
 find_package(OpenMP COMPONENTS C)
@@ -51,7 +52,7 @@ if(NOT OpenMP_C_FOUND)
 endif()
 
 find_program(SPARGEL_CCACHE ccache)
-foreach(language C CUDA)
+foreach(language C CXX CUDA)
   if(SPARGEL_CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_${language}_COMPILER_LAUNCHER)
     set(CMAKE_${language}_COMPILER_LAUNCHER ${SPARGEL_CCACHE})
   endif()

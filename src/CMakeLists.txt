@@ -56,7 +56,16 @@ set_source_files_properties(${cpu_kernels} PROPERTIES
 # Its loops are unrolled by hand, so more optimization would only lengthen the build.
 set_property(SOURCE backend/cpu/ldu_kernels.c APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
-set(objects "")
+# The one C++ file needs no C++ library, so a C compiler can link a program with it.
+add_library(spargel_decimal OBJECT io/decimal.cpp)
+target_compile_options(spargel_decimal PRIVATE -fno-exceptions)
+target_include_directories(spargel_decimal PRIVATE .)
+target_include_directories(spargel_decimal SYSTEM PRIVATE ${SPARGEL_FAST_FLOAT_HEADERS})
+set_target_properties(spargel_decimal PROPERTIES CXX_STANDARD 17 POSITION_INDEPENDENT_CODE ON
+                      CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
+set(objects $<TARGET_OBJECTS:spargel_decimal>)
 foreach(library IN LISTS object_libraries)
   set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON
                         C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
