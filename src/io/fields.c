@@ -1,14 +1,15 @@
 #include "io/fields.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "backend/values.h"
+#include "io/decimal.h"
 
 /* The exact decimal expansion of any double fits. */
 enum { LONGEST_NUMBER = 1500 };
@@ -154,8 +155,8 @@ static bool respell_not_finite(char *text, char *mark) {
   return true;
 }
 
-/* If strtod stopped at a spelling that it does not know, such as Fortran's, this rewrites it in C's
- * spelling. `text` must have room for one more byte. Returns false if nothing changed. */
+/* If the parser stopped at a spelling that it does not know, such as Fortran's, this rewrites it in
+ * C's spelling. `text` must have room for one more byte. Returns false if nothing changed. */
 static bool respell(char *text, char *stop) {
   static const char minus_sign[] = "\xe2\x88\x92";
   char *minus = strstr(text, minus_sign);
@@ -187,6 +188,17 @@ static bool respell(char *text, char *stop) {
   return true;
 }
 
+/* Returns where the number in `text` ends. Two of C's spellings are not decimal, and give a value's
+ * bits instead: 0x1.8p1, and nan(0x7). */
+static char *scan(char *text, double *value) {
+  char *end = text + strlen(text), *digits = text + is_one_of(*text, "+-");
+  if (strncasecmp(digits, "0x", 2) == 0 || strncasecmp(digits, "nan", 3) == 0) {
+    *value = strtod(text, &end);
+    return end;
+  }
+  return text + (spg_parse_decimal(text, end, value) - text);
+}
+
 spargel_status spg_parse_real(spg_text field, double *value) {
   char text[LONGEST_NUMBER + 2], *stop;
   size_t length = (size_t)(field.end - field.first);
@@ -194,13 +206,12 @@ spargel_status spg_parse_real(spg_text field, double *value) {
     return not_a_number(field);
   memcpy(text, field.first, length);
   text[length] = 0;
-  do {
-    errno = 0;
-    *value = strtod(text, &stop);
-  } while (*stop && respell(text, stop));
+  do
+    stop = scan(text, value);
+  while (*stop && respell(text, stop));
   if (*stop || stop == text)
     return not_a_number(field);
-  if (errno == ERANGE && isinf(*value))
+  if (isinf(*value) && !strpbrk(text, "iI"))
     return SPG_FAIL(SPARGEL_BAD_FILE, "%s is too large for double precision",
                     spg_excerpt_of(field).text);
   return SPARGEL_OK;

@@ -3,7 +3,11 @@
 #ifndef SPG_LINES_H
 #define SPG_LINES_H
 
+#include <string.h>
+
 #include "io/source.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word's first byte must be its lowest");
 
 /* A range of text, which need not end in a NUL. */
 typedef struct {
@@ -37,9 +41,22 @@ spargel_status spg_lines_read_bytes(spg_lines *lines, char *bytes, size_t wanted
 
 void spg_lines_close(spg_lines *lines);
 
+/* Skips eight bytes at a time, and stops at or before the first CR or lower character. The
+ * subtraction sets the top bit of such a byte, and a borrow can only affect those after it. */
+static inline const char *spg_skip_to_control(const char *at, const char *end) {
+  const uint64_t ones = UINT64_MAX / 0xff;
+  for (uint64_t word; end - at >= 8; at += 8) {
+    memcpy(&word, at, sizeof word);
+    uint64_t found = (word - ('\r' + 1) * ones) & ~word & 0x80 * ones;
+    if (found)
+      return at + __builtin_ctzll(found) / 8;
+  }
+  return at;
+}
+
 /* Removes the first line from `text`, and returns it without its LF, CRLF or CR. */
 static inline spg_text spg_take_line(spg_text *text) {
-  const char *next = text->first;
+  const char *next = spg_skip_to_control(text->first, text->end);
   while (next < text->end && *next != '\n' && *next != '\r')
     next++;
   spg_text line = {text->first, next};

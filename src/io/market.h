@@ -47,6 +47,12 @@ spargel_status spg_parse_sizes(spg_text line, spg_market_header *header);
 spargel_status spg_parse_values(const spg_market_header *header, spg_text text, int threads,
                                 int64_t *line, spg_table_rows *rows, spg_triplets *triplets);
 
+/* Removes lines from `text`, the body of a file with a banner, for as long as each holds one value
+ * in the usual spelling and has no fault. Stores them from position `first` on, where `triplets`
+ * must have room. Returns their number. */
+int64_t spg_parse_plain_lines(const spg_market_header *header, spg_text *text, int64_t first,
+                              spg_triplets *triplets);
+
 /* Fails with SPARGEL_OVERFLOW if repeated integer entries have a sum that the value type might not
  * hold exactly. */
 spargel_status spg_check_integer_sums(const spg_market_header *header,

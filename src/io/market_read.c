@@ -98,6 +98,8 @@ static spargel_status check_stated_sizes(const reader *file, spg_triplets *tripl
                              file->request->value_type));
   if (header->layout == SPG_NO_BANNER)
     return SPARGEL_OK;
+  triplets->is_hypersparse = file->request->may_be_dense && !triplets->is_dense &&
+                             header->rows > 1 << 26 && header->rows > 16 * header->count;
   if (2 * (double)header->count > file->lines.source->most_bytes) /* a digit and a separator each */
     return SPG_FAIL(SPARGEL_BAD_FILE,
                     "the size line states %" PRId64 " entries, more than the file can hold; it is "

@@ -45,6 +45,10 @@ static bool take_number(const spg_market_header *header, spg_text *line, spg_tex
 
 static int64_t count_values(const spg_market_header *header, spg_text line) {
   bool several = allows_several_a_line(header);
+  while (line.first < line.end && *line.first == ' ')
+    line.first++;
+  if (!several && line.first < line.end && (unsigned)(*line.first - '0') < 10)
+    return 1;
   int64_t fields = 0;
   for (spg_text field; (several || fields == 0) && take_number(header, &line, &field);)
     fields++;
@@ -147,13 +151,27 @@ static spargel_status parse_line(const spg_market_header *header, spg_text line,
   return SPARGEL_OK;
 }
 
+static spargel_status parse_lines(const spg_market_header *header, spg_text text, int64_t *line,
+                                  int64_t *next, spg_triplets *triplets) {
+  for (;;) {
+    if (header->layout != SPG_NO_BANNER) {
+      int64_t plain = spg_parse_plain_lines(header, &text, *next, triplets);
+      *line += plain;
+      *next += plain;
+    }
+    if (text.first == text.end)
+      return SPARGEL_OK;
+    ++*line;
+    SPG_TRY(parse_line(header, spg_take_line(&text), next, triplets));
+  }
+}
+
 static void parse_part(const spg_market_header *header, part *mine, spg_triplets *triplets) {
   spg_c_locale locale;
   int64_t line = mine->line, next = mine->next;
   spargel_status status = spg_enter_c_locale(&locale);
   if (status == SPARGEL_OK) {
-    for (spg_text text = mine->text; text.first < text.end && status == SPARGEL_OK; line++)
-      status = parse_line(header, spg_take_line(&text), &next, triplets);
+    status = parse_lines(header, mine->text, &line, &next, triplets);
     spg_leave_c_locale(&locale);
   }
   mine->line = line;

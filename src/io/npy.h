@@ -8,8 +8,6 @@
 
 #define SPG_NPY_MARK "\x93NUMPY"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host's numbers are NumPy's '<'");
-
 /* Reads the .npy file that `lines` has just opened. Its messages name the file. */
 spargel_status spg_read_npy(spg_lines *lines, const spg_read_request *request,
                             spg_triplets *triplets);

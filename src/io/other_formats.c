@@ -109,7 +109,7 @@ static const char *describe(survey all) {
   if (all.rows == 1 || all.first.cells == 1)
     return "; this is a plain list of numbers, which can be a vector but not a sparse matrix";
   return "; this is a table of numbers, which can be a dense operand but not a sparse matrix; "
-         "\"spargel convert\" turns it into one";
+         "\"spargel convert --to array\" gives it a banner";
 }
 
 spargel_status spg_refuse_as_sparse(spg_text text) {

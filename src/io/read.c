@@ -3,7 +3,7 @@
 
 #include "core/host.h"
 #include "core/sized.h"
-#include "io/triplets.h"
+#include "io/assemble.h"
 
 static spargel_status read_triplets(spargel_context *context, const char *path,
                                     const spargel_read_options *options, spg_read_request request,
@@ -45,26 +45,7 @@ static spargel_status assemble(spargel_context *context, spg_triplets *triplets,
                                spargel_type index_type, spargel_matrix **matrix) {
   if (triplets->is_dense)
     SPG_TRY(index_nonzeros(triplets));
-  spargel_matrix_desc desc = {.size = sizeof desc,
-                              .format = SPARGEL_COO,
-                              .value_type = triplets->value_type,
-                              .index_type = triplets->index_type,
-                              .rows = triplets->rows,
-                              .cols = triplets->cols,
-                              .entries = triplets->count,
-                              .row_indices = triplets->row_indices,
-                              .column_indices = triplets->column_indices,
-                              .values = triplets->values};
-  spargel_matrix *coo;
-  bool hypersparse = spg_too_sparse_for_offsets(triplets->rows, (double)triplets->count);
-  SPG_TRY(spargel_matrix_create(context, &desc, &coo));
-  spg_triplets_free(triplets); /* before the sort, where memory peaks */
-  spargel_convert_options options = {.size = sizeof options,
-                                     .format = hypersparse ? SPARGEL_COO : SPARGEL_CSR,
-                                     .index_type = index_type};
-  spargel_status status = spargel_convert(context, coo, &options, matrix, NULL);
-  spargel_matrix_destroy(coo);
-  return status;
+  return spg_assemble_triplets(context, triplets, index_type, matrix);
 }
 
 static spargel_status expand_to_dense(const char *path, spg_triplets *triplets) {

@@ -20,7 +20,7 @@ spargel_status spg_triplets_check_memory(const spg_triplets *triplets, double co
   double index = (double)spargel_type_size(triplets->index_type);
   double each =
       (double)spargel_type_size(triplets->value_type) + (triplets->is_dense ? 0 : 2 * index);
-  double offsets = spg_too_sparse_for_offsets(triplets->rows, count) ? 0 : (double)triplets->rows;
+  double offsets = triplets->is_hypersparse ? 0 : (double)triplets->rows;
   double needed = count * each + offsets * index, present = (double)spg_host_memory();
   if (needed > present)
     return SPG_FAIL(SPARGEL_OUT_OF_MEMORY,

@@ -8,7 +8,8 @@
 typedef struct {
   int64_t rows, cols, count, capacity;
   spargel_type value_type, index_type;
-  bool is_dense; /* there are no indices: the values are all elements, column by column */
+  bool is_dense;       /* there are no indices: the values are all elements, column by column */
+  bool is_hypersparse; /* it is to stay COO, since row offsets would dwarf the entries */
   void *row_indices, *column_indices; /* from 0 */
   void *values;
 } spg_triplets;
@@ -21,11 +22,6 @@ spargel_status spg_triplets_start(spg_triplets *triplets, int64_t rows, int64_t 
 /* Fails with SPARGEL_OUT_OF_MEMORY if the host could never hold `count` triplets and any row
  * offsets. */
 spargel_status spg_triplets_check_memory(const spg_triplets *triplets, double count);
-
-/* Returns whether a row offset for each row would cost far more than the entries do. */
-static inline bool spg_too_sparse_for_offsets(int64_t rows, double entries) {
-  return rows > 1 << 26 && (double)rows > 16 * entries;
-}
 
 /* Makes room for `count` triplets in all. */
 spargel_status spg_triplets_reserve(spg_triplets *triplets, int64_t count);
@@ -74,7 +70,7 @@ static inline spargel_file_info spg_info_of(const spg_triplets *triplets) {
 /* What the caller wants from a file. */
 typedef struct {
   spargel_type value_type;
-  bool may_be_sparse, may_be_dense; /* only a dense object may come without a banner */
+  bool may_be_sparse, may_be_dense; /* only then may the file lack a banner, or give COO */
   int64_t list_length;              /* as in spargel_read_options */
   bool header_only;                 /* the values are not needed */
   spargel_file_info *info;          /* receives what the file says of itself */

@@ -35,11 +35,11 @@ static spargel_status check_options(const spargel_write_options *options) {
 
 static spargel_status check_name(const char *path, bool is_sparse) {
   if (spg_names_format(path, ".npz") || (is_sparse && spg_names_format(path, ".npy")))
-    return SPG_FAIL(SPARGEL_UNSUPPORTED,
-                    "cannot write %s: its name says a format that %s; use a name such as A.mtx",
-                    path,
-                    spg_names_format(path, ".npz") ? "only Python's save_npz writes"
-                                                   : "holds no sparse matrix");
+    return SPG_FAIL(
+        SPARGEL_UNSUPPORTED,
+        "cannot write %s: its name says a format that %s; use a name such as A.mtx", path,
+        spg_names_format(path, ".npz") ? "this call does not write (Python's save_npz does)"
+                                       : "holds only dense arrays");
   return SPARGEL_OK;
 }
 

@@ -230,7 +230,7 @@ TEST(faults_are_reported_with_file_line_and_cause) {
   static const char *const cases[][2] = {
       {"", "input.mtx, line 1: the file is empty"},
       {"2 2 1\n1 1 1\n", "input.mtx, line 1: expected a banner"},
-      {"\x93NUMPY\x01", "line 1: this is not Matrix Market text; it seems to be a NumPy"},
+      {"\x89HDF\r\n", "line 1: this is not Matrix Market text; it seems to be an HDF5"},
       {"PK\x03\x04rest", "input.mtx: the archive is truncated or damaged"},
       {"%%MatrixMarket matrix coordinate quaternion general\n",
        "line 1: the banner has the unknown word \"quaternion\""},
