@@ -12,7 +12,7 @@ static const struct {
   bool needs_output;
 } commands[] = {{"devices", "j", run_devices, 0, 0, false},
                 {"info", "sP" COMMON_OPTIONS, run_info, 1, 1, false},
-                {"convert", "oOdtF" COMMON_OPTIONS, run_convert, 1, 1, true},
+                {"convert", "oOdtF" WRITE_OPTIONS COMMON_OPTIONS, run_convert, 1, 1, true},
                 {"multiply", "oOF" COMMON_OPTIONS, run_multiply, 2, 2, true},
                 {"sddmm", "oOFAE" COMMON_OPTIONS, run_sddmm, 3, 3, true},
                 {"prune", "ot" COMMON_OPTIONS, run_prune, 1, 1, true},
@@ -138,6 +138,7 @@ bool parse_arguments(int count, char **words, arguments *parsed) {
                         .solve.size = sizeof parsed->solve,
                         .qr.size = sizeof parsed->qr,
                         .extract.size = sizeof parsed->extract,
+                        .write.size = sizeof parsed->write,
                         .alpha = 1,
                         .lowest_diagonal = INT64_MIN,
                         .highest_diagonal = INT64_MAX};

@@ -24,6 +24,7 @@ typedef struct arguments {
   spargel_convert_options format; /* of A on the device */
   bool plan, drop, dense;         /* --plan, --drop, --to array */
   double drop_tolerance;
+  spargel_write_options write; /* of convert */
   spargel_solve_options solve;
   bool factorizes; /* --method names a factorization, of this kind */
   spargel_factor_kind kind;
@@ -51,6 +52,8 @@ bool parse_arguments(int count, char **words, arguments *parsed);
 bool may_factorize(const arguments *given);
 
 void print_usage(FILE *stream);
+/* In the order of spargel_field and spargel_file_symmetry. */
+extern const char *const field_names[], *const symmetry_names[];
 const char *comparison_name(spargel_comparison comparison);
 
 /* What a subcommand has made so far. main destroys it, so a subcommand may return at any point. */
@@ -60,6 +63,7 @@ struct job {
   spargel_matrix *A, *B, *result;
   spargel_matrix *interim;   /* made from A on the way to the result */
   spargel_matrix_desc shape; /* of A */
+  spargel_file_info file;    /* that of the first input */
   spargel_dense *a;          /* in A's place, if that is dense */
   spargel_dense *b, *x;
   spargel_dense *other_x;   /* while two methods compete */
@@ -139,6 +143,8 @@ int host_array(const arguments *given, job *work, int64_t count, size_t size, vo
 bool is_complex(spargel_type type);
 bool is_double(spargel_type type);
 bool keeps_shape(spargel_op op);
+/* Whether the name, apart from a compression's suffix, ends in ".npy" or ".npz", as given. */
+bool has_format(const char *path, const char *suffix);
 bool writes_to_stdout(const arguments *given);
 const char *input_path(const char *word);
 

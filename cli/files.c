@@ -1,6 +1,7 @@
 /* A subcommand's inputs and output. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "report.h"
 
@@ -28,6 +29,17 @@ spargel_type vector_type(const job *work) {
 
 const char *output_path(const arguments *given) {
   return strcmp(given->output, "-") == 0 ? "/dev/stdout" : given->output;
+}
+
+bool has_format(const char *path, const char *suffix) {
+  static const char *const compressions[] = {"", ".gz", ".bz2", ".xz", ".zst", ".lz4", ".lz"};
+  for (size_t i = 0; i < sizeof compressions / sizeof *compressions; i++) {
+    char ending[16];
+    size_t length = (size_t)snprintf(ending, sizeof ending, "%s%s", suffix, compressions[i]);
+    if (strlen(path) >= length && strcasecmp(path + strlen(path) - length, ending) == 0)
+      return true;
+  }
+  return false;
 }
 
 bool writes_to_stdout(const arguments *given) {
@@ -82,7 +94,9 @@ static int describe_first(const arguments *given, job *work) {
 
 int load_first(const arguments *given, input_form form, job *work) {
   const char *path = input_path(given->inputs[0]);
-  spargel_read_options options = {.size = sizeof options, .value_type = given->type};
+  spargel_read_options options = {
+      .size = sizeof options, .value_type = given->type, .info = &work->file};
+  work->file.size = sizeof work->file;
   STEP(check_paths(given));
   STEP(open_device(given, work));
   if (form == AS_SPARSE)
@@ -142,7 +156,7 @@ static int write_as_array(const arguments *given, job *work, const spargel_matri
       .size = sizeof desc, .type = shape->value_type, .rows = shape->rows, .cols = shape->cols};
   CHECK(given, spargel_dense_create(work->context, &desc, &work->x));
   CHECK(given, spargel_to_dense(work->context, work->result, work->x));
-  CHECK(given, spargel_dense_write(work->context, work->x, output_path(given)));
+  CHECK(given, spargel_write(work->context, NULL, work->x, output_path(given), &given->write));
   return 0;
 }
 
@@ -152,7 +166,8 @@ int write_result(const arguments *given, job *work) {
   if (given->dense)
     STEP(write_as_array(given, work, &shape));
   else
-    CHECK(given, spargel_matrix_write(work->context, work->result, output_path(given)));
+    CHECK(given,
+          spargel_write(work->context, work->result, NULL, output_path(given), &given->write));
   report_written(given, work, shape.rows, shape.cols);
   return 0;
 }

@@ -35,6 +35,10 @@ static const char *symmetry_name(uint64_t symmetry, spargel_type type) {
   return symmetry & SPARGEL_SKEW_SYMMETRIC ? "skew-symmetric" : "general";
 }
 
+static const char *layout_name(const spargel_file_info *file) {
+  return file->is_array ? "array" : "coordinate";
+}
+
 static int64_t csr_bytes(const spargel_matrix_desc *shape) {
   return (shape->entries + shape->rows + 1) * (int64_t)spargel_type_size(shape->index_type) +
          shape->entries * (int64_t)spargel_type_size(shape->value_type);
@@ -44,6 +48,9 @@ static void print_text(const arguments *given, const job *work, const pattern *A
                        const facts *found) {
   FILE *stream = report_stream(given);
   print_matrix_line(stream, given, work);
+  if (strncmp(given->inputs[0], "gallery:", strlen("gallery:")) != 0)
+    fprintf(stream, "file        %s %s %s\n", layout_name(&work->file),
+            field_names[work->file.field], symmetry_names[work->file.symmetry]);
   fprintf(stream, "symmetry    %s%s\n", symmetry_name(found->symmetry, work->shape.value_type),
           found->symmetry == SPARGEL_SYMMETRIC_PATTERN ? ", with a symmetric pattern" : "");
   fprintf(stream, "row lengths %" PRId64 " to %" PRId64 ", mean %.1f; %" PRId64 " empty\n",
@@ -62,6 +69,9 @@ static void print_json(const arguments *given, const job *work, const facts *fou
   json_object object = json_open(report_stream(given));
   json_text(&object, "status", spargel_status_name(SPARGEL_OK));
   json_matrix_and_device(&object, given, work);
+  json_text(&object, "file_layout", layout_name(&work->file));
+  json_text(&object, "file_field", field_names[work->file.field]);
+  json_text(&object, "file_symmetry", symmetry_names[work->file.symmetry]);
   json_text(&object, "symmetry", symmetry_name(found->symmetry, work->shape.value_type));
   json_flag(&object, "symmetric_pattern", found->symmetry & SPARGEL_SYMMETRIC_PATTERN);
   json_count(&object, "shortest_row", found->shortest);

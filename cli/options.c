@@ -13,6 +13,11 @@
 static const char *const ops[] = {"none", "transpose", "conjugate-transpose", "conjugate", NULL};
 static const char *const comparisons[] = {"ne", "gt", "ge", "lt", "le", NULL};
 
+const char *const field_names[] = {"default",          "real",    "complex", "integer",
+                                   "unsigned-integer", "pattern", "auto",    NULL};
+const char *const symmetry_names[] = {"general",   "symmetric", "skew-symmetric",
+                                      "hermitian", "auto",      NULL};
+
 const char *comparison_name(spargel_comparison comparison) {
   return comparisons[comparison];
 }
@@ -52,6 +57,10 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"format", required_argument, NULL, 'F'},
                                         {"drop", required_argument, NULL, 'd'},
                                         {"to", required_argument, NULL, 't'},
+                                        {"field", required_argument, NULL, 'w'},
+                                        {"symmetry", required_argument, NULL, 'y'},
+                                        {"digits", required_argument, NULL, 'z'},
+                                        {"comment", required_argument, NULL, 'q'},
                                         {"help", no_argument, NULL, 'h'},
                                         {"version", no_argument, NULL, 'V'},
                                         {"rows", required_argument, NULL, 'i'},
@@ -178,7 +187,8 @@ bool parse_target(arguments *parsed) {
   optarg = parsed->target;
   if (optarg && !parse_choice('t', extracts ? blocks : matrices, &choice))
     return false;
-  parsed->dense = !extracts && choice == 1;
+  bool to_numpy = !parsed->target && parsed->output && has_format(parsed->output, ".npy");
+  parsed->dense = !extracts && (choice == 1 || (to_numpy && parsed->run == run_prune));
   parsed->binary = extracts && choice > 0;
   if (parsed->binary)
     parsed->extract.output = SPARGEL_OUTPUT_VALUES + choice - 1;
@@ -204,6 +214,20 @@ static bool parse_indexing_option(int letter, arguments *parsed) {
     return parse_choice(letter, comparisons, (int *)&parsed->extract.comparison);
   default:
     return parse_extra_output(letter, &parsed->shapes);
+  }
+}
+
+static bool parse_write_option(int letter, spargel_write_options *write) {
+  switch (letter) {
+  case 'w':
+    return parse_choice(letter, field_names, (int *)&write->field);
+  case 'y':
+    return parse_choice(letter, symmetry_names, (int *)&write->symmetry);
+  case 'z':
+    return parse_count(letter, 1, 17, &write->digits);
+  default:
+    write->comment = optarg;
+    return true;
   }
 }
 
@@ -279,6 +303,8 @@ static bool parse_solver_option(int letter, arguments *parsed) {
 static bool parse_option(int letter, arguments *parsed) {
   if (strchr(FACTOR_OPTIONS, letter))
     return parse_factor_option(letter, parsed);
+  if (strchr(WRITE_OPTIONS, letter))
+    return parse_write_option(letter, &parsed->write);
   if (strchr(SOLVER_OPTIONS, letter))
     return parse_solver_option(letter, parsed);
   if (strchr(SLICE_OPTIONS EXTRACT_OPTIONS, letter))

@@ -11,10 +11,11 @@
 #define DIRECT_OPTIONS "vW"
 #define FACTOR_OPTIONS "GY" QR_OPTIONS DIRECT_OPTIONS
 #define SOLVER_OPTIONS "mraM" KRYLOV_OPTIONS FACTOR_OPTIONS
+#define WRITE_OPTIONS "wyzq"
 #define SLICE_OPTIONS "iklu"
 #define EXTRACT_OPTIONS "iKecS"
 
-enum { MOST_OPTIONS = 64 };
+enum { MOST_OPTIONS = 80 };
 
 /* Adds the letter of each option to the string `used`, and leaves optind at the other words. */
 bool parse_options(int count, char **words, char used[MOST_OPTIONS], arguments *parsed);

@@ -31,7 +31,18 @@ static bool is_input(const arguments *given, const struct stat *file) {
   return false;
 }
 
+/* Whether the output is, or may turn out to be, a matrix or a vector. The others are text. */
+static bool may_be_array(const arguments *given, const char *path) {
+  bool is_text = given->run == run_info || given->run == run_order || given->run == run_extract;
+  return !is_text && path == given->output;
+}
+
 static int check_output(const arguments *given, const char *path) {
+  if (has_format(path, ".npz") || (has_format(path, ".npy") && !may_be_array(given, path)))
+    return fail(given, SPARGEL_UNSUPPORTED,
+                "cannot write %s: its name says a format that Spargel does not write here; only a "
+                "dense result can be saved for NumPy, as .npy",
+                path);
   if (strncmp(path, "--", 2) == 0)
     return fail(given, SPARGEL_INVALID_ARGUMENT,
                 "%s stands where an output's name should; if it is one, write ./%s", path, path);
