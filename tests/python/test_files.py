@@ -214,7 +214,9 @@ def test_integers_are_written_as_integers(backend, dtype):
     dense[0, :2] = low, high
     for a in (dense, sp.csr_array(dense), spargel.csr_array(dense.T, device=backend).T):
         spargel.mmwrite("A.mtx", a)
-        assert scipy.io.mminfo("A.mtx")[4] == "integer"
+        assert (
+            scipy.io.mminfo("A.mtx")[4] == "unsigned-" * (np.dtype(dtype).kind == "u") + "integer"
+        )
         ours = spargel.mmread("A.mtx", dtype=dtype)
         assert ours.dtype == dtype
         for found in (ours, scipy.io.mmread("A.mtx", spmatrix=False)):
@@ -274,7 +276,8 @@ def test_the_matrix_is_found_in_an_archive(kind):
         assert np.array_equal(found.toarray(), MATRIX.toarray())
     for members, cause in [
         ({"a.mtx": text, "b.mtx": b}, "several matrices, such as a.mtx and b.mtx"),
-        ({"data.npy": b"?", "indices.npy": b"?"}, "no .mtx file"),
+        ({"data.bin": b"?", "indices.bin": b"?"}, "no .mtx file"),
+        ({"data.npy": b"?", "indices.npy": b"?"}, "NumPy archive .* load_npz"),
         ({"m/m_b.mtx": b, "m/m.mtx": text[:-30]}, r"\(m/m.mtx\), line \d+: .*truncated"),
         ({"m/": b""}, "no files"),
     ]:
