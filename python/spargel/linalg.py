@@ -1,6 +1,6 @@
-"""Iterative, direct and triangular solvers.
+"""Iterative, direct and triangular solvers; operators and norms.
 
-They release the GIL, and Ctrl-C stops them.
+The solvers release the GIL, and Ctrl-C stops them.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,9 @@ from ._solvers._direct import (
 )
 from ._solvers._gradients import by_factors, by_iterations, differentiable
 from ._solvers._iterative import Job, SolveResult
-from ._solvers._like_scipy import bicgstab, cg, gmres, lsmr, minres
+from ._solvers._like_scipy import bicgstab, cg, gmres, lsmr, lsqr, minres
+from ._solvers._linear_operator import LinearOperator, aslinearoperator
+from ._solvers._measures import is_sptriangular, norm, spbandwidth
 from ._solvers._no_gradient import not_differentiable
 from ._solvers._operators import (
     System,
@@ -44,24 +46,30 @@ __all__ = [
     "FactorizationInfo",
     "FactorizationResult",
     "Inertia",
+    "LinearOperator",
     "Ordering",
     "QRInfo",
     "QRResult",
     "SolveResult",
     "Solver",
     "SuperLU",
+    "aslinearoperator",
     "bicgstab",
     "cg",
     "factorize",
     "factorized",
     "find_ordering",
     "gmres",
+    "is_sptriangular",
     "lsmr",
+    "lsqr",
     "lstsq",
     "minres",
+    "norm",
     "qr",
     "reverse_cuthill_mckee",
     "solve",
+    "spbandwidth",
     "splu",
     "spsolve",
     "spsolve_triangular",

@@ -19,6 +19,7 @@ from .._stored._storage import Storage
 from . import _iterative
 from ._gradients import by_iterations, differentiable
 from ._iterative import SolveResult
+from ._linear_operator import unwrapped
 from ._operators import (
     Operator,
     System,
@@ -216,6 +217,7 @@ def gmres(
 
 def _shifted(A: Any, b: Any, shift: float) -> System:
     """A - shift * I"""
+    A = unwrapped(A)
     A = A if is_operator(A) else as_matrix(A, b)
     system = as_system(A, b)
     if not shift or system.shape[0] != system.shape[1]:
@@ -316,6 +318,55 @@ def lsmr(
     consistent system goes on until |b - A x| <= btol * |b|, whatever atol is. Any other goes on
     to atol squared, to meet small singular values, so maxiter's default is twice SciPy's.
     """
+    return _least_squares(A, b, damp, atol, btol, conlim, maxiter, show, x0)
+
+
+@differentiable(by_iterations)
+def lsqr(
+    A: Any,
+    b: Any,
+    damp: float = 0.0,
+    atol: float = 1e-6,
+    btol: float = 1e-6,
+    conlim: float = 1e8,
+    iter_lim: int | None = None,
+    show: bool = False,
+    calc_var: bool = False,
+    x0: Any = None,
+) -> tuple[Any, int, int, float, float, float, float, float, float, Any]:
+    """Least squares, with the arguments and results of scipy.sparse.linalg.lsqr.
+
+    Returns x, istop, itn, r1norm, r2norm, anorm, acond, arnorm, xnorm and var, which is zeros. The
+    method is that of `lsmr`. It searches the same subspaces as LSQR and has the same solution, but
+    its iterates differ, so a run that `iter_lim` cuts short does not give SciPy's x.
+    """
+    if calc_var:
+        raise NotImplementedError("lsqr does not estimate variances; calc_var must be False")
+    A = A if is_operator(A) else as_matrix(A, b)
+    limit = _limit(iter_lim, 4 * A.shape[1])
+    x, reason, iterations, damped, normal, a_norm, condition, x_norm = _least_squares(
+        A, b, damp, atol, btol, conlim, limit, show, x0
+    )
+    plain = damped
+    if damp:  # taking the damping's share from that norm could cancel every digit
+        image = product_with(A, b)(copy_of(as_array(x, "x")[0]))
+        plain = _norm(_on_host(b).ravel() - _on_host(image).ravel())
+    figures = (plain, damped, a_norm, condition, normal, x_norm)
+    return (x, reason, iterations, *figures, np.zeros(A.shape[1]))
+
+
+def _least_squares(
+    A: Any,
+    b: Any,
+    damp: float,
+    atol: float,
+    btol: float,
+    conlim: float,
+    maxiter: int | None,
+    show: bool,
+    x0: Any,
+) -> tuple[Any, int, int, float, float, float, float, float]:
+    b = np.reshape(b, 1) if np.isscalar(b) else b
     system = as_system(A, b)
     vector = right = _as_vector(b, "b", system.shape[0])
     settings = checked_settings(

@@ -9,6 +9,7 @@ import numpy as np
 from .._classes._matrix import as_matrix
 from .._operands._arrays import DType, dtype_from, is_sparse
 from .._stored._storage import Storage
+from ._linear_operator import unwrapped
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def product_with(A: Any, b: Any) -> Callable[[Any], Any]:
 
 
 def as_system(A: Any, b: Any) -> System:
+    A = unwrapped(A)
     if is_operator(A):
         return _from_linear_operator("A", A)
     matrix = as_matrix(A, b)

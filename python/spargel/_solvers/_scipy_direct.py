@@ -16,6 +16,7 @@ from .._operations._products import needs_gradient
 from . import _qr
 from ._direct import LDU, Factorization, factorize
 from ._iterative import as_columns, solve_dtype
+from ._measures import is_sptriangular
 from ._operators import Operator
 from ._right_hand_sides import in_precision_of
 
@@ -111,6 +112,18 @@ def _inverse_of(permutation: NDArray[np.int64]) -> NDArray[np.int32]:
     return np.argsort(permutation).astype(np.int32)
 
 
+def _in_given_order(parts: LDU) -> LDU:
+    """The analysis moves independent columns past each other, even in the natural ordering. That
+    changes no value, so it can be undone unless pivoting has tied them together."""
+    order = np.argsort(parts.columns)
+    L, D, U = (factor[order][:, order] for factor in (parts.L, parts.D, parts.U))
+    L.eliminate_zeros()
+    U.eliminate_zeros()
+    if not (is_sptriangular(L)[0] and is_sptriangular(U)[1]):
+        return parts
+    return LDU(parts.rows[order], parts.columns[order], L, D, U)
+
+
 class SuperLU:
     """Pr @ A @ Pc = L @ U, as scipy.sparse.linalg.SuperLU. Make one with `splu`.
 
@@ -134,7 +147,7 @@ class SuperLU:
         if self.factorization.info.pivot_pairs:  # with which D @ U is not triangular
             A = from_storage(self.factorization._snapshot.storage)
             parts = factorize(A, "lu", **self._options).factors()
-        return parts
+        return _in_given_order(parts) if self._options["ordering"] == "natural" else parts
 
     @cached_property
     def L(self) -> csc_array:
