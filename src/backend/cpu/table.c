@@ -5,6 +5,7 @@
 extern const spg_device_ops spg_cpu_device_ops;
 extern const struct spg_structure_ops spg_cpu_structure_ops;
 extern const struct spg_extraction_ops spg_cpu_extraction_ops;
+extern const struct spg_map_ops spg_cpu_map_ops;
 extern const struct spg_pass_ops spg_cpu_pass_ops;
 extern const struct spg_multivector_ops spg_cpu_multivector_ops;
 extern const struct spg_spmv_ops spg_cpu_spmv_ops;
@@ -33,6 +34,7 @@ const spg_backend spg_cpu_backend = {
     .traits = &traits,
     .structure = &spg_cpu_structure_ops,
     .extraction = &spg_cpu_extraction_ops,
+    .maps = &spg_cpu_map_ops,
     .pass = &spg_cpu_pass_ops,
     .multivector = &spg_cpu_multivector_ops,
     .spmv = &spg_cpu_spmv_ops,

@@ -5,6 +5,7 @@
 extern const spg_device_ops spg_cuda_device_ops;
 extern const struct spg_structure_ops spg_cuda_structure_ops;
 extern const struct spg_extraction_ops spg_cuda_extraction_ops;
+extern const struct spg_map_ops spg_cuda_map_ops;
 extern const struct spg_pass_ops spg_cuda_pass_ops;
 extern const struct spg_multivector_ops spg_cuda_multivector_ops;
 extern const struct spg_spmv_ops spg_cuda_spmv_ops;
@@ -47,6 +48,7 @@ const spg_backend spg_cuda_backend = {
     .traits = &traits,
     .structure = &spg_cuda_structure_ops,
     .extraction = &spg_cuda_extraction_ops,
+    .maps = &spg_cuda_map_ops,
     .pass = &spg_cuda_pass_ops,
     .multivector = &spg_cuda_multivector_ops,
     .spmv = &spg_cuda_spmv_ops,

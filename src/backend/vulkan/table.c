@@ -5,6 +5,7 @@
 extern const spg_device_ops spg_vk_device_ops;
 extern const struct spg_structure_ops spg_vk_structure_ops;
 extern const struct spg_extraction_ops spg_vk_extraction_ops;
+extern const struct spg_map_ops spg_vk_map_ops;
 extern const struct spg_pass_ops spg_vk_pass_ops;
 extern const struct spg_multivector_ops spg_vk_multivector_ops;
 extern const struct spg_spmv_ops spg_vk_spmv_ops;
@@ -45,6 +46,7 @@ const spg_backend spg_vulkan_backend = {
     .traits = &traits,
     .structure = &spg_vk_structure_ops,
     .extraction = &spg_vk_extraction_ops,
+    .maps = &spg_vk_map_ops,
     .pass = &spg_vk_pass_ops,
     .multivector = &spg_vk_multivector_ops,
     .spmv = &spg_vk_spmv_ops,

@@ -8,6 +8,7 @@
       coefficients[8]; // a kind of 0 is an absent array
 #include "common.glsl"
 #include "kind.glsl"
+#include "terms.glsl"
 
 layout(constant_id = 3) const bool DIVIDES = false;
 
@@ -30,43 +31,10 @@ uint word_at(uint slot, uint i) {
                      : coefficient1_data[i];
 }
 
-u64vec2 element(uint slot, uint kind, uint i) {
-  u64vec2 value = u64vec2(0);
-  [[dont_unroll]] for (int part = int(part_count(kind)) - 1; part >= 0; part--) {
-    uint byte = shift_of(slot) + (i * part_count(kind) + part) * part_bytes(kind);
-    uint next_word = part_bytes(kind) == 8 ? word_at(slot, byte / 4 + 1) : 0;
-    value =
-        u64vec2(widened(part_from(kind, byte, word_at(slot, byte / 4), next_word), kind), value.x);
-  }
-  return value;
-}
+#include "element.glsl"
 
 uint64_t given_part(uint i) {
   return packUint2x32(uvec2(given.coefficients[2 * i], given.coefficients[2 * i + 1]));
-}
-
-// As spg_term_product.
-u64vec2 times(u64vec2 a, u64vec2 b) {
-  bvec2 is_real = equal(u64vec2(a.y, b.y) & ~SIGN, u64vec2(0));
-  uint64_t re = product_of(a.x, b.x);
-  if (all(is_real))
-    return u64vec2(re, 0);
-  return u64vec2(
-      any(is_real) ? re : sum_of(re, product_of(a.y, b.y) ^ SIGN),
-      sum_of(is_real.x ? 0UL : product_of(a.y, b.x), is_real.y ? 0UL : product_of(a.x, b.y)));
-}
-
-// As spg_term_quotient.
-u64vec2 over(u64vec2 a, u64vec2 b) {
-  if ((b.y & ~SIGN) == 0)
-    return u64vec2(quotient_of(a.x, b.x), (a.y & ~SIGN) == 0 ? 0UL : quotient_of(a.y, b.x));
-  if ((b.y & ~SIGN) > (b.x & ~SIGN)) {
-    a = u64vec2(a.y, a.x ^ SIGN);
-    b = u64vec2(b.y, b.x ^ SIGN);
-  }
-  uint64_t ratio = quotient_of(b.y, b.x), scale = sum_of(b.x, product_of(b.y, ratio));
-  return u64vec2(quotient_of(sum_of(a.x, product_of(a.y, ratio)), scale),
-                 quotient_of(sum_of(a.y, product_of(a.x, ratio) ^ SIGN), scale));
 }
 
 void main() {
