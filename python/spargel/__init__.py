@@ -31,7 +31,7 @@ from ._functions._construct import (
     spdiags,
 )
 from ._functions._extract import Blocks, extract, extract_batches
-from ._functions._io import mmread, mmwrite
+from ._functions._io import mminfo, mmread, mmwrite
 from ._functions._kinds import (
     get_index_dtype,
     issparse,
@@ -46,6 +46,7 @@ from ._functions._kinds import (
     safely_cast_index_arrays,
 )
 from ._functions._matmul import is_two_of_four, matmul, prune_two_of_four, sddmm, sddmm_values
+from ._functions._npz import load_npz, save_npz
 from ._functions._stack import block_array, block_diag, bmat, find, hstack, tril, triu, vstack
 from ._runtime._device import DeviceInfo, devices
 
@@ -100,7 +101,9 @@ __all__ = [
     "lil_array",
     "lil_matrix",
     "linalg",
+    "load_npz",
     "matmul",
+    "mminfo",
     "mmread",
     "mmwrite",
     "permute_dims",
@@ -109,6 +112,7 @@ __all__ = [
     "random",
     "random_array",
     "safely_cast_index_arrays",
+    "save_npz",
     "sddmm",
     "sddmm_values",
     "sparray",
