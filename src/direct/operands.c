@@ -7,8 +7,10 @@
 static spargel_status check_finite(const spg_operands *operands) {
   spg_columns b = operands->system.b;
   int64_t rows = spg_max(operands->rows, 1), first;
-  spg_expr position = ex_add(ex_times(ex_mod(ex_index(), rows), b.row_stride),
-                             ex_times(ex_div(ex_index(), rows), b.column_stride));
+  spg_expr position = operands->system.count == 1
+                          ? ex_times(ex_index(), b.row_stride)
+                          : ex_add(ex_times(ex_mod(ex_index(), rows), b.row_stride),
+                                   ex_times(ex_div(ex_index(), rows), b.column_stride));
   SPG_TRY(spg_find_first(operands->inner.context, ex_not_finite(b.values, position),
                          operands->rows * operands->system.count, &first));
   if (first >= 0)

@@ -86,20 +86,28 @@ static void *address_of(spg_array array) {
   return spg_data(array);
 }
 
-/* Copies, or zeroes if `from` is NULL. One thread cannot saturate a large machine's memory. */
+/* Copies, or zeroes if `from` is NULL. */
+static void fill_range(char *to, const char *from, int64_t first, int64_t end) {
+  if (from)
+    memcpy(to + first, from + first, (size_t)(end - first));
+  else
+    memset(to + first, 0, (size_t)(end - first));
+}
+
+/* One thread cannot saturate a large machine's memory. But even a team of one costs more than a
+ * short copy. */
 static spargel_status fill(spargel_context *context, char *to, const char *from, size_t bytes) {
   int parts = spg_cpu_parts(context, (int64_t)bytes / 32);
   if (to == from)
     return SPARGEL_OK;
-  SPG_FOR_EACH_PART
-  for (int part = 0; part < parts; part++) {
-    int64_t first = spg_part_start((int64_t)bytes, parts, part);
-    size_t count = (size_t)(spg_part_start((int64_t)bytes, parts, part + 1) - first);
-    if (from)
-      memcpy(to + first, from + first, count);
-    else
-      memset(to + first, 0, count);
+  if (parts == 1) {
+    fill_range(to, from, 0, (int64_t)bytes);
+    return SPARGEL_OK;
   }
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    fill_range(to, from, spg_part_start((int64_t)bytes, parts, part),
+               spg_part_start((int64_t)bytes, parts, part + 1));
   return SPARGEL_OK;
 }
 

@@ -29,6 +29,18 @@ static void load(spg_array array, int count, int64_t *restrict top) {
     top[i] = (uint64_t)top[i] < (uint64_t)array.count ? spg_index_at(data, array.type, top[i]) : 0;
 }
 
+/* The sizes of doubles are what every norm and every check of a vector asks for. */
+static void probe(int op, spg_array array, int count, int64_t *restrict top) {
+  if (op == SPG_EX_MAGNITUDE && array.type == SPARGEL_F64) {
+    const double *data = spg_data(array);
+    for (int i = 0; i < count; i++)
+      top[i] = (uint64_t)top[i] < (uint64_t)array.count ? spg_image_of(fabs(data[top[i]])) : 0;
+    return;
+  }
+  for (int i = 0; i < count; i++)
+    top[i] = spg_expr_probe(op, array, top[i]);
+}
+
 /* Keys often rise slowly, so the answer is first sought just after the one before it. */
 static void search(spg_array sorted, int count, int64_t *keys, const int64_t *firsts,
                    const int64_t *lasts) {
@@ -66,8 +78,7 @@ void spg_cpu_run_expr(const spg_expr *expr, int64_t first, int count,
     case SPG_EX_REAL:
     case SPG_EX_IMAG:
     case SPG_EX_MAGNITUDE:
-      for (int i = 0; i < count; i++)
-        stack[top][i] = spg_expr_probe(step.op, array, stack[top][i]);
+      probe(step.op, array, count, stack[top]);
       break;
     case SPG_EX_WHERE:
       top -= 2;
