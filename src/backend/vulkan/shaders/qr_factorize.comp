@@ -231,6 +231,7 @@ void work_on_strip(Front front, int s, bool factorizes) {
     }
     if (turn == 0) {
       strip.top = top + count;
+      strip.live = 0u; // it came as predicted
       open_panel(front, strip, s);
       meet();
     }
