@@ -91,9 +91,9 @@ static void NAME(extend_t)(const NAME(panel) * p, int known, T *t) {
                               t + l * p->t_size, l + 1);
 }
 
-/* Turns x into R's diagonal and a reflector below it, unless its norm is at most `tolerance`. */
-static bool NAME(make_reflector)(T *x, int count, double tolerance, T *tau) {
-  REAL tail = __real__ NAME(dot)(x + 1, x + 1, count - 1);
+/* Turns x into R's diagonal and a reflector below it, unless its norm is at most `tolerance`.
+ * `tail` is the sum of the squares after the first. */
+static inline bool NAME(make_reflector)(T *x, int count, REAL tail, double tolerance, T *tau) {
   REAL square = tail + __real__ NAME(times)(CONJUGATE(x[0]), x[0]);
   REAL norm = (REAL)sqrt(square), negligible = (REAL)SPG_NEGLIGIBLE_SQUARE(sizeof(REAL));
   if (tolerance >= 0 && (norm <= tolerance || square <= negligible))
@@ -119,7 +119,8 @@ static void NAME(factorize_columns)(const spg_cpu_qr_job *job, const spg_front *
     int row = spg_rows_taken(strip, j), count = strip->height - row;
     T *v = columns + (int64_t)j * strip->height + row, tau;
     double tolerance = s * SPG_STRIP + j < front->pivots ? job->tolerance : -1;
-    if (count == 0 || !NAME(make_reflector)(v, count, tolerance, &tau))
+    if (count == 0 || !NAME(make_reflector)(v, count, __real__ NAME(dot)(v + 1, v + 1, count - 1),
+                                            tolerance, &tau))
       continue;
     strip->live |= 1U << j;
     t[(row - strip->top) * (spg_t_size(front, s) + 1)] = tau;
@@ -137,6 +138,7 @@ static void NAME(factorize_strip)(const spg_cpu_qr_job *job, const spg_front *fr
   enum { NARROW = 8, SHORT = 24 };
   spg_strip *strip = &job->stage.strips[front->first_strip + s];
   strip->top = s ? spg_rows_taken(strip - 1, SPG_STRIP) : 0;
+  strip->live = 0;
   if (strip->top == strip->height)
     return;
   int width = spg_strip_width(front, s);
@@ -163,28 +165,68 @@ static void NAME(pack_q)(const NAME(panel) * p, T *to) {
   }
 }
 
+/* A small front's reflectors need only T's diagonal, so most are copied in one piece. */
+static void NAME(pack_small_q)(const NAME(panel) * p, T *to) {
+  int height = p->height - p->top;
+  if (p->top == 0 && (p->live & (p->live + 1)) == 0) {
+    memcpy(to, p->columns, sizeof(T) * height * p->count);
+  } else {
+    uint32_t rest = p->live;
+    for (int l = 0; l < p->count; l++, rest &= rest - 1)
+      memcpy(to + l * height, p->columns + __builtin_ctz(rest) * p->height + p->top,
+             sizeof(T) * height);
+  }
+  for (int l = 0; l < p->count; l++)
+    to[l * (height + 1)] = p->t[l * (p->t_size + 1)];
+}
+
+/* Below the staircase, R gets zeros. */
+static void NAME(pack_r)(const spg_strip *strip, const T *from, int width, int height, T *to) {
+  int j = 0;
+  for (int taken; j < width && (taken = spg_rows_taken(strip, j + 1)) < height; j++)
+    for (int i = 0; i < height; i++)
+      to[(int64_t)j * height + i] = i < taken ? from[(int64_t)j * strip->height + i] : 0;
+  if (height < SPG_STRIP / 2)
+    for (int i = 0; i < height; i++)
+      for (int k = j; k < width; k++)
+        to[k * height + i] = from[(int64_t)k * strip->height + i];
+  else
+    for (; j < width; j++)
+      memcpy(to + (int64_t)j * height, from + (int64_t)j * strip->height, sizeof(T) * height);
+}
+
+static void NAME(pass_to_parent)(const spg_cpu_qr_job *job, const spg_front *front, int s) {
+  const spg_strip strip = job->stage.strips[front->first_strip + s];
+  const spg_strip *theirs = job->other.strips + job->other.fronts[front->parent].first_strip;
+  const int32_t *relatives = job->stage.relatives + front->first_column + s * SPG_STRIP;
+  const int32_t *destinations =
+      (const int32_t *)spg_data(job->packing->destinations) + front->first_row;
+  const T *from = (const T *)job->workspace + strip.place;
+  T *next = spg_data(job->packing->next_workspace);
+  for (int j = 0, taken = strip.top; j < spg_strip_width(front, s); j++, from += strip.height) {
+    taken += spg_is_live(&strip, j);
+    if (taken <= front->rank)
+      continue;
+    T *to = next + spg_column_place(theirs, relatives[j]);
+    for (int i = front->rank; i < taken; i++)
+      to[destinations[i]] = from[i];
+  }
+}
+
 static void NAME(pack_strip)(const spg_cpu_qr_job *job, int32_t number) {
   const spg_strip *strip = &job->stage.strips[number];
   const spg_front *front = &job->stage.fronts[strip->front];
-  int s = number - front->first_strip, r_height = spg_r_height(front, strip);
+  int s = number - front->first_strip;
   if (strip->height == 0)
     return;
   NAME(panel) panel = NAME(panel_of)(job, front, s, NULL);
   T *factors = job->stage.factors;
+  if (front->rank > 0)
+    NAME(pack_r)(strip, panel.columns, spg_strip_width(front, s), spg_r_height(front, strip),
+                 factors + strip->r_place);
   if (job->packing->keep_q && panel.count > 0)
-    NAME(pack_q)(&panel, factors + strip->q_place);
-  for (int j = 0; j < spg_strip_width(front, s); j++) {
-    const T *from = panel.columns + (int64_t)j * strip->height;
-    int taken = spg_rows_taken(strip, j + 1);
-    for (int i = 0; i < r_height; i++)
-      factors[strip->r_place + (int64_t)j * r_height + i] = i < taken ? from[i] : 0;
-    if (taken <= front->rank)
-      continue;
-    const int32_t *destinations = spg_data(job->packing->destinations);
-    T *to = (T *)spg_data(job->packing->next_workspace) +
-            spg_column_place(job->other.strips + job->other.fronts[front->parent].first_strip,
-                             job->stage.relatives[front->first_column + s * SPG_STRIP + j]);
-    for (int i = front->rank; i < taken; i++)
-      to[destinations[front->first_row + i]] = from[i];
-  }
+    (spg_is_small_front(front) ? NAME(pack_small_q) : NAME(pack_q))(&panel,
+                                                                    factors + strip->q_place);
+  if (strip->top + panel.count > front->rank)
+    NAME(pass_to_parent)(job, front, s);
 }

@@ -48,12 +48,16 @@ enum { NAME(TILE) = PARTS == 1 ? 256 : 32 };
 #include "backend/cpu/qr_products.inc"
 
 #include "backend/cpu/qr_factorize.inc"
+#include "backend/cpu/qr_small.inc"
 #include "backend/cpu/qr_solve.inc"
 
 static const spg_cpu_qr_kernels NAME(kernels) = {
-    NAME(factorize_strip), NAME(update_strip), NAME(pack_strip),     NAME(reflect),
-    NAME(reflect_adjoint), NAME(solve_r),      NAME(solve_r_adjoint)};
+    NAME(factorize_small), NAME(factorize_strip), NAME(update_strip), NAME(pack_strip),
+    NAME(reflect),         NAME(reflect_adjoint), NAME(solve_r),      NAME(solve_r_adjoint)};
 
+#undef LANES
+#undef LANES_AT
+#undef LANES_TIMES
 #undef T
 #undef CONJUGATE
 #undef NAME

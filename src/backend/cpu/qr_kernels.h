@@ -6,6 +6,13 @@
 #include "backend/cpu/kernels.h"
 #include "backend/qr_fronts.h"
 
+enum { SPG_SMALL_FRONT_ROWS = 256 };
+
+/* Whether a front is factorized and applied a reflector at a time, and not in blocks. */
+static inline bool spg_is_small_front(const spg_front *front) {
+  return front->rows <= SPG_SMALL_FRONT_ROWS && front->rows * (int64_t)front->cols <= 1 << 15;
+}
+
 /* A stage, with addresses for its arrays. */
 typedef struct {
   const spg_front *fronts;
@@ -30,6 +37,7 @@ typedef void spg_cpu_qr_vector_fn(const spg_cpu_qr_job *job, const spg_front *fr
 
 typedef struct spg_cpu_qr_kernels {
   /* `spare` is a thread's workspace. */
+  void (*factorize_small)(const spg_cpu_qr_job *job, const spg_front *front, void *spare);
   void (*factorize_strip)(const spg_cpu_qr_job *job, const spg_front *front, int s, void *spare);
   void (*update_strip)(const spg_cpu_qr_job *job, const spg_front *front, int by, int s,
                        void *spare);

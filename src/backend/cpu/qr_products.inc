@@ -114,7 +114,3 @@ static void NAME(subtract_matrix_product)(spg_gemm_fn *gemm, int m, int n, int k
       NAME(subtract_from_row)(row, n - j, k, a, some_b, some_c);
   }
 }
-
-#undef LANES
-#undef LANES_AT
-#undef LANES_TIMES

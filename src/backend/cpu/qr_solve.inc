@@ -65,42 +65,96 @@ static void NAME(reflect_strip)(const spg_cpu_qr_job *job, const spg_front *fron
 }
 
 static void NAME(reflect)(const spg_cpu_qr_job *job, const spg_front *front, int64_t vector) {
-  for (int s = spg_strip_count(front) - 1; s >= 0; s--)
-    NAME(reflect_strip)(job, front, s, false, vector);
+  if (spg_is_small_front(front))
+    NAME(reflect_small)(job, front, false, NAME(by_row)(job, vector));
+  else
+    for (int s = spg_strip_count(front) - 1; s >= 0; s--)
+      NAME(reflect_strip)(job, front, s, false, vector);
 }
 
 static void NAME(reflect_adjoint)(const spg_cpu_qr_job *job, const spg_front *front,
                                   int64_t vector) {
-  for (int s = 0; s < spg_strip_count(front); s++)
-    NAME(reflect_strip)(job, front, s, true, vector);
+  if (spg_is_small_front(front))
+    NAME(reflect_small)(job, front, true, NAME(by_row)(job, vector));
+  else
+    for (int s = 0; s < spg_strip_count(front); s++)
+      NAME(reflect_strip)(job, front, s, true, vector);
+}
+
+/* Most strips of R have only a few rows. For `count` of those, y[slots] -= R x[columns]. */
+SPG_INLINE void NAME(subtract_few)(int count, NAME(block) r, int cols, const T *x,
+                                   const int32_t *columns, const int32_t *slots, T *y) {
+  T sums[8] = {0};
+  for (int j = 0; j < cols; j++)
+    for (int i = 0; i < count; i++)
+      sums[i] += NAME(times)(NAME(column)(r, j)[i], x[columns[j]]);
+  for (int i = 0; i < count; i++)
+    y[slots[i]] -= sums[i];
+}
+
+static void NAME(subtract_known)(NAME(block) r, int rows, int cols, const T *x,
+                                 const int32_t *columns, const int32_t *slots, T *y) {
+  if (rows > 2 * SPG_STRIP) {
+    T known[SPG_STRIP];
+    for (int j = 0; j < cols; j++)
+      known[j] = x[columns[j]];
+    NAME(subtract_product)(r.values, r.leading, rows, cols, known, slots, y);
+    return;
+  }
+  for (int count; rows > 0; rows -= count, r.values += count, slots += count)
+    if (rows >= 8)
+      NAME(subtract_few)(count = 8, r, cols, x, columns, slots, y);
+    else if (rows >= 4)
+      NAME(subtract_few)(count = 4, r, cols, x, columns, slots, y);
+    else if (rows == 3)
+      NAME(subtract_few)(count = 3, r, cols, x, columns, slots, y);
+    else if (rows == 2)
+      NAME(subtract_few)(count = 2, r, cols, x, columns, slots, y);
+    else
+      NAME(subtract_few)(count = 1, r, cols, x, columns, slots, y);
+}
+
+/* Solves for the first `pivots` columns of a strip, whose own rows of R begin at `r`. */
+static void NAME(solve_pivots)(const spg_strip *strip, NAME(block) r, int pivots, const T *y,
+                               const int32_t *slots, const int32_t *columns, T *x) {
+  T rest[SPG_STRIP];
+  int above = spg_rows_taken(strip, pivots) - strip->top;
+  for (int i = 0; i < above; i++)
+    rest[i] = y[slots[i]];
+  for (int j = pivots - 1; j >= 0; j--) {
+    x[columns[j]] = 0;
+    if (!spg_is_live(strip, j))
+      continue;
+    above--;
+    x[columns[j]] = rest[above] / NAME(column)(r, j)[above];
+    NAME(subtract_multiple)(rest, x[columns[j]], NAME(column)(r, j), above);
+  }
 }
 
 static void NAME(solve_r)(const spg_cpu_qr_job *job, const spg_front *front, int64_t vector) {
+  T *x = NAME(by_column)(job, vector);
+  const int32_t *columns = job->stage.columns + front->first_column;
+  if (front->rank == 0) {
+    for (int j = 0; j < front->pivots; j++)
+      x[columns[j]] = 0;
+    return;
+  }
+  const int32_t *slots = job->stage.slots + front->first_row;
+  T *y = NAME(by_row)(job, vector);
   for (int s = spg_strip_count(front) - 1; s >= 0; s--) {
     const spg_strip *strip = &job->stage.strips[front->first_strip + s];
-    const int32_t *columns = job->stage.columns + front->first_column + s * SPG_STRIP;
-    int width = spg_strip_width(front, s), height = spg_r_height(front, strip);
-    int top = (int)spg_min(strip->top, height), pivots = front->pivots - s * SPG_STRIP;
-    T *x = NAME(by_column)(job, vector), known[SPG_STRIP], rest[SPG_STRIP];
-    if (height == 0) {
-      for (int j = 0; j < width && j < pivots; j++)
-        x[columns[j]] = 0;
+    const int32_t *own = columns + s * SPG_STRIP;
+    int width = spg_strip_width(front, s), top = strip->top;
+    int pivots = (int)spg_max(spg_min(front->pivots - s * SPG_STRIP, width), 0);
+    NAME(block) r = {(T *)job->stage.factors + strip->r_place, spg_r_height(front, strip)};
+    if (pivots < width)
+      NAME(subtract_known)((NAME(block)){NAME(column)(r, pivots), r.leading}, r.leading,
+                           width - pivots, x, own + pivots, slots, y);
+    if (pivots == 0)
       continue;
-    }
-    const int32_t *slots = job->stage.slots + front->first_row;
-    const T *r = (const T *)job->stage.factors + strip->r_place;
-    T *y = NAME(by_row)(job, vector);
-    for (int i = top; i < height; i++)
-      rest[i - top] = y[slots[i]];
-    for (int j = width - 1; j >= 0; j--) {
-      const T *column = r + (int64_t)j * height + top;
-      int above = (int)spg_min(spg_rows_taken(strip, j), height) - top;
-      if (j < pivots)
-        x[columns[j]] = spg_is_live(strip, j) ? rest[above] / column[above] : 0;
-      known[j] = x[columns[j]];
-      NAME(subtract_multiple)(rest, known[j], column, above);
-    }
-    NAME(subtract_product)(r, height, top, width, known, slots, y);
+    NAME(solve_pivots)(strip, (NAME(block)){r.values + top, r.leading}, pivots, y, slots + top, own,
+                       x);
+    NAME(subtract_known)(r, top, pivots, x, own, slots, y);
   }
 }
 
@@ -116,6 +170,49 @@ static void NAME(add_children)(const spg_cpu_qr_job *job, const spg_front *front
   }
 }
 
+/* For `count` rows, sums += R^H y[slots]. */
+SPG_INLINE void NAME(add_few)(int count, NAME(block) r, int cols, const T *y, const int32_t *slots,
+                              T *restrict sums) {
+  T known[4];
+  for (int i = 0; i < count; i++)
+    known[i] = y[slots[i]];
+  for (int j = 0; j < cols; j++)
+    for (int i = 0; i < count; i++)
+      sums[j] += NAME(times)(CONJUGATE(NAME(column)(r, j)[i]), known[i]);
+}
+
+static void NAME(add_known)(NAME(block) r, int rows, int cols, const T *y, const int32_t *slots,
+                            T *sums) {
+  if (rows >= SPG_STRIP / 2) {
+    NAME(add_dots)(r.values, r.leading, rows, cols, y, slots, sums);
+    return;
+  }
+  for (int count; rows > 0; rows -= count, r.values += count, slots += count)
+    if (rows >= 4)
+      NAME(add_few)(count = 4, r, cols, y, slots, sums);
+    else if (rows >= 2)
+      NAME(add_few)(count = 2, r, cols, y, slots, sums);
+    else
+      NAME(add_few)(count = 1, r, cols, y, slots, sums);
+}
+
+/* As solve_pivots, with R^H. `sums` has what the earlier rows add to each column. */
+static void NAME(solve_pivots_adjoint)(const spg_strip *strip, NAME(block) r, int pivots,
+                                       const T *b, const int32_t *columns, const T *sums,
+                                       const int32_t *slots, T *y) {
+  T fresh[SPG_STRIP];
+  for (int j = 0, found = 0; j < pivots; j++) {
+    if (!spg_is_live(strip, j))
+      continue;
+    const T *column = NAME(column)(r, j);
+    T sum = sums[j];
+    for (int i = 0; i < found; i++)
+      sum += NAME(times)(CONJUGATE(column[i]), fresh[i]);
+    y[slots[found]] = fresh[found] = (b[columns[j]] - sum) / CONJUGATE(column[found]);
+    found++;
+  }
+}
+
 static void NAME(solve_r_adjoint)(const spg_cpu_qr_job *job, const spg_front *front,
                                   int64_t vector) {
   T *sums =
@@ -125,20 +222,17 @@ static void NAME(solve_r_adjoint)(const spg_cpu_qr_job *job, const spg_front *fr
     const spg_strip *strip = &job->stage.strips[front->first_strip + s];
     const int32_t *columns = job->stage.columns + front->first_column + s * SPG_STRIP;
     const int32_t *slots = job->stage.slots + front->first_row;
-    const T *r = (const T *)job->stage.factors + strip->r_place, *b = NAME(by_column)(job, vector);
-    int width = spg_strip_width(front, s), height = spg_r_height(front, strip);
-    int top = (int)spg_min(strip->top, height), found = 0;
-    T *y = NAME(by_row)(job, vector), fresh[SPG_STRIP];
-    NAME(add_dots)(r, height, top, width, y, slots, sums);
-    for (int j = 0; j < width; j++) {
-      const T *column = r + (int64_t)j * height + top;
-      for (int i = 0; i < found; i++)
-        sums[j] += NAME(times)(CONJUGATE(column[i]), fresh[i]);
-      if (top + found < height && spg_is_live(strip, j)) {
-        fresh[found] = (b[columns[j]] - sums[j]) / CONJUGATE(column[found]);
-        y[slots[top + found]] = fresh[found];
-        found++;
-      }
+    int width = spg_strip_width(front, s), top = strip->top;
+    int pivots = (int)spg_max(spg_min(front->pivots - s * SPG_STRIP, width), 0);
+    NAME(block) r = {(T *)job->stage.factors + strip->r_place, spg_r_height(front, strip)};
+    T *y = NAME(by_row)(job, vector);
+    if (pivots > 0) {
+      NAME(add_known)(r, top, pivots, y, slots, sums);
+      NAME(solve_pivots_adjoint)(strip, (NAME(block)){r.values + top, r.leading}, pivots,
+                                 NAME(by_column)(job, vector), columns, sums, slots + top, y);
     }
+    if (pivots < width)
+      NAME(add_known)((NAME(block)){NAME(column)(r, pivots), r.leading}, r.leading, width - pivots,
+                      y, slots, sums + pivots);
   }
 }
