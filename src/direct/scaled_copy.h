@@ -6,6 +6,7 @@
 
 #include "core/arena.h"
 #include "direct/scaling.h"
+#include "multiply/in_place_product.h"
 
 /* B's rows or columns. The one at place i is number order[i] of B, times scale[i] and divided by
  * 2^exponent, which keeps the scales near 1. */
@@ -18,7 +19,7 @@ typedef struct {
 typedef struct {
   spg_arena arena;
   spargel_matrix *matrix;
-  spargel_plan *products[2];
+  spg_in_place_product products[2];
   spg_scaled_axis axes[2]; /* of the equations */
 } spg_scaled_copy;
 
@@ -31,14 +32,15 @@ typedef struct {
 } spg_scaled_source;
 
 /* Makes the copy on `context`, which has double precision. `values` gets its values on the host,
- * in `scratch`. `copy` starts zeroed, and needs spg_close_scaled_copy whatever this returns. */
+ * in `scratch`, which must last until the next wait. `copy` starts zeroed, and needs
+ * spg_close_scaled_copy whatever this returns. */
 spargel_status spg_open_scaled_copy(spargel_context *context, const spg_scaled_source *source,
                                     spg_pool *scratch, double **values, spg_scaled_copy *copy);
 void spg_close_scaled_copy(spg_scaled_copy *copy);
 
-/* Makes a CSR matrix from a pattern and values on the host. */
-spargel_status spg_create_from_pattern(spargel_context *context, const spg_pattern *pattern,
-                                       spargel_type type, void *values, spargel_matrix **matrix);
+/* Makes an array with the contents of `from`, which must last until the next wait. */
+spargel_status spg_queue_store(spg_arena *arena, spargel_type type, int64_t count, const void *from,
+                               spg_array *array);
 
 static inline int spg_exponent_of(const spg_scaled_copy *copy) {
   return copy->axes[0].exponent + copy->axes[1].exponent;

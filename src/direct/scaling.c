@@ -14,20 +14,21 @@ typedef struct {
   int exponent;
 } wide_norm;
 
-static double plain_square(const spg_host_matrix *B, const spg_pattern *lines, int32_t line) {
+static inline double plain_square(const spg_host_matrix *B, const spg_pattern *lines,
+                                  int32_t line) {
   double sum = 0;
-  for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1]; k++)
-    for (int part = 0; part < B->parts; part++)
-      sum += pow(B->values[(int64_t)lines->sources[k] * B->parts + part], 2);
+  if (B->parts == 1)
+    for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1]; k++)
+      sum += pow(B->values[lines->sources[k]], 2);
+  else
+    for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1]; k++)
+      for (int part = 0; part < 2; part++)
+        sum += pow(B->values[(int64_t)lines->sources[k] * 2 + part], 2);
   return sum;
 }
 
-/* Of a row of `lines`, with its element j divided by 2^across[j] if that is not NULL. */
-static wide_norm norm_of(const spg_host_matrix *B, const spg_pattern *lines, int32_t line,
-                         const int32_t *across) {
-  double plain = across ? 0 : plain_square(B, lines, line);
-  if (plain > 0x1p-900 && isfinite(plain))
-    return (wide_norm){sqrt(plain), 0};
+static wide_norm scaled_norm(const spg_host_matrix *B, const spg_pattern *lines, int32_t line,
+                             const int32_t *across) {
   int largest = NO_EXPONENT;
   double sum = 0;
   for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1]; k++) {
@@ -47,6 +48,14 @@ static wide_norm norm_of(const spg_host_matrix *B, const spg_pattern *lines, int
     }
   }
   return (wide_norm){sqrt(sum), largest};
+}
+
+/* Of a row of `lines`, with its element j divided by 2^across[j] if that is not NULL. */
+static inline wide_norm norm_of(const spg_host_matrix *B, const spg_pattern *lines, int32_t line,
+                                const int32_t *across) {
+  double plain = across ? 0 : plain_square(B, lines, line);
+  return plain > 0x1p-900 && isfinite(plain) ? (wide_norm){sqrt(plain), 0}
+                                             : scaled_norm(B, lines, line, across);
 }
 
 static int norm_exponent(const spg_host_matrix *B, const spg_pattern *lines, int32_t line,
@@ -167,7 +176,8 @@ double spg_scaled_size(const spg_host_matrix *B, const spg_scaling *scaling, int
                        int32_t column, int32_t source) {
   const double *value = B->values + (int64_t)source * B->parts;
   int exponent = -scaling->rows[row] - scaling->columns[column];
-  return hypot(ldexp(value[0], exponent), B->parts == 2 ? ldexp(value[1], exponent) : 0);
+  double real = spg_times_power_of_two(value[0], exponent);
+  return B->parts == 2 ? hypot(real, spg_times_power_of_two(value[1], exponent)) : fabs(real);
 }
 
 /* Gives the bits by which the longest line outweighs the shortest that is not zero. Most norms need

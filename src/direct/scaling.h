@@ -2,6 +2,9 @@
 #ifndef SPG_DIRECT_SCALING_H
 #define SPG_DIRECT_SCALING_H
 
+#include <math.h>
+#include <string.h>
+
 #include "symbolic/pattern.h"
 
 /* A or its adjoint. Both share A's values. */
@@ -21,6 +24,15 @@ static inline spg_host_matrix spg_host_adjoint(const spg_host_matrix *B) {
 typedef struct {
   int32_t *rows, *columns;
 } spg_scaling;
+
+/* ldexp, without a call where the power is a normal number. */
+static inline double spg_times_power_of_two(double value, int exponent) {
+  if (exponent < -1022 || exponent > 1023)
+    return ldexp(value, exponent);
+  double power;
+  memcpy(&power, &(uint64_t){(uint64_t)(exponent + 1023) << 52}, sizeof power);
+  return value * power;
+}
 
 typedef enum { SPG_SCALE_AS_ONE, SPG_SCALE_COLUMNS, SPG_SCALE_BOTH } spg_scaling_kind;
 

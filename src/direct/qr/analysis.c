@@ -115,16 +115,36 @@ typedef struct {
   spg_column_tree tree;
 } remainder_part;
 
+/* Each row keeps the order of its entries. */
+static spargel_status select_part(analyser *job, const spg_pattern *from, spg_pattern_part part,
+                                  spg_pattern *to) {
+  *to = (spg_pattern){part.rows, part.cols};
+  SPG_NEW(&job->scratch, to->offsets, part.rows + INT64_C(1));
+  SPG_NEW(&job->scratch, to->columns, spg_entry_count(from));
+  for (int32_t i = 0, count = 0; i < part.rows; to->offsets[++i] = count)
+    for (int32_t k = from->offsets[part.order[i]], end = from->offsets[part.order[i] + 1]; k < end;
+         k++) {
+      int32_t column = to->columns[count] = part.places[from->columns[k]];
+      count += column >= 0;
+    }
+  return SPARGEL_OK;
+}
+
 static spargel_status take_rows(analyser *job, const int32_t *rows, int32_t count,
                                 remainder_part *part) {
-  const spg_pattern *B = &job->B->by_row;
-  *part = (remainder_part){*B, job->B->by_column};
-  if (count == B->rows && !job->options->given)
+  const spg_host_matrix *B = job->B;
+  *part = (remainder_part){B->by_row, B->by_column};
+  if (count == B->by_row.rows && !job->options->given)
     return SPARGEL_OK;
-  spg_pattern_part rest = {count, B->cols - job->analysis->singletons, rows, job->column_places};
-  SPG_TRY(spg_transpose_on_threads(job->B->threads, &job->scratch, B, &rest, &part->by_column));
-  return spg_transpose_on_threads(job->B->threads, &job->scratch, &part->by_column, NULL,
-                                  &part->by_row);
+  int32_t singletons = job->analysis->singletons, cols = B->by_row.cols - singletons, *places;
+  SPG_NEW(&job->scratch, places, B->by_row.rows);
+  spg_fill_ints(places, B->by_row.rows, -1);
+  spg_invert_on_threads(B->threads, rows, count, places);
+  SPG_TRY(select_part(job, &B->by_row, (spg_pattern_part){count, cols, rows, job->column_places},
+                      &part->by_row));
+  const int32_t *columns = job->analysis->column_order + singletons;
+  return select_part(job, &B->by_column, (spg_pattern_part){cols, count, columns, places},
+                     &part->by_column);
 }
 
 static spargel_status order_part(analyser *job, const int32_t *natural, remainder_part *part) {
@@ -197,33 +217,53 @@ static spargel_status order_rest(analyser *job, spg_column_tree *tree) {
   return SPARGEL_OK;
 }
 
-/* Sorts by the first column, and then by the front that has it. */
+/* Counts the rows that begin at each node or, given `rows`, stores them where `cursors` say. Each
+ * thread reads them all, and takes those of its own nodes. */
+static void distribute_rows(const analyser *job, const int32_t *leftmost, int32_t count,
+                            const int32_t *rows, int32_t *cursors) {
+  int64_t keys = job->B->by_row.cols - job->analysis->singletons + INT64_C(1);
+  int threads = spg_threads_for(job->B->threads, count);
+  int32_t *order = job->analysis->row_order;
+#pragma omp parallel for num_threads(spg_team_size(threads))
+  for (int part = 0; part < threads; part++) {
+    uint32_t first = (uint32_t)spg_part_start(keys, threads, part);
+    uint32_t width = (uint32_t)spg_part_start(keys, threads, part + 1) - first;
+    for (int32_t i = 0; i < count; i++) {
+      if ((uint32_t)leftmost[i] - first >= width)
+        continue;
+      int32_t place = cursors[leftmost[i]]++;
+      if (rows)
+        order[place] = rows[i];
+    }
+  }
+}
+
+/* Sorts by the first column, and then by the front that has it. The empty rows come last. */
 static spargel_status order_rows(analyser *job, const spg_column_tree *tree,
                                  const spg_assembly_tree *assembly) {
   spg_analysis *analysis = job->analysis;
   int32_t singletons = analysis->singletons, fronts = analysis->starts[analysis->stage_count].front;
   int32_t count = job->B->by_row.rows - singletons - analysis->dense_rows;
-  int32_t nodes = job->B->by_row.cols - singletons;
-  int32_t *rows = analysis->row_order + singletons, *by_node, *starts, *own_rows;
-  SPG_NEW(&job->scratch, by_node, count);
-  SPG_NEW(&analysis->pool, own_rows, fronts + INT64_C(1));
-  SPG_TRY(spg_group_by_key(&job->scratch, tree->leftmost, count, nodes + 1, &starts, by_node));
-#pragma omp parallel for num_threads(spg_team_size(job->B->threads))
+  int32_t nodes = job->B->by_row.cols - singletons, *rows, *cursors, place = singletons;
+  SPG_NEW(&job->scratch, rows, count);
+  SPG_NEW(&job->scratch, cursors, nodes + INT64_C(1));
+  SPG_NEW(&analysis->pool, analysis->own_rows, fronts + INT64_C(1));
+#pragma omp parallel for num_threads(spg_team_size(spg_threads_for(job->B->threads, count)))
   for (int32_t i = 0; i < count; i++)
-    by_node[i] = rows[by_node[i]];
-  own_rows[0] = singletons;
+    rows[i] = analysis->row_order[singletons + i];
+  distribute_rows(job, tree->leftmost, count, NULL, cursors);
   for (int32_t f = 0; f < fronts; f++) {
-    const int32_t *start = &starts[assembly->fronts[f].first_node];
-    own_rows[f + 1] = own_rows[f] + start[assembly->fronts[f].pivots] - start[0];
+    analysis->own_rows[f] = place;
+    for (int32_t *cursor = cursors + assembly->fronts[f].first_node,
+                 *end = cursor + assembly->fronts[f].pivots;
+         cursor < end; cursor++) {
+      int32_t own = *cursor;
+      *cursor = place;
+      place += own;
+    }
   }
-#pragma omp parallel for num_threads(spg_team_size(job->B->threads))
-  for (int32_t f = 0; f < fronts; f++)
-    memcpy(analysis->row_order + own_rows[f], by_node + starts[assembly->fronts[f].first_node],
-           (size_t)(own_rows[f + 1] - own_rows[f]) * sizeof *rows);
-  /* The empty rows come last. */
-  memcpy(rows + starts[nodes], by_node + starts[nodes],
-         (size_t)(count - starts[nodes]) * sizeof *rows);
-  analysis->own_rows = own_rows;
+  analysis->own_rows[fronts] = cursors[nodes] = place;
+  distribute_rows(job, tree->leftmost, count, rows, cursors);
   return SPARGEL_OK;
 }
 

@@ -58,11 +58,10 @@ static void drop_analysis(spg_factors *F) {
   F->analysed = false;
 }
 
-static spargel_status predict(spg_factors *F) {
-  SPG_TRY(spg_predict_schedule(&F->schedule));
+static void predict(spg_factors *F) {
+  spg_predict_schedule(&F->schedule);
   count_bytes(F);
   F->predicted = true;
-  return SPARGEL_OK;
 }
 
 static spargel_status analyse(spg_factors *F, const spg_analysis_options *options) {
@@ -72,7 +71,7 @@ static spargel_status analyse(spg_factors *F, const spg_analysis_options *option
                                .threads = spg_device_of(F)->threads,
                                .keep_q = !(F->settings->flags & SPARGEL_QR_DISCARD_Q)};
   SPG_TRY(spg_open_schedule(&F->schedule));
-  SPG_TRY(predict(F));
+  predict(F);
   F->rank_bound = spg_min(F->schedule.rank + F->analysis.dense_rows, F->B.by_row.cols);
   F->analysed = true;
   return SPARGEL_OK;
@@ -98,8 +97,8 @@ spargel_status spg_open_factors(spg_factors *F) {
 
 void spg_drop_factors(spg_factors *F) {
   for (int adjoint = 0; adjoint < 2; adjoint++) {
-    spargel_plan_destroy(F->triangles[adjoint]);
-    F->triangles[adjoint] = NULL;
+    spg_free_substitution(&F->triangles[adjoint]);
+    F->triangles[adjoint] = (spg_substitution){0};
   }
   spg_close_scaled_copy(&F->copy);
   spg_free_stages(&F->stored);
@@ -197,8 +196,9 @@ static spargel_status copy_values(spg_factors *F) {
                                                &scratch, &scaled, &F->copy);
   if (status == SPARGEL_OK && analysis->singletons > 0)
     status = spg_plan_singletons(F, &scratch, scaled);
+  spargel_status waited = spargel_synchronize(spg_device_of(F));
   spg_pool_free(&scratch);
-  return status;
+  return status == SPARGEL_OK ? waited : status;
 }
 
 spargel_status spg_factorize_fronts(spg_factors *F, spg_scaling_kind kind, double tolerance) {
@@ -208,7 +208,7 @@ spargel_status spg_factorize_fronts(spg_factors *F, spg_scaling_kind kind, doubl
   if (!F->analysed || !spg_singletons_hold(&F->B, &F->scaling, F->options.tolerance, &F->analysis))
     SPG_TRY(analyse(F, &F->options));
   if (!F->predicted)
-    SPG_TRY(predict(F));
+    predict(F);
   SPG_TRY(spg_check_fit(F));
   SPG_TRY(copy_values(F));
   F->predicted = false;

@@ -9,6 +9,7 @@
 #include "direct/qr/schedule.h"
 #include "direct/qr/update.h"
 #include "direct/scaled_copy.h"
+#include "operator/triangle.h"
 
 /* The factors are in the inner precision, and solutions are refined in the outer one. */
 typedef struct spg_qr_settings {
@@ -64,7 +65,7 @@ typedef struct {
 
   spg_scaled_copy copy;
   /* If there are singletons: solves with their rows above the identity, and with the adjoint. */
-  spargel_plan *triangles[2];
+  spg_substitution triangles[2];
   spg_stored_stages stored;
   spg_update update;
   int32_t *r_slots; /* for each place of a column, the slot of its row of R; -1 if it has none */
@@ -150,7 +151,8 @@ static inline bool spg_is_mixed(const spg_factors *F) {
   return spg_is_double(F->settings->type) && !spg_in_double(F);
 }
 
-/* Makes F->triangles, from the scaled copy's values on the host. */
+/* Makes F->triangles, from the scaled copy's values on the host. `scratch` must last until the next
+ * wait. */
 spargel_status spg_plan_singletons(spg_factors *F, spg_pool *scratch, const double *scaled);
 
 /* ---- The stages on the device ---- */

@@ -7,9 +7,14 @@
  * in nanoseconds is far likelier than the rounding errors of numbers so large. */
 static const double LARGEST_NOISE = 0x1p-12;
 
+/* The values are finite, and fmax is a call. */
+static double larger(double a, double b) {
+  return a > b ? a : b;
+}
+
 static double size_of(const spg_host_matrix *B, int64_t source) {
   const double *value = B->values + source * B->parts;
-  return fmax(fabs(value[0]), fabs(value[B->parts - 1]));
+  return larger(fabs(value[0]), fabs(value[B->parts - 1]));
 }
 
 /* Of a row of `lines`, without the elements that `skipped` marks. It stops once above `enough`. */
@@ -18,14 +23,14 @@ static double largest_in(const spg_host_matrix *B, const spg_pattern *lines, int
   double largest = 0;
   for (int32_t k = lines->offsets[line]; k < lines->offsets[line + 1] && largest <= enough; k++)
     if (!skipped || !skipped[lines->columns[k]])
-      largest = fmax(largest, size_of(B, lines->sources[k]));
+      largest = larger(largest, size_of(B, lines->sources[k]));
   return largest;
 }
 
 static bool is_below_a_row(const spg_host_matrix *B, int32_t j, const double *rows, double level) {
   double largest = largest_in(B, &B->by_column, j, NULL, INFINITY), heaviest = 0;
   for (int32_t k = B->by_column.offsets[j]; k < B->by_column.offsets[j + 1]; k++)
-    heaviest = fmax(heaviest, rows[B->by_column.columns[k]]);
+    heaviest = larger(heaviest, rows[B->by_column.columns[k]]);
   return largest <= level * heaviest;
 }
 
@@ -39,6 +44,19 @@ static bool is_below_most_rows(const spg_host_matrix *B, int32_t j, const double
       *(size <= 64 * level * row ? &below : &others) += 1;
   }
   return below > 2 * others;
+}
+
+/* Sets the largest entry of each row that has a faint column. */
+static void measure_rows(const spg_host_matrix *B, const bool *is_faint, const bool *skipped,
+                         double *rows) {
+  for (int32_t i = 0; i < B->by_row.rows; i++)
+    rows[i] = -1;
+  for (int32_t j = 0; j < B->by_row.cols; j++)
+    for (int32_t k = B->by_column.offsets[j]; is_faint[j] && k < B->by_column.offsets[j + 1]; k++) {
+      int32_t i = B->by_column.columns[k];
+      if (rows[i] < 0)
+        rows[i] = largest_in(B, &B->by_row, i, skipped, INFINITY);
+    }
 }
 
 /* Marks the columns that are at most `level` times the other entries of their rows. */
@@ -57,8 +75,7 @@ static spargel_status mark_faint(spg_pool *pool, const spg_host_matrix *B, doubl
     return SPARGEL_OK;
   SPG_NEW(pool, rows, B->by_row.rows);
   for (int pass = 0; pass < 2; pass++) {
-    for (int32_t i = 0; i < B->by_row.rows; i++)
-      rows[i] = largest_in(B, &B->by_row, i, pass ? is_faint : NULL, INFINITY);
+    measure_rows(B, is_faint, pass ? is_faint : NULL, rows);
     for (int32_t j = 0; j < B->by_row.cols; j++)
       is_faint[j] = is_faint[j] && (pass ? is_below_most_rows : is_below_a_row)(B, j, rows, level);
   }

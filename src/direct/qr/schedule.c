@@ -1,15 +1,25 @@
 #include "direct/qr/schedule.h"
 
-#include <stdlib.h>
+#include "backend/values.h"
 
-enum { COLUMNS_FOR_A_THREAD = 1 << 15, FRONTS_A_TURN = 16 };
+typedef void front_fn(const spg_schedule *schedule, int32_t stage, int32_t f, const void *data);
 
-/* Runs the loop that follows over the fronts of the stage at `start`. */
-#define THREADS_FOR_STAGE                                                                          \
-  spg_team_size(                                                                                   \
-      spg_part_count(schedule->threads, start[1].column - start[0].column, COLUMNS_FOR_A_THREAD))
-#define FOR_EACH_FRONT                                                                             \
-  _Pragma("omp parallel for schedule(dynamic, FRONTS_A_TURN) num_threads(THREADS_FOR_STAGE)")
+/* The widest fronts come first, so the threads take turns. Even a team of one costs a system call.
+ */
+static void for_each_front(const spg_schedule *schedule, int32_t stage, front_fn *visit,
+                           const void *data) {
+  enum { FRONTS_A_TURN = 32 };
+  const spg_stage_start *start = &schedule->analysis->starts[stage];
+  int threads = spg_threads_for(schedule->threads, 2 * (start[1].column - start[0].column));
+  if (threads == 1) {
+    for (int32_t f = start[0].front; f < start[1].front; f++)
+      visit(schedule, stage, f, data);
+    return;
+  }
+#pragma omp parallel for schedule(static, FRONTS_A_TURN) num_threads(spg_team_size(threads))
+  for (int32_t f = start[0].front; f < start[1].front; f++)
+    visit(schedule, stage, f, data);
+}
 
 spargel_status spg_open_schedule(spg_schedule *schedule) {
   const spg_analysis *analysis = schedule->analysis;
@@ -21,33 +31,27 @@ spargel_status spg_open_schedule(spg_schedule *schedule) {
   SPG_NEW(&schedule->pool, schedule->sizes, analysis->stage_count + 1);
   SPG_NEW(&schedule->pool, schedule->stairs, schedule->widest);
   SPG_NEW(&schedule->pool, schedule->row_places, analysis->permuted.rows);
+  /* Whatever its rank, a front passes on no more rows than it has columns after its pivots. */
+  int64_t most_rows =
+      analysis->permuted.rows + end->column - (analysis->permuted.cols - analysis->singletons);
+  SPG_NEW(&schedule->pool, schedule->slots, most_rows);
+  SPG_NEW(&schedule->pool, schedule->destinations, most_rows);
   return SPARGEL_OK;
 }
 
 void spg_close_schedule(spg_schedule *schedule) {
   spg_pool_free(&schedule->pool);
-  free(schedule->slots);
-  free(schedule->destinations);
   *schedule = (spg_schedule){0};
 }
 
-void spg_restart_schedule(spg_schedule *schedule) {
+void spg_rewind_schedule(spg_schedule *schedule, int32_t stage) {
   const spg_analysis *analysis = schedule->analysis;
   schedule->rank = analysis->singletons;
   schedule->r_entries = analysis->permuted.offsets[analysis->singletons];
   schedule->q_entries = 0;
   schedule->flops = 0;
-}
-
-static spargel_status make_room(int32_t **array, int64_t *room, int64_t needed) {
-  if (*array && needed <= *room)
-    return SPARGEL_OK;
-  int32_t *grown = spg_host_resize(*array, needed + needed / 2, sizeof *grown);
-  if (!grown)
-    return SPARGEL_OUT_OF_MEMORY;
-  *array = grown;
-  *room = needed + needed / 2;
-  return SPARGEL_OK;
+  for (int32_t earlier = 0; earlier < stage; earlier++)
+    spg_settle_stage(schedule, earlier);
 }
 
 /* They form a trapezoid: the first begins at the first column that is no pivot, and so on. */
@@ -57,7 +61,7 @@ static int32_t rows_passed_on(const spg_front *front) {
 
 /* Sorts a front's rows by their first columns. The first visit counts those that begin at each
  * column. Once `stairs` says where they go instead, the second places them. */
-static void visit_rows(spg_schedule *schedule, int32_t stage, int32_t f, bool place) {
+SPG_INLINE void visit_rows(const spg_schedule *schedule, int32_t stage, int32_t f, bool place) {
   const spg_analysis *analysis = schedule->analysis;
   const spg_front *front = &schedule->fronts[f];
   int32_t *stairs = schedule->stairs + front->first_column;
@@ -72,18 +76,18 @@ static void visit_rows(spg_schedule *schedule, int32_t stage, int32_t f, bool pl
     const spg_front *child = &schedule->fronts[before->front + next];
     const int32_t *firsts =
         analysis->relatives + before->column + child->first_column + child->pivots;
-    int32_t first_row = child->first_row + child->rank, count = rows_passed_on(child);
-    const int32_t *theirs = schedule->slots + schedule->sizes[stage - 1].first_slot + first_row;
-    for (int32_t k = 0; k < count; k++) {
+    int64_t first = schedule->sizes[stage - 1].first_slot + child->first_row + child->rank;
+    for (int32_t k = 0, count = rows_passed_on(child); k < count; k++) {
       int32_t i = stairs[firsts[k]]++;
       if (place)
-        slots[schedule->destinations[first_row + k] = i] = theirs[k];
+        slots[schedule->destinations[first + k] = i] = schedule->slots[first + k];
     }
     next = child->sibling;
   }
 }
 
-static void build_staircase(spg_schedule *schedule, int32_t stage, int32_t f) {
+static void build_staircase(const spg_schedule *schedule, int32_t stage, int32_t f,
+                            const void *data) {
   const spg_stage_start *start = &schedule->analysis->starts[stage];
   const spg_front *front = &schedule->fronts[f];
   int32_t *stairs = schedule->stairs + front->first_column;
@@ -103,19 +107,25 @@ static void build_staircase(spg_schedule *schedule, int32_t stage, int32_t f) {
   }
 }
 
-static void count_rows(spg_schedule *schedule, int32_t stage) {
+static void count_front_rows(const spg_schedule *schedule, int32_t stage, int32_t f,
+                             const void *data) {
   const spg_analysis *analysis = schedule->analysis;
-  const spg_stage_start *start = &analysis->starts[stage];
+  spg_front *front = &schedule->fronts[f];
+  front->rows = analysis->own_rows[f + 1] - analysis->own_rows[f];
+  for (int32_t next = front->child; next >= 0;) {
+    const spg_front *child = &schedule->fronts[analysis->starts[stage - 1].front + next];
+    front->rows += rows_passed_on(child);
+    next = child->sibling;
+  }
+}
+
+static void count_rows(spg_schedule *schedule, int32_t stage) {
+  const spg_stage_start *start = &schedule->analysis->starts[stage];
   spg_stage_size *size = &schedule->sizes[stage];
   *size = (spg_stage_size){.first_slot = size->first_slot};
+  for_each_front(schedule, stage, count_front_rows, NULL);
   for (int32_t f = start[0].front; f < start[1].front; f++) {
     spg_front *front = &schedule->fronts[f];
-    front->rows = analysis->own_rows[f + 1] - analysis->own_rows[f];
-    for (int32_t next = front->child; next >= 0;) {
-      const spg_front *child = &schedule->fronts[start[-1].front + next];
-      front->rows += rows_passed_on(child);
-      next = child->sibling;
-    }
     front->first_row = size->rows;
     size->rows += front->rows;
     size->tallest = (int32_t)spg_max(size->tallest, front->rows);
@@ -123,16 +133,11 @@ static void count_rows(spg_schedule *schedule, int32_t stage) {
   size[1].first_slot = size->first_slot + size->rows;
 }
 
-spargel_status spg_plan_stage(spg_schedule *schedule, int32_t stage) {
+void spg_plan_stage(spg_schedule *schedule, int32_t stage) {
   const spg_stage_start *start = &schedule->analysis->starts[stage];
   spg_stage_size *size = &schedule->sizes[stage];
   count_rows(schedule, stage);
-  SPG_TRY(make_room(&schedule->slots, &schedule->slot_room, size[1].first_slot));
-  SPG_TRY(
-      make_room(&schedule->destinations, &schedule->destination_room, stage ? size[-1].rows : 0));
-  FOR_EACH_FRONT
-  for (int32_t f = start[0].front; f < start[1].front; f++)
-    build_staircase(schedule, stage, f);
+  for_each_front(schedule, stage, build_staircase, NULL);
   spg_strip *strip = schedule->strips + start->strip;
   for (int32_t f = start[0].front; f < start[1].front; f++) {
     const spg_front *front = &schedule->fronts[f];
@@ -142,28 +147,31 @@ spargel_status spg_plan_stage(spg_schedule *schedule, int32_t stage) {
       size->workspace += (int64_t)strip->height * spg_strip_width(front, s) + t_size * t_size;
     }
   }
-  return SPARGEL_OK;
+}
+
+typedef struct {
+  spargel_type type;
+  void *targets;
+  int32_t first_entry;
+} target_list;
+
+static void aim_front(const spg_schedule *schedule, int32_t stage, int32_t f, const void *data) {
+  const target_list list = *(const target_list *)data;
+  const spg_analysis *analysis = schedule->analysis;
+  const int32_t *offsets = analysis->permuted.offsets;
+  const spg_strip *strips =
+      schedule->strips + analysis->starts[stage].strip + schedule->fronts[f].first_strip;
+  for (int32_t row = analysis->own_rows[f], end = analysis->own_rows[f + 1]; row < end; row++)
+    for (int32_t k = offsets[row], stop = offsets[row + 1], i = schedule->row_places[row]; k < stop;
+         k++)
+      spg_set_index(list.targets, list.type, k - list.first_entry,
+                    spg_column_place(strips, analysis->entry_columns[k]) + i);
 }
 
 void spg_aim_entries(const spg_schedule *schedule, int32_t stage, spargel_type type,
                      void *targets) {
-  const spg_analysis *analysis = schedule->analysis;
-  const spg_stage_start *start = &analysis->starts[stage];
-  const int32_t *offsets = analysis->permuted.offsets;
-  int32_t first = spg_first_entry(analysis, stage);
-  FOR_EACH_FRONT
-  for (int32_t f = start[0].front; f < start[1].front; f++) {
-    const spg_strip *strips = schedule->strips + start->strip + schedule->fronts[f].first_strip;
-    for (int32_t row = analysis->own_rows[f]; row < analysis->own_rows[f + 1]; row++)
-      for (int32_t k = offsets[row]; k < offsets[row + 1]; k++) {
-        int64_t target =
-            spg_column_place(strips, analysis->entry_columns[k]) + schedule->row_places[row];
-        if (type == SPARGEL_I64)
-          ((int64_t *)targets)[k - first] = target;
-        else
-          ((int32_t *)targets)[k - first] = (int32_t)target;
-      }
-  }
+  target_list list = {type, targets, spg_first_entry(schedule->analysis, stage)};
+  for_each_front(schedule, stage, aim_front, &list);
 }
 
 static void settle_front(spg_schedule *schedule, spg_front *front, spg_strip *strips,
@@ -188,6 +196,7 @@ static void settle_front(spg_schedule *schedule, spg_front *front, spg_strip *st
 
 void spg_settle_stage(spg_schedule *schedule, int32_t stage) {
   const spg_stage_start *start = &schedule->analysis->starts[stage];
+  schedule->sizes[stage].factors = 0;
   for (int32_t f = start[0].front; f < start[1].front; f++) {
     spg_front *front = &schedule->fronts[f];
     settle_front(schedule, front, schedule->strips + start->strip + front->first_strip,
@@ -195,30 +204,32 @@ void spg_settle_stage(spg_schedule *schedule, int32_t stage) {
   }
 }
 
-static void assume_independence(const spg_front *front, const int32_t *stairs, spg_strip *strips) {
-  for (int32_t column = 0, taken = 0; column < front->cols; column++) {
-    spg_strip *strip = &strips[column / SPG_STRIP];
-    if (column % SPG_STRIP == 0)
-      strip->top = taken;
-    if (taken < (column < front->pivots ? stairs[column] : front->rows)) {
-      strip->live |= 1U << column % SPG_STRIP;
-      taken++;
-    }
+static void assume_independence(const spg_schedule *schedule, int32_t stage, int32_t f,
+                                const void *data) {
+  const spg_front *front = &schedule->fronts[f];
+  const int32_t *stairs = schedule->stairs + front->first_column;
+  spg_strip *strips =
+      schedule->strips + schedule->analysis->starts[stage].strip + front->first_strip;
+  for (int s = 0, taken = 0; s < spg_strip_count(front); s++) {
+    int first = s * SPG_STRIP, width = spg_strip_width(front, s), j = 0;
+    uint32_t live = 0;
+    strips[s].top = taken;
+    for (; j < width && first + j < front->pivots; j++)
+      if (taken < stairs[first + j]) {
+        live |= 1U << j;
+        taken++;
+      }
+    int later = (int)spg_min(width - j, front->rows - taken);
+    strips[s].live = live | (uint32_t)(((UINT64_C(1) << later) - 1) << j);
+    taken += later;
   }
 }
 
-spargel_status spg_predict_schedule(spg_schedule *schedule) {
-  spg_restart_schedule(schedule);
+void spg_predict_schedule(spg_schedule *schedule) {
+  spg_rewind_schedule(schedule, 0);
   for (int32_t stage = 0; stage < schedule->analysis->stage_count; stage++) {
-    const spg_stage_start *start = &schedule->analysis->starts[stage];
-    SPG_TRY(spg_plan_stage(schedule, stage));
-    FOR_EACH_FRONT
-    for (int32_t f = start[0].front; f < start[1].front; f++) {
-      const spg_front *front = &schedule->fronts[f];
-      assume_independence(front, schedule->stairs + front->first_column,
-                          schedule->strips + start->strip + front->first_strip);
-    }
+    spg_plan_stage(schedule, stage);
+    for_each_front(schedule, stage, assume_independence, NULL);
     spg_settle_stage(schedule, stage);
   }
-  return SPARGEL_OK;
 }

@@ -1,6 +1,6 @@
 /* The shape of each stage's fronts, and where they lie. A front's rows depend on the ranks of its
- * children, so a stage is planned only when the one before has been factorized. Every back end runs
- * this one schedule. */
+ * children, so the stages after one whose live columns were not as predicted are planned again.
+ * Every back end runs this one schedule. */
 #ifndef SPG_QR_SCHEDULE_H
 #define SPG_QR_SCHEDULE_H
 
@@ -22,10 +22,9 @@ typedef struct {
   spg_front *fronts;
   spg_strip *strips;
   spg_stage_size *sizes;
-  /* These two grow. A slot is a row of the permuted matrix, and `destinations` is for the stage
-   * before the latest to be planned. */
+  /* For each row of each front: its row of the permuted matrix; and, if it is passed on, its row in
+   * the parent. */
   int32_t *slots, *destinations;
-  int64_t slot_room, destination_room;
   int32_t *stairs;     /* for each column of the latest stage, the rows that begin by then */
   int32_t *row_places; /* for each row of the permuted matrix, its row in its front */
 
@@ -39,11 +38,11 @@ typedef struct {
 spargel_status spg_open_schedule(spg_schedule *schedule);
 void spg_close_schedule(spg_schedule *schedule);
 
-/* Forgets the stages that were settled. */
-void spg_restart_schedule(spg_schedule *schedule);
+/* Forgets that this stage and the later ones were settled. */
+void spg_rewind_schedule(spg_schedule *schedule, int32_t stage);
 
 /* Gives a stage's fronts their rows, and their places in a workspace. */
-spargel_status spg_plan_stage(spg_schedule *schedule, int32_t stage);
+void spg_plan_stage(spg_schedule *schedule, int32_t stage);
 
 /* Sets where each entry in the stage's own rows goes in the workspace. `targets` is of `type`. */
 void spg_aim_entries(const spg_schedule *schedule, int32_t stage, spargel_type type, void *targets);
@@ -52,7 +51,7 @@ void spg_aim_entries(const spg_schedule *schedule, int32_t stage, spargel_type t
 void spg_settle_stage(spg_schedule *schedule, int32_t stage);
 
 /* Plans and settles every stage as if no column that has rows were dependent. */
-spargel_status spg_predict_schedule(spg_schedule *schedule);
+void spg_predict_schedule(spg_schedule *schedule);
 
 /* The first entry of the permuted matrix that belongs to a stage, which may be one past the last.
  */

@@ -1,5 +1,8 @@
 /* The numeric factorization: traverses the tree a stage at a time, with two workspaces in turn.
- * Only the strips' marks of their live columns come back from the device. */
+ * Only the strips' marks of their live columns come back from the device, in the one wait of each
+ * stage. While they are as predicted, the schedule stands as it was first uploaded. */
+#include <string.h>
+
 #include "backend/qr_work.h"
 #include "direct/qr/factors.h"
 
@@ -16,6 +19,8 @@ typedef struct {
   spg_array values, workspaces[2], targets, destinations;
   spg_array room; /* what is left of the latest array for factors */
   int64_t *host_targets;
+  spg_strip *found; /* a stage's strips, as the device left them */
+  bool replans;
 } traversal;
 
 int64_t spg_largest_workspace(const spg_schedule *schedule, int parity) {
@@ -56,7 +61,9 @@ static spargel_status open_stored(spg_factors *F) {
   SPG_TRY(spg_arena_alloc(arena, SPARGEL_I32, (int64_t)end->strip * STRIP_WORDS, &stored->strips));
   SPG_TRY(spg_arena_alloc(arena, SPARGEL_I32, end->column, &stored->columns));
   SPG_TRY(spg_arena_alloc(arena, SPARGEL_I32, end->column, &stored->relatives));
-  SPG_TRY(spg_upload(arena->context, stored->columns, analysis->columns));
+  SPG_TRY(spg_queue_upload(arena->context, stored->fronts, F->schedule.fronts));
+  SPG_TRY(spg_queue_upload(arena->context, stored->strips, F->schedule.strips));
+  SPG_TRY(spg_queue_upload(arena->context, stored->columns, analysis->columns));
   return spg_upload(arena->context, stored->relatives, analysis->relatives);
 }
 
@@ -82,11 +89,18 @@ static spargel_status reserve(traversal *job, spg_array *array, spargel_type typ
 static spargel_status open_traversal(traversal *job) {
   const spg_factors *F = job->F;
   const spg_precisions *precisions = &F->settings->precisions;
-  int32_t most_entries = 0;
-  for (int32_t stage = 0; stage < F->analysis.stage_count; stage++)
-    most_entries = (int32_t)spg_max(most_entries, spg_first_entry(&F->analysis, stage + 1) -
-                                                      spg_first_entry(&F->analysis, stage));
+  int64_t most_entries = 0, most_strips = 0, most_rows = 0;
+  for (int32_t stage = 0; stage < F->analysis.stage_count; stage++) {
+    most_entries = spg_max(most_entries, spg_first_entry(&F->analysis, stage + 1) -
+                                             spg_first_entry(&F->analysis, stage));
+    most_strips =
+        spg_max(most_strips, F->analysis.starts[stage + 1].strip - F->analysis.starts[stage].strip);
+    most_rows = spg_max(most_rows, F->schedule.sizes[stage].rows);
+  }
   SPG_NEW(&job->pool, job->host_targets, most_entries);
+  SPG_NEW(&job->pool, job->found, most_strips);
+  SPG_TRY(spg_arena_alloc(&job->scratch, SPARGEL_I32, most_entries, &job->targets));
+  SPG_TRY(spg_arena_alloc(&job->scratch, SPARGEL_I32, most_rows, &job->destinations));
   for (int parity = 0; parity < 2; parity++)
     SPG_TRY(spg_arena_alloc(&job->scratch, precisions->inner_type,
                             spg_largest_workspace(&F->schedule, parity), &job->workspaces[parity]));
@@ -105,10 +119,13 @@ static spargel_status upload_shapes(const traversal *job, int32_t stage) {
                     schedule->strips + schedule->analysis->starts[stage].strip);
 }
 
-/* Plans a stage, and puts its own rows into an empty workspace. */
+/* Puts a stage's own rows into an empty workspace. */
 static spargel_status begin_stage(traversal *job, int32_t stage, spg_array *workspace) {
   spg_schedule *schedule = &job->F->schedule;
-  SPG_TRY(spg_plan_stage(schedule, stage));
+  if (job->replans) {
+    spg_plan_stage(schedule, stage);
+    SPG_TRY(upload_shapes(job, stage));
+  }
   int64_t size = schedule->sizes[stage].workspace;
   int32_t first = spg_first_entry(schedule->analysis, stage);
   int32_t entries = spg_first_entry(schedule->analysis, stage + 1) - first;
@@ -116,8 +133,7 @@ static spargel_status begin_stage(traversal *job, int32_t stage, spg_array *work
   SPG_TRY(reserve(job, &job->workspaces[stage % 2], job->values.type, size, workspace));
   SPG_TRY(reserve(job, &job->targets, spg_index_type_for(size), entries, &targets));
   spg_aim_entries(schedule, stage, targets.type, job->host_targets);
-  SPG_TRY(upload_shapes(job, stage));
-  SPG_TRY(spg_upload(job->device, targets, job->host_targets));
+  SPG_TRY(spg_queue_upload(job->device, targets, job->host_targets));
   SPG_TRY(spg_zero(job->device, *workspace));
   return spg_scatter(job->device, spg_array_slice(job->values, first, entries), ex_at(targets),
                      entries, *workspace);
@@ -142,6 +158,20 @@ static spargel_status place_factors(traversal *job, int32_t stage, spg_array *fa
   return SPARGEL_OK;
 }
 
+static spargel_status settle_stage(traversal *job, int32_t stage, spg_array strips) {
+  spg_schedule *schedule = &job->F->schedule;
+  spg_strip *planned = schedule->strips + schedule->analysis->starts[stage].strip;
+  SPG_TRY(spg_download(job->device, strips, job->found));
+  if (!job->replans && memcmp(job->found, planned, spg_array_bytes(strips)) == 0)
+    return SPARGEL_OK;
+  if (!job->replans)
+    spg_rewind_schedule(schedule, stage);
+  job->replans = true;
+  memcpy(planned, job->found, spg_array_bytes(strips));
+  spg_settle_stage(schedule, stage);
+  return upload_shapes(job, stage);
+}
+
 /* Replaces `workspace` with that of the next stage. */
 static spargel_status run_stage(traversal *job, int32_t stage, spg_array *workspace) {
   spg_factors *F = job->F;
@@ -150,17 +180,15 @@ static spargel_status run_stage(traversal *job, int32_t stage, spg_array *worksp
   const spg_stage_size *size = &schedule->sizes[stage];
   spg_stage view = spg_stage_of(F, stage), next;
   SPG_TRY(ops->factorize(job->device, &view, *workspace, F->options.tolerance));
-  SPG_TRY(
-      spg_download(job->device, view.strips, schedule->strips + F->analysis.starts[stage].strip));
-  spg_settle_stage(schedule, stage);
-  SPG_TRY(upload_shapes(job, stage));
+  SPG_TRY(settle_stage(job, stage, view.strips));
   SPG_TRY(place_factors(job, stage, &view.factors));
   F->stored.factors[stage] = view.factors;
   spg_packing packing = {.workspace = *workspace, .keep_q = schedule->keep_q};
   if (stage + 1 < F->analysis.stage_count) {
     SPG_TRY(begin_stage(job, stage + 1, workspace));
     SPG_TRY(reserve(job, &job->destinations, SPARGEL_I32, size->rows, &packing.destinations));
-    SPG_TRY(spg_upload(job->device, packing.destinations, schedule->destinations));
+    SPG_TRY(spg_queue_upload(job->device, packing.destinations,
+                             schedule->destinations + size->first_slot));
     next = spg_stage_of(F, stage + 1);
     packing.next = &next;
     packing.next_workspace = *workspace;
@@ -186,7 +214,6 @@ static spargel_status traverse(traversal *job) {
   double *shares;
   SPG_NEW(&job->pool, shares, stages + 1);
   predict_shares(&F->analysis, shares);
-  spg_restart_schedule(&F->schedule);
   if (stages == 0)
     return SPARGEL_OK;
   SPG_TRY(open_stored(F));
@@ -200,14 +227,15 @@ static spargel_status traverse(traversal *job) {
   SPG_TRY(spg_check_fit(F));
   SPG_TRY(spg_arena_alloc(&F->stored.arena, SPARGEL_I32, F->schedule.sizes[stages].first_slot,
                           &F->stored.slots));
-  SPG_TRY(spg_upload(job->device, F->stored.slots, F->schedule.slots));
-  return spargel_synchronize(job->device);
+  return spg_queue_upload(job->device, F->stored.slots, F->schedule.slots);
 }
 
 spargel_status spg_factorize_stages(spg_factors *F) {
   traversal job = {F, spg_device_of(F), {.context = spg_device_of(F)}};
   spargel_status status = traverse(&job);
+  /* Queued uploads read the host's arrays until then, even after a failure. */
+  spargel_status waited = spargel_synchronize(job.device);
   spg_arena_free(&job.scratch);
   spg_pool_free(&job.pool);
-  return status;
+  return status == SPARGEL_OK ? waited : status;
 }

@@ -1,7 +1,6 @@
 #include "direct/qr/substitution.h"
 
 #include "dense/multivector.h"
-#include "matrix/dense.h"
 
 spargel_status spg_open_qr_vectors(spg_arena *arena, const spg_factors *F, int64_t count,
                                    spg_qr_vectors *vectors) {
@@ -123,17 +122,10 @@ static spargel_status solve_singletons(const spg_qr_vectors *vectors, bool adjoi
   const spg_factors *F = vectors->F;
   if (F->analysis.singletons == 0)
     return SPARGEL_OK;
-  int64_t cols = F->B.by_row.cols;
-  spargel_dense x = {.context = spg_device_of(F),
-                     .order = SPARGEL_COLUMN_MAJOR,
-                     .rows = cols,
-                     .cols = vectors->count,
-                     .leading = cols,
-                     .batch = 1,
-                     .values = spg_array_slice(vectors->by_column, 0, cols * vectors->count)};
+  spg_columns x = {vectors->by_column, 1, F->B.by_row.cols};
   if (!adjoint)
     SPG_TRY(copy_singletons(vectors, false));
-  SPG_TRY(spargel_trisolve_run(F->triangles[adjoint], &x, &x));
+  SPG_TRY(spg_substitute(&F->triangles[adjoint], x, x, vectors->count));
   return adjoint ? copy_singletons(vectors, true) : SPARGEL_OK;
 }
 
