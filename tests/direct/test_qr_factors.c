@@ -42,14 +42,15 @@ TEST(r_is_the_same_whether_or_not_qr_keeps_q) {
   assert_true(info[1].peak_bytes < info[0].peak_bytes);
 }
 
-/* Fronts are stored in strips of 32 columns, and GPU kernels change with a front's height. */
+/* Fronts are stored in strips of 32 columns, and the kernels change with a front's size. */
 TEST(qr_factorizes_dense_blocks_of_every_size_of_front) {
   static const struct {
     int64_t rows, cols, rank;
-  } blocks[] = {{33, 33, 33},   {270, 66, 66},  {70, 70, 50},    {40, 70, 40}, {32, 32, 32},
-                {31, 1, 1},     {64, 64, 64},   {257, 65, 34},   {65, 97, 64}, {1100, 34, 34},
-                {600, 40, 33},  {150, 130, 97}, {130, 130, 130}, {4200, 5, 5}, {256, 31, 31},
-                {5000, 70, 70}, {2500, 100, 45}};
+  } blocks[] = {{33, 33, 33},   {270, 66, 66},   {70, 70, 50},    {40, 70, 40},    {32, 32, 32},
+                {31, 1, 1},     {64, 64, 64},    {257, 65, 34},   {65, 97, 64},    {1100, 34, 34},
+                {600, 40, 33},  {150, 130, 97},  {130, 130, 130}, {4200, 5, 5},    {256, 31, 31},
+                {5000, 70, 70}, {2500, 100, 45}, {256, 128, 128}, {256, 129, 100}, {20, 1700, 20},
+                {190, 190, 150}};
   for (int i = 0; i < (keeps_to_small_cases() ? 4 : 2 * COUNT(blocks)); i++) {
     int k = i % COUNT(blocks);
     int64_t rows = blocks[k].rows, cols = blocks[k].cols, rank = blocks[k].rank;
@@ -131,6 +132,28 @@ TEST(qr_refactorizes_with_new_values_as_the_rank_falls_and_rises) {
   case_in_hand[0] = 0;
 }
 
+/* The stages before the first lost column keep their predicted plan, and the others get a new one.
+ */
+TEST(qr_may_lose_a_column_at_any_depth_of_its_tree) {
+  enum { PLACES = 6 };
+  spargel_type type = SPARGEL_F32;
+  model A = cube(type, keeps_to_small_cases() ? 4 : 7);
+  const number *first =
+      memcpy(host_memory(A.count, sizeof *first), A.value, (size_t)A.count * sizeof *first);
+  factored f = factorize(&A, csr_of(type), SIZED(spargel_qr_options, .flags = SPARGEL_QR_BASIC));
+  const int64_t *order = permutation_of(&f);
+  int64_t entries = f.info.r_entries;
+  for (int place = 0; place <= PLACES; place++) {
+    int64_t lost = place < PLACES ? order[place * (A.cols - 1) / (PLACES - 1)] : -1;
+    for (int64_t k = 0; k < A.count; k++)
+      A.value[k] = A.column[k] == lost ? 0 : first[k];
+    refactorize(&f, &A, csr_of(type));
+    assert_int_equal(f.info.rank, A.cols - (lost >= 0));
+    assert_factors(&f);
+  }
+  assert_int_equal(f.info.r_entries, entries);
+}
+
 TEST(a_qr_factorization_outlives_its_matrix_and_its_context) {
   spargel_context *own;
   spargel_matrix *A;
@@ -184,14 +207,26 @@ static void assert_repeats(const model *A, spargel_type type, spargel_context *o
   }
 }
 
+static model lauchli_blocks(int64_t copies) {
+  model A = new_model(3 * copies, 2 * copies, 4 * copies);
+  for (int64_t j = 0; j < A.cols; j++) {
+    add_entry(&A, j / 2 * 3, j, 1);
+    add_entry(&A, j / 2 * 3 + 1 + j % 2, j, sizable_value(SPARGEL_F32));
+  }
+  return A;
+}
+
 TEST(qr_gives_the_same_bits_every_time_and_on_any_number_of_threads) {
-  for (int trial = 0; trial < (keeps_to_small_cases() ? 1 : 3); trial++) {
+  for (int trial = 0; trial < (keeps_to_small_cases() ? 1 : 4); trial++) {
     spargel_context **other = new_context();
     OK(spargel_context_create(
         SIZED(spargel_context_options, .backend = backend, .threads = 1 << trial), other));
     spargel_type type = value_types[trial];
     int side = keeps_to_small_cases() ? 4 : 11;
-    model A = trial == 1 ? gradient(side) : cube(type, side);
+    /* The last has so many rows and fronts that the analysis uses threads too. */
+    model A = trial == 3   ? shuffled(lauchli_blocks(24000))
+              : trial == 1 ? gradient(side)
+                           : cube(type, side);
     assert_repeats(&A, type, *other);
     release_all();
   }
