@@ -199,13 +199,13 @@ def test_a_solver_follows_an_assignment(backend):
 @pytest.mark.parametrize(
     ("statement", "error", "words"),
     [
-        ("A[2]", IndexError, "index 2 is out of range for a size of 2"),
+        ("A[2]", IndexError, r"index \(2\) out of range for a size of 2"),
         ("A[:, [0, 1, -4]]", IndexError, "index -4 at position 2"),
         ("A.T[[9]]", IndexError, "rows has the index 9"),
         ("A[np.uint64([2**64 - 1])]", IndexError, "2\\*\\*63"),
         ("A[[0, 1], [0, 1, 2]]", IndexError, "do not broadcast"),
-        ("A[[True]]", IndexError, "mask of length 1"),
-        ("A[np.ones((3, 3), bool)]", IndexError, "boolean index has shape"),
+        ("A[[True]]", IndexError, r"shape \(1,\) instead of \(2,\)"),
+        ("A[np.ones((3, 3), bool)]", IndexError, "bool index array has shape"),
         ("A[0.5]", IndexError, "must be an integer"),
         ("A[[0.5]]", IndexError, "must hold integers"),
         ("A['row']", IndexError, "must hold numbers"),

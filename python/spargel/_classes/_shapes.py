@@ -1,6 +1,7 @@
 """Changing a sparse array's shape, a diagonal, or the order of its entries."""
 
 import operator
+import weakref
 from math import gcd, prod
 from typing import Any, Self
 
@@ -9,7 +10,6 @@ from .._operations import _constructors, _keys, _structure
 from .._stored import _build
 from ._indexing import Indexing
 from ._vector import Vector
-from ._view import View
 
 
 def _sizes(arguments: tuple[Any, ...]) -> tuple[int, ...]:
@@ -69,39 +69,58 @@ class Shapes(Indexing):
             key = _keys.Key(_keys.span(row, length), _keys.span(col, length))
             self._write_dense(lib.spargel_set_points, key, values, kind)
 
+    def _claims(self) -> dict[str, bool]:
+        """What has been assigned to this array's flags since its pattern last changed.
+
+        As in SciPy, a claim decides whether the flag's method does anything. No result relies on it.
+        """
+        storage, claims = vars(self).get("_claimed", (None, {}))
+        if storage is None or storage() is not self._storage:
+            claims = {}
+            vars(self)["_claimed"] = weakref.ref(self._storage), claims
+        return claims
+
     @property
     def has_canonical_format(self) -> bool:
-        """Whether the entries are in order and none repeats. Assigning to it changes nothing."""
-        return self._storage.is_sorted and not (self._transposed and self.format == "coo")
+        """Whether the entries are in order and none repeats."""
+        found = self._storage.is_sorted and not (self._transposed and self.format == "coo")
+        return self._claims().get("canonical", found)
 
     @has_canonical_format.setter
     def has_canonical_format(self, claim: bool) -> None:
-        pass
+        self._claims()["canonical"] = bool(claim)
 
     def sum_duplicates(self) -> None:
         """Sorts the entries and sums those that repeat, in place."""
         with self._storage.device.context.lock:
+            if self.has_canonical_format:
+                return
+            self._claims().clear()
             if self._transposed and self.format == "coo":
                 self._storage, self._transposed = self._converted("coo"), False
             elif not self._storage.is_sorted:
                 self._replace(self._storage.convert(self._storage.format))
 
 
-class SortedIndices(View):
+class SortedIndices(Shapes):
     """For the formats that have `indices` and `indptr`."""
 
     @property
     def has_sorted_indices(self) -> bool:
-        """Whether each line's indices are in order. Assigning to it changes nothing."""
-        return _structure.sort_indices(self._storage) is None
+        """Whether each line's indices are in order."""
+        claim = self._claims().get("sorted")
+        return _structure.sort_indices(self._storage) is None if claim is None else claim
 
     @has_sorted_indices.setter
     def has_sorted_indices(self, claim: bool) -> None:
-        pass
+        self._claims()["sorted"] = bool(claim)
 
     def sort_indices(self) -> None:
         """Sorts the entries in place, and leaves those that repeat apart."""
         with self._storage.device.context.lock:
+            if self._claims().get("sorted"):
+                return
+            self._claims().pop("sorted", None)
             if (ordered := _structure.sort_indices(self._storage)) is not None:
                 self._replace(ordered)
 

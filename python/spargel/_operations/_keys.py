@@ -15,6 +15,7 @@ from .._stored._build import Shape
 
 _BOOL, _INT32, _INT64 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.int64)
 _ALL = slice(None)
+_TOO_MANY_DIMENSIONS = "the index would give more than two dimensions; >2D is not supported"
 
 
 @dataclass(slots=True)
@@ -75,6 +76,8 @@ def span(start: int, count: int) -> Axis:
 
 def _axis(item: Any, extent: int, device: Device) -> Axis:
     if isinstance(item, tuple):
+        if item[1].dtype(item[0]) == _BOOL:
+            _check_mask(item[0], (extent,))
         return _listed(item[0], item[1], device)
     if item == _ALL:
         return Axis(None, extent)
@@ -95,20 +98,20 @@ def _item(given: Any, extent: int) -> Any:
         try:
             x, kind = as_array(given.toarray() if is_sparse(given) else given, "an index")
         except TypeError as error:
-            raise IndexError(str(error)) from None
+            raise IndexError(f"Index dimensions take integers, slices or arrays: {error}") from None
         if x.ndim > 0:
             return x, kind
         if kind.dtype(x).kind not in "iu":
             raise IndexError(f"an index must be an integer, a slice or an array, not {given!r}")
         given = operator.index(kind.to_numpy(x))
     if not -extent <= given < extent:
-        raise IndexOutOfRangeError(f"index {given} is out of range for a size of {extent}")
+        raise IndexOutOfRangeError(f"index ({given}) out of range for a size of {extent}")
     return given % extent
 
 
 def _check_mask(mask: Any, shape: tuple[int, ...]) -> None:
     if tuple(mask.shape) != shape:
-        raise IndexError(f"a boolean index has shape {tuple(mask.shape)}, but must have {shape}")
+        raise IndexError(f"the bool index array has shape {tuple(mask.shape)} instead of {shape}")
 
 
 def _where(mask: Any, shape: Shape) -> tuple[Any, Any]:
@@ -169,9 +172,11 @@ def _pairs(items: list[Any], shape: Shape, device: Device) -> Key:
     try:
         points = np.broadcast_shapes(down, across)
     except ValueError:
-        raise IndexError(f"index arrays of shapes {down} and {across} do not broadcast") from None
+        raise IndexError(
+            f"shape mismatch: index arrays of shapes {down} and {across} do not broadcast"
+        ) from None
     if len(points) > 2:
-        raise IndexError("the index would give more than two dimensions")
+        raise IndexError(_TOO_MANY_DIMENSIONS)
     if down != across:
         arrays = [(np.broadcast_to(kind.to_numpy(x), points), NUMPY) for x, kind in arrays]
     return Key(_listed(*arrays[0], device), _listed(*arrays[1], device), points=points)
@@ -182,7 +187,7 @@ def _with_new_axes(items: tuple[Any, ...], shape: Shape, device: Device) -> Key:
     others = tuple(item for item in items if item is not None)
     key, added = parse(others, shape, device), len(items) - len(others)
     if added + (2 - sum(key.dropped) if key.points is None else len(key.points)) > 2:
-        raise IndexError("the index would give more than two dimensions")
+        raise IndexError(_TOO_MANY_DIMENSIONS)
     # A list's dimension stands where the first index does; a slice's stands where the slice does.
     sliced = key.points is None and key.rows.array is None and key.cols.array is None
     gives_dimension = [
@@ -203,7 +208,7 @@ def parse(key: Any, shape: Shape, device: Device) -> Key:
     dimensions = [item[0].ndim for item in items if isinstance(item, tuple)]
     if len(dimensions) == 2 or (dimensions and dimensions[0] > 1):
         if any(isinstance(item, slice) for item in items):
-            raise IndexError("the index would give more than two dimensions")
+            raise IndexError(_TOO_MANY_DIMENSIONS)
         return _pairs(items, shape, device)
     dropped = (isinstance(items[0], int), isinstance(items[1], int))
     return Key(_axis(items[0], shape[0], device), _axis(items[1], shape[1], device), dropped)
