@@ -63,9 +63,10 @@ static spargel_status copy_runs(spg_arena *scratch, const spg_part *from, spg_ar
   return fill(scratch, from, ex_add(shift, ex_index()), NULL, (spg_array){0}, to);
 }
 
-/* Does what spg_take_runs does, for runs whose `lengths` are known. */
-static spargel_status take_measured_runs(spg_arena *scratch, spg_expr first, spg_expr end,
-                                         int64_t count, spg_summary lengths, spg_part *part) {
+/* Replaces the part with `count` rows, where row i holds the entries from position first(i) up to
+ * end(i). `lengths` summarizes those runs. */
+static spargel_status take_runs(spg_arena *scratch, spg_expr first, spg_expr end, int64_t count,
+                                spg_summary lengths, spg_part *part) {
   spg_array firsts;
   spargel_type type = spg_wider_index(part->csr.index_type, spg_index_type_for(lengths.sum));
   spg_part next = {spg_csr_view(count, part->csr.cols, lengths.sum, type)};
@@ -79,11 +80,20 @@ static spargel_status take_measured_runs(spg_arena *scratch, spg_expr first, spg
   return SPARGEL_OK;
 }
 
-spargel_status spg_take_runs(spg_arena *scratch, spg_expr first, spg_expr end, int64_t count,
-                             spg_part *part) {
+spargel_status spg_take_spans(spg_arena *scratch, const spg_axis *rows, spg_expr first,
+                              spg_expr end, spg_part *part) {
+  spg_expr row = spg_axis_at(rows, ex_index());
+  spargel_type type = spg_index_type_for(part->csr.entries);
+  spg_array firsts, ends;
   spg_summary lengths;
-  SPG_TRY(spg_summarize(scratch->context, ex_sub(end, first), count, &lengths));
-  return take_measured_runs(scratch, first, end, count, lengths, part);
+  SPG_TRY(spg_tabulate(scratch, spg_seek(&part->csr, row, first), type, rows->count, &firsts));
+  SPG_TRY(spg_tabulate(scratch, spg_seek(&part->csr, row, end), type, rows->count, &ends));
+  SPG_TRY(
+      spg_summarize(scratch->context, ex_sub(ex_at(ends), ex_at(firsts)), rows->count, &lengths));
+  SPG_TRY(take_runs(scratch, ex_at(firsts), ex_at(ends), rows->count, lengths, part));
+  spg_arena_drop(scratch, firsts);
+  spg_arena_drop(scratch, ends);
+  return SPARGEL_OK;
 }
 
 /* The position at which selected row i begins, or with a `shift` of 1, ends. */
@@ -117,8 +127,8 @@ static spargel_status take_measured_rows(spg_arena *scratch, const spg_axis *row
                                          spg_summary lengths, spg_part *part) {
   if (has_just(&part->csr, rows))
     return SPARGEL_OK;
-  return take_measured_runs(scratch, row_edge(&part->csr, rows, 0), row_edge(&part->csr, rows, 1),
-                            rows->count, lengths, part);
+  return take_runs(scratch, row_edge(&part->csr, rows, 0), row_edge(&part->csr, rows, 1),
+                   rows->count, lengths, part);
 }
 
 static spargel_status take_rows(spg_arena *scratch, const spg_axis *rows, spg_part *part) {
@@ -182,18 +192,10 @@ static spargel_status filter_columns(spg_arena *scratch, const spg_axis *cols, s
   return SPARGEL_OK;
 }
 
-/* Adjacent columns are found by two searches in each row, which read few of its entries. */
 static spargel_status take_adjacent(spg_arena *scratch, const spg_axis *rows, const spg_axis *cols,
                                     spg_part *part) {
-  spg_array edges[2];
-  for (int side = 0; side < 2; side++) {
-    spg_expr column = ex_const(cols->start + side * cols->count);
-    SPG_TRY(spg_tabulate(scratch, spg_seek(&part->csr, spg_axis_at(rows, ex_index()), column),
-                         spg_index_type_for(part->csr.entries), rows->count, &edges[side]));
-  }
-  SPG_TRY(spg_take_runs(scratch, ex_at(edges[0]), ex_at(edges[1]), rows->count, part));
-  spg_arena_drop(scratch, edges[0]);
-  spg_arena_drop(scratch, edges[1]);
+  SPG_TRY(spg_take_spans(scratch, rows, ex_const(cols->start), ex_const(cols->start + cols->count),
+                         part));
   spg_array columns = part->csr.column_indices;
   part->csr.cols = cols->count;
   return cols->start

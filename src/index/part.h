@@ -16,10 +16,10 @@ typedef struct {
   bool is_new; /* a step has made the arrays */
 } spg_part;
 
-/* Replaces the part with `count` rows, where row i holds the entries from position first(i) up to
- * end(i). Waits. */
-spargel_status spg_take_runs(spg_arena *scratch, spg_expr first, spg_expr end, int64_t count,
-                             spg_part *part);
+/* Keeps the given rows, and of row i, the columns from first(i) up to end(i), which keep their
+ * numbers. Two searches in each row find them, and read few of its entries. Waits. */
+spargel_status spg_take_spans(spg_arena *scratch, const spg_axis *rows, spg_expr first,
+                              spg_expr end, spg_part *part);
 
 /* Keeps the given rows, which may be in any order and repeat; and the given columns, which must
  * ascend and are renumbered from 0. Workspace beyond the result is bounded by the distinct rows'

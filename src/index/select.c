@@ -137,28 +137,18 @@ static spargel_status select_both(selection *job, const spargel_index *rows,
   return build_entries(job, &entries);
 }
 
-static spargel_status filter_band(selection *job, int64_t lowest, int64_t highest) {
-  spg_entries entries;
-  SPG_TRY(spg_list_entries(&job->build.scratch, &job->lines.csr, &entries));
-  spg_expr diagonal = ex_sub(entries.column, entries.row);
-  spg_expr inside = ex_and(ex_above(diagonal, lowest - 1), ex_below(diagonal, highest + 1));
-  SPG_TRY(spg_filter_entries(&job->build.scratch, inside, &entries));
-  return spg_build_entries(&job->build, &entries);
-}
-
 static spargel_status select_band(selection *job, int64_t lowest, int64_t highest,
                                   const spargel_convert_options *options) {
   SPG_TRY(begin(job, options));
   lowest = spg_min(spg_max(lowest, -SPG_MAX_SIZE), SPG_MAX_SIZE);
   highest = spg_min(spg_max(highest, lowest - 1), SPG_MAX_SIZE);
   bool flip = job->lines.transposed;
-  const spargel_matrix *csr = &job->lines.csr;
-  if (csr->format == SPARGEL_COO)
-    return filter_band(job, lowest, highest);
+  spg_axis lines = spg_whole_axis(job->part.csr.rows);
+  SPG_TRY(spg_skip_empty_rows(&job->build.scratch, &job->part.csr, &lines, &job->places));
   use_values_as_payload(job);
-  spg_expr first = spg_seek(csr, ex_index(), ex_plus(ex_index(), flip ? -highest : lowest));
-  spg_expr end = spg_seek(csr, ex_index(), ex_plus(ex_index(), (flip ? -lowest : highest) + 1));
-  SPG_TRY(spg_take_runs(&job->build.scratch, first, end, csr->rows, &job->part));
+  spg_expr line = spg_axis_at(&lines, ex_index());
+  SPG_TRY(spg_take_spans(&job->build.scratch, &lines, ex_plus(line, flip ? -highest : lowest),
+                         ex_plus(line, (flip ? -lowest : highest) + 1), &job->part));
   return build_part(job);
 }
 
