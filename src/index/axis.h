@@ -57,6 +57,11 @@ static inline bool spg_is_whole(const spg_axis *axis) {
   return axis->ascends && axis->count == axis->extent;
 }
 
+/* Returns whether the axis is a range with a step of 1. */
+static inline bool spg_is_adjacent(const spg_axis *axis) {
+  return !spg_array_present(axis->list) && axis->step == 1;
+}
+
 /* Returns an expression for the index at `position` of the axis. */
 static inline spg_expr spg_axis_at(const spg_axis *axis, spg_expr position) {
   return spg_array_present(axis->list) ? ex_load(axis->list, position)

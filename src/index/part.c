@@ -131,7 +131,36 @@ static spargel_status take_measured_rows(spg_arena *scratch, const spg_axis *row
                    rows->count, lengths, part);
 }
 
+/* Adjacent rows of CSR are one run of its entries, which is copied whole. */
+static spargel_status take_adjacent_rows(spg_arena *scratch, const spg_axis *rows, spg_part *part) {
+  spargel_context *context = scratch->context;
+  const spargel_matrix *csr = &part->csr;
+  spg_array offsets = spg_array_slice(csr->offsets, rows->start, rows->count + 1);
+  /* One summary finds the rows' lengths and, as a last element that is negated, where they begin.
+   */
+  spg_expr start = ex_times(ex_load(offsets, ex_const(0)), -1);
+  spg_summary found;
+  SPG_TRY(spg_summarize(context,
+                        ex_where(ex_below(ex_index(), rows->count), ex_length(offsets), start),
+                        offsets.count, &found));
+  int64_t first = -found.min, count = found.sum + first;
+  spg_part next = {spg_csr_view(rows->count, csr->cols, count, csr->index_type)};
+  next.csr.longest_row = spg_max(found.max, 0);
+  SPG_TRY(allocate_entries(scratch, part, &next));
+  SPG_TRY(spg_tabulate(scratch, ex_plus(ex_at(offsets), -first), csr->index_type, offsets.count,
+                       &next.csr.offsets));
+  SPG_TRY(spg_copy(context, spg_array_slice(csr->column_indices, first, count),
+                   next.csr.column_indices));
+  SPG_TRY(spg_copy(context, spg_array_slice(part->payload, first, count), next.payload));
+  replace(scratch, part, &next);
+  return SPARGEL_OK;
+}
+
 static spargel_status take_rows(spg_arena *scratch, const spg_axis *rows, spg_part *part) {
+  const spargel_matrix *csr = &part->csr;
+  if (spg_is_adjacent(rows) && !spg_is_whole(rows) && csr->format == SPARGEL_CSR &&
+      csr->base == 0 && spg_array_present(part->payload))
+    return take_adjacent_rows(scratch, rows, part);
   spg_summary lengths;
   SPG_TRY(measure_rows(scratch->context, &part->csr, rows, &lengths));
   return take_measured_rows(scratch, rows, lengths, part);
@@ -192,8 +221,8 @@ static spargel_status filter_columns(spg_arena *scratch, const spg_axis *cols, s
   return SPARGEL_OK;
 }
 
-static spargel_status take_adjacent(spg_arena *scratch, const spg_axis *rows, const spg_axis *cols,
-                                    spg_part *part) {
+static spargel_status take_adjacent_columns(spg_arena *scratch, const spg_axis *rows,
+                                            const spg_axis *cols, spg_part *part) {
   SPG_TRY(spg_take_spans(scratch, rows, ex_const(cols->start), ex_const(cols->start + cols->count),
                          part));
   spg_array columns = part->csr.column_indices;
@@ -239,8 +268,8 @@ spargel_status spg_take_submatrix(spg_arena *scratch, const spg_axis *rows, cons
                                   spg_part *part) {
   if (spg_is_whole(cols))
     return take_rows(scratch, rows, part);
-  if (!spg_array_present(cols->list) && cols->step == 1)
-    return take_adjacent(scratch, rows, cols, part);
+  if (spg_is_adjacent(cols))
+    return take_adjacent_columns(scratch, rows, cols, part);
   spg_summary lengths;
   SPG_TRY(measure_rows(scratch->context, &part->csr, rows, &lengths));
   if (lengths.sum <= part->csr.entries)

@@ -55,7 +55,10 @@ def _swapping_axis_names() -> Iterator[None]:
 class Indexing(View):
     def __getitem__(self, given: Any) -> Any:
         key = _keys.parse(given, self.shape, self._storage.device)
-        with self._naming_axes():
+        if self._transposed:
+            with _swapping_axis_names():
+                part = self._read(key)
+        else:
             part = self._read(key)
         return part if key.new_axes == (0, 0) else self._with_new_axes(part, *key.new_axes)
 

@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -70,8 +71,17 @@ def _listed(x: Any, kind: Kind, device: Device) -> Axis:
     return Axis(index, len(x), x, kind)
 
 
-def span(start: int, count: int) -> Axis:
-    return Axis(_c.Index(kind=_c.RANGE, count=count, start=start), count)
+@lru_cache(maxsize=256)  # a struct takes long to make, and nothing changes one
+def span(start: int, count: int, step: int = 1) -> Axis:
+    return Axis(_c.Index(kind=_c.RANGE, count=count, start=start, step=step), count)
+
+
+def _sliced(item: slice, extent: int) -> Axis:
+    start, stop, step = item.indices(extent)
+    count = len(range(start, stop, step))
+    if count == extent and step == 1:
+        return Axis(None, extent)
+    return span(start, count, step if count > 1 else 1)
 
 
 def _axis(item: Any, extent: int, device: Device) -> Axis:
@@ -79,15 +89,7 @@ def _axis(item: Any, extent: int, device: Device) -> Axis:
         if item[1].dtype(item[0]) == _BOOL:
             _check_mask(item[0], (extent,))
         return _listed(item[0], item[1], device)
-    if item == _ALL:
-        return Axis(None, extent)
-    if isinstance(item, int):
-        return span(item, 1)
-    taken = range(*item.indices(extent))
-    if len(taken) == extent and taken.step == 1:
-        return Axis(None, extent)
-    step = taken.step if len(taken) > 1 else 1
-    return Axis(_c.Index(kind=_c.RANGE, count=len(taken), start=taken.start, step=step), len(taken))
+    return span(item, 1) if isinstance(item, int) else _sliced(item, extent)
 
 
 def _item(given: Any, extent: int) -> Any:
@@ -202,6 +204,11 @@ def _with_new_axes(items: tuple[Any, ...], shape: Shape, device: Device) -> Key:
 
 
 def parse(key: Any, shape: Shape, device: Device) -> Key:
+    rows, cols = key if type(key) is tuple and len(key) == 2 else (key, _ALL)
+    if type(rows) is slice and type(cols) is slice:  # so little work that parsing would dominate
+        return Key(_sliced(rows, shape[0]), _sliced(cols, shape[1]))
+    if type(rows) is int and type(cols) is int:
+        return Key(span(_item(rows, shape[0]), 1), span(_item(cols, shape[1]), 1), (True, True))
     if key is None or (isinstance(key, tuple) and any(item is None for item in key)):
         return _with_new_axes((None,) if key is None else key, shape, device)
     items = [_item(*pair) for pair in zip(_two_items(key, shape), shape, strict=True)]

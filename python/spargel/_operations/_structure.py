@@ -27,7 +27,8 @@ def searchable(A: Storage) -> Storage:
 def _indices(A: Storage, axes: Axes) -> tuple[Any, Any]:
     """Returns the C library's two indices. Hold the lock until they are used."""
     for axis in axes:
-        _dense.follow(A.device.context, A.device, axis.kind)
+        if axis.kind is not NUMPY:
+            _dense.follow(A.device.context, A.device, axis.kind)
     return axes[0].index, axes[1].index
 
 
@@ -39,8 +40,9 @@ def _options(format: str, flags: int = 0) -> _c.ConvertOptions:
 def select(A: Storage, axes: Axes) -> Storage:
     with A.device.context.lock:
         # A library frees an array in the order of its own stream, and the work follows only one.
-        libraries = {type(axis.kind) for axis in axes if axis.kind is not NUMPY}
-        options = _options(A.format, _c.NO_FINAL_WAIT if len(libraries) < 2 else 0)
+        first, second = axes[0].kind, axes[1].kind
+        mixed = first is not NUMPY and second is not NUMPY and type(first) is not type(second)
+        options = _options(A.format, 0 if mixed else _c.NO_FINAL_WAIT)
         return A.make(lib.spargel_select, A.handle, *_indices(A, axes), options, has_plan=True)
 
 
