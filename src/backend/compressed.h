@@ -1,0 +1,31 @@
+/* Quick paths for sorted CSR. These kernels are optional, since index expressions and a sort can do
+ * the same more slowly. */
+#ifndef SPG_BACKEND_COMPRESSED_H
+#define SPG_BACKEND_COMPRESSED_H
+
+#include "backend/values.h"
+
+/* Sorted CSR with at least one entry. Each entry carries a payload, which is one word of 4 or 8
+ * bytes. */
+typedef struct {
+  spg_array offsets, columns, payload;
+  int base;
+  int64_t longest_row; /* -1 if unknown */
+} spg_compressed;
+
+/* Fills in the transpose `to`, which has base 0, and sets its longest row if that costs nothing. If
+ * `from` has no payload, that of `to` is each entry's position in `from`. May wait. */
+typedef spargel_status spg_transpose_fn(spargel_context *context, const spg_compressed *from,
+                                        spg_compressed *to);
+/* Sets positions[i] to the position of the entry (first_row + i, first_column + i), or to -1. All
+ * the index arrays have one type. */
+typedef spargel_status spg_locate_diagonal_fn(spargel_context *context, const spg_compressed *A,
+                                              int64_t first_row, int64_t first_column,
+                                              spg_array positions);
+
+typedef struct spg_compressed_ops {
+  spg_transpose_fn *transpose;
+  spg_locate_diagonal_fn *locate_diagonal;
+} spg_compressed_ops;
+
+#endif

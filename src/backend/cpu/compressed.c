@@ -1,0 +1,152 @@
+/* Transposition by a counting sort, and the search for a diagonal. Each function that takes an
+ * index type is compiled once for each. */
+#include "backend/compressed.h"
+#include "backend/cpu/cpu.h"
+#include "core/arena.h"
+
+/* In a matrix from a mesh or a grid, an entry lands near its old position, but in no order that the
+ * processor can foresee. So the result is fetched this many entries ahead. */
+enum { AHEAD = 4096 };
+
+/* Each part has some whole rows, and a cursor for each column. The cursors first count the part's
+ * entries, and then say where its next one goes. */
+typedef struct {
+  const spg_compressed *from;
+  spg_compressed *to;
+  int parts;
+  int64_t cols;
+  spg_array cursors; /* parts x cols */
+} transposition;
+
+static int64_t first_row_of(const transposition *job, int part) {
+  spg_array offsets = job->from->offsets;
+  return spg_cpu_first_line(offsets, job->from->base, offsets.count - 1, job->parts, part);
+}
+
+static void *cursors_of(const transposition *job, int part) {
+  return spg_data(spg_array_slice(job->cursors, part * job->cols, job->cols));
+}
+
+/* Returns a cursor's value, and advances it. */
+SPG_INLINE int64_t advance(void *cursors, spargel_type type, int64_t column) {
+  int64_t place = spg_index_at(cursors, type, column);
+  spg_set_index(cursors, type, column, place + 1);
+  return place;
+}
+
+SPG_INLINE void count_columns(const transposition *job, spargel_type type, int part) {
+  const void *offsets = spg_data(job->from->offsets), *columns = spg_data(job->from->columns);
+  void *cursors = cursors_of(job, part);
+  int base = job->from->base;
+  int64_t end = spg_index_at(offsets, type, first_row_of(job, part + 1)) - base;
+  memset(cursors, 0, (size_t)job->cols * spargel_type_size(type));
+  for (int64_t k = spg_index_at(offsets, type, first_row_of(job, part)) - base; k < end; k++)
+    advance(cursors, type, spg_index_at(columns, type, k) - base);
+}
+
+static void counts_to_places(const transposition *job) {
+  void *cursors = spg_data(job->cursors), *offsets = spg_data(job->to->offsets);
+  spargel_type type = job->cursors.type;
+  int64_t place = 0, longest = 0;
+  for (int64_t column = 0; column < job->cols; column++) {
+    int64_t first = place;
+    spg_set_index(offsets, type, column, first);
+    for (int64_t slot = column; slot < job->cursors.count; slot += job->cols) {
+      int64_t count = spg_index_at(cursors, type, slot);
+      spg_set_index(cursors, type, slot, place);
+      place += count;
+    }
+    longest = spg_max(longest, place - first);
+  }
+  spg_set_index(offsets, type, job->cols, place);
+  job->to->longest_row = longest;
+}
+
+/* `bytes` is the size of a payload, or 0 for positions. */
+SPG_INLINE void move_rows(const transposition *job, spargel_type type, size_t bytes, int part) {
+  const void *offsets = spg_data(job->from->offsets), *columns = spg_data(job->from->columns);
+  const char *payload = spg_data(job->from->payload);
+  void *cursors = cursors_of(job, part), *rows = spg_data(job->to->columns);
+  char *moved = spg_data(job->to->payload);
+  int base = job->from->base;
+  size_t index_bytes = type == SPARGEL_I32 ? 4 : 8;
+  int64_t final = job->from->columns.count - 1;
+  for (int64_t row = first_row_of(job, part), last = first_row_of(job, part + 1); row < last;
+       row++) {
+    int64_t end = spg_index_at(offsets, type, row + 1) - base;
+    for (int64_t k = spg_index_at(offsets, type, row) - base; k < end; k++) {
+      size_t awaited = (size_t)spg_min(k + AHEAD, final);
+      __builtin_prefetch((char *)rows + awaited * index_bytes, 1, 2);
+      __builtin_prefetch(moved + awaited * (bytes ? bytes : index_bytes), 1, 2);
+      int64_t place = advance(cursors, type, spg_index_at(columns, type, k) - base);
+      spg_set_index(rows, type, place, row);
+      if (bytes)
+        memcpy(moved + (size_t)place * bytes, payload + (size_t)k * bytes, bytes);
+      else
+        spg_set_index(moved, type, place, k);
+    }
+  }
+}
+
+SPG_INLINE void move_part(const transposition *job, spargel_type type, int part) {
+  if (!spg_array_present(job->from->payload))
+    move_rows(job, type, 0, part);
+  else if (spargel_type_size(job->from->payload.type) == 4)
+    move_rows(job, type, 4, part);
+  else
+    move_rows(job, type, 8, part);
+}
+
+static spargel_status transpose(spargel_context *context, const spg_compressed *from,
+                                spg_compressed *to) {
+  int64_t entries = from->columns.count, cols = to->offsets.count - 1;
+  /* There are no more cursors than entries, unless one part needs them. */
+  int parts = spg_part_count(spg_cpu_parts(context, entries), entries, cols);
+  bool narrow = from->columns.type == SPARGEL_I32;
+  transposition job = {from, to, parts, cols};
+  spg_arena scratch = {.context = context};
+  SPG_TRY(spg_arena_alloc(&scratch, from->columns.type, parts * cols, &job.cursors));
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    narrow ? count_columns(&job, SPARGEL_I32, part) : count_columns(&job, SPARGEL_I64, part);
+  counts_to_places(&job);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++)
+    narrow ? move_part(&job, SPARGEL_I32, part) : move_part(&job, SPARGEL_I64, part);
+  spg_arena_free(&scratch);
+  return SPARGEL_OK;
+}
+
+/* Whether a probe goes left or right cannot be predicted, so the search does not branch on it. */
+SPG_INLINE void locate_some(const spg_compressed *A, spargel_type type, int64_t first_row,
+                            int64_t first_column, spg_array positions, spg_range own) {
+  const void *offsets = spg_data(A->offsets), *columns = spg_data(A->columns);
+  void *found = spg_data(positions);
+  int base = A->base;
+  for (int64_t i = own.first; i < own.end; i++) {
+    int64_t k = spg_index_at(offsets, type, first_row + i) - base, key = first_column + i + base;
+    int64_t span = spg_index_at(offsets, type, first_row + i + 1) - base - k;
+    for (; span > 1; span -= span / 2)
+      k += span / 2 & -(int64_t)(spg_index_at(columns, type, k + span / 2) <= key);
+    spg_set_index(found, type, i, span == 1 && spg_index_at(columns, type, k) == key ? k : -1);
+  }
+}
+
+static spargel_status locate_diagonal(spargel_context *context, const spg_compressed *A,
+                                      int64_t first_row, int64_t first_column,
+                                      spg_array positions) {
+  int parts = spg_cpu_parts(context, positions.count);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++) {
+    spg_range own = {spg_part_start(positions.count, parts, part),
+                     spg_part_start(positions.count, parts, part + 1)};
+    if (positions.type == SPARGEL_I32)
+      locate_some(A, SPARGEL_I32, first_row, first_column, positions, own);
+    else
+      locate_some(A, SPARGEL_I64, first_row, first_column, positions, own);
+  }
+  return SPARGEL_OK;
+}
+
+const spg_compressed_ops spg_cpu_compressed_ops = {.transpose = transpose,
+                                                   .locate_diagonal = locate_diagonal};

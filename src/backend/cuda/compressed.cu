@@ -1,0 +1,245 @@
+// Transposition, and the search for a diagonal.
+//
+// A symmetric pattern is its own transpose, so each entry only needs its mirror's value. That is
+// tried first on a square matrix, and abandoned at the first entry without a mirror. Any other
+// matrix is sorted by column.
+//
+// A thread owns ITEMS entries, and neighbouring threads own neighbouring ones, so the lengths of
+// the rows do not matter. Bound by the scattered reads of the searches and of the payloads.
+#include "backend/cuda/search.cuh"
+#include "backend/cuda/structure.cuh"
+
+extern "C" {
+#include "backend/compressed.h"
+}
+
+namespace {
+
+constexpr int THREADS = 256, ITEMS = 8, CHUNK = THREADS * ITEMS;
+
+template <class Index> struct Pattern {
+  Index *offsets, *columns;
+  int64_t rows, entries;
+  int base;
+
+  explicit Pattern(const spg_compressed &A)
+      : offsets(data_of<Index>(A.offsets)), columns(data_of<Index>(A.columns)),
+        rows(A.offsets.count - 1), entries(A.columns.count), base(A.base) {}
+
+  SPG_DEVICE Index start_of(int64_t row) const {
+    return __ldg(offsets + row) - base;
+  }
+
+  SPG_DEVICE Index column_at(int64_t k) const {
+    return __ldg(columns + k) - base;
+  }
+
+  // Past the last entry, a thread repeats the work on that one, and so needs no tests.
+  SPG_DEVICE Index entry_of(int item) const {
+    return (Index)min((int64_t)blockIdx.x * CHUNK + item * THREADS + threadIdx.x, entries - 1);
+  }
+
+  // Two warps find the rows of the block's first and last entries, and each thread searches
+  // between. The whole block must call it.
+  SPG_DEVICE void find_rows(Index (&row)[ITEMS]) const {
+    __shared__ Index bounds[2];
+    int warp = threadIdx.x / WARP;
+    if (warp < 2) {
+      int64_t k = min((blockIdx.x + warp) * (int64_t)CHUNK, entries - 1);
+      Index found = (Index)segment_by_warp(offsets, 0, rows, k + base);
+      if (threadIdx.x % WARP == 0)
+        bounds[warp] = found;
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++)
+      row[i] = bounds[0];
+    for (Index span = bounds[1] - bounds[0] + 1; span > 1; span -= span / 2)
+#pragma unroll
+      for (int i = 0; i < ITEMS; i++)
+        row[i] += start_of(row[i] + span / 2) <= entry_of(i) ? span / 2 : 0;
+  }
+};
+
+template <class Word, class Index> SPG_DEVICE Word payload_at(const Word *payload, Index k) {
+  return payload ? __ldg(payload + k) : (Word)k;
+}
+
+// A thread's searches advance together, so that their loads overlap.
+template <class Index, class Word>
+__global__ __launch_bounds__(THREADS) void take_mirrors(Pattern<Index> A, const Word *payload,
+                                                        Index *new_columns, Word *new_payload,
+                                                        int *unsymmetric) {
+  if (__syncthreads_or(threadIdx.x == 0 && load_fresh(unsymmetric)))
+    return;
+  Index row[ITEMS], place[ITEMS], span[ITEMS], widest = 0;
+  A.find_rows(row);
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    Index column = A.column_at(A.entry_of(i));
+    place[i] = A.start_of(column);
+    span[i] = A.start_of(column + 1) - place[i];
+    widest = max(widest, span[i]);
+    store_once(new_columns + A.entry_of(i), column);
+  }
+  for (; widest > 1; widest -= widest / 2)
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++) {
+      Index half = span[i] / 2;
+      Index probe = half > 0 ? A.column_at(place[i] + half) : 0;
+      place[i] += probe <= row[i] ? half : 0;
+      span[i] -= half;
+    }
+  Word words[ITEMS];
+  bool all_found = true;
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    Index k = span[i] > 0 ? place[i] : 0;
+    all_found &= (span[i] > 0) & (A.column_at(k) == row[i]);
+    words[i] = payload_at(payload, k);
+  }
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    store_once(new_payload + A.entry_of(i), words[i]);
+  if (!all_found)
+    *unsymmetric = 1;
+}
+
+template <class Index> __global__ void copy_offsets(Pattern<Index> A, Index *new_offsets) {
+  int64_t row = (int64_t)blockIdx.x * THREADS + threadIdx.x;
+  if (row <= A.rows)
+    new_offsets[row] = A.start_of(row);
+}
+
+template <class Index>
+__global__ __launch_bounds__(THREADS) void list_entries(Pattern<Index> A, Index *rows,
+                                                        Index *columns, Index *positions) {
+  Index row[ITEMS];
+  A.find_rows(row);
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    Index k = A.entry_of(i);
+    rows[k] = row[i];
+    columns[k] = A.column_at(k);
+    positions[k] = k;
+  }
+}
+
+template <class Index, class Word>
+__global__ __launch_bounds__(THREADS) void move_entries(const Index *positions, const Index *rows,
+                                                        const Word *payload, Pattern<Index> to,
+                                                        Word *new_payload) {
+  Index row[ITEMS];
+  Word words[ITEMS];
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    Index k = load_once(positions + to.entry_of(i));
+    row[i] = load(rows + k);
+    words[i] = payload_at(payload, k);
+  }
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    store_once(to.columns + to.entry_of(i), row[i]);
+    store_once(new_payload + to.entry_of(i), words[i]);
+  }
+}
+
+template <class Index> __global__ void find_offsets(const Index *sorted_rows, Pattern<Index> to) {
+  int64_t row = (int64_t)blockIdx.x * THREADS + threadIdx.x;
+  if (row <= to.rows)
+    to.offsets[row] = (Index)lower_bound(sorted_rows, int64_t{0}, to.entries, (Index)row);
+}
+
+// A thread owns a row.
+template <class Index>
+__global__ void find_diagonal(Pattern<Index> A, int64_t first_row, int64_t first_column,
+                              int64_t count, Index *positions) {
+  int64_t i = (int64_t)blockIdx.x * THREADS + threadIdx.x;
+  if (i >= count)
+    return;
+  Index end = A.start_of(first_row + i + 1), key = (Index)(first_column + i + A.base);
+  Index k = lower_bound(A.columns, A.start_of(first_row + i), end, key);
+  positions[i] = k < end && __ldg(A.columns + k) == key ? k : -1;
+}
+
+Grid for_entries(const spg_compressed &A) {
+  return {spg_divide_up(A.columns.count, CHUNK), THREADS};
+}
+
+Grid for_each(spg_array array) {
+  return {spg_divide_up(array.count, THREADS), THREADS};
+}
+
+template <class Index, class Word>
+spargel_status try_mirrors(spg_arena *scratch, const spg_compressed &from, spg_compressed *to,
+                           bool *done) {
+  spargel_context *context = scratch->context;
+  spg_array flag;
+  int64_t unsymmetric;
+  SPG_TRY(spg_arena_alloc(scratch, SPARGEL_I32, 1, &flag));
+  SPG_TRY(spg_zero(context, flag));
+  SPG_TRY(launch(context, take_mirrors<Index, Word>, for_entries(from), Pattern<Index>(from),
+                 data_of<const Word>(from.payload), data_of<Index>(to->columns),
+                 data_of<Word>(to->payload), data_of<int>(flag)));
+  SPG_TRY(launch(context, copy_offsets<Index>, for_each(to->offsets), Pattern<Index>(from),
+                 data_of<Index>(to->offsets)));
+  SPG_TRY(spg_download_index(context, flag, 0, &unsymmetric));
+  *done = !unsymmetric;
+  to->longest_row = *done ? from.longest_row : -1;
+  return SPARGEL_OK;
+}
+
+template <class Index, class Word>
+spargel_status sort_by_column(spg_arena *scratch, const spg_compressed &from,
+                              const spg_compressed &to) {
+  spargel_context *context = scratch->context;
+  spg_array rows;
+  spg_sort_arrays arrays;
+  arrays.spare_keys = to.columns; // which is written only after the offsets are found
+  for (spg_array *array : {&rows, &arrays.keys, &arrays.payloads, &arrays.spare_payloads})
+    SPG_TRY(spg_arena_alloc(scratch, from.columns.type, from.columns.count, array));
+  SPG_TRY(launch(context, list_entries<Index>, for_entries(from), Pattern<Index>(from),
+                 data_of<Index>(rows), data_of<Index>(arrays.keys),
+                 data_of<Index>(arrays.payloads)));
+  if (int bits = spg_bits_for(to.offsets.count - 1))
+    SPG_TRY(spg_cuda_sort(context, &arrays, bits));
+  SPG_TRY(launch(context, find_offsets<Index>, for_each(to.offsets),
+                 data_of<const Index>(arrays.keys), Pattern<Index>(to)));
+  return launch(context, move_entries<Index, Word>, for_entries(to),
+                data_of<const Index>(arrays.payloads), data_of<const Index>(rows),
+                data_of<const Word>(from.payload), Pattern<Index>(to), data_of<Word>(to.payload));
+}
+
+template <class Index, class Word>
+spargel_status transpose_as(spg_arena *scratch, const spg_compressed &from, spg_compressed *to) {
+  bool done = false;
+  if (from.offsets.count == to->offsets.count)
+    SPG_TRY((try_mirrors<Index, Word>(scratch, from, to, &done)));
+  return done ? SPARGEL_OK : sort_by_column<Index, Word>(scratch, from, *to);
+}
+
+spargel_status transpose(spargel_context *context, const spg_compressed *from, spg_compressed *to) {
+  spg_arena scratch = {};
+  scratch.context = context;
+  spargel_status status = with_index_type(from->columns.type, [&](auto zero) {
+    using Index = decltype(zero);
+    return spargel_type_size(to->payload.type) == 4
+               ? transpose_as<Index, int32_t>(&scratch, *from, to)
+               : transpose_as<Index, int64_t>(&scratch, *from, to);
+  });
+  spg_arena_free(&scratch);
+  return status;
+}
+
+spargel_status locate_diagonal(spargel_context *context, const spg_compressed *A, int64_t first_row,
+                               int64_t first_column, spg_array positions) {
+  return with_index_type(positions.type, [&](auto zero) {
+    using Index = decltype(zero);
+    return launch(context, find_diagonal<Index>, for_each(positions), Pattern<Index>(*A), first_row,
+                  first_column, positions.count, data_of<Index>(positions));
+  });
+}
+
+} // namespace
+
+extern "C" const spg_compressed_ops spg_cuda_compressed_ops = {transpose, locate_diagonal};
