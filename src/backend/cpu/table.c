@@ -8,6 +8,7 @@ extern const struct spg_extraction_ops spg_cpu_extraction_ops;
 extern const struct spg_map_ops spg_cpu_map_ops;
 extern const struct spg_pass_ops spg_cpu_pass_ops;
 extern const struct spg_multivector_ops spg_cpu_multivector_ops;
+extern const struct spg_reduction_ops spg_cpu_reduction_ops;
 extern const struct spg_spmv_ops spg_cpu_spmv_ops;
 extern const struct spg_packed_ops spg_cpu_packed_ops;
 extern const struct spg_spmm_ops spg_cpu_spmm_ops;
@@ -16,6 +17,7 @@ extern const struct spg_elimination_ops spg_cpu_elimination_ops;
 extern const struct spg_qr_ops spg_cpu_qr_ops;
 extern const struct spg_ldu_ops spg_cpu_ldu_ops;
 extern const struct spg_selection_ops spg_cpu_selection_ops;
+extern const struct spg_compressed_ops spg_cpu_compressed_ops;
 extern const struct spg_sum_ops spg_cpu_sum_ops;
 
 /* Rounded from measurements on the host of an H100. */
@@ -37,6 +39,7 @@ const spg_backend spg_cpu_backend = {
     .maps = &spg_cpu_map_ops,
     .pass = &spg_cpu_pass_ops,
     .multivector = &spg_cpu_multivector_ops,
+    .reduction = &spg_cpu_reduction_ops,
     .spmv = &spg_cpu_spmv_ops,
     .packed = &spg_cpu_packed_ops,
     .spmm = &spg_cpu_spmm_ops,
@@ -45,5 +48,6 @@ const spg_backend spg_cpu_backend = {
     .qr = &spg_cpu_qr_ops,
     .ldu = &spg_cpu_ldu_ops,
     .selection = &spg_cpu_selection_ops,
+    .compressed = &spg_cpu_compressed_ops,
     .sums = &spg_cpu_sum_ops,
 };

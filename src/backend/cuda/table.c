@@ -8,6 +8,7 @@ extern const struct spg_extraction_ops spg_cuda_extraction_ops;
 extern const struct spg_map_ops spg_cuda_map_ops;
 extern const struct spg_pass_ops spg_cuda_pass_ops;
 extern const struct spg_multivector_ops spg_cuda_multivector_ops;
+extern const struct spg_reduction_ops spg_cuda_reduction_ops;
 extern const struct spg_spmv_ops spg_cuda_spmv_ops;
 extern const struct spg_packed_ops spg_cuda_packed_ops;
 extern const struct spg_spmm_ops spg_cuda_spmm_ops;
@@ -16,6 +17,7 @@ extern const struct spg_elimination_ops spg_cuda_elimination_ops;
 extern const struct spg_qr_ops spg_cuda_qr_ops;
 extern const struct spg_ldu_ops spg_cuda_ldu_ops;
 extern const struct spg_selection_ops spg_cuda_selection_ops;
+extern const struct spg_compressed_ops spg_cuda_compressed_ops;
 extern const struct spg_resident_ops spg_cuda_resident_ops;
 extern const struct spg_breadth_first_ops spg_cuda_breadth_first_ops;
 extern const struct spg_recording_ops spg_cuda_recording_ops;
@@ -51,6 +53,7 @@ const spg_backend spg_cuda_backend = {
     .maps = &spg_cuda_map_ops,
     .pass = &spg_cuda_pass_ops,
     .multivector = &spg_cuda_multivector_ops,
+    .reduction = &spg_cuda_reduction_ops,
     .spmv = &spg_cuda_spmv_ops,
     .packed = &spg_cuda_packed_ops,
     .spmm = &spg_cuda_spmm_ops,
@@ -59,6 +62,7 @@ const spg_backend spg_cuda_backend = {
     .qr = &spg_cuda_qr_ops,
     .ldu = &spg_cuda_ldu_ops,
     .selection = &spg_cuda_selection_ops,
+    .compressed = &spg_cuda_compressed_ops,
     .resident = &spg_cuda_resident_ops,
     .breadth_first = &spg_cuda_breadth_first_ops,
     .recording = &spg_cuda_recording_ops,

@@ -8,6 +8,7 @@ extern const struct spg_extraction_ops spg_vk_extraction_ops;
 extern const struct spg_map_ops spg_vk_map_ops;
 extern const struct spg_pass_ops spg_vk_pass_ops;
 extern const struct spg_multivector_ops spg_vk_multivector_ops;
+extern const struct spg_reduction_ops spg_vk_reduction_ops;
 extern const struct spg_spmv_ops spg_vk_spmv_ops;
 extern const struct spg_packed_ops spg_vk_packed_ops;
 extern const struct spg_spmm_ops spg_vk_spmm_ops;
@@ -49,6 +50,7 @@ const spg_backend spg_vulkan_backend = {
     .maps = &spg_vk_map_ops,
     .pass = &spg_vk_pass_ops,
     .multivector = &spg_vk_multivector_ops,
+    .reduction = &spg_vk_reduction_ops,
     .spmv = &spg_vk_spmv_ops,
     .packed = &spg_vk_packed_ops,
     .spmm = &spg_vk_spmm_ops,
