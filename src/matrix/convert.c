@@ -1,15 +1,19 @@
 /* Assembly and conversion: list the source's entries, lay them out in the new format, then gather
  * the values. The map that the gather uses is all that a refill needs. */
 #include "backend/values.h"
-#include "matrix/build.h"
 #include "matrix/dense.h"
+#include "matrix/transpose.h"
 
 static spargel_status convert(spg_build *job, const spargel_matrix *source,
                               const spargel_convert_options *options, bool with_plan) {
   spg_entries entries;
   SPG_TRY(spg_begin_build(job, options, source, with_plan ? 0 : SPARGEL_DROP_ZEROS));
-  SPG_TRY(spg_list_entries(&job->scratch, source, &entries));
-  SPG_TRY(spg_build_entries(job, &entries));
+  if (spg_stays_compressed(job, source)) {
+    SPG_TRY(spg_build_compressed(job, source));
+  } else {
+    SPG_TRY(spg_list_entries(&job->scratch, source, &entries));
+    SPG_TRY(spg_build_entries(job, &entries));
+  }
   return with_plan ? spg_plan_refill(job, source) : SPARGEL_OK;
 }
 

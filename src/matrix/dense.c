@@ -19,6 +19,11 @@ static int64_t element_count(const spargel_dense *dense) {
   return dense->batch * dense->rows * dense->cols;
 }
 
+/* Returns the elements from the first of one matrix to its last, gaps included. */
+static int64_t span_of(const spargel_dense *dense) {
+  return (line_count(dense) - 1) * dense->leading + line_length(dense);
+}
+
 static bool is_packed(const spargel_dense *dense) {
   return dense->values.count == element_count(dense);
 }
@@ -68,7 +73,7 @@ static spargel_status read_shape(const spargel_dense_desc *desc, spargel_dense *
                     "out of memory: a dense %" PRId64 " x %" PRId64 " matrix is too large",
                     dense->rows, dense->cols);
   dense->values.type = type;
-  dense->values.count = length && lines ? (lines - 1) * dense->leading + length : 0;
+  dense->values.count = length && lines ? span_of(dense) : 0;
   return read_batch(desc, dense);
 }
 
@@ -97,6 +102,7 @@ static spargel_status make_dense(spargel_context *context, const spargel_dense_d
   if (!fresh)
     return SPARGEL_OUT_OF_MEMORY;
   *fresh = shape;
+  fresh->references = 1;
   fresh->context = fresh->arena.context = spg_context_retain(context);
   spargel_status status = attach_values(fresh, ours.values, wrap);
   if (status == SPARGEL_OK)
@@ -126,12 +132,58 @@ spargel_status spargel_vector_create(spargel_context *context, spargel_type type
   return spargel_dense_create(context, &desc, vector);
 }
 
-void spargel_dense_destroy(spargel_dense *dense) {
-  if (!dense)
+/* Checks that `count` of the `extent` rows or columns follow from number `first`. */
+static spargel_status check_within(const char *first_name, int64_t first, const char *count_name,
+                                   int64_t count, int64_t extent) {
+  SPG_TRY(spg_check_size(count_name, count));
+  if (first < 0 || first > extent - count)
+    return SPG_FAIL(SPARGEL_INDEX_OUT_OF_RANGE,
+                    "%s is %" PRId64 " and %s is %" PRId64 ", but dense has only %" PRId64,
+                    first_name, first, count_name, count, extent);
+  return SPARGEL_OK;
+}
+
+spargel_status spargel_dense_view(spargel_dense *dense, int64_t first_row, int64_t first_col,
+                                  int64_t rows, int64_t cols, spargel_dense **view) {
+  SPG_NOT_NULL(dense);
+  SPG_NOT_NULL(view);
+  SPG_TRY(check_within("first_row", first_row, "rows", rows, dense->rows));
+  SPG_TRY(check_within("first_col", first_col, "cols", cols, dense->cols));
+  spargel_dense *fresh = spg_host_alloc(1, sizeof *fresh);
+  if (!fresh)
+    return SPARGEL_OUT_OF_MEMORY;
+  *fresh = (spargel_dense){.order = dense->order,
+                           .rows = rows,
+                           .cols = cols,
+                           .leading = dense->leading,
+                           .batch = dense->batch,
+                           .batch_stride = dense->batch_stride,
+                           .values.type = dense->values.type,
+                           .original = dense->original ? dense->original : dense,
+                           .references = 1};
+  int64_t first = dense->order == SPARGEL_COLUMN_MAJOR ? first_col * dense->leading + first_row
+                                                       : first_row * dense->leading + first_col;
+  if (rows > 0 && cols > 0)
+    fresh->values = spg_array_span(spg_array_slice(dense->values, first, span_of(fresh)),
+                                   dense->batch, dense->batch_stride);
+  fresh->context = fresh->arena.context = spg_context_retain(dense->context);
+  spg_retain(&fresh->original->references);
+  *view = fresh;
+  return SPARGEL_OK;
+}
+
+static void release(spargel_dense *dense) {
+  if (!dense || !spg_release(&dense->references))
     return;
   spg_arena_free(&dense->arena);
   spargel_context_destroy(dense->context);
   free(dense);
+}
+
+void spargel_dense_destroy(spargel_dense *dense) {
+  spargel_dense *original = dense ? dense->original : NULL;
+  release(dense);
+  release(original);
 }
 
 spargel_status spargel_dense_describe(const spargel_dense *dense, spargel_dense_desc *desc) {
@@ -291,6 +343,14 @@ spargel_status spg_source_vector(const spargel_context *context, const char *nam
   SPG_TRY(spg_check_dense(context, name, dense));
   SPG_TRY(spg_check_target(name, dense->values.type, target));
   return spg_vector_of(context, name, dense, dense->values.type, length, vector);
+}
+
+spargel_status spg_target_vector(const spargel_context *context, const char *name,
+                                 const spargel_dense *dense, spargel_type source, int64_t length,
+                                 spg_array *vector) {
+  SPG_TRY(spg_check_dense(context, name, dense));
+  SPG_TRY(spg_vector_of(context, name, dense, dense->values.type, length, vector));
+  return spg_check_conversion(name, source, vector->type);
 }
 
 spargel_status spg_read_scalar(const spargel_context *context, const char *name,

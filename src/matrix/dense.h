@@ -12,6 +12,8 @@ struct spargel_dense {
   int64_t rows, cols, leading;
   int64_t batch, batch_stride;
   spg_array values; /* from the first element to the last, including gaps and the whole batch */
+  spargel_dense *original; /* of a view: the object that holds the values */
+  int references;          /* the caller's handle, and every view of it */
 };
 
 /* Checks that `dense`, an argument called `name`, is not NULL, is on the context's device, and is
@@ -37,6 +39,11 @@ spargel_status spg_vector_of(const spargel_context *context, const char *name,
 /* Like spg_vector_of, but accepts any type that converts to `target`. */
 spargel_status spg_source_vector(const spargel_context *context, const char *name,
                                  const spargel_dense *dense, spargel_type target, int64_t length,
+                                 spg_array *vector);
+
+/* Like spg_vector_of, but accepts any type to which `source` converts. */
+spargel_status spg_target_vector(const spargel_context *context, const char *name,
+                                 const spargel_dense *dense, spargel_type source, int64_t length,
                                  spg_array *vector);
 
 /* Checks `scalar`, an argument called `name`, and fills in `coefficient`. The scalar may be stored

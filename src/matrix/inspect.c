@@ -1,6 +1,5 @@
 #include "matrix/inspect.h"
 
-#include "matrix/dense.h"
 #include "matrix/entries.h"
 #include "matrix/rows.h"
 
@@ -10,33 +9,6 @@ spargel_status spg_locate(spg_arena *arena, const spargel_matrix *A, spg_expr ro
   spg_expr place = ex_at(*positions);
   return spg_evaluate(arena->context,
                       ex_where(spg_found(A, row, column, place), place, ex_const(-1)), *positions);
-}
-
-static spargel_status gather_diagonal(spargel_context *context, const spargel_matrix *A,
-                                      spg_array diagonal) {
-  spg_arena scratch = {.context = context};
-  spg_value_map map = {0};
-  spargel_status status =
-      spg_locate(&scratch, A, ex_index(), ex_index(), diagonal.count, &map.positions);
-  if (status == SPARGEL_OK)
-    status = spg_gather(context, A->values, map, diagonal);
-  spg_arena_free(&scratch);
-  return status;
-}
-
-spargel_status spargel_matrix_diagonal(spargel_context *context, const spargel_matrix *matrix,
-                                       spargel_dense *diagonal) {
-  SPG_TRY(spg_check_matrix(context, "matrix", matrix));
-  SPG_NOT_NULL(diagonal);
-  spg_array vector;
-  spargel_matrix *csr;
-  SPG_TRY(spg_vector_of(context, "diagonal", diagonal, diagonal->values.type,
-                        spg_min(matrix->rows, matrix->cols), &vector));
-  SPG_TRY(spg_check_conversion("diagonal", matrix->values.type, vector.type));
-  SPG_TRY(spg_sorted_csr(context, matrix, &csr));
-  spargel_status status = gather_diagonal(context, csr, vector);
-  spargel_matrix_destroy(csr);
-  return status == SPARGEL_OK ? spargel_synchronize(context) : status;
 }
 
 /* Does what spg_locate_mirrors does, for the `count` entries from position `first`. */
