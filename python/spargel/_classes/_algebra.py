@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import prod
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from .._binding import _c
 from .._binding._codes import Op
 from .._operands import _dtypes
 from .._operands._arrays import NUMPY, DType, as_array, is_sparse, like_original
-from .._operations import _arithmetic, _products, _spmv, _sums
+from .._operations import _arithmetic, _products, _spmv
 from .._stored import _build, _export
 from .._stored._storage import Storage
 from ._elements import Elements
@@ -54,22 +52,6 @@ def _matmul(A: View, B: View) -> Any:
     return _pair(A, B, _arithmetic.matmul)
 
 
-def _axes(axis: Any) -> tuple[int, ...]:
-    axes = (0, 1) if axis is None else normalize_axis_tuple(axis, 2)
-    if not axes:
-        raise ValueError("axis is (), but must name at least one")
-    return axes
-
-
-def _reduced(result: Any, dtype: DType, out: NDArray[Any] | None) -> Any:
-    if out is None:
-        return result.astype(dtype, copy=False)
-    if out.shape != result.shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
-    out[...] = result
-    return out
-
-
 def _product_type(dtype: DType, multiplier: Any) -> DType:
     """Returns NumPy's type for the product. Like NumPy, it refuses an integer that does not fit."""
     found: DType = np.result_type(dtype, multiplier)
@@ -99,23 +81,6 @@ def _as_operand(other: Any, name: str) -> Any:
 
 
 class Algebra(Elements):
-    def sum(self, axis: Any = None, dtype: Any = None, out: NDArray[Any] | None = None) -> Any:
-        """Sums in double precision. Returns a NumPy array, or a scalar if `axis` is None."""
-        if dtype is None:
-            dtype = np.zeros(0, self.dtype).sum().dtype
-            dtype = dtype if out is None else np.result_type(dtype, out.dtype)
-        axes, dtype = _axes(axis), _dtypes.checked(dtype)
-        if len(axes) == 2:
-            return _reduced(_sums.along(self._storage, None, dtype)[0], dtype, out)
-        return _reduced(_sums.along(self._storage, axes[0] ^ self._transposed, dtype), dtype, out)
-
-    def mean(self, axis: Any = None, dtype: Any = None, out: NDArray[Any] | None = None) -> Any:
-        """Averages the elements, zeros included. Returns a NumPy array or a scalar, like `sum`."""
-        dtype = _dtypes.checked(np.result_type(self.dtype, 1.0) if dtype is None else dtype)
-        wide = dtype if _dtypes.is_whole(dtype) else np.promote_types(dtype, np.float64)
-        count = prod(self.shape[each] for each in _axes(axis))
-        return _reduced(self.sum(axis, wide) / float(count), dtype, out)
-
     def _op(self, *, transposed: bool, conjugated: bool = False) -> Op:
         return _OPS[transposed != self._transposed, conjugated]
 

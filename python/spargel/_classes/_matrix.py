@@ -1,6 +1,5 @@
 """The sparse array classes."""
 
-import operator
 import warnings
 from dataclasses import replace
 from math import gcd
@@ -14,15 +13,16 @@ from .._operands import _dtypes
 from .._operands._arrays import DType, as_array, is_sparse, is_torch
 from .._runtime._device import Device, open_device
 from .._stored import _build, _export
-from .._stored._build import Parts, Shape
+from .._stored._build import Shape
 from ._algebra import Algebra
 from ._entries import Entries, index_property
+from ._reductions import Reductions
 from ._shapes import Shapes, SortedIndices
 from ._vector import Vector, as_row
 from ._view import CLASSES, MATRIX_CLASSES, from_storage, left_to_scipy
 
 
-class Sparse(Algebra, Shapes, Entries):
+class Sparse(Algebra, Shapes, Entries, Reductions):
     """What the array classes and the matrix classes share."""
 
     def __init__(
@@ -132,27 +132,6 @@ class Sparse(Algebra, Shapes, Entries):
         return self._over(self._storage.convert(self._storage.format, _c.OP_CONJUGATE))
 
     conjugate = conj
-
-    def diagonal(self, k: int = 0) -> NDArray[Any]:
-        """Returns diagonal k as a NumPy array. k > 0 is above the main diagonal."""
-        k = operator.index(k)
-        if k == 0:
-            return _export.diagonal(self._storage)
-        rows, cols = self.shape
-        if not -rows < k < cols:
-            return np.empty(0, self.dtype)
-        # The main diagonal, once zero rows or columns are put in front.
-        entries = self.tocoo()._parts()
-        row, col = (indices.astype(np.int64) for indices in entries.indices)
-        down, right = max(k, 0), max(-k, 0)
-        shifted = Parts("coo", entries.data, (row + down, col + right), (rows + down, cols + right))
-        return _export.diagonal(_build.from_parts(shifted, self._storage.device))[abs(k) :]
-
-    def trace(self, offset: int = 0) -> Any:
-        diagonal = self.diagonal(offset)
-        if self.dtype.kind in "iu" and abs(diagonal.sum(dtype=float)) >= 2**62:
-            raise OverflowError("the trace may not fit in 64 bits; convert to a floating type")
-        return diagonal.sum()
 
     # ---- Plans ----
 
