@@ -166,16 +166,23 @@ class View(NumPyFunctions):
             )
         return other
 
-    def _operand(self, dtype: DType, *, transposed: bool = False) -> Storage:
-        """This matrix or its transpose as sorted CSR, for reading only, in a type for `dtype`."""
+    def _operand(self, dtype: DType, *, transposed: bool = False, format: str = "csr") -> Storage:
+        """This matrix or its transpose as sorted CSR or COO, to be read, in a type for `dtype`."""
         storage, flips = self._storage, transposed != self._transposed
         dtype = self.dtype if _dtypes.is_whole(dtype) else dtype
         ready = storage.is_sorted and storage.stored_dtype == _dtypes.stored(dtype)
-        if ready and storage.format == ("csc" if flips else "csr"):
-            return storage.mirrored() if flips else storage
+        if ready and not flips and storage.format == format:
+            return storage
+        if ready and flips and (storage.format, format) == ("csc", "csr"):
+            return storage.mirrored()
         if _dtypes.is_whole(self.dtype) and dtype != self.dtype and not storage.is_sorted:
-            storage = storage.convert("csr")  # whose sums wrap around in their own type
-        return storage.convert("csr", _c.OP_TRANSPOSE if flips else _c.OP_NONE, dtype=dtype)
+            storage = storage.convert(format)  # whose sums wrap around in their own type
+        return storage.convert(format, _c.OP_TRANSPOSE if flips else _c.OP_NONE, dtype=dtype)
+
+    def _rows_or_coo(self, dtype: DType, *, transposed: bool = False) -> Storage:
+        """Like _operand, but COO stays COO, since offsets might dwarf its entries."""
+        format = "coo" if self.format == "coo" else "csr"
+        return self._operand(dtype, transposed=transposed, format=format)
 
     def copy(self) -> Self:
         return self._over(self._storage.copy())

@@ -80,7 +80,7 @@ def _sets(given: Any, name: str, A: Sparse) -> tuple[_c.Sets, Any]:
     device = A._storage.device
     if is_sparse(given):
         pattern = A._nearby(as_two_dimensional(given, A.device))
-        rows = pattern._operand(pattern.dtype)
+        rows = pattern._rows_or_coo(pattern.dtype)
         return _c.Sets(pattern=rows.handle._as_parameter_), rows
     indices, kind, sizes = _flattened(given, name)
     indices, kind = _dense.reachable(indices, kind, device)
@@ -118,7 +118,7 @@ def _by_rows(A: Sparse) -> Storage:
     """A's own storage, or a conversion that A keeps."""
     if A._storage.is_sorted and A.format == "csr":
         return A._operand(A.dtype)
-    found: Storage = A._storage.derived(("rows", A._transposed), lambda: A._operand(A.dtype))
+    found: Storage = A._storage.derived(("rows", A._transposed), lambda: A._rows_or_coo(A.dtype))
     return found
 
 
