@@ -149,7 +149,7 @@ class Indexing(View):
             values = values[
                 np.ix_(*(np.arange(n) % own for n, own in zip(region, shape, strict=True)))
             ]
-        source = values.astype(self.dtype, copy=False)._operand(
+        source = values.astype(self.dtype, copy=False)._rows_or_coo(
             self.dtype, transposed=self._transposed
         )
         axes = key.axes(transposed=self._transposed)

@@ -21,7 +21,7 @@ from .._runtime._device import Device, open_device
 from .._stored import _build
 from .._stored._storage import Storage
 from ._kinds import is_any_array
-from ._stack import built_as, on_one_device, oriented
+from ._stack import built_as, on_one_device
 
 _INEXACT: Any = object()  # the default dtype of diags, which is not that of None
 
@@ -204,7 +204,7 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
     is_matrix = not (is_any_array(A) or is_any_array(B))
     left, right = on_one_device([A, B])
     dtype = np.result_type(left.dtype, right.dtype)
-    operands = oriented(left, dtype), oriented(right, dtype)
+    operands = left._rows_or_coo(dtype), right._rows_or_coo(dtype)
     if not is_matrix and all(np.ndim(x) == 1 for x in (A, B)):
         return Vector(from_storage(_constructors.kron(*operands, "coo", dtype))).asformat(format)
     if format is None:
@@ -222,7 +222,7 @@ def kronsum(A: Any, B: Any, format: str | None = None) -> Sparse:
         raise ValueError("kronsum requires 2D inputs")
     left, right = on_one_device([A, B])
     dtype = np.result_type(left.dtype, right.dtype)
-    operands = oriented(left, dtype), oriented(right, dtype)
+    operands = left._rows_or_coo(dtype), right._rows_or_coo(dtype)
     made = _constructors.kron_sum(*operands, built_as(format), dtype)
     return _finished(made, format, matrix=is_matrix)
 

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._binding import _c, _codes
+from .._binding import _codes
 from .._classes._matrix import Sparse, coo_array, csr_array
 from .._classes._view import from_storage
-from .._operands import _dtypes
-from .._operands._arrays import DType, is_sparse
+from .._operands._arrays import is_sparse
 from .._operations import _structure
-from .._stored._storage import Storage
 from ._kinds import is_any_array, issparse, isspmatrix
 
 
@@ -39,18 +37,6 @@ def on_one_device(operands: list[Any]) -> list[Sparse]:
     return [matrices[0]._nearby(matrix) for matrix in matrices]
 
 
-def oriented(A: Sparse, dtype: DType) -> Storage:
-    """A storage that is A and not its transpose, for reading only, in a type for `dtype`."""
-    if A.format != "coo":
-        return A._operand(dtype)
-    storage = A._storage
-    if _dtypes.is_whole(A.dtype) and not storage.is_sorted:
-        storage = storage.convert("coo")  # whose sums wrap around in their own type
-    if not A._transposed:
-        return storage
-    return storage.convert("coo", _c.OP_TRANSPOSE, dtype=None if _dtypes.is_whole(dtype) else dtype)
-
-
 def built_as(format: str | None) -> str:
     """The format in which the C library makes a result that is wanted in this one."""
     return format if format in ("csc", "coo") else "csr"
@@ -71,7 +57,9 @@ def _join(
     formats = {matrix.format for matrix in present}
     shared = built_as(formats.pop() if len(formats) == 1 else None)
     storages = (
-        A._operand(common, transposed=True).mirrored() if shared == "csc" else oriented(A, common)
+        A._operand(common, transposed=True).mirrored()
+        if shared == "csc"
+        else A._rows_or_coo(common)
         for A in present
     )
     operands = [None if block is None else next(storages) for block in blocks]

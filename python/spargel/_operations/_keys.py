@@ -120,7 +120,8 @@ def _where(mask: Any, shape: Shape) -> tuple[Any, Any]:
     """The rows and columns at which a whole matrix of booleans is true, row by row."""
     _check_mask(mask, shape)
     if is_sparse(mask):
-        entries = mask.tocsr().tocoo()
+        entries = mask.tocoo(copy=True)
+        entries.sum_duplicates()
         rows, cols, true = (_on_host(x) for x in (entries.row, entries.col, entries.data))
         order = np.lexsort((cols[true], rows[true]))
         return rows[true][order], cols[true][order]
