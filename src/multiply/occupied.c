@@ -30,14 +30,6 @@ static spargel_status list_as_coo(spargel_context *context, const spargel_matrix
   return spg_tabulate(&coo->arena, places.column, index_type, A->entries, &coo->column_indices);
 }
 
-static spargel_status list_both(spargel_context *context, const spargel_matrix *A,
-                                const spargel_matrix *B, spg_occupied *pair) {
-  spargel_type type = spg_wider_index(A->index_type, B->index_type);
-  pair->extent = A->rows;
-  SPG_TRY(list_as_coo(context, A, type, &pair->A));
-  return list_as_coo(context, B, type, &pair->B);
-}
-
 /* Replaces each index in two arrays with its rank among all their distinct ones, which it lists. */
 static spargel_status renumber(spg_arena *arena, int64_t extent, spg_array first, spg_array second,
                                spg_array *distinct) {
@@ -55,18 +47,12 @@ static spargel_status renumber(spg_arena *arena, int64_t extent, spg_array first
   return SPARGEL_OK;
 }
 
-spargel_status spg_occupy_for_elements(spargel_context *context, const spargel_matrix *A,
-                                       const spargel_matrix *B, spg_occupied *pair) {
-  SPG_TRY(list_both(context, A, B, pair));
-  SPG_TRY(
-      renumber(&pair->A->arena, A->rows, pair->A->row_indices, pair->B->row_indices, &pair->rows));
-  pair->A->rows = pair->B->rows = pair->rows.count;
-  return SPARGEL_OK;
-}
-
 spargel_status spg_occupy_for_product(spargel_context *context, const spargel_matrix *A,
                                       const spargel_matrix *B, spg_occupied *pair) {
-  SPG_TRY(list_both(context, A, B, pair));
+  spargel_type type = spg_wider_index(A->index_type, B->index_type);
+  pair->extent = A->rows;
+  SPG_TRY(list_as_coo(context, A, type, &pair->A));
+  SPG_TRY(list_as_coo(context, B, type, &pair->B));
   spg_arena *arena = &pair->A->arena;
   spg_array inner, rows = pair->A->row_indices;
   SPG_TRY(renumber(arena, A->rows, rows, spg_array_slice(rows, 0, 0), &pair->rows));

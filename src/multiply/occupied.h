@@ -1,5 +1,6 @@
-/* Lets an operation that needs offsets work on hypersparse operands. Their rows are renumbered
- * without those that have no entries, and the result's rows get their own numbers back. */
+/* Lets a sparse product, which needs offsets, work on hypersparse operands. Their rows are
+ * renumbered without those that have no entries, and the result's rows get their own numbers back.
+ */
 #ifndef SPG_OCCUPIED_H
 #define SPG_OCCUPIED_H
 
@@ -15,10 +16,8 @@ typedef struct {
  * has padding. */
 bool spg_has_mostly_empty_rows(const spargel_matrix *A, const spargel_matrix *B);
 
-/* These renumber the operands of an elementwise operation, or of the product A * B. `pair` must
- * start zeroed, and needs spg_free_occupied even after a failure. They wait. */
-spargel_status spg_occupy_for_elements(spargel_context *context, const spargel_matrix *A,
-                                       const spargel_matrix *B, spg_occupied *pair);
+/* Renumbers the rows of A, and the columns of A with the rows of B. `pair` must start zeroed, and
+ * needs spg_free_occupied even after a failure. Waits. */
 spargel_status spg_occupy_for_product(spargel_context *context, const spargel_matrix *A,
                                       const spargel_matrix *B, spg_occupied *pair);
 
