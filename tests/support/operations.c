@@ -187,6 +187,26 @@ WAITS(spgemm, NULL,
       spargel_spgemm(on, in->A, in->csr, FORM(.format = SPARGEL_CSC), NEW(matrix), NEW(plan)))
 QUEUES(spgemm_run, spgemm, spargel_spgemm_run(w->plan, in->A, in->csr, w->matrix))
 
+/* ---- Reductions ---- */
+
+#define LARGEST SPARGEL_REDUCE_MAX
+
+QUEUES(reduce_rows, NULL, spargel_reduce(on, LARGEST, SPARGEL_EACH_ROW, in->csr, w->x, NULL))
+QUEUES(reduce_columns, NULL,
+       spargel_reduce(on, SPARGEL_REDUCE_NORM_2, SPARGEL_EACH_COLUMN, in->csr, w->x, NULL))
+QUEUES(mean, NULL, spargel_reduce(on, SPARGEL_REDUCE_MEAN, SPARGEL_EACH_ROW, in->A, w->x, NULL))
+WAITS(argmax, NULL, spargel_arg_reduce(on, LARGEST, SPARGEL_EACH_ROW, in->A, w->host, NULL))
+WAITS(argmax_of_all, NULL, spargel_arg_reduce(on, LARGEST, SPARGEL_WHOLE, in->A, w->host, NULL))
+WAITS(top_k, NULL, spargel_top_k(on, LARGEST, SPARGEL_EACH_ROW, in->A, 1, NULL, NEW(matrix)))
+QUEUES(softmax, NULL, spargel_softmax(on, SPARGEL_EACH_COLUMN, w->copy))
+WAITS(transpose, NULL, spargel_convert(on, in->csr, FORM(.format = SPARGEL_CSC), NEW(matrix), NULL))
+WAITS(diagonal_plan, NULL, spargel_diagonal_plan(on, in->csr, 0, NEW(plan)))
+QUEUES(diagonal_run, diagonal_plan, spargel_diagonal_run(w->plan, w->x))
+QUEUES(dense_view, NULL, spargel_dense_view(w->X, 0, 0, in->n / 2, in->n, NEW(dense)))
+QUEUES(dense_reduce, NULL, spargel_dense_reduce(on, LARGEST, SPARGEL_EACH_ROW, in->B, w->x, NULL))
+QUEUES(dot, NULL, spargel_dot(on, SPARGEL_EACH_COLUMN, in->B, in->B, w->x))
+QUEUES(axpby, NULL, spargel_axpby(on, TWO, w->X, TWO, w->X))
+
 /* ---- Products ---- */
 
 #define BY(choice) SIZED(spargel_spmv_options, .algorithm = SPARGEL_ALGORITHM_##choice)
