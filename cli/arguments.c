@@ -24,6 +24,7 @@ static const struct {
                 {"reshape", "otU" COMMON_OPTIONS, run_reshape, 1, 3, true},
                 {"resize", "ot" COMMON_OPTIONS, run_resize, 1, 3, true},
                 {"random", "ot7" COMMON_OPTIONS, run_random, 0, 3, true},
+                {"reduce", "o" REDUCE_OPTIONS COMMON_OPTIONS, run_reduce, 1, 1, true},
                 {"order", "oGU" COMMON_OPTIONS, run_order, 1, 1, false},
                 {"solve", "oF" SOLVER_OPTIONS COMMON_OPTIONS, run_solve, 1, 2, false}};
 

@@ -42,8 +42,15 @@ typedef struct arguments {
   int64_t lowest_diagonal, highest_diagonal; /* --triu, --tril */
   const char *col_sets, *shapes;
   spargel_extract_options extract;
-  bool binary; /* --to values, bytes or bits */
+  bool binary;       /* --to values, bytes or bits */
+  int reduction;     /* --by: which of reduction_names */
+  spargel_axis axis; /* --per */
+  int64_t top;
+  bool stored_only;
 } arguments;
+
+/* The values of --by and of --per, each followed by NULL. */
+extern const char *const reduction_names[], *const axis_names[];
 
 /* Prints what is wrong and returns false if the command line is not valid. */
 bool parse_arguments(int count, char **words, arguments *parsed);
@@ -86,6 +93,7 @@ int run_prune(const arguments *given, job *work);
 int run_random(const arguments *given, job *work);
 int run_reshape(const arguments *given, job *work);
 int run_resize(const arguments *given, job *work);
+int run_reduce(const arguments *given, job *work);
 int run_sddmm(const arguments *given, job *work);
 int run_slice(const arguments *given, job *work);
 int run_solve(const arguments *given, job *work);

@@ -71,6 +71,10 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"threshold", required_argument, NULL, 'e'},
                                         {"compare", required_argument, NULL, 'c'},
                                         {"shapes", required_argument, NULL, 'S'},
+                                        {"by", required_argument, NULL, '4'},
+                                        {"per", required_argument, NULL, '5'},
+                                        {"top", required_argument, NULL, '6'},
+                                        {"stored-only", no_argument, NULL, '0'},
                                         {"alpha", required_argument, NULL, 'A'},
                                         {"beta", required_argument, NULL, 'E'},
                                         {NULL, 0, NULL, 0}};
@@ -231,6 +235,20 @@ static bool parse_write_option(int letter, spargel_write_options *write) {
   }
 }
 
+static bool parse_reduce_option(int letter, arguments *parsed) {
+  switch (letter) {
+  case '4':
+    return parse_choice(letter, reduction_names, &parsed->reduction);
+  case '5':
+    return parse_choice(letter, axis_names, (int *)&parsed->axis);
+  case '6':
+    return parse_count(letter, 1, 1e15, &parsed->top);
+  default:
+    parsed->stored_only = true;
+    return true;
+  }
+}
+
 static bool parse_method(arguments *parsed) {
   int choice = 0, iterative = 0;
   bool known = parse_choice('m', method_choices().names, &choice);
@@ -305,6 +323,8 @@ static bool parse_option(int letter, arguments *parsed) {
     return parse_factor_option(letter, parsed);
   if (strchr(WRITE_OPTIONS, letter))
     return parse_write_option(letter, &parsed->write);
+  if (strchr(REDUCE_OPTIONS, letter))
+    return parse_reduce_option(letter, parsed);
   if (strchr(SOLVER_OPTIONS, letter))
     return parse_solver_option(letter, parsed);
   if (strchr(SLICE_OPTIONS EXTRACT_OPTIONS, letter))

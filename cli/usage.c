@@ -17,6 +17,7 @@ static void print_commands(FILE *stream) {
         "       spargel reshape A.mtx ROWS COLS -o B.mtx [--by-columns]\n"
         "       spargel resize A.mtx ROWS COLS -o B.mtx\n"
         "       spargel random ROWS COLS ENTRIES -o A.mtx [--seed N]\n"
+        "       spargel reduce A.mtx -o FILE [--by NAME] [--per PART] [--top K] [--stored-only]\n"
         "       spargel order A.mtx [-o FILE] [--ordering NAME] [--by-columns]\n"
         "       spargel solve A.mtx [b.mtx] [-o x.mtx] [solver options]\n"
         "\n"
@@ -101,6 +102,14 @@ void print_usage(FILE *stream) {
         "  --compare gt|ge|lt|le|ne      how it passes; default: gt, value > T\n"
         "  --to text|values|bytes|bits   the last three are raw binary; default: text\n"
         "  --shapes FILE                 each block's shape and byte offset, as CSV\n"
+        "\n",
+        stream);
+  fputs("Reduction options:\n"
+        "  --by sum|mean|count|norm1|norm2|min|max|min-abs|max-abs|argmin|argmax|softmax\n"
+        "                                default: sum\n"
+        "  --per matrix|row|column       which elements go together; default: matrix\n"
+        "  --top K                       keep the K least or greatest entries, as a matrix\n"
+        "  --stored-only                 leave out the zeros that are not stored\n"
         "\n",
         stream);
   print_solver_options(stream);
