@@ -24,9 +24,9 @@ import spargel
 Row = dict[str, Any]
 
 
-def suite_matrix(name: str) -> Any:
+def suite_matrix(name: str, *options: str) -> Any:
     with tempfile.TemporaryDirectory() as folder:
-        command = ["spargel-bench", "dump", name]
+        command = ["spargel-bench", "dump", name, *options]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         with Path(folder, f"{name}.raw").open("rb") as file:
             rows, cols, entries = np.fromfile(file, np.int64, 3)

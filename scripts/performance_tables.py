@@ -298,6 +298,10 @@ def read(name: str) -> list[Row]:
     return [{**file, **row} for file in files for row in file.pop("results")]
 
 
+def everyday(peer: str) -> dict[str, str]:
+    return {"operation": "Operation", "ms": "Spargel", "peer_ms": peer, "vs_peer": "Ratio"}
+
+
 def add_transposed(rows: list[Row]) -> None:
     for row in rows:
         row["vs_transposed"] = row["alg1_transposed_us"] / row["transposed_us"]
@@ -474,6 +478,10 @@ TABLES = {
         {**CASE, "ms": "Spargel", "cupy_ms": "CuPy", "vs_cupy": "Ratio"},
         peer=CUPY,
     ),
+    "everyday": Table("h100-everyday", "everyday", everyday("CuPy"), peer=CUPY),
+    "everyday-variants": Table("h100-everyday", "variant", everyday("CuPy"), peer=CUPY),
+    "cpu-everyday": Table("cpu-everyday", "everyday", everyday("SciPy"), peer=SCIPY),
+    "cpu-everyday-variants": Table("cpu-everyday", "variant", everyday("SciPy"), peer=SCIPY),
     "index": Table("h100-index", "index", INDEX),
     "extract": Table("h100-extract", "extract", EXTRACT),
     "spgemm": Table(
