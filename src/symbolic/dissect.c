@@ -15,8 +15,7 @@ typedef struct {
   pthread_t caller;
   int threads;
   spg_weighted_graph graph; /* the whole, once it is reduced */
-  spg_device_search device;
-  spargel_status status; /* the first failure on any thread */
+  spargel_status status;    /* the first failure on any thread */
 } dissector;
 
 static void note_status(dissector *job, spargel_status status) {
@@ -68,7 +67,7 @@ static spargel_status start(dissector *job, spg_pool *scratch, const spg_weighte
   SPG_TRY(spg_reduce_graph(scratch, graph, job->threads, merged, &job->graph));
   spg_subgraph model = {.graph = job->graph,
                         .order = order,
-                        .device = &job->device,
+                        .plan = spg_plan_whole(&job->graph),
                         .threads = job->threads},
                *whole;
   SPG_TRY(spg_new_subgraph(&model, &whole));
@@ -82,8 +81,10 @@ static spargel_status weigh_graph(spg_pool *pool, const spg_pattern *pattern,
                                   const int32_t *weights, spg_weighted_graph *graph) {
   *graph = (spg_weighted_graph){pattern->rows, pattern->offsets, pattern->columns};
   SPG_NEW(pool, graph->weights, graph->vertices);
-  for (int32_t v = 0; v < graph->vertices; v++)
-    graph->total_weight += graph->weights[v] = weights ? weights[v] : 1;
+  int32_t *own = graph->weights, total = 0;
+  for (int32_t v = 0, count = graph->vertices; v < count; v++)
+    total += own[v] = weights ? weights[v] : 1;
+  graph->total_weight = total;
   return SPARGEL_OK;
 }
 
@@ -96,13 +97,11 @@ static spargel_status order_graph(spargel_context *context, spg_pool *scratch,
   /* GCC's OpenMP ends the process if it cannot allocate a task. */
   bool is_serial = graph.vertices < LEAST_FOR_THREADS || spg_memory_is_capped();
   dissector job = {context, pthread_self(), spg_team_size(is_serial ? 1 : context->threads)};
-  job.device.arena.context = context;
 #pragma omp parallel num_threads(job.threads)
   if (is_caller(&job))
     note_status(&job, start(&job, scratch, &graph, &merged, order));
-  spg_arena_free(&job.device.arena);
   /* The message of the host's failure may be on another thread. */
-  if (job.status == SPARGEL_OUT_OF_MEMORY && !job.device.has_failed)
+  if (job.status == SPARGEL_OUT_OF_MEMORY)
     return SPG_FAIL(job.status, "out of host memory in nested dissection");
   SPG_TRY(job.status);
   return spg_expand_order(scratch, &merged, graph.vertices, order);

@@ -5,9 +5,7 @@
 
 #include <string.h>
 
-/* A key is a vertex's fill, its height in the elimination tree so far, and its number. Ties thus
- * go to the lowest vertex, which keeps the tree shallow. */
-enum { NUMBER_BITS = 8, HEIGHT_BITS = 5, FILL_BITS = 18, GROUP = 16, ELIMINATED = INT32_MAX };
+enum { NUMBER_BITS = 8, GROUP = 16, ELIMINATED = INT32_MAX };
 
 enum { KEYS = GROUP * GROUP };
 
@@ -58,19 +56,8 @@ static inline void flip_bit(uint64_t *row, int32_t bit) {
   row[bit >> 6] ^= UINT64_C(1) << (bit & 63);
 }
 
-/* Height counts as a little fill, or a chain would be eliminated from one end. */
-static inline int32_t height_penalty(const leaf *job, int32_t v) {
-  return job->heights[v] / 8;
-}
-
-/* `clique` of the vertex's neighbours are known to be joined already. */
 static inline void set_key(leaf *job, int32_t v, int64_t degree, int64_t clique) {
-  int64_t fill = (degree * (degree - 1) - clique * (clique - 1)) / 2 + height_penalty(job, v);
-  /* Large fills are told apart more coarsely. */
-  int64_t exact = 1 << (FILL_BITS - 1);
-  fill = fill < exact ? fill : spg_min(exact + (fill >> 8), 2 * exact - 2);
-  int64_t height = spg_min(job->heights[v], (1 << HEIGHT_BITS) - 1);
-  job->keys[v] = (int32_t)((fill << HEIGHT_BITS | height) << NUMBER_BITS | v);
+  job->keys[v] = spg_pivot_key(v, degree, clique, job->heights[v]);
   job->stale_groups |= 1U << v / GROUP;
 }
 
@@ -145,7 +132,8 @@ static int32_t eliminate(leaf *job, int32_t pivot, int32_t *order) {
       if (v >= job->count)
         break;
       others[stay] = join(row_of(job, v), joined, job->words);
-      if (others[stay] > 0 || height_penalty(job, v) > height_penalty(job, pivot))
+      if (others[stay] > 0 ||
+          spg_height_penalty(job->heights[v]) > spg_height_penalty(job->heights[pivot]))
         staying[stay++] = v;
       else
         flip_bit(gone, order[eliminated++] = v);

@@ -1,6 +1,5 @@
 /* Separators from the levels of breadth-first searches (George and Liu 1978). They are cheap, and
  * on a grid they run diagonally, which takes fewer vertices than a plane does. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +35,8 @@ static int32_t find_rim(const spg_weighted_graph *graph, const int32_t *distance
   int32_t best = 0;
   int64_t best_key = INT64_MIN;
   for (int32_t v = 0; v < graph->vertices; v++) {
-    int64_t key = (distances ? (int64_t)distances[v] << 32 : 0) - spg_degree(graph, v);
+    int64_t key = (distances ? (int64_t)distances[v] << 32 : 0) -
+                  spg_min(spg_degree(graph, v), SPG_RIM_DEGREE);
     if (key > best_key) {
       best = v;
       best_key = key;
@@ -45,71 +45,47 @@ static int32_t find_rim(const spg_weighted_graph *graph, const int32_t *distance
   return best;
 }
 
-/* Puts the `count` vertices of `list` on a side. */
-static void assign(const spg_weighted_graph *graph, const int32_t *list, int32_t count, int side,
-                   spg_bisection *bisection) {
-  for (int32_t k = 0; k < count; k++) {
-    bisection->sides[list[k]] = (uint8_t)side;
-    bisection->weights[side] += graph->weights[list[k]];
-  }
-}
-
-/* Each component goes to the side that is lighter so far, but one that outweighs all the others
- * gets a side to itself. */
 spargel_status spg_share_components(spg_pool *scratch, const spg_weighted_graph *graph,
+                                    const int32_t *labels, int32_t depth,
                                     spg_bisection *bisection) {
-  int32_t *weights = bisection->weights, *distances, *queue;
-  SPG_NEW(scratch, distances, graph->vertices);
+  int32_t *components, *queue, heavy = -1;
+  SPG_NEW(scratch, components, graph->vertices);
   SPG_NEW(scratch, queue, graph->vertices);
-  spg_fill_ints(distances, graph->vertices, UNREACHED);
-  weights[0] = weights[1] = weights[SPG_SEPARATOR] = 0;
+  spg_fill_ints(components, graph->vertices, UNREACHED);
   for (int32_t v = 0; v < graph->vertices; v++) {
-    if (distances[v] != UNREACHED)
+    if (components[v] != UNREACHED)
       continue;
-    int32_t reached = search(graph, v, distances, queue);
-    int32_t side = weights[1] < weights[0], before = weights[side];
-    assign(graph, queue, reached, side, bisection);
-    int32_t weight = weights[side] - before;
-    if (weight > graph->total_weight / 2) {
-      memset(bisection->sides, 1, (size_t)graph->vertices);
-      weights[0] = 0;
-      weights[1] = graph->total_weight - weight;
-      assign(graph, queue, reached, 0, bisection);
-      break;
+    int32_t reached = search(graph, v, components, queue), weight = 0;
+    for (int32_t k = 0; k < reached; k++) {
+      components[queue[k]] = labels[v];
+      weight += graph->weights[queue[k]];
     }
+    heavy = weight > graph->total_weight / 2 ? labels[v] : heavy;
   }
-  return SPARGEL_OK;
-}
-
-static spargel_status search_on_host(const spg_weighted_graph *graph, int32_t start,
-                                     int32_t *distances, spg_reach *reach) {
-  int32_t *queue = spg_host_resize(NULL, graph->vertices, sizeof *queue);
-  if (!queue)
-    return SPARGEL_OUT_OF_MEMORY;
-  spg_fill_ints(distances, graph->vertices, UNREACHED);
-  reach->reached = search(graph, start, distances, queue);
-  reach->depth = distances[queue[reach->reached - 1]];
-  free(queue);
+  memset(bisection->weights, 0, sizeof bisection->weights);
+  for (int32_t v = 0; v < graph->vertices; v++) {
+    bisection->sides[v] = (uint8_t)spg_side_of_component(components[v], heavy, depth);
+    bisection->weights[bisection->sides[v]] += graph->weights[v];
+  }
   return SPARGEL_OK;
 }
 
 spargel_status spg_add_distances(spg_pool *pool, const spg_weighted_graph *graph,
-                                 spg_device_search *device, spg_distances *distances,
-                                 bool *is_connected) {
+                                 spg_distances *distances, bool *is_connected) {
   int32_t *found, start = find_rim(graph, distances->count ? distances->from[0] : NULL);
-  spg_reach reach = {0};
   SPG_NEW(pool, found, graph->vertices);
-  if (device)
-    SPG_TRY(spg_search_on_device(device, graph, start, found, &reach));
-  if (reach.reached == 0)
-    SPG_TRY(search_on_host(graph, start, found, &reach));
-  *is_connected = reach.reached == graph->vertices;
+  int32_t *queue = spg_host_resize(NULL, graph->vertices, sizeof *queue);
+  if (!queue)
+    return SPARGEL_OUT_OF_MEMORY;
+  spg_fill_ints(found, graph->vertices, UNREACHED);
+  *is_connected = search(graph, start, found, queue) == graph->vertices;
   if (*is_connected) {
     distances->count = (int)spg_min(distances->count + 1, SPG_DISTANCES);
-    distances->depth = reach.depth;
+    distances->depth = found[queue[graph->vertices - 1]];
     memmove(distances->from + 1, distances->from, (SPG_DISTANCES - 1) * sizeof found);
     distances->from[0] = found;
   }
+  free(queue);
   return SPARGEL_OK;
 }
 
@@ -134,11 +110,11 @@ static void find_best_level(const spg_weighted_graph *graph, int32_t *restrict l
   while (level > 0 && levels[level - 1] > 0)
     level--;
   int32_t weights[3] = {0, graph->total_weight, 0};
-  for (double least = INFINITY; weights[1] > 0; level++) {
+  for (int64_t least = INT64_MAX; weights[1] > 0; level++) {
     weights[0] += weights[SPG_SEPARATOR];
     weights[1] -= weights[SPG_SEPARATOR] = levels[level];
     levels[level] = 0;
-    double cost = spg_bisection_cost(weights);
+    int64_t cost = spg_bisection_cost(weights);
     if (cost < least) {
       least = cost;
       at->level = (int32_t)(level - shift);
@@ -153,7 +129,7 @@ spargel_status spg_bisect_at_level(const spg_weighted_graph *graph, const spg_di
   int32_t *levels = spg_host_alloc(INT64_C(2) * span + 1, sizeof *levels);
   if (!levels)
     return SPARGEL_OUT_OF_MEMORY;
-  cut best = {distances->from[0], distances->count > 1 ? distances->from[1] : NULL};
+  cut best = {distances->from[0], distances->from[1]};
   find_best_level(graph, levels, span, &best);
   for (int k = 0; k < distances->count; k++) {
     cut other = {distances->from[k]};

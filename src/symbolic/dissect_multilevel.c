@@ -4,7 +4,7 @@
 #include "symbolic/dissect_separator.h"
 #include "symbolic/tasks.h"
 
-enum { COARSEST = 64, MOST_TRIALS = 8, PATIENCE = 100 };
+enum { COARSEST = 64, MOST_TRIALS = 8 };
 
 typedef struct {
   uint64_t seed;
@@ -112,7 +112,7 @@ static spargel_status bisect_in(spg_pool *scratch, const spg_weighted_graph *gra
     return take_best_trial(scratch, graph, plan, bisection);
   else
     SPG_TRY(grow_side(scratch, graph, plan.seed, bisection));
-  return spg_refine_separator(graph, PATIENCE, bisection);
+  return spg_refine_separator(graph, NULL, SPG_PATIENCE, bisection);
 }
 
 static spargel_status bisect(const spg_weighted_graph *graph, effort plan,
@@ -124,9 +124,45 @@ static spargel_status bisect(const spg_weighted_graph *graph, effort plan,
 }
 /* NOLINTEND(misc-no-recursion) */
 
-spargel_status spg_bisect_by_coarsening(const spg_weighted_graph *graph, uint64_t seed, int threads,
-                                        spg_bisection *bisection) {
-  effort plan = {seed, threads, (int)spg_min(2 + graph->vertices / 8000, MOST_TRIALS),
-                 graph->vertices / 16};
-  return bisect(graph, plan, bisection);
+spargel_status spg_bisect_coarse(const spg_weighted_graph *coarse, int32_t fine_vertices,
+                                 uint64_t seed, int threads, spg_bisection *bisection) {
+  effort plan = {seed, threads, (int)spg_min(2 + fine_vertices / 8000, MOST_TRIALS),
+                 fine_vertices / 16};
+  return bisect(coarse, plan, bisection);
+}
+
+spargel_status spg_coarsen_whole(spg_pool *pool, const spg_weighted_graph *graph, int threads,
+                                 int32_t **owners, spg_weighted_graph *coarse) {
+  spg_aggregates aggregates;
+  spg_aggregation rule = rule_for(graph, 0);
+  SPG_TRY(spg_aggregate(pool, graph, &rule, &aggregates));
+  *owners = aggregates.owners;
+  return spg_contract(pool, graph, &aggregates, threads, coarse);
+}
+
+/* An edge stays although the fine edges that it stands for may have gone. */
+spargel_status spg_restrict_coarse(spg_pool *pool, const spg_weighted_graph *parent,
+                                   int32_t *weights, spg_weighted_graph *half) {
+  int32_t *numbers = weights, most_ends = 0;
+  *half = (spg_weighted_graph){0};
+  SPG_NEW(pool, half->weights, parent->vertices);
+  for (int32_t v = 0; v < parent->vertices; v++) {
+    half->total_weight += half->weights[half->vertices] = weights[v];
+    most_ends += weights[v] > 0 ? spg_degree(parent, v) : 0;
+    numbers[v] = weights[v] > 0 ? half->vertices++ : -1;
+  }
+  SPG_NEW(pool, half->offsets, half->vertices + INT64_C(1));
+  SPG_NEW(pool, half->neighbours, most_ends);
+  SPG_NEW(pool, half->edge_weights, most_ends);
+  for (int32_t v = 0, end = 0; v < parent->vertices; v++) {
+    if (numbers[v] < 0)
+      continue;
+    for (int32_t k = parent->offsets[v]; k < parent->offsets[v + 1]; k++) {
+      half->neighbours[end] = numbers[parent->neighbours[k]];
+      half->edge_weights[end] = parent->edge_weights[k];
+      end += half->neighbours[end] >= 0;
+    }
+    half->offsets[numbers[v] + 1] = end;
+  }
+  return SPARGEL_OK;
 }

@@ -1,167 +1,167 @@
-/* Fiduccia-Mattheyses refinement of a vertex separator (Ashcraft and Liu 1994). A vertex that
- * leaves the separator for one side pulls its neighbours on the other side into it. A pass moves
- * vertices to one side only, best first and also at a loss, and then returns to the best state that
- * it saw. */
+/* Refinement of a vertex separator, by the rules of dissection_rules.h. As in Fiduccia-Mattheyses
+ * refinement (Ashcraft and Liu 1994), a pass moves vertices to one side, best first and also at a
+ * loss. But it moves many at once, and the next pass goes on from where it ended and takes back
+ * what did not pay, as in Jet (Gilbert et al. 2024). The best state of any round is the result. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "symbolic/dissect_separator.h"
 
-/* The buckets hold gains from -44 to 19, in units of about a quarter of the mean weight. */
-enum { BUCKETS = 64, EVEN_BUCKET = 44, MOST_PASSES = 12 };
-
-/* A vertex of the separator, in the list of those with about its gain. */
-typedef struct {
-  int32_t gain; /* its weight, less that of the neighbours that it would pull in */
-  int32_t previous, next;
-} entry;
-
 typedef struct {
   spg_weighted_graph graph;
-  uint8_t *sides;
-  int32_t *weights; /* of the sides */
-  int to;           /* the side that this pass moves vertices to */
+  const int32_t *labels;
   int patience;
-  int32_t *members; /* the separator when the pass began, and then each vertex that it pulled in */
-  int32_t member_count;
-  int32_t *moved;
-  entry *entries;
-  int shift; /* from a gain to its bucket */
-  uint64_t occupied;
-  int32_t heads[BUCKETS];
+  int shift; /* that rounds the gains */
+  spg_bisection now;
+  int pass, to;                   /* the side that this pass moves vertices to */
+  int32_t *members, member_count; /* of the separator */
+  int32_t *movers;
+  int32_t *gains; /* these two are right only in the separator */
+  uint8_t *noises;
+  int64_t best_cost;
+  int32_t best_weights[3];
+  int32_t *changed, change_count; /* the vertices that have moved since the best state */
+  uint8_t *best_sides;            /* 1 more than the side that each of those had then, or else 0 */
 } refiner;
 
-static inline int bucket_of(const refiner *job, int32_t gain) {
-  return (int)spg_min(spg_max((int64_t)(gain >> job->shift) + EVEN_BUCKET, 0), BUCKETS - 1);
+static inline void change_side(refiner *job, int32_t v, int from, int to) {
+  job->changed[job->change_count] = v;
+  job->change_count += !job->best_sides[v];
+  job->best_sides[v] = job->best_sides[v] ? job->best_sides[v] : (uint8_t)(from + 1);
+  job->now.sides[v] = (uint8_t)to;
+  job->now.weights[from] -= job->graph.weights[v];
+  job->now.weights[to] += job->graph.weights[v];
 }
 
-static inline void enqueue(refiner *job, int32_t v, int32_t gain) {
-  int bucket = bucket_of(job, gain);
-  int32_t next = job->occupied >> bucket & 1 ? job->heads[bucket] : -1;
-  job->entries[v] = (entry){gain, -1, next};
-  job->entries[next].previous = v;
-  job->heads[bucket] = v;
-  job->occupied |= UINT64_C(1) << bucket;
+static inline void set_gain(refiner *job, int32_t v, int32_t gain) {
+  job->gains[v] = gain;
+  job->noises[v] = (uint8_t)spg_noise((uint32_t)spg_through(job->labels, v), (uint32_t)job->pass);
 }
 
-static inline void dequeue(refiner *job, int32_t v) {
-  entry own = job->entries[v];
-  job->entries[own.next].previous = own.previous;
-  if (own.previous >= 0) {
-    job->entries[own.previous].next = own.next;
-    return;
+static void find_gains(refiner *job) {
+  const spg_weighted_graph graph = job->graph;
+  const uint8_t *sides = job->now.sides, from = !job->to;
+  for (int32_t m = 0; m < job->member_count; m++) {
+    int32_t v = job->members[m], gain = graph.weights[v];
+    for (int32_t k = graph.offsets[v], end = graph.offsets[v + 1]; k < end; k++)
+      gain -= graph.weights[graph.neighbours[k]] & -(sides[graph.neighbours[k]] == from);
+    set_gain(job, v, gain);
   }
-  int bucket = bucket_of(job, own.gain);
-  job->heads[bucket] = own.next;
-  job->occupied ^= (uint64_t)(own.next < 0) << bucket;
-}
-
-static inline int32_t gain_of(const refiner *job, int32_t v) {
-  const spg_weighted_graph *graph = &job->graph;
-  int32_t gain = graph->weights[v], from = !job->to;
-  for (int32_t k = graph->offsets[v]; k < graph->offsets[v + 1]; k++)
-    gain -= graph->weights[graph->neighbours[k]] & -(job->sides[graph->neighbours[k]] == from);
-  return gain;
 }
 
 static inline void pull_in(refiner *job, int32_t v) {
-  const spg_weighted_graph *graph = &job->graph;
-  int32_t weight = graph->weights[v], gain = weight, from = !job->to;
-  job->sides[v] = SPG_SEPARATOR;
-  job->weights[from] -= weight;
-  job->weights[SPG_SEPARATOR] += weight;
+  const spg_weighted_graph graph = job->graph;
+  const uint8_t *sides = job->now.sides, from = !job->to;
+  int32_t *gains = job->gains, weight = graph.weights[v], gain = weight;
+  change_side(job, v, from, SPG_SEPARATOR);
   job->members[job->member_count++] = v;
-  for (int32_t k = graph->offsets[v], end = graph->offsets[v + 1]; k < end; k++) {
-    int32_t u = graph->neighbours[k];
-    gain -= graph->weights[u] & -(job->sides[u] == from);
-    if (job->sides[u] == SPG_SEPARATOR) {
-      dequeue(job, u);
-      enqueue(job, u, job->entries[u].gain + weight);
+  for (int32_t k = graph.offsets[v], end = graph.offsets[v + 1]; k < end; k++) {
+    int32_t u = graph.neighbours[k];
+    gain -= graph.weights[u] & -(sides[u] == from);
+    gains[u] += weight & -(sides[u] == SPG_SEPARATOR);
+  }
+  set_gain(job, v, gain);
+}
+
+/* Takes the members of the highest priority off their list, and returns how many they are. */
+static int32_t choose_movers(refiner *job) {
+  int32_t *members = job->members, *movers = job->movers, count = job->member_count;
+  int32_t highest = INT32_MIN, moving = 0, staying = 0;
+  for (int32_t m = 0; m < count; m++) {
+    movers[m] = spg_move_priority(job->gains[members[m]] >> job->shift, job->noises[members[m]]);
+    highest = movers[m] > highest ? movers[m] : highest;
+  }
+  for (int32_t m = 0; m < count; m++) {
+    bool moves = movers[m] == highest;
+    movers[moving] = members[staying] = members[m];
+    moving += moves;
+    staying += !moves;
+  }
+  job->member_count = staying;
+  return moving;
+}
+
+/* Returns the number of moves. */
+static int32_t run_round(refiner *job) {
+  const spg_weighted_graph graph = job->graph;
+  const uint8_t *sides = job->now.sides, from = !job->to;
+  int32_t moves = choose_movers(job);
+  for (int32_t m = 0; m < moves; m++) {
+    int32_t v = job->movers[m];
+    change_side(job, v, SPG_SEPARATOR, job->to);
+    if (job->gains[v] == graph.weights[v])
+      continue;
+    for (int32_t k = graph.offsets[v], end = graph.offsets[v + 1]; k < end; k++)
+      if (sides[graph.neighbours[k]] == from)
+        pull_in(job, graph.neighbours[k]);
+  }
+  return moves;
+}
+
+static void keep_as_best(refiner *job, int64_t cost) {
+  job->best_cost = cost;
+  memcpy(job->best_weights, job->now.weights, sizeof job->best_weights);
+  while (job->change_count > 0)
+    job->best_sides[job->changed[--job->change_count]] = 0;
+}
+
+static void run_pass(refiner *job, int64_t most_idle_moves) {
+  int32_t idle_rounds = 0;
+  int64_t cost = spg_bisection_cost(job->now.weights), least = cost, idle_moves = 0;
+  find_gains(job);
+  for (int32_t round = 0; job->member_count > 0 && idle_rounds < job->patience &&
+                          idle_moves < most_idle_moves && !spg_pass_has_strayed(round, cost, least);
+       round++) {
+    idle_moves += run_round(job);
+    idle_rounds++;
+    cost = spg_bisection_cost(job->now.weights);
+    if (cost < least) {
+      least = cost;
+      idle_moves = idle_rounds = 0;
     }
+    if (cost < job->best_cost)
+      keep_as_best(job, cost);
   }
-  enqueue(job, v, gain);
 }
 
-static inline void move_out(refiner *job, int32_t v) {
-  const spg_weighted_graph *graph = &job->graph;
-  dequeue(job, v);
-  job->sides[v] = (uint8_t)job->to;
-  job->weights[job->to] += graph->weights[v];
-  job->weights[SPG_SEPARATOR] -= graph->weights[v];
-  if (job->entries[v].gain == graph->weights[v])
-    return;
-  for (int32_t k = graph->offsets[v]; k < graph->offsets[v + 1]; k++)
-    if (job->sides[graph->neighbours[k]] == !job->to)
-      pull_in(job, graph->neighbours[k]);
-}
-
-/* A state within a pass. */
-typedef struct {
-  int32_t moves, member_count;
-  int32_t weights[3];
-  double cost;
-} snapshot;
-
-static snapshot take_snapshot(const refiner *job, int32_t moves) {
-  const int32_t *weights = job->weights;
-  return (snapshot){
-      moves, job->member_count, {weights[0], weights[1], weights[2]}, spg_bisection_cost(weights)};
-}
-
-static void return_to(refiner *job, const snapshot *best, int32_t moves) {
-  for (int32_t k = best->moves; k < moves; k++)
-    job->sides[job->moved[k]] = SPG_SEPARATOR;
-  for (int32_t k = best->member_count; k < job->member_count; k++)
-    job->sides[job->members[k]] = !job->to;
-  job->member_count = 0;
-  for (int32_t k = 0; k < best->member_count; k++) {
-    job->members[job->member_count] = job->members[k];
-    job->member_count += job->sides[job->members[k]] == SPG_SEPARATOR;
+static void refine(refiner *job) {
+  keep_as_best(job, spg_bisection_cost(job->now.weights));
+  job->to = job->now.weights[1] < job->now.weights[0];
+  for (int idle = 0; job->pass < SPG_MOST_PASSES && idle < SPG_MOST_IDLE_PASSES; job->pass++) {
+    int64_t before = job->best_cost;
+    run_pass(job, spg_most_idle_moves(job->member_count, idle));
+    idle = spg_pass_has_gained(before, job->best_cost) ? 0 : idle + 1;
+    job->to = !job->to;
   }
-  for (int side = 0; side <= SPG_SEPARATOR; side++)
-    job->weights[side] = best->weights[side];
+  for (int32_t k = 0; k < job->change_count; k++)
+    job->now.sides[job->changed[k]] = job->best_sides[job->changed[k]] - 1;
 }
 
-/* Returns whether the pass gained enough to be worth another. */
-static bool run_pass(refiner *job) {
-  snapshot best = take_snapshot(job, 0);
-  double first_cost = best.cost;
-  int32_t moves = 0, patience = (int32_t)spg_min(INT64_C(3) * job->member_count + 4,
-                                                 job->patience + job->member_count / 2);
-  job->occupied = 0;
-  for (int32_t k = 0; k < job->member_count; k++)
-    enqueue(job, job->members[k], gain_of(job, job->members[k]));
-  while (job->occupied && moves - best.moves < patience) {
-    int32_t v = job->moved[moves++] = job->heads[63 - __builtin_clzll(job->occupied)];
-    move_out(job, v);
-    snapshot now = take_snapshot(job, moves);
-    if (now.cost < best.cost)
-      best = now;
-    else if (now.cost > 1.2 * best.cost)
-      break;
-  }
-  return_to(job, &best, moves);
-  return best.cost < 0.99 * first_cost;
-}
-
-spargel_status spg_refine_separator(const spg_weighted_graph *graph, int patience,
-                                    spg_bisection *bisection) {
-  int32_t count = graph->vertices;
-  /* Entry -1 stands for the end of a list. */
-  entry *block = spg_host_resize(NULL, count + INT64_C(1), sizeof(entry) + 2 * sizeof(int32_t));
+spargel_status spg_refine_separator(const spg_weighted_graph *graph, const int32_t *labels,
+                                    int patience, spg_bisection *bisection) {
+  size_t count = (size_t)graph->vertices + 1;
+  int32_t *block = spg_host_resize(NULL, (int64_t)count, 4 * sizeof *block + 2);
   if (!block)
     return SPARGEL_OUT_OF_MEMORY;
-  refiner job = {*graph, bisection->sides, bisection->weights, .patience = patience,
-                 .entries = block + 1};
-  job.members = (int32_t *)(job.entries + count);
-  job.moved = job.members + count + 1;
-  while (graph->total_weight / count >> job.shift > 4)
+  refiner job = {*graph,
+                 labels,
+                 patience,
+                 .now = *bisection,
+                 .members = block,
+                 .movers = block + count,
+                 .changed = block + 2 * count,
+                 .gains = block + 3 * count,
+                 .best_sides = (uint8_t *)(block + 4 * count)};
+  job.noises = job.best_sides + count;
+  memset(job.gains, 0, count * (sizeof *job.gains + sizeof *job.best_sides));
+  /* The weights of a coarse graph vary so much that few gains would be equal. */
+  while (!labels && graph->total_weight / graph->vertices >> job.shift > 2)
     job.shift++;
-  for (int32_t v = 0; v < count; v++)
-    if (job.sides[v] == SPG_SEPARATOR)
+  for (int32_t v = 0; v < graph->vertices; v++)
+    if (bisection->sides[v] == SPG_SEPARATOR)
       job.members[job.member_count++] = v;
-  job.to = job.weights[1] < job.weights[0];
-  for (int pass = 0, failures = 0; pass < MOST_PASSES && failures < 2; pass++, job.to = !job.to)
-    failures = run_pass(&job) ? 0 : failures + 1;
+  refine(&job);
+  memcpy(bisection->weights, job.best_weights, sizeof job.best_weights);
   free(block);
   return SPARGEL_OK;
 }

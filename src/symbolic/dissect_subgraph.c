@@ -15,6 +15,7 @@ spargel_status spg_new_subgraph(const spg_subgraph *model, spg_subgraph **made) 
 
 void spg_free_subgraph(spg_subgraph *part) {
   spg_pool pool = part->pool;
+  spg_pool_free(&part->coarse_pool);
   spg_pool_free(&pool);
 }
 
@@ -29,9 +30,10 @@ typedef struct {
   const uint8_t *sides;
   int parts;
   int32_t part_size;
-  int32_t *numbers; /* of each vertex within its side, or -1 in the separator */
-  int32_t *labels;  /* what each is in the whole graph */
-  tally *tallies;   /* of the parts before each, and then of all */
+  int32_t *numbers;           /* of each vertex within its side, or -1 in the separator */
+  int32_t *labels;            /* what each is in the whole graph */
+  int32_t *coarse_numbers[2]; /* of each coarse vertex, in each half that has a coarse graph */
+  tally *tallies;             /* of the parts before each, and then of all */
 } splitter;
 
 static int32_t first_of_part(const splitter *job, int part) {
@@ -109,6 +111,9 @@ static int32_t copy_rows(const splitter *job, int side, const int32_t *members, 
     for (int m = 0; m < count; m++)
       copies[m] = distances[members[m]];
   }
+  int32_t *owners = job->halves[side]->owners;
+  for (int m = 0; owners && m < count; m++)
+    owners[first + m] = job->coarse_numbers[side][job->whole->owners[members[m]]];
   return end;
 }
 
@@ -140,8 +145,10 @@ static spargel_status make_half(const splitter *job, int side, int32_t weight) {
   spg_subgraph model = {.graph = {all->vertices[side], .total_weight = weight},
                         .order = whole->order + (side ? all->vertices[0] : 0),
                         .distances = {(int)spg_min(whole->distances.count, SPG_DISTANCES - 1)},
-                        .method = whole->method,
-                        .seed = spg_scramble(whole->seed + 1 + (uint64_t)side),
+                        .plan =
+                            spg_plan_half(&whole->plan, &whole->costs, side, all->vertices[side]),
+                        .depth = whole->depth + 1,
+
                         .threads = whole->threads};
   SPG_TRY(spg_new_subgraph(&model, &job->halves[side]));
   spg_subgraph *half = job->halves[side];
@@ -153,6 +160,30 @@ static spargel_status make_half(const splitter *job, int side, int32_t weight) {
   for (int k = 0; k < half->distances.count; k++)
     SPG_NEW(&half->pool, half->distances.from[k], half->graph.vertices);
   return SPARGEL_OK;
+}
+
+static spargel_status restrict_coarse(void *data, int side) {
+  const splitter *job = data;
+  spg_subgraph *half = job->halves[side];
+  if (half->plan.method == SPG_BY_LEVELS)
+    return SPARGEL_OK;
+  SPG_NEW(&half->pool, half->owners, half->graph.vertices);
+  return spg_restrict_coarse(&half->pool, &job->whole->coarse, job->coarse_numbers[side],
+                             &half->coarse);
+}
+
+static spargel_status split_coarse(splitter *job) {
+  spg_subgraph *whole = job->whole;
+  if (job->halves[0]->plan.method == SPG_BY_LEVELS && job->halves[1]->plan.method == SPG_BY_LEVELS)
+    return SPARGEL_OK;
+  int64_t count = whole->coarse.vertices;
+  int32_t *weights; /* of the coarse vertices, on each side and in the separator */
+  SPG_NEW(&whole->pool, weights, 3 * count);
+  for (int32_t v = 0; v < whole->graph.vertices; v++)
+    weights[job->sides[v] * count + whole->owners[v]] += whole->graph.weights[v];
+  job->coarse_numbers[0] = weights;
+  job->coarse_numbers[1] = weights + count;
+  return spg_run_tasks(job->parts, 2, restrict_coarse, job);
 }
 
 spargel_status spg_split_subgraph(spg_subgraph *whole, const spg_bisection *bisection,
@@ -174,5 +205,6 @@ spargel_status spg_split_subgraph(spg_subgraph *whole, const spg_bisection *bise
       job.tallies[part + 1].edge_ends[side] += job.tallies[part].edge_ends[side];
     SPG_TRY(make_half(&job, side, bisection->weights[side]));
   }
+  SPG_TRY(split_coarse(&job));
   return spg_run_tasks(parts, parts, copy_part, &job);
 }

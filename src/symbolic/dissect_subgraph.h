@@ -3,19 +3,19 @@
 #define SPG_SYMBOLIC_DISSECT_SUBGRAPH_H
 
 #include "symbolic/dissect_leaf.h"
-#include "symbolic/dissect_separator.h"
-
-/* The way of finding separators that served its ancestors best. */
-typedef enum { SPG_EITHER_WAY, SPG_BY_LEVELS, SPG_BY_COARSENING } spg_separator_method;
+#include "symbolic/dissect_method.h"
 
 typedef struct {
   spg_pool pool;            /* holds its arrays, and the subgraph itself */
+  spg_pool coarse_pool;     /* for coarsening, which may run beside the search for levels */
   spg_weighted_graph graph; /* of a leaf, only the number of vertices */
   int32_t *order; /* its run of the result, which lists what its vertices are in the whole graph */
   spg_distances distances;
-  spg_separator_method method;
-  spg_device_search *device; /* NULL, except in the whole graph */
-  uint64_t seed;
+  spg_weighted_graph coarse;
+  int32_t *owners; /* each vertex's in the coarse graph; NULL if it has none */
+  spg_separator_plan plan;
+  spg_separator_costs costs;
+  int32_t depth;
   int threads; /* as in tasks.h */
 } spg_subgraph;
 

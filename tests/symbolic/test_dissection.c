@@ -1,7 +1,6 @@
 /* Nested dissection, judged by a plain count of its fill, and the coarsening that it uses. */
 #include "symbolic/coarsen.h"
 #include "symbolic/dissect.h"
-#include "symbolic/dissect_device.h"
 #include "symbolic/graph.h"
 
 #include "fronts.h"
@@ -229,77 +228,6 @@ TEST(every_allocation_of_a_dissection_may_fail) {
       FAILS(status, reached ? SPARGEL_OUT_OF_MEMORY : SPARGEL_OK, reached ? "memory" : NULL);
     }
     assert_same_order(&graph, order, dissected(context, &graph, NULL));
-  }
-}
-
-/* ---- On a GPU ---- */
-
-#define ON_A_GPU                                                                                   \
-  if (backend == SPARGEL_BACKEND_CPU)                                                              \
-  SKIP("the CPU has no kernel for searches")
-
-/* Distances are right if each but the start's is 1 more than the least of its neighbours'. */
-static void assert_distances(const spg_pattern *graph, int32_t start, const int32_t *distances,
-                             spg_reach reach) {
-  spg_reach counted = {0};
-  for (int32_t v = 0; v < graph->rows; v++) {
-    int32_t expected = v == start ? 0 : -1;
-    for (int32_t k = graph->offsets[v]; k < graph->offsets[v + 1]; k++) {
-      int32_t near = distances[graph->columns[k]];
-      expected = near >= 0 && (expected < 0 || near < expected) ? near + 1 : expected;
-    }
-    assert_int_equal(distances[v], expected);
-    counted.reached += expected >= 0;
-    counted.depth = (int32_t)spg_max(counted.depth, expected);
-  }
-  assert_int_equal(reach.reached, counted.reached);
-  assert_int_equal(reach.depth, counted.depth);
-}
-
-TEST(a_gpu_finds_the_distances_in_a_large_graph_unless_it_is_long_and_thin) {
-  ON_A_GPU;
-  const struct {
-    spg_pattern graph;
-    bool is_taken;
-  } cases[] = {{generated("gallery:poisson3d:48", false), true},
-               {with_hubs(160000), true},
-               {pieces(CLIQUES, 200, 60), true},
-               {pieces(CHAINS, 1, 320000), false},
-               {generated("gallery:poisson3d:10", false), false}};
-  for (int k = 0; k < COUNT(cases); k++) {
-    const spg_pattern *pattern = &cases[k].graph;
-    spg_weighted_graph graph = {pattern->rows, pattern->offsets, pattern->columns};
-    spg_device_search search = {.arena = {.context = context}};
-    int32_t *distances = host_memory(graph.vertices, sizeof *distances);
-    for (int32_t start = 0; start < graph.vertices; start += graph.vertices / 2 + 1) {
-      spg_reach reach;
-      OK(spg_search_on_device(&search, &graph, start, distances, &reach));
-      assert_int_equal(reach.reached > 0, cases[k].is_taken);
-      if (cases[k].is_taken)
-        assert_distances(pattern, start, distances, reach);
-    }
-    spg_arena_free(&search.arena);
-  }
-}
-
-TEST(dissection_on_a_gpu_gives_the_hosts_order_and_frees_its_memory) {
-  ON_A_GPU;
-  spg_pattern graphs[] = {generated("gallery:poisson3d:48", true),
-                          generated("gallery:cloud3d:35", false)};
-  spargel_context *counted = context_with_allocator();
-  int64_t blocks = live_blocks;
-  for (int k = 0; k < COUNT(graphs); k++) {
-    int32_t *order = host_memory(graphs[k].rows, sizeof *order);
-    int64_t before = allocations;
-    assert_same_order(&graphs[k], dissected(counted, &graphs[k], NULL),
-                      dissected(with_threads(2), &graphs[k], NULL));
-    assert_true(allocations > before);
-    for (int64_t allowed = 0; allowed < 24; allowed++) {
-      until_failure = allowed;
-      FAILS(spg_order_by_dissection(counted, &graphs[k], NULL, order), SPARGEL_OUT_OF_MEMORY,
-            "memory");
-    }
-    assert_int_equal(live_blocks, blocks);
   }
 }
 
