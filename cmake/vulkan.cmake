@@ -31,11 +31,16 @@ function(spargel_embed_shaders result)
     else()
       set(builds 000)
     endif()
+    set(included ${headers})
+    if(name MATCHES "^dissection_")
+      file(GLOB common_source CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backend/dissection_*)
+      list(APPEND included ${common_source})
+    endif()
     set(table "")
     foreach(build IN LISTS builds)
       string(REGEX REPLACE "(.)(.)(.)" "-DDOUBLE=\\1;-DCOMPLEX=\\2;-DDOUBLE_SUMS=\\3" flags ${build})
       set(words ${name}_${build})
-      add_custom_command(OUTPUT ${output}/${words}.hex DEPENDS ${shader} ${headers}
+      add_custom_command(OUTPUT ${output}/${words}.hex DEPENDS ${shader} ${included}
                          COMMAND ${SPARGEL_GLSLANG} --quiet --target-env vulkan1.2 -g0 -x ${flags}
                                  ${shader} -o ${output}/${words}.hex
                          COMMENT "Building shader ${words}" VERBATIM)
