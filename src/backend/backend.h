@@ -30,7 +30,7 @@ typedef struct spg_backend {
   const struct spg_selection_ops *selection;           /* selection.h */
   const struct spg_sum_ops *sums;                      /* sums.h */
   const struct spg_compressed_ops *compressed;         /* compressed.h */
-  const struct spg_breadth_first_ops *breadth_first;   /* breadth_first.h */
+  const struct spg_dissection_ops *dissection;         /* dissection.h */
   const struct spg_resident_ops *resident;             /* resident.h */
   const struct spg_recording_ops *recording;           /* recording.h */
   const struct spg_outbox_ops *outbox;                 /* outbox.h */

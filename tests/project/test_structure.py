@@ -17,7 +17,7 @@ FAMILIES = {
     "reduction": "reduction",
     "compressed": "compressed",
     "sums": "sums",
-    "breadth_first": "breadth_first",
+    "dissection": "dissection",
     "extraction": "extract",
     "pass": "pass.*",
     "multivector": "multivector.*",

@@ -19,7 +19,7 @@ extern const struct spg_ldu_ops spg_cuda_ldu_ops;
 extern const struct spg_selection_ops spg_cuda_selection_ops;
 extern const struct spg_compressed_ops spg_cuda_compressed_ops;
 extern const struct spg_resident_ops spg_cuda_resident_ops;
-extern const struct spg_breadth_first_ops spg_cuda_breadth_first_ops;
+extern const struct spg_dissection_ops spg_cuda_dissection_ops;
 extern const struct spg_recording_ops spg_cuda_recording_ops;
 extern const struct spg_outbox_ops spg_cuda_outbox_ops;
 extern const struct spg_cuda_interop_ops spg_cuda_stream_ops;
@@ -64,7 +64,7 @@ const spg_backend spg_cuda_backend = {
     .selection = &spg_cuda_selection_ops,
     .compressed = &spg_cuda_compressed_ops,
     .resident = &spg_cuda_resident_ops,
-    .breadth_first = &spg_cuda_breadth_first_ops,
+    .dissection = &spg_cuda_dissection_ops,
     .recording = &spg_cuda_recording_ops,
     .outbox = &spg_cuda_outbox_ops,
     .cuda_interop = &spg_cuda_stream_ops,

@@ -11,8 +11,8 @@ extern const spg_vk_shader spg_shader_copy[], spg_shader_evaluate[], spg_shader_
     spg_shader_fill_rest[], spg_shader_rank_rows[], spg_shader_combine[], spg_shader_extract[],
     spg_shader_spgemm_hash[], spg_shader_spgemm_bitmap[], spg_shader_restage[],
     spg_shader_map_basic[], spg_shader_map_real[], spg_shader_map_complex[], spg_shader_long_loop[],
-    spg_shader_expand_level[], spg_shader_dissection_steps[], spg_shader_dissection_leaves[],
-    spg_shader_reduce[], spg_shader_normalize[];
+    spg_shader_dissection_steps[], spg_shader_dissection_leaves[], spg_shader_reduce[],
+    spg_shader_normalize[];
 
 /* f32, cf32, f64 and cf64. */
 extern const spg_vk_shader spg_shader_csr_rows[], spg_shader_csr_parts[],

@@ -16,7 +16,7 @@ extern const struct spg_spgemm_ops spg_vk_spgemm_ops;
 extern const struct spg_elimination_ops spg_vk_elimination_ops;
 extern const struct spg_qr_ops spg_vk_qr_ops;
 extern const struct spg_ldu_ops spg_vk_ldu_ops;
-extern const struct spg_breadth_first_ops spg_vk_breadth_first_ops;
+extern const struct spg_dissection_ops spg_vk_dissection_ops;
 extern const struct spg_recording_ops spg_vk_recording_ops;
 extern const struct spg_outbox_ops spg_vk_outbox_ops;
 extern const struct spg_vulkan_interop_ops spg_vk_interop_ops;
@@ -58,7 +58,7 @@ const spg_backend spg_vulkan_backend = {
     .elimination = &spg_vk_elimination_ops,
     .qr = &spg_vk_qr_ops,
     .ldu = &spg_vk_ldu_ops,
-    .breadth_first = &spg_vk_breadth_first_ops,
+    .dissection = &spg_vk_dissection_ops,
     .recording = &spg_vk_recording_ops,
     .outbox = &spg_vk_outbox_ops,
     .vulkan_interop = &spg_vk_interop_ops,
