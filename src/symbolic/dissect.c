@@ -1,10 +1,12 @@
-/* Each subgraph is a task, which finds a separator, copies the two halves and leaves them as new
- * tasks. The passes over a large subgraph are tasks too, so the first depths also use all threads.
- * Every choice depends on the subgraph alone. */
+/* A GPU takes a large graph (see dissect_device.h). On the host, each subgraph is a task, which
+ * finds a separator, copies the two halves and leaves them as new tasks. The passes over a large
+ * subgraph are tasks too, so the first depths also use all threads. Every choice depends on the
+ * subgraph alone. */
 #include "symbolic/dissect.h"
 
 #include <pthread.h>
 
+#include "symbolic/dissect_device.h"
 #include "symbolic/dissect_reduce.h"
 #include "symbolic/dissect_subgraph.h"
 
@@ -14,6 +16,7 @@ typedef struct {
   spargel_context *context;
   pthread_t caller;
   int threads;
+  bool prefers_device, has_failed_on_device;
   spg_weighted_graph graph; /* the whole, once it is reduced */
   spargel_status status;    /* the first failure on any thread */
 } dissector;
@@ -62,9 +65,20 @@ static void dissect(dissector *job, spg_subgraph *part) {
   }
 }
 
+static spargel_status try_device(dissector *job, int32_t *order, bool *is_done) {
+  spargel_status status = spg_dissect_on_device(job->context, &job->graph, job->threads,
+                                                job->prefers_device, order, is_done);
+  job->has_failed_on_device = status != SPARGEL_OK;
+  return status;
+}
+
 static spargel_status start(dissector *job, spg_pool *scratch, const spg_weighted_graph *graph,
                             spg_aggregates *merged, int32_t *order) {
   SPG_TRY(spg_reduce_graph(scratch, graph, job->threads, merged, &job->graph));
+  bool is_done;
+  SPG_TRY(try_device(job, order, &is_done));
+  if (is_done)
+    return SPARGEL_OK;
   spg_subgraph model = {.graph = job->graph,
                         .order = order,
                         .plan = spg_plan_whole(&job->graph),
@@ -90,27 +104,28 @@ static spargel_status weigh_graph(spg_pool *pool, const spg_pattern *pattern,
 
 static spargel_status order_graph(spargel_context *context, spg_pool *scratch,
                                   const spg_pattern *pattern, const int32_t *weights,
-                                  int32_t *order) {
+                                  bool prefers_device, int32_t *order) {
   spg_weighted_graph graph;
   spg_aggregates merged;
   SPG_TRY(weigh_graph(scratch, pattern, weights, &graph));
   /* GCC's OpenMP ends the process if it cannot allocate a task. */
   bool is_serial = graph.vertices < LEAST_FOR_THREADS || spg_memory_is_capped();
-  dissector job = {context, pthread_self(), spg_team_size(is_serial ? 1 : context->threads)};
+  dissector job = {context, pthread_self(), spg_team_size(is_serial ? 1 : context->threads),
+                   prefers_device};
 #pragma omp parallel num_threads(job.threads)
   if (is_caller(&job))
     note_status(&job, start(&job, scratch, &graph, &merged, order));
   /* The message of the host's failure may be on another thread. */
-  if (job.status == SPARGEL_OUT_OF_MEMORY)
+  if (job.status == SPARGEL_OUT_OF_MEMORY && !job.has_failed_on_device)
     return SPG_FAIL(job.status, "out of host memory in nested dissection");
   SPG_TRY(job.status);
   return spg_expand_order(scratch, &merged, graph.vertices, order);
 }
 
-spargel_status spg_order_by_dissection(spargel_context *context, const spg_pattern *graph,
-                                       const int32_t *weights, int32_t *order) {
+spargel_status spg_dissect(spargel_context *context, const spg_pattern *graph,
+                           const int32_t *weights, bool prefers_device, int32_t *order) {
   spg_pool scratch = {0};
-  spargel_status status = order_graph(context, &scratch, graph, weights, order);
+  spargel_status status = order_graph(context, &scratch, graph, weights, prefers_device, order);
   spg_pool_free(&scratch);
   return status;
 }

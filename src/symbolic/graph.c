@@ -39,7 +39,7 @@ spargel_status spg_order_graph(spargel_context *context, const spg_pattern *grap
   if (ordering == SPARGEL_ORDERING_AMD)
     return spg_order_by_amd(context, graph, order);
   if (ordering == SPARGEL_ORDERING_DISSECTION)
-    return spg_order_by_dissection(context, graph, weights, order);
+    return spg_dissect(context, graph, weights, false, order);
   if (ordering == SPARGEL_ORDERING_RCM)
     return spg_order_by_rcm(context, graph, order);
   spg_pool scratch = {0};

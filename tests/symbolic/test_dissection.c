@@ -1,6 +1,7 @@
 /* Nested dissection, judged by a plain count of its fill, and the coarsening that it uses. */
 #include "symbolic/coarsen.h"
 #include "symbolic/dissect.h"
+#include "symbolic/dissect_device.h"
 #include "symbolic/graph.h"
 
 #include "fronts.h"
@@ -78,7 +79,7 @@ static spargel_context *with_threads(int threads) {
 static int32_t *dissected(spargel_context *own, const spg_pattern *graph, const int32_t *weights) {
   int32_t *order = host_memory(graph->rows, sizeof *order);
   bool *is_listed = host_memory(graph->rows, sizeof *is_listed);
-  OK(spg_order_by_dissection(own, graph, weights, order));
+  OK(spg_dissect(own, graph, weights, false, order));
   for (int32_t k = 0; k < graph->rows; k++) {
     assert_in_range(order[k], 0, graph->rows - 1);
     assert_false(is_listed[order[k]]);
@@ -206,7 +207,7 @@ TEST(dissection_can_be_cancelled) {
     for (*left = 0; *left == 0; at++) {
       *left = at;
       OK(spargel_context_set_monitor(own, cancel_when_due, left, 0));
-      spargel_status status = spg_order_by_dissection(own, &graph, NULL, order);
+      spargel_status status = spg_dissect(own, &graph, NULL, false, order);
       FAILS(status, *left ? SPARGEL_OK : SPARGEL_CANCELLED, *left ? NULL : "cancelled");
     }
     assert_true(at > (threads == 1 ? 40 : 2));
@@ -222,13 +223,144 @@ TEST(every_allocation_of_a_dissection_may_fail) {
     spargel_context *own = with_threads(threads);
     for (int64_t allowed = 0, reached = true; reached; allowed += threads) {
       until_failure = allowed;
-      spargel_status status = spg_order_by_dissection(own, &graph, NULL, order);
+      spargel_status status = spg_dissect(own, &graph, NULL, false, order);
       reached = until_failure < 0;
       until_failure = -1;
       FAILS(status, reached ? SPARGEL_OUT_OF_MEMORY : SPARGEL_OK, reached ? "memory" : NULL);
     }
     assert_same_order(&graph, order, dissected(context, &graph, NULL));
   }
+}
+
+/* ---- On a GPU ---- */
+
+#define ON_A_GPU                                                                                   \
+  if (backend == SPARGEL_BACKEND_CPU)                                                              \
+  SKIP("the CPU dissects on host threads")
+
+static spargel_context *counted_with_threads(int threads) {
+  spargel_context *counted = context_with_allocator();
+  counted->threads = threads;
+  return counted;
+}
+
+/* These graphs are too small for the device to be chosen, so it is asked for. */
+static void assert_same_on_device(spg_pattern graph, int32_t most_weight) {
+  int32_t *weights = random_weights(graph.rows, most_weight);
+  int32_t *order = host_memory(graph.rows, sizeof *order);
+  OK(spg_dissect(context, &graph, weights, true, order));
+  assert_same_order(&graph, order, dissected(with_threads(1), &graph, weights));
+}
+
+TEST(a_gpu_dissects_meshes_as_the_host_does) {
+  ON_A_GPU;
+  assert_same_on_device(generated("gallery:poisson2d:13", false), 1);
+  assert_same_on_device(generated("gallery:poisson2d:70", true), 1);
+  assert_same_on_device(generated("gallery:poisson2d:50", false), 1000);
+  assert_same_on_device(generated("gallery:poisson3d:16", false), 1);
+  assert_same_on_device(generated("gallery:elasticity3d:12", false), 1);
+  assert_same_on_device(generated("gallery:cloud3d:20", false), 1);
+  assert_same_on_device(generated("gallery:cloud3d:16", false), 1 << 18);
+}
+
+static spg_pattern with_random_edges(int32_t vertices, int32_t edges) {
+  model A = new_model(vertices, vertices, edges);
+  for (int32_t k = 0; k < edges; k++)
+    add_entry(&A, random_below(vertices), random_below(vertices), 1);
+  return graph_of(&A, NULL);
+}
+
+/* The first chain takes several launches for a search. In the last graph, the halos of some leaves
+ * are too large for a workgroup. */
+TEST(a_gpu_dissects_chains_components_and_hubs_as_the_host_does) {
+  ON_A_GPU;
+  assert_same_on_device(pieces(CHAINS, 1, 4500), 1);
+  assert_same_on_device(pieces(CHAINS, 3, 700), 1);
+  assert_same_on_device(pieces(CHAINS, 600, 5), 2);
+  assert_same_on_device(pieces(CLIQUES, 1000, 4), 1);
+  assert_same_on_device(with_hubs(5000), 1);
+  assert_same_on_device(with_random_edges(200, 30000), 1);
+  assert_same_on_device(with_random_edges(4000, 3000), 1);
+  assert_same_on_device(with_random_edges(3000, 20000), 1);
+}
+
+TEST(a_gpu_dissects_random_graphs_as_the_host_does) {
+  ON_A_GPU;
+  for (int trial = 0; trial < random_trials(32); trial++) {
+    int32_t vertices = 150 + (int32_t)random_below(trial % 3 ? 600 : 4000);
+    model A = random_structure(vertices);
+    assert_same_on_device(graph_of(&A, trial % 2 ? shuffled_order(vertices) : NULL),
+                          1 << random_below(19));
+    release_all();
+  }
+}
+
+TEST(a_gpu_takes_large_graphs_and_leaves_small_and_thin_ones_to_the_host) {
+  ON_A_GPU;
+  const struct {
+    spg_pattern graph;
+    bool is_taken;
+  } cases[] = {{generated("gallery:poisson3d:10", false), false},
+               {pieces(STARS, 1, 200000), false},
+               {pieces(CHAINS, 1, 200000), false},
+               {generated("gallery:cloud3d:28", false), true},
+               {generated("gallery:poisson3d:38", true), true}};
+  for (int k = 0; k < COUNT(cases); k++) {
+    const spg_pattern *pattern = &cases[k].graph;
+    spg_weighted_graph graph = {pattern->rows, pattern->offsets, pattern->columns,
+                                random_weights(pattern->rows, 1), .total_weight = pattern->rows};
+    int32_t *order = host_memory(graph.vertices, sizeof *order);
+    bool is_done;
+    OK(spg_dissect_on_device(context, &graph, 1, false, order, &is_done));
+    assert_int_equal(is_done, cases[k].is_taken);
+    if (is_done)
+      assert_same_order(pattern, order, dissected(with_threads(2), pattern, NULL));
+  }
+  assert_same_order(&cases[2].graph, dissected(counted_with_threads(1), &cases[2].graph, NULL),
+                    dissected(with_threads(2), &cases[2].graph, NULL));
+}
+
+TEST(a_gpu_dissects_graphs_that_fill_it_as_the_host_does) {
+  ON_A_GPU;
+  if (keeps_to_small_cases())
+    SKIP("these graphs take long on a software device");
+  const char *names[] = {"gallery:poisson2d:600", "gallery:cloud3d:50", "gallery:control2d:300"};
+  spargel_context *counted = counted_with_threads(2);
+  for (int k = 0; k < COUNT(names); k++) {
+    spg_pattern graph = generated(names[k], k == 0);
+    int64_t before = allocations;
+    assert_same_order(&graph, dissected(counted, &graph, NULL),
+                      dissected(with_threads(4), &graph, NULL));
+    assert_true(allocations > before);
+  }
+}
+
+TEST(a_dissection_on_a_gpu_can_be_cancelled_and_every_allocation_may_fail) {
+  ON_A_GPU;
+  spg_pattern graph = generated("gallery:cloud3d:12", false);
+  int32_t *order = host_memory(graph.rows, sizeof *order);
+  spargel_context *counted = counted_with_threads(2);
+  int64_t before = allocations;
+  OK(spg_dissect(counted, &graph, NULL, true, order));
+  assert_true(allocations > before);
+  int64_t blocks = live_blocks, *left = host_memory(1, sizeof *left), at = 0;
+  for (int64_t allowed = 0, reached = true; reached; allowed++) {
+    until_failure = allowed;
+    spargel_status status = spg_dissect(counted, &graph, NULL, true, order);
+    reached = until_failure < 0;
+    until_failure = -1;
+    FAILS(status, reached ? SPARGEL_OUT_OF_MEMORY : SPARGEL_OK, reached ? "memory" : NULL);
+    assert_int_equal(live_blocks, blocks);
+  }
+  for (*left = 0; *left == 0;) {
+    *left = ++at;
+    OK(spargel_context_set_monitor(counted, cancel_when_due, left, 0));
+    spargel_status status = spg_dissect(counted, &graph, NULL, true, order);
+    FAILS(status, *left ? SPARGEL_OK : SPARGEL_CANCELLED, *left ? NULL : "cancelled");
+    assert_int_equal(live_blocks, blocks);
+  }
+  assert_true(at > 8);
+  assert_same_order(&graph, order, dissected(with_threads(1), &graph, NULL));
 }
 
 /* ---- Coarsening ---- */
