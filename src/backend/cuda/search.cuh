@@ -31,4 +31,28 @@ SPG_DEVICE int64_t segment_by_warp(const Offset *offsets, int64_t first, int64_t
   return first;
 }
 
+// Finds the rows of a thread's entries, where a block owns THREADS * ITEMS consecutive ones, and
+// item i of a thread is the block's entry i * THREADS + threadIdx.x. Past the last entry, it gives
+// that one's row. Two warps find the block's first and last rows, and each thread searches between.
+// The whole block must call it, once.
+template <int THREADS, int ITEMS, class Index>
+SPG_DEVICE void find_rows(const Index *offsets, int base, int64_t rows, int64_t entries,
+                          Index (&row)[ITEMS]) {
+  __shared__ Index bounds[2];
+  int warp = threadIdx.x / WARP;
+  int64_t first = (int64_t)blockIdx.x * (THREADS * ITEMS);
+  if (warp < 2)
+    bounds[warp] = segment_by_warp(offsets, 0, rows,
+                                   min(first + warp * (THREADS * ITEMS), entries - 1) + base);
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    row[i] = bounds[0];
+  first += threadIdx.x + base;
+  for (Index span = bounds[1] - bounds[0] + 1; span > 1; span -= span / 2)
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++)
+      row[i] += __ldg(offsets + row[i] + span / 2) <= first + i * THREADS ? span / 2 : 0;
+}
+
 #endif

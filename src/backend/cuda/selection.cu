@@ -41,25 +41,12 @@ SPG_DEVICE int64_t entry_of(int item) {
   return (int64_t)blockIdx.x * CHUNK + item * THREADS + threadIdx.x;
 }
 
-// Two warps find the rows of the block's first and last entries, and each thread searches between.
 template <class Index, class Payload>
 __global__ __launch_bounds__(THREADS) void copy_runs(Rows<Index, Payload> from, const Index *firsts,
                                                      int64_t rows, Rows<Index, Payload> to) {
-  __shared__ Index bounds[2];
-  int warp = threadIdx.x / WARP;
-  if (warp < 2)
-    bounds[warp] = segment_by_warp(to.offsets, 0, rows,
-                                   min((blockIdx.x + warp) * (int64_t)CHUNK, to.entries - 1));
-  __syncthreads();
   Index row[ITEMS], columns[ITEMS];
   typename Rows<Index, Payload>::Element payload[ITEMS];
-#pragma unroll
-  for (int i = 0; i < ITEMS; i++)
-    row[i] = bounds[0];
-  for (Index span = bounds[1] - bounds[0] + 1; span > 1; span -= span / 2)
-#pragma unroll
-    for (int i = 0; i < ITEMS; i++)
-      row[i] += __ldg(to.offsets + row[i] + span / 2) <= entry_of(i) ? span / 2 : 0;
+  find_rows<THREADS>(to.offsets, 0, rows, to.entries, row);
 #pragma unroll
   for (int i = 0; i < ITEMS; i++)
     if (entry_of(i) < to.entries) {
