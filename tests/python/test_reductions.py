@@ -80,6 +80,14 @@ def test_repeated_whole_numbers_are_summed_in_their_own_type_first(backend):
     assert (flags.sum(), flags.mean(), flags.count_nonzero()) == (2, 1, 2)
 
 
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "u8", "f4", "c16"])
+def test_a_sum_or_a_mean_in_another_type_is_numpys(backend, dtype):
+    D = np.array([[200, -4, 0], [-7, 2, 0]])
+    A = spargel.csr_array(D, device=backend)
+    assert_close(A.sum(1, dtype), D.sum(1, dtype))
+    assert_close(A.mean(0, dtype), D.mean(0, dtype))
+
+
 @given(matrices(), st.booleans(), st.integers(-9, 9))
 def test_diagonals_and_traces(backend, matrix, transposed, k):
     A, S = either_way(matrix, backend, transposed)

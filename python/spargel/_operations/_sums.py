@@ -162,7 +162,12 @@ def largest(A: Storage, axis: int | None) -> int:
 
 def along(A: Storage, axis: int | None, dtype: DType, like: Any = None) -> Any:
     """Returns the sums. As in NumPy, the elements are cast to `dtype` before they are added."""
-    if dtype != A.dtype and not np.can_cast(A.dtype, dtype):
+    # A negative integer is too large to store as uint64, but it may as well wrap in the sum.
+    if (
+        dtype != A.dtype
+        and not np.can_cast(A.dtype, dtype)
+        and not (A.dtype.kind == "i" and dtype == np.uint64)
+    ):
         A = _build.cast(A, dtype)
     if _dtypes.is_whole(dtype):
         A = _as_elements(A)

@@ -38,27 +38,6 @@ template <class Index> struct Pattern {
   SPG_DEVICE Index entry_of(int item) const {
     return (Index)min((int64_t)blockIdx.x * CHUNK + item * THREADS + threadIdx.x, entries - 1);
   }
-
-  // Two warps find the rows of the block's first and last entries, and each thread searches
-  // between. The whole block must call it.
-  SPG_DEVICE void find_rows(Index (&row)[ITEMS]) const {
-    __shared__ Index bounds[2];
-    int warp = threadIdx.x / WARP;
-    if (warp < 2) {
-      int64_t k = min((blockIdx.x + warp) * (int64_t)CHUNK, entries - 1);
-      Index found = (Index)segment_by_warp(offsets, 0, rows, k + base);
-      if (threadIdx.x % WARP == 0)
-        bounds[warp] = found;
-    }
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < ITEMS; i++)
-      row[i] = bounds[0];
-    for (Index span = bounds[1] - bounds[0] + 1; span > 1; span -= span / 2)
-#pragma unroll
-      for (int i = 0; i < ITEMS; i++)
-        row[i] += start_of(row[i] + span / 2) <= entry_of(i) ? span / 2 : 0;
-  }
 };
 
 template <class Word, class Index> SPG_DEVICE Word payload_at(const Word *payload, Index k) {
@@ -73,7 +52,7 @@ __global__ __launch_bounds__(THREADS) void take_mirrors(Pattern<Index> A, const 
   if (__syncthreads_or(threadIdx.x == 0 && load_fresh(unsymmetric)))
     return;
   Index row[ITEMS], place[ITEMS], span[ITEMS], widest = 0;
-  A.find_rows(row);
+  find_rows<THREADS>(A.offsets, A.base, A.rows, A.entries, row);
 #pragma unroll
   for (int i = 0; i < ITEMS; i++) {
     Index column = A.column_at(A.entry_of(i));
@@ -115,7 +94,7 @@ template <class Index>
 __global__ __launch_bounds__(THREADS) void list_entries(Pattern<Index> A, Index *rows,
                                                         Index *columns, Index *positions) {
   Index row[ITEMS];
-  A.find_rows(row);
+  find_rows<THREADS>(A.offsets, A.base, A.rows, A.entries, row);
 #pragma unroll
   for (int i = 0; i < ITEMS; i++) {
     Index k = A.entry_of(i);
