@@ -79,6 +79,23 @@ SPG_INLINE bool precedes(spg_complex a, spg_complex b) {
                               : is_less(a.re, b.re) && !isnan(a.im) && !isnan(b.im);
 }
 
+/* The plain formulas give a zero part its sign, which chooses the side of a branch cut. Where they
+ * give a NaN, a real operand only scales the other's parts. */
+
+SPG_INLINE spg_complex complex_product(spg_complex a, spg_complex b) {
+  spg_complex plain = spg_make_complex(minus(times(a.re, b.re), times(a.im, b.im)),
+                                       plus(times(a.im, b.re), times(a.re, b.im)));
+  return has_nan(plain) ? spg_term_product(a, b) : plain;
+}
+
+SPG_INLINE spg_complex complex_quotient(spg_complex a, spg_complex b) {
+  if (!is_zero(b.im) || is_zero(b.re) || has_nan(a) || isinf(a.re) || isinf(a.im))
+    return spg_term_quotient(a, b);
+  number ratio = times(b.im, copysign(ONE, b.re));
+  return spg_make_complex(over(plus(a.re, times(a.im, ratio)), b.re),
+                          over(minus(a.im, times(a.re, ratio)), b.re));
+}
+
 /* The direction of a value with one infinite part is that part's. */
 SPG_INLINE spg_complex complex_sign(spg_complex z) {
   if (isinf(z.re) ? !isinf(z.im) : isinf(z.im))
@@ -119,9 +136,9 @@ SPG_INLINE spg_complex basic_complex_function(spargel_function function, spg_com
   case SPARGEL_FUNCTION_SUBTRACT:
     return spg_make_complex(minus(x.re, y.re), minus(x.im, y.im));
   case SPARGEL_FUNCTION_MULTIPLY:
-    return spg_term_product(x, y);
+    return complex_product(x, y);
   case SPARGEL_FUNCTION_DIVIDE:
-    return spg_term_quotient(x, y);
+    return complex_quotient(x, y);
   case SPARGEL_FUNCTION_MINIMUM:
     return has_nan(x) || precedes(x, y) || are_equal(x, y) ? x : y;
   case SPARGEL_FUNCTION_MAXIMUM:

@@ -204,13 +204,15 @@ SPG_INLINE spg_complex complex_power(spg_complex z, spg_complex power) {
                                    : spg_make_complex(NOT_A_NUMBER, NOT_A_NUMBER);
   if (!are_equal(power, as_complex(trunc(power.re))) || !is_less(fabs(power.re), number_of(100)))
     return complex_exp(spg_term_product(power, complex_log(z, minus(z.re, ONE))));
-  spg_complex product = as_complex(ONE);
+  spg_complex product = z;
+  bool has_begun = false;
   for (int n = integer_of(fabs(power.re)); n > 0; n /= 2) {
     if (n % 2 == 1)
-      product = spg_term_product(product, z);
-    z = spg_term_product(z, z);
+      product = has_begun ? complex_product(product, z) : z;
+    has_begun = has_begun || n % 2 == 1;
+    z = complex_product(z, z);
   }
-  return is_less(power.re, ZERO) ? spg_term_quotient(as_complex(ONE), product) : product;
+  return is_less(power.re, ZERO) ? complex_quotient(as_complex(ONE), product) : product;
 }
 
 /* Each of these functions is odd and commutes with conjugation. So exchanging the parts of both the

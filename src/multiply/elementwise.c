@@ -21,16 +21,18 @@ static spargel_status begin(pairing *job, const spargel_matrix *A, const spargel
               "A is %" PRId64 " x %" PRId64 ", but B is %" PRId64 " x %" PRId64, A->rows, A->cols,
               B->rows, B->cols);
   spargel_matrix like = spg_like_both(A, B);
-  return spg_begin_function(&job->build, options, job->merge.function, &like,
+  return spg_begin_function(&job->build, options, job->merge.function, &like, 0,
                             &job->merge.is_complex);
 }
 
+typedef spargel_status opener(spg_arena *arena, const spargel_matrix *A, spg_rows *rows);
+
 /* Repeated entries are summed in double precision, where they neither round nor saturate. */
-static spargel_status take_operand(pairing *job, const spargel_matrix *matrix, bool by_lines,
+static spargel_status take_operand(pairing *job, const spargel_matrix *matrix, opener *open,
                                    spg_rows *rows) {
   spg_arena *scratch = &job->build.scratch;
   spargel_type type = matrix->values.type;
-  SPG_TRY((by_lines ? spg_open_lines : spg_open_rows)(scratch, matrix, rows));
+  SPG_TRY(open(scratch, matrix, rows));
   return spg_take_values(scratch, matrix->values, matrix->sorted ? type : spg_double_type(type),
                          rows);
 }
@@ -152,8 +154,13 @@ static spargel_status intersect(pairing *job, const spg_ordered_entries *of_B) {
   SPG_TRY(spg_locate(scratch, A, of_B->row, of_B->column, B->entries, &places));
   SPG_TRY(spg_select(scratch, ex_above(ex_at(places), -1), B->entries, &shared));
   spargel_matrix both = spg_csr_view(B->rows, B->cols, shared.count, B->index_type);
-  SPG_TRY(spg_tabulate(scratch, ex_load(shared.ranks, of_B->row_start), B->index_type, B->rows + 1,
-                       &both.offsets));
+  both.format = B->format;
+  if (B->format == SPARGEL_COO)
+    SPG_TRY(spg_tabulate(scratch, ex_plus(ex_load(B->row_indices, ex_at(shared.list)), -B->base),
+                         B->index_type, shared.count, &both.row_indices));
+  else
+    SPG_TRY(spg_tabulate(scratch, ex_load(shared.ranks, of_B->row_start), B->index_type,
+                         B->rows + 1, &both.offsets));
   SPG_TRY(spg_tabulate(scratch, spg_column_at(B, ex_at(shared.list)), B->index_type, shared.count,
                        &both.column_indices));
   SPG_TRY(spg_tabulate(scratch, ex_load(places, ex_at(shared.list)), places.type, shared.count,
@@ -173,8 +180,13 @@ static spargel_status merge_by_expressions(pairing *job) {
 static spargel_status combine(pairing *job, const spargel_matrix *A, const spargel_matrix *B) {
   spargel_context *context = job->build.scratch.context;
   bool alike = A->format == B->format && A->sorted && B->sorted, equal;
-  SPG_TRY(take_operand(job, A, alike, &job->A));
-  SPG_TRY(take_operand(job, B, alike, &job->B));
+  bool stays_coo = A->format == SPARGEL_COO && B->format == SPARGEL_COO &&
+                   spg_is_hypersparse(A->rows, A->entries + B->entries);
+  opener *open = stays_coo ? spg_open_rows_or_coo : alike ? spg_open_lines : spg_open_rows;
+  SPG_TRY(take_operand(job, A, open, &job->A));
+  SPG_TRY(take_operand(job, B, open, &job->B));
+  if (stays_coo)
+    return merge_by_expressions(job);
   SPG_TRY(rebase_both(job, SPARGEL_I32));
   SPG_TRY(compare_patterns(context, &job->A.csr, &job->B.csr, &equal));
   spg_array own = {0};

@@ -91,7 +91,7 @@ static spargel_type real_type(spargel_type type) {
 }
 
 spargel_status spg_begin_function(spg_build *job, const spargel_convert_options *options,
-                                  spargel_function function, spargel_matrix *like,
+                                  spargel_function function, spargel_matrix *like, uint64_t allowed,
                                   bool *is_complex) {
   spargel_type type = like->values.type;
   int traits = functions[function].traits;
@@ -102,7 +102,7 @@ spargel_status spg_begin_function(spg_build *job, const spargel_convert_options 
   like->values.type = spg_is_integer(type) && traits & GIVES_FRACTIONS ? SPARGEL_F64
                       : traits & GIVES_REAL                            ? real_type(type)
                                                                        : type;
-  SPG_TRY(spg_begin_build(job, options, like, SPARGEL_DROP_ZEROS));
+  SPG_TRY(spg_begin_build(job, options, like, allowed | SPARGEL_DROP_ZEROS));
   /* With a complex result, the root or the logarithm of a negative number is no NaN. */
   *is_complex = spg_is_complex(type) || (spg_is_complex(job->options.value_type) &&
                                          traits & GIVES_FRACTIONS && !spg_is_basic(function));

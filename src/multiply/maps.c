@@ -16,9 +16,16 @@ static spargel_status begin(mapping *job, const spargel_matrix *A, spargel_type 
                             const spargel_convert_options *options) {
   spargel_matrix like = spg_like_both(A, A);
   like.values.type = spg_common_type(A->values.type, operand_type);
-  SPG_TRY(spg_begin_function(&job->build, options, job->map.function, &like, &job->map.is_complex));
+  SPG_TRY(spg_begin_function(&job->build, options, job->map.function, &like, SPARGEL_AS_STORED,
+                             &job->map.is_complex));
+  const spargel_convert_options *form = &job->build.options;
+  bool as_stored = form->flags & SPARGEL_AS_STORED;
+  SPG_REQUIRE(
+      !as_stored ||
+          !(form->format || form->index_type || form->op || form->flags & SPARGEL_DROP_ZEROS),
+      "options->flags has SPARGEL_AS_STORED, so the options may change only the value type");
   bool is_ell = A->format == SPARGEL_SLICED_ELL || A->format == SPARGEL_BLOCKED_ELL;
-  if (is_ell || !A->sorted || A->base != 0) {
+  if (!as_stored && (is_ell || !A->sorted || A->base != 0)) {
     spargel_convert_options sorted = {
         sizeof sorted, is_ell ? SPARGEL_CSR : A->format,
         A->sorted ? A->values.type : spg_double_type(A->values.type),

@@ -15,11 +15,37 @@ static bool has_layout_of(const spg_build *job, const spargel_matrix *pattern) {
          (choice.asked ? choice.asked : choice.inherited) == pattern->index_type;
 }
 
+static spargel_status copy_indices(spargel_matrix *result, spg_array from, spg_array *to) {
+  if (!spg_array_present(from))
+    return SPARGEL_OK;
+  SPG_TRY(spg_arena_alloc(&result->arena, from.type, from.count, to));
+  return spg_copy(result->context, from, *to);
+}
+
+static spargel_status copy_pattern(spargel_matrix *result, const spargel_matrix *pattern) {
+  result->format = pattern->format;
+  result->index_type = pattern->index_type;
+  result->base = pattern->base;
+  result->rows = pattern->rows;
+  result->cols = pattern->cols;
+  result->entries = pattern->entries;
+  result->block = pattern->block;
+  result->column_major_blocks = pattern->column_major_blocks;
+  result->sorted = pattern->sorted;
+  result->longest_row = pattern->longest_row;
+  SPG_TRY(copy_indices(result, pattern->offsets, &result->offsets));
+  SPG_TRY(copy_indices(result, pattern->row_indices, &result->row_indices));
+  return copy_indices(result, pattern->column_indices, &result->column_indices);
+}
+
 static spargel_status keep_pattern(spg_build *job, const spargel_matrix *pattern,
                                    spg_array values) {
   spargel_matrix *result = job->result;
+  bool is_view = !pattern->context; /* whose arrays the result may be able to take over */
   job->values = values;
-  if (has_layout_of(job, pattern) && spg_share_pattern(result, pattern)) {
+  if (job->options.flags & SPARGEL_AS_STORED || (!is_view && has_layout_of(job, pattern))) {
+    if (!spg_share_pattern(result, pattern))
+      SPG_TRY(copy_pattern(result, pattern));
     result->values = values;
     SPG_TRY(spg_arena_move(&job->scratch, &result->arena, values));
     return job->options.flags & SPARGEL_NO_FINAL_WAIT ? SPARGEL_OK

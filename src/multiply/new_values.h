@@ -1,6 +1,6 @@
 /* Builds a matrix from a pattern that exists and from new values for it. The pattern is a matrix or
- * a view. It is sorted CSR, CSC, COO or BSR in base 0, and the result shares its arrays if it can.
- * These functions wait as spg_build_entries does. */
+ * a view. It is sorted CSR, CSC, COO or BSR in base 0, unless the options have SPARGEL_AS_STORED.
+ * The result shares its arrays if it can. These functions wait as spg_build_entries does. */
 #ifndef SPG_NEW_VALUES_H
 #define SPG_NEW_VALUES_H
 

@@ -1,5 +1,7 @@
 """Sparse arithmetic on storages. As in SciPy, results store no zeros."""
 
+import cmath
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,28 @@ from .._stored._storage import Storage
 from . import _spmv
 
 
-def _options(dtype: DType) -> _c.ConvertOptions:
-    return _c.ConvertOptions(value_type=_codes.TYPES[_dtypes.stored(dtype)], flags=_c.DROP_ZEROS)
+@cache
+def _options(dtype: DType, format: str = "csr") -> _c.ConvertOptions:
+    return _c.ConvertOptions(
+        format=_codes.FORMATS.code(format),
+        value_type=_codes.TYPES[_dtypes.stored(dtype)],
+        flags=_c.DROP_ZEROS,
+    )
+
+
+def pair_options(A: Storage, B: Storage, dtype: DType) -> _c.ConvertOptions:
+    """The result of two COO matrices is COO, and so needs no offsets. Any other is CSR."""
+    return _options(dtype, "coo" if A.format == B.format == "coo" else "csr")
+
+
+def rounded(number: Any, dtype: DType) -> complex:
+    """Rounds a scalar to a type as NumPy does, unless it would become zero or infinite."""
+    precise = complex(number)
+    if dtype.char not in "efF":
+        return precise
+    with np.errstate(over="ignore", under="ignore"):
+        found = complex(dtype.type(number))
+    return found if found and cmath.isfinite(found) else precise
 
 
 def _may_wrap(dtype: DType, bound: int, *, negative: bool = False) -> bool:
@@ -25,9 +47,7 @@ def _may_wrap(dtype: DType, bound: int, *, negative: bool = False) -> bool:
 
 
 def _wrapped(result: Storage, may_wrap: bool) -> Storage:
-    if may_wrap:
-        result.wrap_around()
-    return result
+    return result.wrapped_to(result.dtype) if may_wrap else result
 
 
 def add(alpha: int, beta: int, A: Storage, B: Storage, dtype: DType) -> Storage:
@@ -37,13 +57,15 @@ def add(alpha: int, beta: int, A: Storage, B: Storage, dtype: DType) -> Storage:
     )
     B.refresh()
     terms = (_c.Scalar(alpha), A.handle, _c.Scalar(beta), B.handle)
-    return _wrapped(A.make(lib.spargel_add, *terms, _options(dtype), dtype=dtype), may_wrap)
+    return _wrapped(
+        A.make(lib.spargel_add, *terms, pair_options(A, B, dtype), dtype=dtype), may_wrap
+    )
 
 
 def multiply_elements(A: Storage, B: Storage, dtype: DType) -> Storage:
     may_wrap = _dtypes.is_whole(dtype) and _may_wrap(dtype, A.largest() * B.largest())
     B.refresh()
-    arguments = (A.handle, B.handle, _options(dtype))
+    arguments = (A.handle, B.handle, pair_options(A, B, dtype))
     return _wrapped(A.make(lib.spargel_multiply_elements, *arguments, dtype=dtype), may_wrap)
 
 
@@ -62,7 +84,9 @@ def _scale(A: Storage, alpha: complex, rows: Any, cols: Any, may_wrap: bool) -> 
     A.device.context.call(
         lib.spargel_scale, _c.Scalar(alpha.real, alpha.imag), rows, A.handle, cols
     )
-    _wrapped(A, may_wrap).note_written()
+    if may_wrap:
+        A.wrap_around()
+    A.note_written()
 
 
 def scale(A: Storage, multiplier: complex) -> None:

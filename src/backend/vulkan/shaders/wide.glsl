@@ -144,7 +144,7 @@ Wide log_of_one_plus(Wide x) {
 Wide angle_of(Wide y, Wide x) {
   bool is_steep = is_smaller(x, y);
   Wide small = is_steep ? x : y, large = is_steep ? y : x;
-  bool turns = is_smaller(large, shifted(small, 1));
+  bool turns = small.digits != 0 && is_smaller(large, shifted(small, 1));
   Wide z = over(turns ? minus(small, large) : small, turns ? plus(small, large) : large);
   Wide angle = plus(turns ? shifted(WIDE_HALF_PI, -1) : WIDE_ZERO,
                     inverse_tangent(small.digits == 0 ? WIDE_ZERO : z, false));
