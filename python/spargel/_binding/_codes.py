@@ -51,6 +51,7 @@ METHODS = Names("method", _from_library(lib.spargel_method_name))
 PRECONDS = Names("precond", _from_library(lib.spargel_precond_name), _c.PRECOND_CALLBACK)
 ORDERINGS = Names("ordering", _from_library(lib.spargel_ordering_name), _c.ORDERING_GIVEN)
 FACTOR_KINDS = Names("kind", _from_library(lib.spargel_factor_kind_name))
+FUNCTIONS = Names("function", _from_library(lib.spargel_function_name))
 PIVOTINGS = Names("pivoting", _from_library(lib.spargel_pivoting_name))
 # Python chooses an algorithm only for products of matrices, and one is for vectors alone.
 ALGORITHMS = Names("algorithm", _from_header("spargel_algorithm"), _c.ALGORITHM_THREAD_PER_ROW)

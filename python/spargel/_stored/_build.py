@@ -2,6 +2,7 @@
 
 import operator
 import sys
+import warnings
 from ctypes import c_void_p
 from dataclasses import dataclass, replace
 from math import gcd
@@ -273,11 +274,20 @@ def parts_of(storage: Storage) -> Parts:
 
 
 def cast(storage: Storage, dtype: DType) -> Storage:
-    """NumPy makes the casts that the C library lacks: to whole numbers, and complex to real."""
-    if _dtypes.is_whole(storage.dtype) and not storage.is_sorted:
-        storage = storage.convert(storage.format)  # repeated entries are summed in their own type
-    if not _dtypes.is_whole(dtype) and (dtype.kind == "c" or storage.dtype.kind != "c"):
-        return storage.convert(storage.format, dtype=dtype)
-    result = from_parts(parts_of(storage.convert(storage.format)), storage.device, dtype)
-    result.packing = storage.packing
-    return result
+    """Converts the elements as NumPy does, once repeated entries are summed in their own type."""
+    drops_imaginary = storage.dtype.kind == "c" and dtype.kind not in "cb"
+    if not storage.is_sorted:
+        if not (_dtypes.is_whole(storage.dtype) or _dtypes.is_whole(dtype) or drops_imaginary):
+            return storage.convert(storage.format, dtype=dtype)
+        storage = storage.convert(storage.format)
+    storage.refresh()
+    if drops_imaginary:
+        message = "Casting complex values to real discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=3)
+    if not _dtypes.is_whole(dtype):
+        return storage.mapped("real" if drops_imaginary else "copy", dtype)
+    if drops_imaginary:
+        storage = storage.mapped("real", _dtypes.FLOAT64)
+    if dtype.itemsize == 8 and not _dtypes.is_whole(storage.dtype):
+        _dtypes.check_exact(storage.largest(), "a value")
+    return storage.wrapped_to(dtype)

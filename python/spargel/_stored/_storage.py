@@ -181,7 +181,10 @@ class Storage:
         Unless the matrix is new, `note_written` must follow.
         """
         with self.device.context.lock:
-            self._upload(self._read_values(), NUMPY)
+            wrapped = self.wrapped_to(self.dtype)
+            self.device.context.call(
+                lib.spargel_matrix_upload_values, self.handle, wrapped.desc.values
+            )
 
     def note_written(self) -> None:
         """Copies values that the C library has changed into the lent ones. Hold the lock."""
@@ -236,9 +239,17 @@ class Storage:
     # ---- Whole numbers ----
 
     def largest(self) -> int:
-        """The largest absolute value."""
-        found: int = self.derived("largest", lambda: _dtypes.largest_size(self.values()))
+        """The largest absolute value that is stored, up to 2**64. A NaN counts as that."""
+        found: int = self.derived("largest", self._find_largest)
         return found
+
+    def _find_largest(self) -> int:
+        context = self.device.context
+        desc = _dense.describe(self.stored_dtype, _dense.Layout(self.entries), self.desc.values)
+        values = context.make("dense", lib.spargel_dense_wrap, desc)
+        size = _dense.Operand(context, self.device, np.empty(1), NUMPY, is_read=False)
+        context.call(lib.spargel_dense_reduce, _c.REDUCE_MAX_ABS, _c.WHOLE, values, size, None)
+        return int(min(2.0**64, size.fetch()[0]))
 
     def sums_are_small(self) -> bool:
         """Whether a quick bound shows that every sum of values is exact."""
@@ -249,7 +260,18 @@ class Storage:
 
     def magnitudes(self) -> "Storage":
         """The absolute values, as floating-point numbers."""
-        return self.sibling(self.stored_dtype, stored=abs(self.values().astype(self.stored_dtype)))
+        self.refresh()
+        return self.mapped("abs", self.stored_dtype)
+
+    def wrapped_to(self, dtype: DType) -> "Storage":
+        """Casts the values to whole numbers as NumPy does. Complex ones must become booleans."""
+        if dtype.kind == "b":
+            return self.mapped("not_equal", dtype, 0)
+        name = "wrap_signed" if dtype.kind == "i" else "wrap_unsigned"
+        result = self.mapped(name, dtype, 8 * dtype.itemsize)
+        if dtype.itemsize == 8:
+            _dtypes.check_exact(result.largest(), "a value")
+        return result
 
     def has_repeats(self) -> bool:
         """Whether some element is stored more than once."""
@@ -375,6 +397,18 @@ class Storage:
     def copy(self) -> "Storage":
         """Returns a copy with the entries in the same order."""
         result = self.make(lib.spargel_matrix_create, self.desc)
+        result.packing = self.packing
+        return result
+
+    def mapped(self, function: str, dtype: DType, *operands: float) -> "Storage":
+        """A function of each value as it is stored. Lent values are not looked at."""
+        options = _c.ConvertOptions(
+            value_type=_codes.TYPES[_dtypes.stored(dtype)], flags=_c.AS_STORED | _c.NO_FINAL_WAIT
+        )
+        scalars = (_c.Scalar * len(operands))(*((operand,) for operand in operands))
+        arguments = (_codes.FUNCTIONS.code(function), self.handle, len(scalars), scalars, options)
+        handle = self.device.context.make("matrix", lib.spargel_map, *arguments)
+        result = Storage(self.device, handle, dtype).with_indices_like(self)
         result.packing = self.packing
         return result
 
