@@ -63,12 +63,10 @@ static int compare_entries(const void *left, const void *right) {
  * sort does, but several at a time, and with no branch to mispredict. */
 static void place_by_rank(const entry *row, int length, int32_t *columns, int32_t *positions) {
   lanes groups[LONGEST_RANKED_ROW / LANES];
-  unsigned char ties[LONGEST_RANKED_ROW];
+  unsigned char ties[LONGEST_RANKED_ROW] = {0};
   int count = (length + LANES - 1) / LANES;
-  for (int i = 0; i < count * LANES; i++) {
+  for (int i = 0; i < count * LANES; i++)
     groups[i / LANES][i % LANES] = i < length ? row[i].column : INT32_MAX;
-    ties[i] = 0;
-  }
   for (int i = 0; i < length; i++) {
     lanes smaller = {0};
     for (int group = 0; group < count; group++)

@@ -6,7 +6,7 @@
 
 #include "core/host.h"
 
-enum { FIRST_BLOCK = 1 << 16, FULL_BLOCK = 1 << 24 };
+enum { FIRST_BLOCK = 1 << 16, FULL_BLOCK = 1 << 22 };
 
 static spargel_status grow(spg_lines *lines) {
   size_t capacity = lines->capacity ? 2 * lines->capacity : FIRST_BLOCK;

@@ -176,9 +176,10 @@ spargel_status spg_parse_sizes(spg_text line, spg_market_header *header) {
   /* A "vector" may leave its column out, here and in its entries. */
   header->vector = header->vector && count == wanted - 1;
   if (count != wanted && !header->vector)
-    return SPG_FAIL(SPARGEL_BAD_FILE, "expected the size line, \"%s\", but found \"%s\"",
+    return SPG_FAIL(SPARGEL_BAD_FILE,
+                    "expected the size line, \"%s\", but found \"%s\", which is not of length %d",
                     wanted == 2 ? "rows columns" : "rows columns entries",
-                    spg_excerpt_of(whole).text);
+                    spg_excerpt_of(whole).text, wanted);
   header->rows = sizes[0];
   header->cols = header->vector ? 1 : sizes[1];
   header->count = sizes[count - 1];

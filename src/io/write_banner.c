@@ -84,7 +84,7 @@ static bool is_mirrored(const spg_contents *what, spargel_file_symmetry symmetry
   spg_complex value = spg_triplet_value(&what->triplets, k), other = value;
   bool on_diagonal = at.row == at.column;
   bool stored = on_diagonal || look_up(what, (place){at.column, at.row}, &other);
-  if (field == SPARGEL_FIELD_PATTERN || (lossless && !stored))
+  if (lossless ? !stored : field == SPARGEL_FIELD_PATTERN)
     return stored;
   bool bit_for_bit = lossless && !spg_is_whole_field(field);
   if (on_diagonal && symmetry == SPARGEL_FILE_SKEW) /* an array leaves it out */
@@ -99,6 +99,8 @@ static spargel_file_symmetry find_symmetry(const spg_contents *what) {
   const spg_triplets *all = &what->triplets;
   spargel_file_symmetry last =
       what->options.field == SPARGEL_FIELD_COMPLEX ? SPARGEL_FILE_HERMITIAN : SPARGEL_FILE_SKEW;
+  if (what->options.field == SPARGEL_FIELD_PATTERN)
+    last = SPARGEL_FILE_SYMMETRIC;
   if (all->rows != all->cols)
     return SPARGEL_FILE_GENERAL;
   for (spargel_file_symmetry symmetry = SPARGEL_FILE_SYMMETRIC; symmetry <= last; symmetry++) {

@@ -88,6 +88,13 @@ def test_a_field_can_be_asked_for(field):
     assert_both_read(counts != 0 if field == "pattern" else counts)
 
 
+def test_a_pattern_has_the_symmetry_of_the_values_unless_asked():
+    for symmetry, written in [("AUTO", "general"), ("symmetric", "symmetric")]:
+        spargel.mmwrite("A.mtx", sp.csr_array([[0, 2], [-2, 0]]), "", "pattern", None, symmetry)
+        assert scipy.io.mminfo("A.mtx")[5] == written
+        assert_both_read([[0, 1], [1, 0]])
+
+
 def test_a_comment_and_a_precision():
     stream = io.StringIO()
     spargel.mmwrite(stream, [np.pi, 2e-5 / 3], "é\r\n1 2\r3", precision=3)
@@ -159,7 +166,26 @@ def npy(array, **options):
     return stream.getvalue()
 
 
-@pytest.mark.parametrize("dtype", "? i1 >i2 i4 >i8 u1 u2 >u4 u8 f2 >f4 f8 >f8 c8 >c16".split())
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "?",
+        "i1",
+        ">i2",
+        "i4",
+        ">i8",
+        "u1",
+        "u2",
+        ">u4",
+        "u8",
+        "f2",
+        ">f4",
+        "f8",
+        ">f8",
+        "c8",
+        ">c16",
+    ],
+)
 def test_numpys_arrays_are_read(dtype):
     numbers = np.random.default_rng(3).uniform(0 if "u" in dtype else -100, 100, (1500, 7))
     table = (numbers + 1j * numbers[::-1] if "c" in dtype else numbers).astype(dtype)
@@ -175,7 +201,8 @@ def test_a_dense_array_is_written_for_numpy(dtype):
     for array in (table, table.T, table[:, 3], table[:0]):
         spargel.mmwrite("x.npy", array)
         spargel.mmwrite("x.npy.gz", array)
-        for found in (np.load("x.npy"), np.load(gzip.open("x.npy.gz"))):
+        unpacked = gzip.decompress(Path("x.npy.gz").read_bytes())
+        for found in (np.load("x.npy"), np.load(io.BytesIO(unpacked))):
             assert found.dtype == dtype
             assert np.array_equal(found, array)
     with pytest.raises(NotImplementedError, match="only dense"):
