@@ -40,10 +40,20 @@ int try_output(const arguments *given, const char *path) {
   return 0;
 }
 
+int refuse_numpy_name(const arguments *given, const char *path) {
+  if (!has_format(path, ".npy") && !has_format(path, ".npz"))
+    return 0;
+  return fail(given, SPARGEL_UNSUPPORTED,
+              "cannot write %s: its name says a format that Spargel does not write here; only a "
+              "dense matrix or vector can be saved for NumPy, as .npy",
+              path);
+}
+
 int open_output(const arguments *given, const char *path, output_file *output) {
   *output = (output_file){.stream = stdout};
   if (strcmp(path, "-") == 0)
     return 0;
+  STEP(refuse_numpy_name(given, path));
   CHECK(given, create_file(path, &output->file));
   output->stream = stream_to(output->file);
   if (output->stream)

@@ -23,4 +23,7 @@ int close_output(const arguments *given, output_file *output, int exit_status);
 int write_text(const arguments *given, const char *path, void (*print)(FILE *, const void *),
                const void *data);
 
+/* Fails if the name says that the file is in one of NumPy's formats. */
+int refuse_numpy_name(const arguments *given, const char *path);
+
 #endif

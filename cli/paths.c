@@ -38,11 +38,8 @@ static bool may_be_array(const arguments *given, const char *path) {
 }
 
 static int check_output(const arguments *given, const char *path) {
-  if (has_format(path, ".npz") || (has_format(path, ".npy") && !may_be_array(given, path)))
-    return fail(given, SPARGEL_UNSUPPORTED,
-                "cannot write %s: its name says a format that Spargel does not write here; only a "
-                "dense result can be saved for NumPy, as .npy",
-                path);
+  if (has_format(path, ".npz") || !may_be_array(given, path))
+    STEP(refuse_numpy_name(given, path));
   if (strncmp(path, "--", 2) == 0)
     return fail(given, SPARGEL_INVALID_ARGUMENT,
                 "%s stands where an output's name should; if it is one, write ./%s", path, path);

@@ -45,6 +45,7 @@ def test_dense_files_are_converted():
         ["convert", GALLERY, "-o", "A.npy"],
         ["solve", GALLERY, "-o", "x.npz"],
         ["solve", GALLERY, "--history", "h.npy"],
+        ["reduce", GALLERY, "--by", "argmax", "-o", "i.npy"],
         ["order", GALLERY, "-o", "p.npy.gz"],
     ],
 )
