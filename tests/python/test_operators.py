@@ -107,6 +107,13 @@ def test_every_iterative_solver_takes_an_operator(backend, name):
         assert np.allclose(SPD @ (result.x if name == "solve" else result[0]), b, atol=1e-4)
 
 
+def test_lsqr_has_a_gradient():
+    torch = pytest.importorskip("torch")
+    b = torch.ones(30, dtype=torch.float64, requires_grad=True)
+    linalg.lsqr(SPD[:, :9], b, atol=1e-12, btol=1e-12)[0].sum().backward()
+    assert np.allclose(b.grad, np.linalg.pinv(SPD[:, :9].toarray()).sum(axis=0), atol=1e-6)
+
+
 def test_a_wrapped_matrix_is_shifted_and_followed():
     A, b = spargel.csr_array(SPD), np.ones(30)
     assert np.allclose(SPD @ (x := linalg.minres(aslinearoperator(A), b, shift=-1)[0]) + x, b, 1e-4)

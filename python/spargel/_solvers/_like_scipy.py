@@ -7,6 +7,7 @@ tolerance.
 
 from collections.abc import Callable
 from dataclasses import replace
+from inspect import unwrap
 from typing import Any
 
 import numpy as np
@@ -229,7 +230,8 @@ def _shifted(A: Any, b: Any, shift: float) -> System:
     values = np.full(len(diagonal), -shift, _iterative.solve_dtype(system.dtype, kind.dtype(b)))
     indices = [np.concatenate([index, diagonal]) for index in entries.coords]
     parts = (np.concatenate([entries.data, values]), tuple(indices))
-    return coo_array(parts, system.shape, device=system.device.info).tocsr()._storage
+    shifted: Storage = coo_array(parts, system.shape, device=system.device.info).tocsr()._storage
+    return shifted
 
 
 def _check_hermitian(name: str, A: Any, b: Any) -> None:
@@ -318,54 +320,6 @@ def lsmr(
     consistent system goes on until |b - A x| <= btol * |b|, whatever atol is. Any other goes on
     to atol squared, to meet small singular values, so maxiter's default is twice SciPy's.
     """
-    return _least_squares(A, b, damp, atol, btol, conlim, maxiter, show, x0)
-
-
-@differentiable(by_iterations)
-def lsqr(
-    A: Any,
-    b: Any,
-    damp: float = 0.0,
-    atol: float = 1e-6,
-    btol: float = 1e-6,
-    conlim: float = 1e8,
-    iter_lim: int | None = None,
-    show: bool = False,
-    calc_var: bool = False,
-    x0: Any = None,
-) -> tuple[Any, int, int, float, float, float, float, float, float, Any]:
-    """Least squares, with the arguments and results of scipy.sparse.linalg.lsqr.
-
-    Returns x, istop, itn, r1norm, r2norm, anorm, acond, arnorm, xnorm and var, which is zeros. The
-    method is that of `lsmr`. It searches the same subspaces as LSQR and has the same solution, but
-    its iterates differ, so a run that `iter_lim` cuts short does not give SciPy's x.
-    """
-    if calc_var:
-        raise NotImplementedError("lsqr does not estimate variances; calc_var must be False")
-    A = A if is_operator(A) else as_matrix(A, b)
-    limit = _limit(iter_lim, 4 * A.shape[1])
-    x, reason, iterations, damped, normal, a_norm, condition, x_norm = _least_squares(
-        A, b, damp, atol, btol, conlim, limit, show, x0
-    )
-    plain = damped
-    if damp:  # taking the damping's share from that norm could cancel every digit
-        image = product_with(A, b)(copy_of(as_array(x, "x")[0]))
-        plain = _norm(_on_host(b).ravel() - _on_host(image).ravel())
-    figures = (plain, damped, a_norm, condition, normal, x_norm)
-    return (x, reason, iterations, *figures, np.zeros(A.shape[1]))
-
-
-def _least_squares(
-    A: Any,
-    b: Any,
-    damp: float,
-    atol: float,
-    btol: float,
-    conlim: float,
-    maxiter: int | None,
-    show: bool,
-    x0: Any,
-) -> tuple[Any, int, int, float, float, float, float, float]:
     b = np.reshape(b, 1) if np.isscalar(b) else b
     system = as_system(A, b)
     vector = right = _as_vector(b, "b", system.shape[0])
@@ -392,3 +346,37 @@ def _least_squares(
     reason = _reason_to_stop(result, consistent, conlim)
     figures = (result.residual, result.normal_residual, result.a_norm, max(result.condition, 1))
     return (like_original(x, b), reason, result.iterations, *figures, x_norm)
+
+
+@differentiable(by_iterations)
+def lsqr(
+    A: Any,
+    b: Any,
+    damp: float = 0.0,
+    atol: float = 1e-6,
+    btol: float = 1e-6,
+    conlim: float = 1e8,
+    iter_lim: int | None = None,
+    show: bool = False,
+    calc_var: bool = False,
+    x0: Any = None,
+) -> tuple[Any, int, int, float, float, float, float, float, float, Any]:
+    """Least squares, with the arguments and results of scipy.sparse.linalg.lsqr.
+
+    Returns x, istop, itn, r1norm, r2norm, anorm, acond, arnorm, xnorm and var, which is zeros. The
+    method is that of `lsmr`. It searches the same subspaces as LSQR and has the same solution, but
+    its iterates differ, so a run that `iter_lim` cuts short does not give SciPy's x.
+    """
+    if calc_var:
+        raise NotImplementedError("lsqr does not estimate variances; calc_var must be False")
+    A = A if is_operator(A) else as_matrix(A, b)
+    limit = _limit(iter_lim, 4 * A.shape[1])
+    x, reason, iterations, damped, normal, a_norm, condition, x_norm = unwrap(lsmr)(
+        A, b, damp, atol, btol, conlim, limit, show, x0
+    )
+    plain = damped
+    if damp:  # taking the damping's share from that norm could cancel every digit
+        image = product_with(A, b)(copy_of(as_array(x, "x")[0]))
+        plain = _norm(_on_host(b).ravel() - _on_host(image).ravel())
+    figures = (plain, damped, a_norm, condition, normal, x_norm)
+    return (x, reason, iterations, *figures, np.zeros(A.shape[1]))

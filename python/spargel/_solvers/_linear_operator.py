@@ -7,7 +7,7 @@ PyTorch.
 import numbers
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -64,15 +64,23 @@ class LinearOperator:
     `_adjoint`. Operators can be added, multiplied, scaled, transposed and raised to powers.
     """
 
+    dtype: Any
+    shape: tuple[int, int]
     ndim = 2
     __array_ufunc__ = None  # so that NumPy leaves x @ A to __rmatmul__
 
     def __new__(cls, *args: Any, **keywords: Any) -> Any:
         return super().__new__(_FromFunctions if cls is LinearOperator else cls)
 
-    def __init__(self, dtype: Any, shape: Any) -> None:
-        self.dtype = None if dtype is None else dtype_from(dtype)
-        self.shape = checked_shape(shape)
+    if TYPE_CHECKING:  # A call of the class takes the arguments of _FromFunctions instead.
+
+        def __init__(self, *args: Any, **keywords: Any) -> None: ...
+
+    else:
+
+        def __init__(self, dtype: Any, shape: Any) -> None:
+            self.dtype = None if dtype is None else dtype_from(dtype)
+            self.shape = checked_shape(shape)
 
     def __repr__(self) -> str:
         return f"<{self.shape[0]}x{self.shape[1]} LinearOperator with dtype={self.dtype}>"
@@ -260,7 +268,11 @@ class MatrixOperator(LinearOperator):
     def _rmatmat(self, X: Any) -> Any:
         return (self.A.T @ X.conj()).conj()
 
-    _matvec, _rmatvec = _matmat, _rmatmat
+    def _matvec(self, x: Any) -> Any:
+        return self._matmat(x)
+
+    def _rmatvec(self, x: Any) -> Any:
+        return self._rmatmat(x)
 
 
 def _call_on_vector(for_vector: Product | None, for_matrix: Product | None, x: Any) -> Any:

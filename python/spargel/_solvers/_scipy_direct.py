@@ -151,12 +151,15 @@ class SuperLU:
 
     @cached_property
     def L(self) -> csc_array:
-        return self._parts.L.tocsc()
+        lower: csc_array = self._parts.L._as("csc")
+        return lower
 
     @cached_property
     def U(self) -> csc_array:
         D, U = self._parts.D, self._parts.U
-        return csc_array(D.to("cpu") @ U.to("cpu"), device=U.device)  # which may lack f64
+        product = D.to("cpu") @ U.to("cpu")  # the device may lack f64
+        upper: csc_array = csc_array(product, device=U.device)
+        return upper
 
     @cached_property
     def perm_r(self) -> NDArray[np.int32]:
