@@ -27,9 +27,11 @@ static spargel_status try_levels(contest *entries) {
 static spargel_status try_coarsening(contest *entries) {
   spg_subgraph *part = entries->part;
   spg_bisection *found = &entries->found[SPG_BY_COARSENING];
-  if (!part->owners)
-    SPG_TRY(spg_coarsen_whole(&part->coarse_pool, &part->graph, part->threads, &part->owners,
-                              &part->coarse));
+  if (!part->owners) {
+    SPG_TRY(spg_coarsen_subgraph(&part->coarse_pool, &part->graph, part->plan.seed, part->threads,
+                                 &part->owners, &part->coarse));
+    part->halves_inherit = spg_is_heritable(&part->graph, &part->coarse);
+  }
   uint8_t *coarse_sides, *sides;
   SPG_NEW(&part->coarse_pool, coarse_sides, part->coarse.vertices);
   SPG_NEW(&part->coarse_pool, sides, part->graph.vertices);

@@ -133,8 +133,8 @@ static bool is_coarsened(const spg_subgraph_notes *notes) {
 }
 
 static spargel_status coarsen_whole(spg_device_dissector *job, spg_subgraph_notes *whole) {
-  SPG_TRY(spg_coarsen_whole(&whole->pool, job->graph, job->threads, &job->first_owners,
-                            &whole->coarse));
+  SPG_TRY(spg_coarsen_subgraph(&whole->pool, job->graph, whole->plan.seed, job->threads,
+                               &job->first_owners, &whole->coarse));
   job->depth.owner_count = whole->coarse.vertices;
   SPG_NEW(&whole->pool, whole->entries, whole->coarse.vertices);
   job->depth.coarse_table = whole->entries;
@@ -216,6 +216,8 @@ static spargel_status try_both(spg_device_dissector *job) {
   spg_run_tasks(job->threads, 2, try_method, &entries);
   SPG_TRY(entries.statuses[SPG_BY_LEVELS]);
   SPG_TRY(spg_report_host_tasks(entries.statuses[SPG_BY_COARSENING]));
+  const spg_subgraph_notes *first = job->depth.notes;
+  job->has_given_up |= !first->parent && !spg_is_heritable(job->graph, &first->coarse);
   return job->has_given_up ? SPARGEL_OK : project_and_refine(job);
 }
 

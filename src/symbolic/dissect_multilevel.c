@@ -131,10 +131,10 @@ spargel_status spg_bisect_coarse(const spg_weighted_graph *coarse, int32_t fine_
   return bisect(coarse, plan, bisection);
 }
 
-spargel_status spg_coarsen_whole(spg_pool *pool, const spg_weighted_graph *graph, int threads,
-                                 int32_t **owners, spg_weighted_graph *coarse) {
+spargel_status spg_coarsen_subgraph(spg_pool *pool, const spg_weighted_graph *graph, uint64_t seed,
+                                    int threads, int32_t **owners, spg_weighted_graph *coarse) {
   spg_aggregates aggregates;
-  spg_aggregation rule = rule_for(graph, 0);
+  spg_aggregation rule = rule_for(graph, seed);
   SPG_TRY(spg_aggregate(pool, graph, &rule, &aggregates));
   *owners = aggregates.owners;
   return spg_contract(pool, graph, &aggregates, threads, coarse);

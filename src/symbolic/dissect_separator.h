@@ -24,10 +24,17 @@ static inline bool spg_is_better(const spg_bisection *one, const spg_bisection *
 spargel_status spg_refine_separator(const spg_weighted_graph *graph, const int32_t *labels,
                                     int patience, spg_bisection *bisection);
 
-/* Groups the vertices of the whole graph, once for all its subgraphs. `threads` is as in tasks.h.
+/* Groups the vertices of a subgraph that has inherited no coarse graph. `threads` is as in tasks.h.
  */
-spargel_status spg_coarsen_whole(spg_pool *pool, const spg_weighted_graph *graph, int threads,
-                                 int32_t **owners, spg_weighted_graph *coarse);
+spargel_status spg_coarsen_subgraph(spg_pool *pool, const spg_weighted_graph *graph, uint64_t seed,
+                                    int threads, int32_t **owners, spg_weighted_graph *coarse);
+
+/* In a mesh most edges vanish within the groups, and one coarse graph serves all the depths below.
+ * In other graphs the separators tear most groups apart. */
+static inline bool spg_is_heritable(const spg_weighted_graph *graph,
+                                    const spg_weighted_graph *coarse) {
+  return spg_edge_ends(coarse) <= spg_edge_ends(graph) / 3;
+}
 
 /* The coarse graph of a half has those vertices of its parent's that have weight in the half, which
  * is weights[v]. Those become the vertices' numbers in the half, or -1. */

@@ -167,6 +167,7 @@ static spargel_status restrict_coarse(void *data, int side) {
   spg_subgraph *half = job->halves[side];
   if (half->plan.method == SPG_BY_LEVELS)
     return SPARGEL_OK;
+  half->halves_inherit = true;
   SPG_NEW(&half->pool, half->owners, half->graph.vertices);
   return spg_restrict_coarse(&half->pool, &job->whole->coarse, job->coarse_numbers[side],
                              &half->coarse);
@@ -174,7 +175,8 @@ static spargel_status restrict_coarse(void *data, int side) {
 
 static spargel_status split_coarse(splitter *job) {
   spg_subgraph *whole = job->whole;
-  if (job->halves[0]->plan.method == SPG_BY_LEVELS && job->halves[1]->plan.method == SPG_BY_LEVELS)
+  if (!whole->halves_inherit || (job->halves[0]->plan.method == SPG_BY_LEVELS &&
+                                 job->halves[1]->plan.method == SPG_BY_LEVELS))
     return SPARGEL_OK;
   int64_t count = whole->coarse.vertices;
   int32_t *weights; /* of the coarse vertices, on each side and in the separator */

@@ -13,6 +13,7 @@ typedef struct {
   spg_distances distances;
   spg_weighted_graph coarse;
   int32_t *owners; /* each vertex's in the coarse graph; NULL if it has none */
+  bool halves_inherit;
   spg_separator_plan plan;
   spg_separator_costs costs;
   int32_t depth;

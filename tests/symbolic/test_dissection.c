@@ -271,17 +271,20 @@ static spg_pattern with_random_edges(int32_t vertices, int32_t edges) {
 }
 
 /* The first chain takes several launches for a search. In the last graph, the halos of some leaves
- * are too large for a workgroup. */
+ * are too large for a workgroup. The larger graph with hubs goes back to the host once coarsened.
+ */
 TEST(a_gpu_dissects_chains_components_and_hubs_as_the_host_does) {
   ON_A_GPU;
   assert_same_on_device(pieces(CHAINS, 1, 4500), 1);
   assert_same_on_device(pieces(CHAINS, 3, 700), 1);
   assert_same_on_device(pieces(CHAINS, 600, 5), 2);
   assert_same_on_device(pieces(CLIQUES, 1000, 4), 1);
+  assert_same_on_device(with_hubs(1400), 1);
   assert_same_on_device(with_hubs(5000), 1);
   assert_same_on_device(with_random_edges(200, 30000), 1);
-  assert_same_on_device(with_random_edges(4000, 3000), 1);
-  assert_same_on_device(with_random_edges(3000, 20000), 1);
+  assert_same_on_device(with_random_edges(1400, 1200), 1);
+  assert_same_on_device(with_random_edges(1400, 12000), 1);
+  assert_same_on_device(with_random_edges(1400, 60000), 1);
 }
 
 TEST(a_gpu_dissects_random_graphs_as_the_host_does) {
