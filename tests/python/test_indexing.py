@@ -326,7 +326,7 @@ def test_comparisons_and_functions_of_elements(backend, double_precision, format
     assert np.array_equal(A.nonzero(), S.nonzero())
     assert np.isnan(A.multiply(np.zeros((2, 3))).toarray()[:, 0]).all()
     assert_same(sp.csr_matrix(T[:, 1:]) * B[:, 1:], T[:, 1:] @ T[:, 1:])
-    with pytest.raises(NotImplementedError, match="would fill"):
+    with pytest.warns(spargel.SparseEfficiencyWarning):
         operator.eq(A, B)
     with pytest.raises(ValueError, match="ambiguous"):
         bool(A)

@@ -296,7 +296,7 @@ def test_numpys_functions_that_only_ask_the_array_agree(A):
 @pytest.mark.parametrize(
     "line",
     [
-        *(f"np.{name}(A)" for name in ("max", "any", "prod", "std", "cumsum", "count_nonzero")),
+        *(f"np.{name}(A)" for name in ("any", "prod", "std", "cumsum")),
         *(f"np.{name}(A)" for name in ("copy", "ravel", "sort", "zeros_like", "linalg.norm")),
         *(f"np.{name}(A, A)" for name in ("inner", "outer", "vdot", "kron", "array_equal")),
         "np.dot(A, np.ones((3, 3, 3)))",

@@ -1,20 +1,17 @@
 """The operators of the sparse array classes."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._binding import _c
 from .._binding._codes import Op
-from .._operands import _dtypes
-from .._operands._arrays import NUMPY, DType, as_array, is_sparse, like_original
-from .._operations import _arithmetic, _products, _spmv
-from .._stored import _build, _export
+from .._operands._arrays import NUMPY, DType, NotAnArrayError, as_array, is_sparse, like_original
+from .._operations import _arithmetic, _maps, _products, _spmv
 from .._stored._storage import Storage
-from ._elements import Elements
+from ._elements import Elements, pair, scalar_in
+from ._elementwise import binary_operator
 from ._vector import Vector
 from ._view import View
 
@@ -27,29 +24,12 @@ _OPS: dict[tuple[bool, bool], Op] = {
 }
 
 
-def _scalar_in(x: Any) -> Any:
-    """Returns x as a Python or NumPy number, or None if it is not a scalar."""
-    if isinstance(x, int | float | complex | np.number | np.bool_):
-        return x
-    if getattr(x, "ndim", None) != 0 or getattr(x, "requires_grad", False):
-        return None
-    array, kind = as_array(x, "the scalar")
-    return kind.to_numpy(array)[()]
-
-
-def _pair(A: View, B: View, operation: Callable[[Storage, Storage, DType], Storage]) -> Any:
-    """Applies an operation on CSR matrices. For CSC, it works on the transposes."""
-    dtype, flip = np.result_type(A.dtype, B.dtype), A.format == "csc"
-    left, right = A._operand(dtype, transposed=flip), B._operand(dtype, transposed=flip)
-    return A._new(operation(left, right, dtype), transposed=flip)
-
-
 def _matmul(A: View, B: View) -> Any:
     if A.shape[1] != B.shape[0]:
         raise ValueError(f"dimension mismatch: cannot multiply {A.shape} by {B.shape}")
     if A.format == "csc":
-        return _pair(A, B, lambda left, right, dtype: _arithmetic.matmul(right, left, dtype))
-    return _pair(A, B, _arithmetic.matmul)
+        return pair(A, B, lambda left, right, dtype: _arithmetic.matmul(right, left, dtype))
+    return pair(A, B, _arithmetic.matmul)
 
 
 def _product_type(dtype: DType, multiplier: Any) -> DType:
@@ -58,14 +38,6 @@ def _product_type(dtype: DType, multiplier: Any) -> DType:
     if found.kind in "iu" and isinstance(multiplier, int):
         found.type(multiplier)
     return found
-
-
-def _as_divisor(number: Any, dtype: DType) -> NDArray[Any]:
-    """Rounds it to the quotient's type as NumPy does, unless it would become zero or infinite."""
-    precise = np.full((1, 1), number, np.promote_types(dtype, np.float64))
-    with np.errstate(over="ignore", under="ignore"):
-        rounded = precise.astype(dtype)
-    return rounded if rounded.all() and np.isfinite(rounded).all() else precise
 
 
 def _as_operand(other: Any, name: str) -> Any:
@@ -92,7 +64,10 @@ class Algebra(Elements):
             y = _spmv.multiply(self._storage, op, x, kind)
         else:
             y = _products.multiply(self._storage, op, x, kind, from_left=from_left)
-        return y if x is other else like_original(y, other)
+        if x is other:
+            return y
+        is_matrix = self._is_matrix and isinstance(other, np.matrix)
+        return y.view(np.matrix) if is_matrix else like_original(y, other)
 
     def _times_sparse(self, other: Any, op: Op, *, from_left: bool) -> Any:
         left = self._new(self._storage)
@@ -104,16 +79,23 @@ class Algebra(Elements):
         return _matmul(other, self) if from_left else _matmul(left, other)
 
     def __matmul__(self, other: Any) -> Any:
-        return self._times(other, _c.OP_TRANSPOSE if self._transposed else _c.OP_NONE)
+        try:  # as binary_operator does, without the cost of its call
+            return self._times(other, _c.OP_TRANSPOSE if self._transposed else _c.OP_NONE)
+        except NotAnArrayError:
+            return NotImplemented
 
+    @binary_operator
     def __rmatmul__(self, other: Any) -> Any:
         return self._times(other, self._op(transposed=True), from_left=True)
 
     def dot(self, other: Any) -> Any:
-        return self * other if _scalar_in(other) is not None else self @ other
+        return self * other if scalar_in(other) is not None else self @ other
 
     # These four make it an operator for scipy.sparse.linalg.
-    matvec = matmat = __matmul__
+    def matvec(self, x: Any) -> Any:
+        return self @ x
+
+    matmat = matvec
 
     def rmatvec(self, x: Any) -> Any:
         """The conjugate transpose times x."""
@@ -121,115 +103,112 @@ class Algebra(Elements):
 
     rmatmat = rmatvec
 
-    def _scale(self, multiplier: Any) -> Self:
-        _arithmetic.scale(self._storage, complex(multiplier))
-        return self
-
     def multiply(self, other: Any) -> Any:
         """Multiplies each element by a scalar or an array that broadcasts. The result is sparse."""
-        multiplier = _scalar_in(other)
+        multiplier = scalar_in(other)
         if multiplier is not None:
-            return self.astype(_product_type(self.dtype, multiplier))._scale(multiplier)
+            return self._map("multiply", multiplier)
         other = _as_operand(other, "the other operand")
-        shape = np.broadcast_shapes(self.shape, tuple(other.shape))
-        if tuple(other.shape) == shape == self.shape:
-            operand = self._nearby(other) if is_sparse(other) else self._sampled(other)
-            return _pair(self, operand, _arithmetic.multiply_elements)
-        if shape == self.shape:
-            return self._scaled_by(other.toarray() if is_sparse(other) else other)
-        return self._broadcast(shape).multiply(other)
+        shape = self._common_shape(other)
+        if shape != self.shape:
+            return self._broadcast(shape).multiply(other)
+        if not is_sparse(other):
+            product = self._with_dense("multiply", other)
+            is_whole = tuple(other.shape) == shape
+            return self._without_zeros(product) if is_whole else self._over(product)
+        other = self._nearby(other)
+        if other.shape == shape:
+            return pair(self, other, _arithmetic.multiply_elements)
+        return self._without_zeros(self._with_dense("multiply", other.toarray()))
+
+    def _common_shape(self, other: Any) -> tuple[int, ...]:
+        own, its = self.shape, tuple(other.shape)
+        if any(a != b and a != 1 and b != 1 for a, b in zip(own, its, strict=True)):
+            raise ValueError(f"inconsistent shapes: {own} and {its} do not broadcast")
+        return tuple(b if a == 1 else a for a, b in zip(own, its, strict=True))
 
     def _broadcast(self, shape: tuple[int, ...]) -> Any:
         rows, cols = (np.arange(size) % own for size, own in zip(shape, self.shape, strict=True))
         return self._new(self._storage, transposed=self._transposed)[np.ix_(rows, cols)]
 
-    def _sampled(self, dense: Any) -> Any:
-        """Takes a dense matrix at this one's entries. Its zeros stay, since 0 * inf is NaN."""
-        rows, cols, _ = self._entries()
-        kind = as_array(dense, "the other operand")[1]
-        points = tuple(kind.from_numpy(index.astype(np.int64), dense) for index in (rows, cols))
-        return self._from_entries(rows, cols, kind.to_numpy(dense[points]))
+    def _with_dense(self, name: str, dense: Any) -> Storage:
+        x, kind = as_array(dense, "the other operand")
+        return _maps.with_dense(name, self._storage, x.T if self._transposed else x, kind)
 
-    def _scaled_by(self, multipliers: Any) -> Self:
-        """Returns this matrix times a dense row or column, element by element."""
-        multipliers, kind = as_array(multipliers, "the other operand")
-        if tuple(multipliers.shape) == (1, 1):
-            result: Self = self.multiply(kind.to_numpy(multipliers)[0, 0])
-            return result
-        result = self.astype(np.result_type(self.dtype, kind.dtype(multipliers)))
-        by_rows = (multipliers.shape[1] == 1) != self._transposed
-        _arithmetic.scale_lines(result._storage, multipliers.reshape(-1), kind, by_rows=by_rows)
-        return result
-
+    @binary_operator
     def __mul__(self, other: Any) -> Any:
         return self.multiply(other)
 
+    @binary_operator
     def __rmul__(self, other: Any) -> Any:
         """For the older matrix classes of SciPy and CuPy, * is the matrix product."""
-        is_older = is_sparse(other) and type(other).__name__.endswith("_matrix")
+        is_older = type(other).__name__.endswith("_matrix") and is_sparse(other)
         return self.__rmatmul__(other) if is_older else self.multiply(other)
 
     def __imul__(self, other: Any) -> Self:
-        multiplier = _scalar_in(other)
+        multiplier = scalar_in(other)
         if multiplier is None:
             return NotImplemented
         if not np.can_cast(_product_type(self.dtype, multiplier), self.dtype, "same_kind"):
             raise TypeError(f"a matrix of {self.dtype} cannot hold its product with {multiplier!r}")
-        return self._scale(multiplier)
+        _arithmetic.scale(self._storage, complex(multiplier))
+        return self
 
+    @binary_operator
     def __truediv__(self, other: Any) -> Any:
-        """Divides the values that are stored. Other elements stay zero, whatever the divisor."""
-        if is_sparse(other):
-            return NotImplemented
-        divisor = _scalar_in(other)
+        """Divides the stored values by a scalar or a dense array; other elements stay zero.
+
+        As in SciPy, the quotient of two sparse arrays is dense, since 0 / 0 is NaN.
+        """
+        divisor = scalar_in(other)
         if divisor is not None:
-            return self.astype(np.result_type(self.dtype, divisor, 1.0)).__itruediv__(divisor)
-        divisors, kind = as_array(_as_operand(other, "the divisor"), "the divisor")
-        shape = np.broadcast_shapes(self.shape, tuple(divisors.shape))
+            return self._map("divide", divisor)
+        if is_sparse(other):
+            self._check_shape(other)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                quotient = self._dense() / self._nearby(other)._dense()
+            return self._dense_result(quotient, quotient)
+        divisors = _as_operand(other, "the divisor")
+        shape = self._common_shape(divisors)
         if shape != self.shape:
             return self._broadcast(shape) / divisors
-        dtype = _dtypes.checked(np.result_type(self.dtype, kind.dtype(divisors), 1.0))
-        result = _build.cast(self._storage, dtype)  # which sums repeated entries
-        _arithmetic.divide(result, divisors.T if self._transposed else divisors, kind)
-        return self._over(result)
+        return self._over(self._with_dense("divide", divisors))
 
     def __itruediv__(self, other: Any) -> Self:
-        divisor = _scalar_in(other)
+        divisor = scalar_in(other)
         if divisor is None:
             return NotImplemented
         dtype = np.result_type(self.dtype, divisor, 1.0)
         if not np.can_cast(dtype, self.dtype, "same_kind"):
             raise TypeError(f"a matrix of {self.dtype} cannot hold its quotient by {divisor!r}")
-        _arithmetic.divide(self._storage, _as_divisor(divisor, dtype), NUMPY)
+        rounded = _arithmetic.rounded(divisor, dtype)
+        divisors = np.full((1, 1), rounded if dtype.kind == "c" else rounded.real)
+        _arithmetic.divide(self._storage, divisors, NUMPY)
         return self
-
-    def __neg__(self) -> Self:
-        if self.dtype.kind == "b":
-            raise TypeError("a boolean matrix cannot be negated")
-        return self.copy()._scale(-1)
 
     def _plus(self, other: Any, alpha: int, beta: int) -> Any:
         if is_sparse(other):
-            if tuple(other.shape) != self.shape:
-                raise ValueError(f"inconsistent shapes: {self.shape} and {tuple(other.shape)}")
-            return _pair(self, self._nearby(other), partial(_arithmetic.add, alpha, beta))
-        if (number := _scalar_in(other)) is not None:
+            self._check_shape(other)
+            return pair(self, self._nearby(other), partial(_arithmetic.add, alpha, beta))
+        if (number := scalar_in(other)) is not None:
             if number != 0:
                 raise NotImplementedError("adding a scalar other than 0 would fill a sparse array")
             return self.copy() if alpha > 0 else -self
         x, kind = as_array(other, "the dense operand")
-        dense = _export.to_dense(self._storage)
-        dense = kind.from_numpy(dense.T if self._transposed else dense, x)
+        dense = self._dense_like(x, kind)
         result = dense + x if alpha == beta else dense - x if alpha > 0 else x - dense
-        return like_original(result, other)
+        return self._dense_result(result, other)
 
+    @binary_operator
     def __add__(self, other: Any) -> Any:
         return self._plus(other, 1, 1)
 
     __radd__ = __add__
 
+    @binary_operator
     def __sub__(self, other: Any) -> Any:
         return self._plus(other, 1, -1)
 
+    @binary_operator
     def __rsub__(self, other: Any) -> Any:
         return self._plus(other, -1, 1)

@@ -1,112 +1,131 @@
-"""Comparisons and functions of single elements. The values pass through NumPy."""
+"""How a matrix applies a function to its elements, alone or with those of another operand."""
 
 import operator
+import sys
+import warnings
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._operands import _dtypes
-from .._operands._arrays import as_array, is_sparse
-from .._stored import _build
-from ._view import CLASSES, View
+from .._binding import _c
+from .._binding._warnings import SparseEfficiencyWarning
+from .._operands._arrays import DType, Kind, as_array, is_sparse, like_original
+from .._operations import _maps, _structure
+from .._stored import _build, _export
+from .._stored._storage import Storage
+from ._elementwise import Elementwise
+from ._view import View
+
+_COMPARISONS = {
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+}
+_SCALARS = (int, float, complex, np.number, np.bool_)
 
 
-class Elements(View):
-    def _entries(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-        """Rows, columns and values, in order and without repeats."""
-        storage = self._converted("coo")
-        rows, cols = storage.indices()
-        return rows, cols, storage.values()
+def scalar_in(x: Any) -> Any:
+    """Returns x as a Python or NumPy number, or None if it is not a scalar."""
+    if isinstance(x, _SCALARS):
+        return x
+    if getattr(x, "ndim", None) != 0 or getattr(x, "requires_grad", False):
+        return None
+    array, kind = as_array(x, "the scalar")
+    return kind.to_numpy(array)[()]
 
-    def _from_entries(self, rows: Any, cols: Any, values: Any) -> Any:
-        made = CLASSES["coo"]((values, (rows, cols)), self.shape, device=self.device)
-        return made._as_family(self._is_matrix).asformat(
-            "csr" if self.format == "bsr" else self.format
-        )
+
+def _callers_level() -> int:
+    """The `stacklevel` of the first frame outside this package, for a warning."""
+    level = 1
+    while sys._getframe(level).f_globals.get("__name__", "").startswith("spargel."):
+        level += 1
+    return level
+
+
+def pair(A: View, B: View, operation: Callable[[Storage, Storage, DType], Storage]) -> Any:
+    """Applies an operation on CSR matrices. For CSC, it works on the transposes."""
+    dtype, flip = np.promote_types(A.dtype, B.dtype), A.format == "csc"
+    left, right = A._operand(dtype, transposed=flip), B._operand(dtype, transposed=flip)
+    return A._new(operation(left, right, dtype), transposed=flip)
+
+
+class Elements(View, Elementwise):
+    def _map(self, name: str, *scalars: Any) -> Any:
+        return self._over(_maps.apply(name, self._storage, *scalars))
+
+    def _without_zeros(self, storage: Storage) -> Any:
+        return self._over(_structure.drop_zeros(storage, storage.format))
+
+    def _check_shape(self, other: Any) -> None:
+        if tuple(other.shape) != self.shape:
+            raise ValueError(f"inconsistent shapes: {self.shape} and {tuple(other.shape)}")
+
+    def _combine(self, name: str, other: Any) -> Any:
+        if is_sparse(other):
+            return self._combine_sparse(name, other)
+        number = scalar_in(other)
+        if number is None:
+            x, kind = as_array(other, "the other operand")
+            dense = self._dense_like(x, kind)
+            function = _COMPARISONS.get(name) or getattr(type(dense), name, getattr(np, name))
+            return self._dense_result(function(dense, x), other)
+        if name in _COMPARISONS:
+            if _COMPARISONS[name](np.float64(0) if isinstance(number, complex) else 0, number):
+                return self._filled(name, number)
+            return self._over(_maps.compare(name, self._storage, number))
+        if getattr(np, name)(0.0, number):
+            return self._filled(name, number)
+        return self._over(_maps.apply(name, self._storage, number, flags=_c.DROP_ZEROS))
+
+    def _combine_sparse(self, name: str, other: Any) -> Any:
+        if tuple(other.shape) != self.shape and name in ("equal", "not_equal"):
+            return name == "not_equal"
+        self._check_shape(other)
+        other = self._nearby(other)
+        if name in ("equal", "less_equal", "greater_equal"):
+            return self._filled(name, other._dense())
+        return pair(self, other, partial(_maps.pair, name))
+
+    def _filled(self, name: str, other: Any) -> Any:
+        """The result has an entry for nearly every element, so it is made from a dense array."""
+        if name in _COMPARISONS:
+            message = "Comparing a sparse matrix so that its zeros pass is inefficient; "
+            message += "use the opposite comparison"
+        else:
+            sign = "positive" if name == "maximum" else "negative"
+            message = f"Taking {name} with a {sign} number results in a dense matrix"
+        warnings.warn(message, SparseEfficiencyWarning, stacklevel=_callers_level())
+        dense = getattr(np, name)(self._dense(), other)
+        result = self._new(_build.from_dense(dense, self._storage.device, None))
+        return result._as("csc" if self.format == "csc" else "csr")
+
+    def _dense(self) -> NDArray[Any]:
+        dense = _export.to_dense(self._storage)
+        return dense.T if self._transposed else dense
+
+    def _dense_like(self, x: Any, kind: Kind) -> Any:
+        """This matrix as a dense array of x's kind, and where x is."""
+        dense = _export.to_dense_like(self._storage, x, kind)
+        return dense.T if self._transposed else dense
+
+    def _dense_result(self, result: Any, other: Any) -> Any:
+        """The result of working by elements with a dense operand, as the caller gets it."""
+        is_matrix = self._is_matrix and isinstance(other, np.ndarray | list) and result.ndim == 2
+        return result.view(np.matrix) if is_matrix else like_original(result, other)
 
     def nonzero(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The rows and columns of the elements that are not zero, row by row."""
-        rows, cols, values = self._entries()
-        return rows[values != 0], cols[values != 0]
+        entries = _structure.drop_zeros(self._converted("coo"), "coo")
+        rows, cols = (x.astype(entries.shown_index_dtype, copy=False) for x in entries.indices())
+        return rows, cols
 
     def __bool__(self) -> bool:
         if self.shape != (1, 1):
             raise ValueError("the truth value of an array with more than one element is ambiguous")
-        return len(self.nonzero()[0]) > 0
-
-    def __abs__(self) -> Any:
-        rows, cols, values = self._entries()
-        return self._from_entries(rows, cols, abs(values))
-
-    @property
-    def real(self) -> Any:
-        """A new matrix of the real parts."""
-        return self._with_parts(np.real)
-
-    @property
-    def imag(self) -> Any:
-        """A new matrix of the imaginary parts."""
-        return self._with_parts(np.imag)
-
-    def _with_parts(self, part: Callable[[Any], Any]) -> Any:
-        whole = _build.parts_of(self._storage)
-        parts = replace(whole, data=part(whole.data))
-        return self._over(_build.from_parts(parts, self._storage.device))
-
-    def power(self, n: Any) -> Any:
-        """Raises each element to a positive power."""
-        if not np.isscalar(n) or not np.real(n) > 0:
-            raise NotImplementedError("only a positive scalar power leaves an array sparse")
-        rows, cols, values = self._entries()
-        powers = values**n
-        if powers.dtype.kind in "iu" and powers.dtype.itemsize == 8:  # which may have wrapped
-            exponent = min(int(cast("int", n)), 53)
-            _dtypes.check_exact(_dtypes.largest_size(values) ** exponent, "a power")
-        return self._from_entries(rows, cols, powers)
-
-    __pow__ = power
-
-    def _compare(self, other: Any, test: Callable[[Any, Any], Any]) -> Any:
-        if not is_sparse(other):
-            try:
-                x, kind = as_array(other, "the other operand")
-            except TypeError:
-                return NotImplemented
-            if x.ndim > 0:
-                return test(CLASSES["csr"].toarray(self), kind.to_numpy(x))
-            other = other if np.isscalar(other) else kind.to_numpy(x)[()]
-        if test(0, 0 if is_sparse(other) else other):
-            raise NotImplementedError(
-                "this comparison holds for zeros, so it would fill the array; use its opposite"
-            )
-        rows, cols, values = self._entries()
-        if is_sparse(other):
-            this: Any = self
-            other = self._nearby(other)
-            rows, cols = (this.astype(bool) + other.astype(bool)).nonzero()
-            values, other = this[rows, cols], other[rows, cols]
-        holds = test(values, other)
-        return self._from_entries(rows[holds], cols[holds], holds[holds])
-
-    __hash__ = None  # type: ignore[assignment]
-
-    def __eq__(self, other: object) -> Any:
-        return self._compare(other, operator.eq)
-
-    def __ne__(self, other: object) -> Any:
-        return self._compare(other, operator.ne)
-
-    def __lt__(self, other: Any) -> Any:
-        return self._compare(other, operator.lt)
-
-    def __le__(self, other: Any) -> Any:
-        return self._compare(other, operator.le)
-
-    def __gt__(self, other: Any) -> Any:
-        return self._compare(other, operator.gt)
-
-    def __ge__(self, other: Any) -> Any:
-        return self._compare(other, operator.ge)
+        return bool(self._dense())

@@ -3,12 +3,11 @@
 import warnings
 from dataclasses import replace
 from math import gcd
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._binding import _c
 from .._operands import _dtypes
 from .._operands._arrays import DType, as_array, is_sparse, is_torch
 from .._runtime._device import Device, open_device
@@ -98,8 +97,7 @@ class Sparse(Algebra, Shapes, Entries, Reductions):
 
     def toarray(self, order: Any = None, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Returns the matrix as a dense NumPy array."""
-        dense = _export.to_dense(self._storage)
-        dense = np.asarray(dense.T if self._transposed else dense, order=order or "C")
+        dense = np.asarray(self._dense(), order=order or "C")
         if out is None:
             return dense
         if out.shape != dense.shape or out.dtype != dense.dtype:
@@ -125,13 +123,6 @@ class Sparse(Algebra, Shapes, Entries, Reductions):
         arrays = _export.as_arguments(replace(parts, indices=(first, second)))
         arguments = (self.format, arrays, self.shape, self.device, *[True] * self._is_matrix)
         return _unpickle, arguments, (None, {"packing": True}) if self.packing else None
-
-    def conj(self, copy: bool = True) -> Self:
-        if self.dtype.kind != "c":
-            return self.copy() if copy else self
-        return self._over(self._storage.convert(self._storage.format, _c.OP_CONJUGATE))
-
-    conjugate = conj
 
     # ---- Plans ----
 
@@ -210,13 +201,23 @@ class Coo(Sparse):
         self._assign_indices("coords", {0: row, 1: col})
 
 
-class sparray(Sparse):
+class _ArrayType(type):
+    def __instancecheck__(cls, x: object) -> bool:
+        """A Vector counts as an array of its format, as SciPy's arrays of one dimension are."""
+        if isinstance(x, Vector):
+            return issubclass(CLASSES[x.format], cls)
+        return super().__instancecheck__(x)
+
+
+class sparray(Sparse, metaclass=_ArrayType):
     """A two-dimensional sparse array on a device. The base of the four formats."""
 
     def __new__(cls, arg1: Any = None, shape: Any = None, *rest: Any, **options: Any) -> Any:
         """CSR and COO make a Vector of an input with one dimension."""
         row = as_row(arg1, shape) if getattr(cls, "format", None) in ("csr", "coo") else None
-        return super().__new__(cls) if row is None else Vector(cls(*row, *rest, **options))
+        return (
+            super().__new__(cls) if row is None else Vector(cls(*row, *rest, **options), cls.format)
+        )
 
 
 class csr_array(Csr, sparray):

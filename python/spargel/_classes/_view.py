@@ -45,7 +45,6 @@ class View(NumPyFunctions):
 
     format: ClassVar[str]
     ndim = 2
-    _is_matrix: ClassVar[bool] = False  # it is of the family for which * is the matrix product
 
     _storage: Storage
     _transposed: bool  # this is the transpose of the storage, in the mirrored format

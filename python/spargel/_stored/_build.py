@@ -237,7 +237,7 @@ def from_parts(
         entries=count * block * block,
         block_size=block if format == "bsr" else 0,
     )
-    is_usable = device.is_host and values is data and data.dtype == dtype and data.flags.writeable
+    is_usable = device.is_host and np.may_share_memory(values, data) and data.flags.writeable
     if is_usable and count and not copy:
         return _around_values(device, desc, arrays)
     return Storage(device, _create(device, desc, arrays), dtype)

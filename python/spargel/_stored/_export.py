@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._binding._c import lib
 from .._operands import _dense, _dtypes
-from .._operands._arrays import NUMPY, DType, as_array
+from .._operands._arrays import NUMPY, DType, Kind, as_array
 from ._build import Parts
 from ._storage import Storage
 
@@ -28,6 +28,21 @@ def filled(storage: Storage, function: Any, shape: tuple[int, ...], dtype: DType
 def to_dense(storage: Storage) -> NDArray[Any]:
     storage.check_repeats()
     return filled(storage, lib.spargel_to_dense, storage.shape, storage.dtype)
+
+
+def to_dense_like(storage: Storage, x: Any, kind: Kind) -> Any:
+    """The matrix as an array of x's kind. On x's own CUDA device, it stays off the host."""
+    device, index = storage.device, kind.cuda_index(x)
+    if index is None or index != device.cuda_index:
+        return kind.from_numpy(to_dense(storage), x)
+    storage.check_repeats()
+    array = kind.empty(storage.shape, storage.stored_dtype, x)
+    with device.context.lock:
+        storage.refresh()
+        _dense.follow(device.context, device, kind)
+        result = _dense.Operand(device.context, device, array, kind, is_read=False)
+        device.context.call(lib.spargel_to_dense, storage.handle, result)
+    return _dtypes.from_stored(array, kind, storage.dtype)
 
 
 def diagonal(storage: Storage) -> NDArray[Any]:
