@@ -47,7 +47,7 @@ LINES = [
     *(f"A.{name}({axis})" for name in ("sum", "mean", "max", "min") for axis in ("", 0, 1, -1)),
     *("A.argmax(0)", "A.argmin(1)", "A.nanmax(axis=0)", "np.max(A)", "np.sum(A, axis=1)"),
     *("A.count_nonzero()", "A.diagonal(1)", "A.trace()", "A.reshape(2, 8)", "A.tocsc().getnnz(0)"),
-    *("A.getrow(-1)", "A.getcol(1)", "A.getH()", "A.getnnz()", "A.tocsr().getnnz(axis=1)"),
+    *("A.getrow(-1)", "A.getcol(1)", "A.getH()", "A.getnnz()", "A.tocsr().getnnz(axis=-1)"),
     *("A.get_shape()", "A.astype('h').asfptype()", "A.maxprint", "str(A.tocsr()).split('>')[1]"),
     *("A.tocsr()[2]", "A.tocsc()[:, 1]", "A.tocsr()[[0, 2], [2, 1]]", "list(A.tocsr())[3]"),
     *("sum([A, B, A])", "pickle.loads(pickle.dumps(A))", "isinstance(A, lib.sparray)"),

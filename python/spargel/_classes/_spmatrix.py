@@ -12,6 +12,7 @@ from .._stored._build import Shape
 from ._elements import scalar_in
 from ._elementwise import binary_operator
 from ._matrix import Bsr, Coo, Csc, Csr, Sparse
+from ._reductions import single_axis
 from ._vector import Vector
 
 
@@ -116,6 +117,7 @@ class spmatrix(Sparse):
 
     def getnnz(self, axis: int | None = None) -> Any:
         """The number of stored values: in all, in each column (0) or in each row (1)."""
+        axis = single_axis(axis)
         return self.nnz if axis is None else self._stored_counts(axis)
 
     def getH(self) -> Any:
