@@ -24,9 +24,10 @@ static inline T *NAME(column)(NAME(block) block, int j) {
   return block.values + (int64_t)j * block.leading;
 }
 
-/* For up to 4 columns of a and 2 of b. Beyond the last, that one is worked on again. */
-static inline void NAME(add_some_dots)(int m, int n, int k, NAME(block) a, NAME(block) b,
-                                       NAME(block) c) {
+/* For up to 4 columns of a, and up to `width` of b, which is 1 or 2. Beyond the last, that one is
+ * worked on again. */
+SPG_INLINE void NAME(add_some_dots)(int width, int m, int n, int k, NAME(block) a, NAME(block) b,
+                                    NAME(block) c) {
   enum { M = 4, N = 2 };
   const T *left[M], *right[N] = {b.values, NAME(column)(b, n > 1)};
   NAME(lanes) sums[N][M] = {0};
@@ -34,20 +35,20 @@ static inline void NAME(add_some_dots)(int m, int n, int k, NAME(block) a, NAME(
   for (int i = 0; i < M; i++)
     left[i] = NAME(column)(a, i < m ? i : m - 1);
   for (int l = 0; l < whole; l += LANES)
-    for (int j = 0; j < N; j++)
+    for (int j = 0; j < width; j++)
       for (int i = 0; i < M; i++)
         sums[j][i] += LANES_TIMES(CONJUGATE(LANES_AT(left[i] + l)), LANES_AT(right[j] + l));
   T parts[N][M][LANES], totals[N][M] = {0};
   memcpy(parts, sums, sizeof parts);
-  for (int j = 0; j < N; j++)
+  for (int j = 0; j < width; j++)
     for (int i = 0; i < M; i++)
       for (int lane = 0; lane < LANES; lane++)
         totals[j][i] += parts[j][i][lane];
   for (int l = whole; l < k; l++)
-    for (int j = 0; j < N; j++)
+    for (int j = 0; j < width; j++)
       for (int i = 0; i < M; i++)
         totals[j][i] += NAME(times)(CONJUGATE(left[i][l]), right[j][l]);
-  for (int j = 0; j < N && j < n; j++)
+  for (int j = 0; j < width && j < n; j++)
     for (int i = 0; i < M && i < m; i++)
       NAME(column)(c, j)[i] += totals[j][i];
 }
@@ -62,7 +63,7 @@ static void NAME(add_adjoint_product)(spg_gemm_fn *gemm, int m, int n, int k, NA
   }
   for (int i = 0; i < m; i += 4)
     for (int j = 0; j < n; j += 2)
-      NAME(add_some_dots)(m - i, n - j, k, (NAME(block)){NAME(column)(a, i), a.leading},
+      NAME(add_some_dots)(2, m - i, n - j, k, (NAME(block)){NAME(column)(a, i), a.leading},
                           (NAME(block)){NAME(column)(b, j), b.leading},
                           (NAME(block)){NAME(column)(c, j) + i, c.leading});
 }

@@ -18,9 +18,19 @@ static void NAME(add_dots)(const T *m, int leading, int rows, int cols, const T 
     int count = (int)spg_min(rows - first, NAME(RUN));
     for (int i = 0; i < count; i++)
       run[i] = x[slots[first + i]];
-    for (int j = 0; j < cols; j++)
-      sums[j] += NAME(dot)(m + (int64_t)j * leading + first, run, count);
+    for (int j = 0; j < cols; j += 4)
+      NAME(add_some_dots)(1, cols - j, 1, count,
+                          (NAME(block)){(T *)m + (int64_t)j * leading + first, leading},
+                          (NAME(block)){run}, (NAME(block)){sums + j});
   }
+}
+
+/* As subtract_multiple, for four columns in one pass over y. */
+static inline void NAME(subtract_four)(T *restrict y, const T *restrict w, const T *restrict m,
+                                       int64_t leading, int count) {
+  for (int i = 0; i < count; i++)
+    for (int j = 0; j < 4; j++)
+      y[i] -= NAME(times)(w[j], m[j * leading + i]);
 }
 
 /* x[slots] -= M w */
@@ -31,7 +41,10 @@ static void NAME(subtract_product)(const T *m, int leading, int rows, int cols, 
     int count = (int)spg_min(rows - first, NAME(RUN));
     for (int i = 0; i < count; i++)
       run[i] = x[slots[first + i]];
-    for (int j = 0; j < cols; j++)
+    int j = 0;
+    for (; j + 4 <= cols; j += 4)
+      NAME(subtract_four)(run, w + j, m + (int64_t)j * leading + first, leading, count);
+    for (; j < cols; j++)
       NAME(subtract_multiple)(run, w[j], m + (int64_t)j * leading + first, count);
     for (int i = 0; i < count; i++)
       x[slots[first + i]] = run[i];

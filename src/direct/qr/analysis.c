@@ -63,7 +63,14 @@ static spargel_status find_singletons(analyser *job) {
 }
 
 /* Lists those whose place is not negative, in the order given if there is one, and numbers them. */
-static void number_rest(int32_t *places, int32_t count, const int32_t *given, int32_t *list) {
+static void number_rest(const analyser *job, int32_t *places, int32_t count, const int32_t *given,
+                        int32_t *list) {
+  if (job->analysis->singletons == 0) {
+#pragma omp parallel for num_threads(spg_team_size(spg_threads_for(job->B->threads, count)))
+    for (int32_t i = 0; i < count; i++)
+      places[list[i] = spg_through(given, i)] = i;
+    return;
+  }
   for (int32_t i = 0, kept = 0; i < count; i++) {
     int32_t line = given ? given[i] : i;
     if (places[line] >= 0) {
@@ -173,24 +180,21 @@ static spargel_status choose_rows(analyser *job, const int32_t *natural, remaind
   const spg_pattern *B = &job->B->by_row;
   int32_t count = B->rows - analysis->singletons,
           *rows = analysis->row_order + analysis->singletons;
-  int32_t *dense_last;
   spg_dense_rows dense = {0};
   remainder_part whole, sparse;
-  SPG_NEW(&job->scratch, dense_last, count);
-  memcpy(dense_last, rows, (size_t)count * sizeof *rows);
   if (job->options->splitting != SPG_SPLIT_NEVER)
-    SPG_TRY(spg_find_dense_rows(&job->scratch, B, dense_last, count, &dense));
+    SPG_TRY(spg_find_dense_rows(job->B->threads, &job->scratch, B, rows, count, &dense));
   bool splits = dense.count > 0;
   SPG_TRY(take_rows(job, rows, count, &whole));
   if (splits)
-    SPG_TRY(take_rows(job, dense_last, count - dense.count, &sparse));
+    SPG_TRY(take_rows(job, dense.order, count - dense.count, &sparse));
   SPG_TRY(splits && job->options->splitting == SPG_SPLIT_IF_IT_PAYS
               ? compare_parts(job, dense, natural, &whole, &sparse, &splits)
               : order_part(job, natural, splits ? &sparse : &whole));
   *chosen = splits ? sparse : whole;
   if (splits) {
     analysis->dense_rows = dense.count;
-    memcpy(rows, dense_last, (size_t)count * sizeof *rows);
+    memcpy(rows, dense.order, (size_t)count * sizeof *rows);
   }
   return SPARGEL_OK;
 }
@@ -200,8 +204,8 @@ static spargel_status order_rest(analyser *job, spg_column_tree *tree) {
   spg_analysis *analysis = job->analysis;
   int32_t cols = B->cols - analysis->singletons, *natural;
   int32_t *columns = analysis->column_order + analysis->singletons;
-  number_rest(job->row_places, B->rows, NULL, analysis->row_order + analysis->singletons);
-  number_rest(job->column_places, B->cols, job->options->given, columns);
+  number_rest(job, job->row_places, B->rows, NULL, analysis->row_order + analysis->singletons);
+  number_rest(job, job->column_places, B->cols, job->options->given, columns);
   SPG_NEW(&job->scratch, natural, cols);
   for (int32_t j = 0; j < cols; j++)
     natural[j] = j;
@@ -211,6 +215,7 @@ static spargel_status order_rest(analyser *job, spg_column_tree *tree) {
   if (job->options->deferred_count > 0)
     SPG_TRY(defer(job, &part.by_row, &part.by_column, columns, natural, tree));
   analysis->ordering = tree->ordering;
+#pragma omp parallel for num_threads(spg_team_size(spg_threads_for(job->B->threads, cols)))
   for (int32_t j = 0; j < cols; j++)
     natural[j] = columns[tree->order[j]];
   memcpy(columns, natural, (size_t)cols * sizeof *columns);

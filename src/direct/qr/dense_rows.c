@@ -1,7 +1,6 @@
 #include "direct/qr/dense_rows.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { SHORTEST = 64, MOST_ROWS = 1000 };
 
@@ -13,9 +12,11 @@ static int32_t count_longer(const spg_pattern *B, const int32_t *rows, int32_t c
   return longer;
 }
 
-spargel_status spg_find_dense_rows(spg_pool *scratch, const spg_pattern *B, int32_t *rows,
-                                   int32_t count, spg_dense_rows *dense) {
+spargel_status spg_find_dense_rows(int threads, spg_pool *scratch, const spg_pattern *B,
+                                   const int32_t *rows, int32_t count, spg_dense_rows *dense) {
   int64_t most = 0;
+#pragma omp parallel for reduction(max : most)                                                     \
+    num_threads(spg_team_size(spg_threads_for(threads, count)))
   for (int32_t i = 0; i < count; i++)
     most = spg_max(most, spg_row_length(B, rows[i]));
   double longest = (double)most, length = fmax(SHORTEST, 2 * sqrt(B->cols));
@@ -24,14 +25,10 @@ spargel_status spg_find_dense_rows(spg_pool *scratch, const spg_pattern *B, int3
     length *= 2;
   if (length >= longest)
     return SPARGEL_OK;
-  int32_t *found, kept = 0;
-  SPG_NEW(scratch, found, MOST_ROWS);
-  for (int32_t i = 0; i < count; i++)
-    if (spg_row_length(B, rows[i]) > length)
-      found[dense->count++] = rows[i];
-    else
-      rows[kept++] = rows[i];
-  memcpy(rows + kept, found, (size_t)dense->count * sizeof *rows);
+  dense->count = count_longer(B, rows, count, length);
+  SPG_NEW(scratch, dense->order, count);
+  for (int32_t i = 0, kept = 0, last = count - dense->count; i < count; i++)
+    dense->order[spg_row_length(B, rows[i]) > length ? last++ : kept++] = rows[i];
   return SPARGEL_OK;
 }
 

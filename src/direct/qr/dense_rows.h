@@ -6,12 +6,13 @@
 
 typedef struct {
   int32_t count;
-  bool unseen; /* the orderings ignore one of them, so their order suits the sparse rows */
+  bool unseen;    /* the orderings ignore one of them, so their order suits the sparse rows */
+  int32_t *order; /* if there are any: all the rows, with those last */
 } spg_dense_rows;
 
-/* Moves the dense ones among these rows of B to the end of the list, if they are few. */
-spargel_status spg_find_dense_rows(spg_pool *scratch, const spg_pattern *B, int32_t *rows,
-                                   int32_t count, spg_dense_rows *dense);
+/* Finds the dense ones among these rows of B, if they are few. */
+spargel_status spg_find_dense_rows(int threads, spg_pool *scratch, const spg_pattern *B,
+                                   const int32_t *rows, int32_t count, spg_dense_rows *dense);
 
 /* Whether it saves most of the work to factorize the sparse rows, with this tree, and to update the
  * factors for the others. */

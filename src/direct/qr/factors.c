@@ -168,24 +168,6 @@ void spg_set_splitting(spg_factors *F, spg_splitting splitting) {
   drop_analysis(F);
 }
 
-static void find_r_slots(spg_factors *F) {
-  const spg_analysis *analysis = &F->analysis;
-  const spg_schedule *schedule = &F->schedule;
-  for (int32_t i = 0; i < analysis->singletons; i++)
-    F->r_slots[i] = i;
-  for (int32_t stage = 0; stage < analysis->stage_count; stage++) {
-    const spg_stage_start *start = &analysis->starts[stage];
-    for (int32_t f = start[0].front; f < start[1].front; f++) {
-      const spg_front *front = &schedule->fronts[f];
-      const spg_strip *strips = schedule->strips + start->strip + front->first_strip;
-      const int32_t *slot = schedule->slots + schedule->sizes[stage].first_slot + front->first_row;
-      int32_t first = analysis->columns[start->column + front->first_column];
-      for (int32_t j = 0; j < front->pivots; j++)
-        F->r_slots[first + j] = spg_is_live(&strips[j / SPG_STRIP], j % SPG_STRIP) ? *slot++ : -1;
-    }
-  }
-}
-
 static spargel_status copy_values(spg_factors *F) {
   const spg_analysis *analysis = &F->analysis;
   spg_scaled_source source = {&F->B, &F->scaling, &analysis->permuted, analysis->row_order,
@@ -214,7 +196,7 @@ spargel_status spg_factorize_fronts(spg_factors *F, spg_scaling_kind kind, doubl
   F->predicted = false;
   SPG_TRY(spg_factorize_stages(F));
   F->predicted = F->schedule.rank == F->rank_bound && F->analysis.dense_rows == 0;
-  find_r_slots(F);
+  spg_find_r_slots(&F->schedule, F->r_slots);
   F->rows_scaled = kind == SPG_SCALE_BOTH;
   return SPARGEL_OK;
 }

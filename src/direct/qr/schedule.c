@@ -2,12 +2,12 @@
 
 #include "backend/values.h"
 
-typedef void front_fn(const spg_schedule *schedule, int32_t stage, int32_t f, const void *data);
+typedef void front_fn(const spg_schedule *schedule, int32_t stage, int32_t f, void *data);
 
 /* The widest fronts come first, so the threads take turns. Even a team of one costs a system call.
  */
 static void for_each_front(const spg_schedule *schedule, int32_t stage, front_fn *visit,
-                           const void *data) {
+                           void *data) {
   enum { FRONTS_A_TURN = 32 };
   const spg_stage_start *start = &schedule->analysis->starts[stage];
   int threads = spg_threads_for(schedule->threads, 2 * (start[1].column - start[0].column));
@@ -86,8 +86,7 @@ SPG_INLINE void visit_rows(const spg_schedule *schedule, int32_t stage, int32_t 
   }
 }
 
-static void build_staircase(const spg_schedule *schedule, int32_t stage, int32_t f,
-                            const void *data) {
+static void build_staircase(const spg_schedule *schedule, int32_t stage, int32_t f, void *data) {
   const spg_stage_start *start = &schedule->analysis->starts[stage];
   const spg_front *front = &schedule->fronts[f];
   int32_t *stairs = schedule->stairs + front->first_column;
@@ -107,8 +106,7 @@ static void build_staircase(const spg_schedule *schedule, int32_t stage, int32_t
   }
 }
 
-static void count_front_rows(const spg_schedule *schedule, int32_t stage, int32_t f,
-                             const void *data) {
+static void count_front_rows(const spg_schedule *schedule, int32_t stage, int32_t f, void *data) {
   const spg_analysis *analysis = schedule->analysis;
   spg_front *front = &schedule->fronts[f];
   front->rows = analysis->own_rows[f + 1] - analysis->own_rows[f];
@@ -155,8 +153,8 @@ typedef struct {
   int32_t first_entry;
 } target_list;
 
-static void aim_front(const spg_schedule *schedule, int32_t stage, int32_t f, const void *data) {
-  const target_list list = *(const target_list *)data;
+static void aim_front(const spg_schedule *schedule, int32_t stage, int32_t f, void *data) {
+  const target_list list = *(target_list *)data;
   const spg_analysis *analysis = schedule->analysis;
   const int32_t *offsets = analysis->permuted.offsets;
   const spg_strip *strips =
@@ -205,7 +203,7 @@ void spg_settle_stage(spg_schedule *schedule, int32_t stage) {
 }
 
 static void assume_independence(const spg_schedule *schedule, int32_t stage, int32_t f,
-                                const void *data) {
+                                void *data) {
   const spg_front *front = &schedule->fronts[f];
   const int32_t *stairs = schedule->stairs + front->first_column;
   spg_strip *strips =
@@ -232,4 +230,21 @@ void spg_predict_schedule(spg_schedule *schedule) {
     for_each_front(schedule, stage, assume_independence, NULL);
     spg_settle_stage(schedule, stage);
   }
+}
+
+static void list_r_slots(const spg_schedule *schedule, int32_t stage, int32_t f, void *data) {
+  const spg_stage_start *start = &schedule->analysis->starts[stage];
+  const spg_front *front = &schedule->fronts[f];
+  const spg_strip *strips = schedule->strips + start->strip + front->first_strip;
+  const int32_t *slot = schedule->slots + schedule->sizes[stage].first_slot + front->first_row;
+  int32_t *own = (int32_t *)data + schedule->analysis->columns[start->column + front->first_column];
+  for (int32_t j = 0; j < front->pivots; j++)
+    own[j] = spg_is_live(&strips[j / SPG_STRIP], j % SPG_STRIP) ? *slot++ : -1;
+}
+
+void spg_find_r_slots(const spg_schedule *schedule, int32_t *r_slots) {
+  for (int32_t i = 0; i < schedule->analysis->singletons; i++)
+    r_slots[i] = i;
+  for (int32_t stage = 0; stage < schedule->analysis->stage_count; stage++)
+    for_each_front(schedule, stage, list_r_slots, r_slots);
 }

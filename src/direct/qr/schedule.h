@@ -53,6 +53,9 @@ void spg_settle_stage(spg_schedule *schedule, int32_t stage);
 /* Plans and settles every stage as if no column that has rows were dependent. */
 void spg_predict_schedule(spg_schedule *schedule);
 
+/* Sets, for each column of the permuted matrix, the slot of its row of R, or -1 if it has none. */
+void spg_find_r_slots(const spg_schedule *schedule, int32_t *r_slots);
+
 /* The first entry of the permuted matrix that belongs to a stage, which may be one past the last.
  */
 static inline int32_t spg_first_entry(const spg_analysis *analysis, int32_t stage) {
