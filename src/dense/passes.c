@@ -27,7 +27,9 @@ spargel_status spg_combine(spargel_context *context, spg_array scalars, spg_arra
                            double multiplier, spg_array b, double *norm) {
   enum { MULTIPLIER = SPG_SCALAR_STOP + 1, SQUARED, USED };
   spg_complex values[USED] = {[MULTIPLIER] = {multiplier, 0}};
-  SPG_TRY(spg_upload(context, spg_array_slice(scalars, 0, USED), values));
+  /* The download of the norm is a wait, before which `values` lasts. */
+  SPG_TRY(
+      (norm ? spg_queue_upload : spg_upload)(context, spg_array_slice(scalars, 0, USED), values));
   spg_pass pass = spg_begin_pass(scalars);
   if (suits_a_pass(multiplier, out.type))
     spg_vector(&pass, spg_array_present(a) ? SPG_VECTOR_ADD_SCALED : SPG_VECTOR_SCALE, out, a,
