@@ -10,13 +10,18 @@ typedef struct {
 } supernodes;
 
 /* Small fronts cost more to set up than to factorize, so they may hold more zeros. */
-static bool worth_merging(double pivots, double cols, double zeros) {
+static bool worth_merging(double pivots, double cols, double zeros, bool saves_a_stage) {
   double share = zeros / (pivots * (cols - (pivots - 1) / 2));
+  if (saves_a_stage)
+    return pivots <= 16 || share <= (pivots <= 32 ? 0.7 : pivots <= 128 ? 0.4 : 0.1);
   return pivots <= 4 || share <= (pivots <= 16 ? 0.5 : pivots <= 64 ? 0.1 : 0.03);
 }
 
-/* From the roots down, each exact supernode joins the run after it if that holds its parent. */
-static void mark_first_nodes(const spg_column_tree *tree, int32_t nodes, bool *is_first) {
+/* From the roots down, each exact supernode joins the run after it if that holds its parent.
+ * Only a large subtree is likely to be on the longest path. */
+static void mark_first_nodes(const spg_column_tree *tree, int32_t nodes, bool shallow,
+                             bool *is_first) {
+  enum { LARGE_SUBTREE = 128 };
   int32_t run_end = 0;
   double cols = 0, zeros = 0;
   for (int32_t end = nodes, first = 0; end > 0; end = first) {
@@ -28,7 +33,8 @@ static void mark_first_nodes(const spg_column_tree *tree, int32_t nodes, bool *i
     int32_t parent = tree->parents[end - 1];
     is_first[first] = true;
     if (parent >= 0 && parent < run_end &&
-        worth_merging(run_end - first, cols + pivots, zeros + more)) {
+        worth_merging(run_end - first, cols + pivots, zeros + more,
+                      shallow && end - tree->firsts[end - 1] >= LARGE_SUBTREE)) {
       is_first[end] = false;
       cols += pivots;
       zeros += more;
@@ -41,11 +47,11 @@ static void mark_first_nodes(const spg_column_tree *tree, int32_t nodes, bool *i
 }
 
 static spargel_status find_supernodes(spg_pool *pool, const spg_column_tree *tree, int32_t nodes,
-                                      int32_t *owners, supernodes *found) {
+                                      bool shallow, int32_t *owners, supernodes *found) {
   bool *is_first;
   SPG_NEW(pool, is_first, nodes);
   SPG_NEW(pool, found->firsts, nodes + 1);
-  mark_first_nodes(tree, nodes, is_first);
+  mark_first_nodes(tree, nodes, shallow, is_first);
   for (int32_t node = 0; node < nodes; node++) {
     if (is_first[node])
       found->firsts[found->count++] = node;
@@ -122,12 +128,12 @@ static void link_children(const spg_stage_bounds *start, spg_front_shape *fronts
 }
 
 spargel_status spg_build_assembly_tree(spg_pool *pool, const spg_column_tree *tree, int32_t nodes,
-                                       spg_assembly_tree *assembly) {
+                                       bool shallow, spg_assembly_tree *assembly) {
   supernodes found = {0};
   int32_t *order, *places, *owners;
   SPG_NEW(pool, owners, nodes);
   *assembly = (spg_assembly_tree){0};
-  SPG_TRY(find_supernodes(pool, tree, nodes, owners, &found));
+  SPG_TRY(find_supernodes(pool, tree, nodes, shallow, owners, &found));
   SPG_NEW(pool, order, found.count);
   SPG_NEW(pool, places, found.count);
   SPG_NEW(pool, assembly->fronts, found.count);

@@ -27,10 +27,10 @@ typedef struct {
   int32_t widest;           /* the most columns in a front */
 } spg_assembly_tree;
 
-/* Merges the `nodes` of an elimination tree into fronts, and sorts those into stages. All is
- * allocated in `pool`. */
+/* Merges the `nodes` of an elimination tree into fronts, and sorts those into stages. A
+ * `shallow` tree has fewer stages, and more zeros. All is allocated in `pool`. */
 spargel_status spg_build_assembly_tree(spg_pool *pool, const spg_column_tree *tree, int32_t nodes,
-                                       spg_assembly_tree *assembly);
+                                       bool shallow, spg_assembly_tree *assembly);
 
 /* Returns SPARGEL_OUT_OF_MEMORY for factors that would have more than this many entries. */
 spargel_status spg_fail_with_fill(int64_t entries);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/traits.h"
 #include "direct/qr/dense_rows.h"
 #include "symbolic/assembly_tree.h"
 
@@ -312,6 +313,14 @@ static spargel_status list_columns(analyser *job, const spg_assembly_tree *assem
   return SPARGEL_OK;
 }
 
+/* A GPU does a small problem's arithmetic in less time than it takes to launch the stages. */
+static bool is_bound_by_stages(const analyser *job, const spg_column_tree *tree) {
+  const double negligible_seconds = 2e-3;
+  const spg_device_traits *device = job->options->context->traits;
+  return device->column_seconds > 0 &&
+         tree->flops < negligible_seconds * device->factorization_rate;
+}
+
 static spargel_status analyse(analyser *job) {
   spg_analysis *analysis = job->analysis;
   int32_t rows = job->B->by_row.rows, cols = job->B->by_row.cols;
@@ -327,7 +336,8 @@ static spargel_status analyse(analyser *job) {
   SPG_TRY(order_rest(job, &tree));
   SPG_TRY(spg_checkpoint(job->options->context, "analysing", -1));
   spg_assembly_tree assembly;
-  SPG_TRY(spg_build_assembly_tree(&job->scratch, &tree, cols - analysis->singletons, &assembly));
+  SPG_TRY(spg_build_assembly_tree(&job->scratch, &tree, cols - analysis->singletons,
+                                  is_bound_by_stages(job, &tree), &assembly));
   SPG_TRY(lay_out_fronts(&assembly, analysis));
   SPG_TRY(order_rows(job, &tree, &assembly));
   SPG_TRY(spg_permute_pattern(job->B->threads, &analysis->pool, &job->B->by_row, &job->B->by_column,
