@@ -72,7 +72,7 @@ class Shapes(Indexing):
     def _claims(self) -> dict[str, bool]:
         """What has been assigned to this array's flags since its pattern last changed.
 
-        As in SciPy, a claim decides whether the flag's method does anything. No result relies on it.
+        As in SciPy, a claim decides whether the flag's method acts. No other result relies on it.
         """
         storage, claims = vars(self).get("_claimed", (None, {}))
         if storage is None or storage() is not self._storage:

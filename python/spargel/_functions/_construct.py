@@ -16,7 +16,7 @@ from .._classes._vector import Vector
 from .._classes._view import from_storage
 from .._operands import _dtypes
 from .._operands._arrays import NUMPY, DType, Kind, as_array
-from .._operations import _constructors
+from .._operations import _constructors, _structure
 from .._runtime._device import Device, open_device
 from .._stored import _build
 from .._stored._storage import Storage
@@ -207,10 +207,12 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
     operands = left._rows_or_coo(dtype), right._rows_or_coo(dtype)
     if not is_matrix and all(np.ndim(x) == 1 for x in (A, B)):
         return Vector(from_storage(_constructors.kron(*operands, "coo", dtype))).asformat(format)
+    makes_blocks = 2 * right.nnz >= prod(right.shape) > 0
     if format is None:
-        format = "bsr" if left.nnz and 2 * right.nnz >= prod(right.shape) > 0 else "coo"
+        is_tall = _structure.is_hypersparse(left.shape[0], left.nnz)
+        format = "bsr" if makes_blocks and left.nnz and not is_tall else "coo"
     made = _constructors.kron(*operands, built_as(format), dtype)
-    if format == "bsr" and 2 * right.nnz >= prod(right.shape) > 0:
+    if format == "bsr" and makes_blocks:
         made = made.convert("bsr", block=gcd(*right.shape))
     return _finished(made, format, matrix=is_matrix)
 

@@ -55,13 +55,14 @@ def _join(
         raise ValueError("there must be at least one block that is not None")
     common = np.result_type(*{matrix.dtype for matrix in present})
     formats = {matrix.format for matrix in present}
-    shared = built_as(formats.pop() if len(formats) == 1 else None)
-    storages = (
-        A._operand(common, transposed=True).mirrored()
-        if shared == "csc"
-        else A._rows_or_coo(common)
-        for A in present
-    )
+    shared = built_as(next(iter(formats)) if len(formats) == 1 else None)
+    tallest, entries = max(A.shape[0] for A in present), sum(A.nnz for A in present)
+    if len(formats) > 1 and _structure.is_hypersparse(tallest, entries):
+        shared = "coo"
+    if shared == "csc":
+        storages = (A._operand(common, transposed=True).mirrored() for A in present)
+    else:
+        storages = (A._rows_or_coo(common) for A in present)
     operands = [None if block is None else next(storages) for block in blocks]
     joined = _structure.join(operands, grid, built_as(format or shared), common)
     result: Sparse = from_storage(joined)

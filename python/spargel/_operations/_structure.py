@@ -15,6 +15,11 @@ from ._keys import Axis
 Axes = tuple[Axis, Axis]
 
 
+def is_hypersparse(lines: int, entries: int) -> bool:
+    """Whether a result is COO in place of a format with offsets. Files are read by this rule."""
+    return lines > max(2**26, 16 * entries)
+
+
 def searchable(A: Storage) -> Storage:
     """A itself if the C library can index it as it is; or else a sorted copy that it keeps."""
     if A.is_sorted and A.format != "bsr":
