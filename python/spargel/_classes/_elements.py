@@ -49,8 +49,18 @@ def _callers_level() -> int:
 
 
 def pair(A: View, B: View, operation: Callable[[Storage, Storage, DType], Storage]) -> Any:
-    """Applies an operation on CSR matrices. For CSC, it works on the transposes."""
+    """Applies an operation on CSR matrices. For CSC, it works on the transposes.
+
+    If an operand would need hypersparse offsets, both are COO, and so is a hypersparse result.
+    """
     dtype, flip = np.promote_types(A.dtype, B.dtype), A.format == "csc"
+    own = "csc" if flip else "csr"
+    lines = max(0 if A.format == own else A.shape[flip], 0 if B.format == own else B.shape[flip])
+    if lines and _structure.is_hypersparse(lines, A.nnz + B.nnz):
+        left, right = (X._operand(dtype, transposed=flip, format="coo") for X in (A, B))
+        result = operation(left, right, dtype)
+        is_tall = _structure.is_hypersparse(result.shape[0], result.entries)
+        return A._new(result if is_tall else result.convert("csr"), transposed=flip)
     left, right = A._operand(dtype, transposed=flip), B._operand(dtype, transposed=flip)
     return A._new(operation(left, right, dtype), transposed=flip)
 

@@ -56,6 +56,8 @@ class Sparse(Algebra, Shapes, Entries, Reductions):
             self._storage, self._transposed = found._storage, found._transposed
         else:
             self._share(found)
+        if self.format == "coo" and (not copy or (isinstance(arg1, tuple) and self.nnz)):
+            self.has_canonical_format = False  # as in SciPy, until sum_duplicates is called
         if maxprint is not None:
             self.maxprint = maxprint
 
@@ -258,6 +260,11 @@ def _read(
     if cls._is_matrix and not isinstance(given, tuple):
         row = as_row([given] if np.isscalar(given) else given, None)
         given = row[0] if row else given
+    elif np.isscalar(given):
+        raise ValueError(
+            "Spargel's and scipy sparse array classes do not support instantiation from a scalar; "
+            "pass a shape or a list"
+        )
     if isinstance(given, Sparse):
         moved = given.to(device.info if device else given.device)
         must_copy = copy and moved is given and given.format == cls.format

@@ -69,12 +69,17 @@ def multiply_elements(A: Storage, B: Storage, dtype: DType) -> Storage:
     return _wrapped(A.make(lib.spargel_multiply_elements, *arguments, dtype=dtype), may_wrap)
 
 
+def _largest_in_product(A: Storage, B: Storage) -> int:
+    """A bound for whole numbers. COO may have too many rows to sum each."""
+    if A.format == "coo":
+        return A.largest() * B.largest() * min(A.entries, B.entries)
+    return _spmv.largest_sum(A, _c.OP_NONE, B.largest())
+
+
 def matmul(A: Storage, B: Storage, dtype: DType) -> Storage:
-    may_wrap = _dtypes.is_whole(dtype) and _may_wrap(
-        dtype, _spmv.largest_sum(A, _c.OP_NONE, B.largest())
-    )
+    may_wrap = _dtypes.is_whole(dtype) and _may_wrap(dtype, _largest_in_product(A, B))
     B.refresh()
-    arguments = (A.handle, B.handle, _options(dtype))
+    arguments = (A.handle, B.handle, pair_options(A, B, dtype))
     return _wrapped(A.make(lib.spargel_spgemm, *arguments, dtype=dtype, has_plan=True), may_wrap)
 
 
