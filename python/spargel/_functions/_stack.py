@@ -61,6 +61,8 @@ def _join(
         shared = "coo"
     if shared == "csc":
         storages = (A._operand(common, transposed=True).mirrored() for A in present)
+    elif shared == "coo":
+        storages = (A._operand(common, format="coo") for A in present)
     else:
         storages = (A._rows_or_coo(common) for A in present)
     operands = [None if block is None else next(storages) for block in blocks]

@@ -55,7 +55,7 @@ def integers(x: Any, kind: Kind, name: str) -> Any:
     return packed
 
 
-def _listed(x: Any, kind: Kind, device: Device) -> Axis:
+def listed(x: Any, kind: Kind, device: Device) -> Axis:
     x, kind = _dense.reachable(x if x.ndim == 1 else x.reshape(-1), kind, device)
     if kind.dtype(x) == _BOOL:
         x = kind.packed(x, _BOOL)
@@ -88,7 +88,7 @@ def _axis(item: Any, extent: int, device: Device) -> Axis:
     if isinstance(item, tuple):
         if item[1].dtype(item[0]) == _BOOL:
             _check_mask(item[0], (extent,))
-        return _listed(item[0], item[1], device)
+        return listed(item[0], item[1], device)
     return span(item, 1) if isinstance(item, int) else _sliced(item, extent)
 
 
@@ -171,7 +171,7 @@ def _pairs(items: list[Any], shape: Shape, device: Device) -> Key:
     arrays = [_as_indices(item, extent) for item, extent in zip(items, shape, strict=True)]
     down, across = (tuple(x.shape) for x, _ in arrays)
     if len(down) == 2 and down[1] == 1 and across[:-1] in ((), (1,)) and across:  # as from np.ix_
-        return Key(_listed(*arrays[0], device), _listed(*arrays[1], device))
+        return Key(listed(*arrays[0], device), listed(*arrays[1], device))
     try:
         points = np.broadcast_shapes(down, across)
     except ValueError:
@@ -182,7 +182,7 @@ def _pairs(items: list[Any], shape: Shape, device: Device) -> Key:
         raise IndexError(_TOO_MANY_DIMENSIONS)
     if down != across:
         arrays = [(np.broadcast_to(kind.to_numpy(x), points), NUMPY) for x, kind in arrays]
-    return Key(_listed(*arrays[0], device), _listed(*arrays[1], device), points=points)
+    return Key(listed(*arrays[0], device), listed(*arrays[1], device), points=points)
 
 
 def _with_new_axes(items: tuple[Any, ...], shape: Shape, device: Device) -> Key:

@@ -4,13 +4,16 @@ from ctypes import c_void_p
 from functools import cache
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .._binding import _c, _codes
 from .._binding._c import lib
 from .._operands import _dense, _dtypes
 from .._operands._arrays import NUMPY, DType, Kind
 from .._runtime._device import Handle
 from .._stored._storage import Storage
-from ._keys import Axis
+from ._keys import Axis, listed
 
 Axes = tuple[Axis, Axis]
 
@@ -49,6 +52,16 @@ def select(A: Storage, axes: Axes) -> Storage:
         mixed = first is not NUMPY and second is not NUMPY and type(first) is not type(second)
         options = _options(A.format, 0 if mixed else _c.NO_FINAL_WAIT)
         return A.make(lib.spargel_select, A.handle, *_indices(A, axes), options, has_plan=True)
+
+
+def occupied_lines(A: Storage, axis: int) -> tuple[Storage, NDArray[Any]] | None:
+    """If A is hypersparse for a reduction's axis: just its lines with entries, and which."""
+    if not is_hypersparse(A.shape[1 - axis], A.entries) or A.format == ("csc", "csr")[axis]:
+        return None
+    A = searchable(A) if A.format == "coo" else A.convert("coo")
+    lines = np.unique(A.indices()[1 - axis])
+    axes = (Axis(None, A.shape[axis]), listed(lines, NUMPY, A.device))
+    return select(A, (axes[1], axes[0]) if axis else axes), lines
 
 
 def band(A: Storage, lowest: int, highest: int) -> Storage:
