@@ -167,10 +167,15 @@ static spargel_status top_k(spg_build *build, spargel_axis axis, const spargel_m
   spg_arena *scratch = &build->scratch;
   spg_entries entries;
   spg_expr rank;
-  SPG_TRY(spg_open_grouped(scratch->context, A, axis, SPG_ROW_BY_ROW, grouped));
+  bool hypersparse = axis != SPARGEL_WHOLE && !spg_is_grouped(A, axis, SPG_ROW_BY_ROW) &&
+                     spg_is_hypersparse(spg_lines_along(axis, A->rows, A->cols), A->entries);
+  SPG_TRY(hypersparse ? spg_open_occupied(scratch, A, axis, grouped)
+                      : spg_open_grouped(scratch->context, A, axis, SPG_ROW_BY_ROW, grouped));
   job.lines = grouped->lines;
   job.values = build->values = grouped->matrix->values;
   SPG_TRY(spg_list_entries(scratch, grouped->matrix, &entries));
+  if (hypersparse && axis == SPARGEL_EACH_COLUMN)
+    spg_transpose_entries(&entries);
   if (job.lines.longest > k) {
     SPG_TRY(rank_values(scratch, &job, &rank));
     SPG_TRY(spg_filter_entries(scratch, ex_below(rank, k), &entries));

@@ -36,4 +36,14 @@ spargel_status spg_find_lines(spargel_context *context, const spargel_matrix *A,
 spargel_status spg_open_grouped(spargel_context *context, const spargel_matrix *A,
                                 spargel_axis axis, spg_line_order order, spg_grouped *grouped);
 
+/* Describes just the lines that have entries, from the line of each of `total` grouped values.
+ * Waits. */
+spargel_status spg_find_occupied_lines(spg_arena *scratch, spg_expr line, int64_t total,
+                                       spg_segments *lines);
+
+/* Like spg_open_grouped for rows or columns, but it leaves out the empty ones. The matrix is sorted
+ * COO, and for columns it is the transpose of A. */
+spargel_status spg_open_occupied(spg_arena *scratch, const spargel_matrix *A, spargel_axis axis,
+                                 spg_grouped *grouped);
+
 #endif

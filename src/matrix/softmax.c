@@ -1,6 +1,7 @@
 /* The softmax of a matrix's stored values, in place. A batch is treated as one tall matrix. */
 #include "matrix/batch.h"
 #include "matrix/grouped.h"
+#include "matrix/rows.h"
 
 typedef struct {
   spg_segments lines;
@@ -23,6 +24,8 @@ static spargel_status sort_into_lines(spg_arena *scratch, spargel_axis axis,
   *lines = spg_equal_lines(1, ordered.count);
   if (axis == SPARGEL_WHOLE && items == 1)
     return SPARGEL_OK;
+  if (axis != SPARGEL_WHOLE && spg_is_hypersparse(items * height, ordered.count))
+    return spg_find_occupied_lines(scratch, ordered.row, ordered.count, lines);
   spargel_type type = spg_index_type_for(ordered.count);
   lines->count = items * height;
   SPG_TRY(spg_tabulate(scratch, ordered.row_start, type, lines->count + 1, &lines->starts));

@@ -20,6 +20,7 @@ from .._operands._arrays import NUMPY, DType, Kind, as_array, like_original
 from .._runtime._device import Handle
 from .._stored import _build, _plans
 from .._stored._storage import Storage
+from . import _structure
 
 _AXES = {None: _c.WHOLE, 0: _c.EACH_COLUMN, 1: _c.EACH_ROW}
 _NORMS = {
@@ -115,6 +116,13 @@ def reduced(
 
 def sparse_extremes(A: Storage, reduction: int, axis: int, flags: int) -> Storage:
     """Returns a COO matrix of one row, without zeros."""
+    if occupied := _structure.occupied_lines(A, axis):
+        found = sparse_extremes(occupied[0], reduction, axis, flags)
+        rows, places = found.indices()
+        parts = _build.Parts(
+            "coo", found.values(), (rows, occupied[1][places]), (1, A.shape[1 - axis])
+        )
+        return _build.from_parts(parts, A.device)
     A = _as_elements(A)
     row = _on_device(A, _reducer(A, reduction, axis, flags), _count_along(A, axis), A.dtype)
     return A.make(lib.spargel_from_dense, row, _c.ConvertOptions(format=_codes.FORMATS.code("coo")))
@@ -141,6 +149,10 @@ def places(A: Storage, reduction: int, axis: int | None, flags: int, like: Any =
 
 
 def _extreme_line(A: Storage, reduction: int, axis: int | None, extreme: int) -> float:
+    if axis is not None and (occupied := _structure.occupied_lines(A, axis)):
+        A, lines = occupied
+        if extreme == _c.REDUCE_MIN or len(lines) == 0:  # an empty line's sum
+            return 0.0
     row = _on_device(A, _reducer(A, reduction, axis), _count_along(A, axis), _dtypes.FLOAT64)
     return float(_number_from(A, extreme, row, _dtypes.FLOAT64))
 
@@ -223,6 +235,10 @@ def diagonal(A: Storage, k: int, like: Any = None) -> Any:
 
 
 def trace(A: Storage, k: int) -> Any:
+    if _structure.is_hypersparse(min(A.shape), A.entries):
+        return along(
+            _structure.band(_structure.searchable(A), k, k), None, np.zeros(0, A.dtype).sum().dtype
+        )[0]
     if not _dtypes.is_whole(A.dtype):
         row = _on_device(A, *_diagonal_writer(A, k), A.dtype)
         return _number_from(A, _c.REDUCE_SUM, row, A.dtype)
