@@ -308,6 +308,18 @@ def test_a_hypersparse_array_never_gets_offsets(backend, dtype, flip):
     assert listed(abs(A) != A) == listed(A - A) == []
     assert (A.sum(), A.max(), A.count_nonzero(), listed(A > 2)) == (6, 3, 3, [(last, 3, 1)])
     assert listed(spargel.block_diag([A, [[4]]])) == [*entries, (n, n, 4)]
+    assert (A.trace(), A.trace(2), spargel.linalg.norm(A, 1), spargel.linalg.norm(A, -1)) == (
+        0,
+        2,
+        3,
+        0,
+    )
+    assert listed(A.max(0).reshape(1, -1)) == [(0, 3, 3), (0, 7, 2), (0, last, 1)]
+    assert listed(A.softmax(0)) == [(i, j, 1) for i, j, _ in entries]
+    assert listed(spargel.vstack([A, 2 * A]).topk(1, 0)) == [
+        (i + n, j, 2 * x) for i, j, x in entries
+    ]
+    assert listed(spargel.hstack([A[:, :4].tocsc(), A[:, :0]])) == entries[2:]
     assert list(A[A > 1]) == [2, 3]
     wide = A[:10].tocsr()
     assert (wide @ wide.T).format == "csr"
