@@ -25,7 +25,7 @@ CASES = [
     ("csr((-1, 2))", ValueError, "shape"),
     ("csr((2**70, 2))", ValueError, "shape"),
     ("csr((1.5, 2))", TypeError, "integers"),
-    ("csr([1, 2])", ValueError, "two dimensions"),
+    ("csr([[[1, 2]]])", ValueError, "two dimensions"),
     ("csr([['a']])", TypeError, "numbers"),
     ("csr(None)", TypeError, "numbers"),
     ("csr(np.eye(2), shape=(3, 3))", ValueError, "shape"),

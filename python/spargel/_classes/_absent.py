@@ -6,7 +6,7 @@ from ._view import left_to_scipy
 
 
 class _Absent:
-    def __new__(cls, *arguments: Any, **options: Any) -> NoReturn:  # type: ignore[misc]
+    def __new__(cls, *arguments: Any, **options: Any) -> NoReturn:
         raise left_to_scipy(cls.__name__[:3])
 
 

@@ -7,7 +7,15 @@ import numpy as np
 
 from .._binding import _c
 from .._binding._codes import Op
-from .._operands._arrays import NUMPY, DType, NotAnArrayError, as_array, is_sparse, like_original
+from .._operands._arrays import (
+    NUMPY,
+    DType,
+    Kind,
+    NotAnArrayError,
+    as_array,
+    is_sparse,
+    like_original,
+)
 from .._operations import _arithmetic, _maps, _products, _spmv
 from .._stored._storage import Storage
 from ._elements import Elements, pair, scalar_in
@@ -40,16 +48,17 @@ def _product_type(dtype: DType, multiplier: Any) -> DType:
     return found
 
 
-def _as_operand(other: Any, name: str) -> Any:
+def _as_operand(other: Any, name: str) -> tuple[Any, Kind]:
+    """Returns a dense or sparse operand with two dimensions, and its kind if it is dense."""
     if getattr(other, "requires_grad", False):
         raise NotImplementedError(
             f"arithmetic by elements records no gradient; detach {name}, or work on the values "
             "that spargel.torch.matmul takes"
         )
-    other = other if is_sparse(other) else as_array(other, name)[0]
+    other, kind = (other, NUMPY) if is_sparse(other) else as_array(other, name)
     if other.ndim > 2:
         raise ValueError(f"{name} has {other.ndim} dimensions, but may have only 2")
-    return other.reshape((1, -1)) if other.ndim == 1 else other
+    return other.reshape((1, -1)) if other.ndim == 1 else other, kind
 
 
 class Algebra(Elements):
@@ -108,18 +117,18 @@ class Algebra(Elements):
         multiplier = scalar_in(other)
         if multiplier is not None:
             return self._map("multiply", multiplier)
-        other = _as_operand(other, "the other operand")
+        other, kind = _as_operand(other, "the other operand")
         shape = self._common_shape(other)
         if shape != self.shape:
             return self._broadcast(shape).multiply(other)
         if not is_sparse(other):
-            product = self._with_dense("multiply", other)
+            product = self._with_dense("multiply", other, kind)
             is_whole = tuple(other.shape) == shape
             return self._without_zeros(product) if is_whole else self._over(product)
         other = self._nearby(other)
         if other.shape == shape:
             return pair(self, other, _arithmetic.multiply_elements)
-        return self._without_zeros(self._with_dense("multiply", other.toarray()))
+        return self._without_zeros(self._with_dense("multiply", other.toarray(), NUMPY))
 
     def _common_shape(self, other: Any) -> tuple[int, ...]:
         own, its = self.shape, tuple(other.shape)
@@ -131,8 +140,7 @@ class Algebra(Elements):
         rows, cols = (np.arange(size) % own for size, own in zip(shape, self.shape, strict=True))
         return self._new(self._storage, transposed=self._transposed)[np.ix_(rows, cols)]
 
-    def _with_dense(self, name: str, dense: Any) -> Storage:
-        x, kind = as_array(dense, "the other operand")
+    def _with_dense(self, name: str, x: Any, kind: Kind) -> Storage:
         return _maps.with_dense(name, self._storage, x.T if self._transposed else x, kind)
 
     @binary_operator
@@ -168,11 +176,11 @@ class Algebra(Elements):
             with np.errstate(divide="ignore", invalid="ignore"):
                 quotient = self._dense() / self._nearby(other)._dense()
             return self._dense_result(quotient, quotient)
-        divisors = _as_operand(other, "the divisor")
+        divisors, kind = _as_operand(other, "the divisor")
         shape = self._common_shape(divisors)
         if shape != self.shape:
             return self._broadcast(shape) / divisors
-        return self._over(self._with_dense("divide", divisors))
+        return self._over(self._with_dense("divide", divisors, kind))
 
     def __itruediv__(self, other: Any) -> Self:
         divisor = scalar_in(other)

@@ -53,7 +53,7 @@ class Elementwise(NumPyFunctions):
     __abs__, __pos__ = _function("absolute"), _function("positive")
     real, imag = property(_function("real")), property(_function("imag"))
 
-    __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")  # type: ignore[assignment]
+    __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
     __lt__, __le__ = _comparison("less"), _comparison("less_equal")
     __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
     __hash__ = None  # type: ignore[assignment]

@@ -216,7 +216,7 @@ class sparray(Sparse, metaclass=_ArrayType):
 
     def __new__(cls, arg1: Any = None, shape: Any = None, *rest: Any, **options: Any) -> Any:
         """CSR and COO make a Vector of an input with one dimension."""
-        row = as_row(arg1, shape) if getattr(cls, "format", None) in ("csr", "coo") else None
+        row = as_row(arg1, shape) if cls in (csr_array, coo_array) else None
         return (
             super().__new__(cls) if row is None else Vector(cls(*row, *rest, **options), cls.format)
         )
