@@ -17,7 +17,8 @@ typedef struct {
   int32_t subgraphs; /* or leaves */
   int32_t depth;
   int32_t lane_bits;       /* 2^lane_bits threads are about enough for a vertex's edges */
-  int32_t most_levels;     /* that one launch of a search may go on for */
+  int32_t level, levels;   /* a search expands this many levels from that one on */
+  int32_t pieces;          /* the workgroups that share a subgraph's wide level */
   int32_t stripes;         /* each half is counted in this many places, so few threads share one */
   int32_t coarse_vertices; /* of all the subgraphs */
 } spg_dissection_sizes;
@@ -49,6 +50,8 @@ typedef struct spg_dissection_ops {
   int64_t least_edges;
   /* And one with this many in the time that the device takes for each level of the first search. */
   int64_t level_edges;
+  /* A level with more edge ends than this repays a launch of its own. */
+  int64_t wide_edges;
 } spg_dissection_ops;
 
 #endif

@@ -12,15 +12,17 @@
 #define SPG_ASSIGN_SIDES 5
 #define SPG_COUNT_HALVES 6
 #define SPG_RELABEL 7
-/* and those that have a workgroup for each subgraph or leaf. */
+/* those that have a workgroup for each subgraph or leaf: */
 #define SPG_SEARCH 8
 #define SPG_CHOOSE_LEVEL 9
 #define SPG_REFINE 10
 #define SPG_ORDER_LEAVES 11
+/* and one that has several for each subgraph. */
+#define SPG_SEARCH_WIDE_LEVEL 12
 
 /* A subgraph's task tells which steps apply to it. */
 #define SPG_NO_TASK 0
-#define SPG_TASK_SEARCH 1  /* RATE_RIM, FIND_START and SEARCH */
+#define SPG_TASK_SEARCH 1  /* RATE_RIM, FIND_START, SEARCH and SEARCH_WIDE_LEVEL */
 #define SPG_TASK_SHARE 2   /* JOIN_COMPONENTS, WEIGH_COMPONENTS and ASSIGN_SIDES */
 #define SPG_TASK_LEVEL 3   /* WEIGH_LEVELS, CHOOSE_LEVEL, ASSIGN_SIDES and REFINE */
 #define SPG_TASK_PROJECT 4 /* ASSIGN_SIDES and REFINE, from the sides of the coarse graph */
@@ -41,8 +43,8 @@ struct spg_subgraph_record {
 
   int32_t newest, known; /* which array has its latest distances, and how many it has */
   int32_t rim_key, start;
-  int32_t head, tail; /* the part of the search's queue that is still to be expanded */
-  int32_t depth;      /* the largest distance so far */
+  int32_t widths[3];      /* of three of the search's levels in turn */
+  int32_t reached, depth; /* the vertices that it has expanded, and their largest distance */
 
   int32_t heavy;         /* the component with over half the weight, or -1 */
   int32_t first_bin;     /* of the weights of its levels */
@@ -52,7 +54,7 @@ struct spg_subgraph_record {
   int32_t side_weights[3], members; /* of the separator that is to be refined */
   int32_t best_rounds[2];           /* by method */
 
-  int32_t padding[4]; /* to a power of two, to which a shader needs the records aligned */
+  int32_t padding[2]; /* to a power of two, to which a shader needs the records aligned */
 };
 
 #define SPG_LEVEL_THREADS 128 /* in a workgroup that chooses a level */

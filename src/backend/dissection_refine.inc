@@ -19,13 +19,13 @@ struct Refiner {
   int list, other; // where the separator's list begins, and where the next round's will
   int members;     // of the separator
   int capacity;    // of a list, whose end holds the round's movers
-  int pass, to, round, best_round;
+  int pass, to, this_round, best_round;
   int to_weight, from_weight, separator_weight;
   int64_t best_cost;
 };
 
 FUNCTION int moved_state(Refiner job, int state, int side) {
-  return job.round << 4 | best_side_of(state, job.best_round) << 2 | side;
+  return job.this_round << 4 | best_side_of(state, job.best_round) << 2 | side;
 }
 
 FUNCTION int64_t cost_of(Refiner job) {
@@ -41,7 +41,7 @@ FUNCTION void update_gains(Refiner job, int list, int count, bool are_new) {
     for (int k = AT(offsets, v) + lane, end = AT(offsets, v + 1); k < end; k += 1 << bits) {
       int u = AT(neighbours, k), state = AT(states, job.states + u), other_weight = AT(weights, u);
       loss += (state & 3) == 1 - job.to ? other_weight : 0;
-      if (are_new && (state & 3) == SPG_SEPARATOR && state >> 4 != job.round)
+      if (are_new && (state & 3) == SPG_SEPARATOR && state >> 4 != job.this_round)
         ATOMIC_ADD(AT(gains, u), weight);
     }
     if (loss > 0)
@@ -104,7 +104,7 @@ FUNCTION void clear_round(int turn) {
 
 // The round's counts can be read until the next round's first barrier.
 FUNCTION Refiner run_round(Refiner job) {
-  int turn = ++job.round & 1, old_list = job.list;
+  int turn = ++job.this_round & 1, old_list = job.list;
   find_highest_priority(job, turn);
   MEET();
   clear_round(1 - turn);
@@ -134,16 +134,16 @@ FUNCTION Refiner run_pass(Refiner job, int patience, int64_t most_idle_moves) {
   int idle_rounds = 0, idle_moves = 0;
   int64_t cost = cost_of(job), least = cost;
   for (int round = 0; job.members > 0 && idle_rounds < patience && idle_moves < most_idle_moves &&
-                      !spg_pass_has_strayed(round, cost, least);
+                      !spg_pass_must_end(round, job.this_round, cost, least);
        round++) {
     job = run_round(job);
     cost = cost_of(job);
     idle_rounds = cost < least ? 0 : idle_rounds + 1;
-    idle_moves = cost < least ? 0 : idle_moves + rounds[job.round & 1].moving;
+    idle_moves = cost < least ? 0 : idle_moves + rounds[job.this_round & 1].moving;
     least = cost < least ? cost : least;
     if (cost < job.best_cost) {
       job.best_cost = cost;
-      job.best_round = job.round;
+      job.best_round = job.this_round;
     }
   }
   return job;
@@ -156,7 +156,7 @@ FUNCTION Refiner begin_refinement(int subgraph) {
   job.other = given.vertices + RECORD.first;
   job.members = RECORD.members;
   job.capacity = RECORD.vertices;
-  job.pass = job.round = job.best_round = 0;
+  job.pass = job.this_round = job.best_round = 0;
   job.to = RECORD.side_weights[1] < RECORD.side_weights[0] ? 1 : 0;
   job.to_weight = RECORD.side_weights[job.to];
   job.from_weight = RECORD.side_weights[1 - job.to];
@@ -168,7 +168,9 @@ FUNCTION Refiner begin_refinement(int subgraph) {
 
 FUNCTION void refine(int subgraph) {
   Refiner job = begin_refinement(subgraph);
-  for (int idle = 0; job.pass < SPG_MOST_PASSES && idle < SPG_MOST_IDLE_PASSES; job.pass++) {
+  for (int idle = 0; job.pass < SPG_MOST_PASSES && job.this_round < SPG_MOST_ROUNDS &&
+                     idle < SPG_MOST_IDLE_PASSES;
+       job.pass++) {
     int64_t before = job.best_cost;
     job = run_pass(job, RECORD.patience, spg_most_idle_moves(job.members, idle));
     idle = spg_pass_has_gained(before, job.best_cost) ? 0 : idle + 1;

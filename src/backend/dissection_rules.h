@@ -57,6 +57,7 @@ SPG_INLINE int32_t spg_move_priority(int32_t gain, int32_t noise) {
 
 /* A pass is a run of rounds to one side. Refinement ends after a few that gain little. */
 #define SPG_MOST_PASSES 12
+#define SPG_MOST_ROUNDS 128 /* since on a GPU the subgraphs of a depth all wait for the slowest */
 #define SPG_MOST_IDLE_PASSES 2
 #define SPG_PATIENCE 18 /* rounds with no gain that end a pass, unless the graph is a grid */
 
@@ -71,8 +72,10 @@ SPG_INLINE int64_t spg_most_idle_moves(int64_t members, int32_t idle_passes) {
   return (few < many ? few : many) << idle_passes;
 }
 
-SPG_INLINE bool spg_pass_has_strayed(int32_t round, int64_t cost, int64_t least_cost) {
-  return round >= 64 || cost - least_cost > least_cost >> 2;
+/* `round` counts within the pass, and `all_rounds` in the whole refinement. */
+SPG_INLINE bool spg_pass_must_end(int32_t round, int32_t all_rounds, int64_t cost,
+                                  int64_t least_cost) {
+  return round >= 64 || all_rounds >= SPG_MOST_ROUNDS || cost - least_cost > least_cost >> 2;
 }
 
 /* ---- Leaves ---- */

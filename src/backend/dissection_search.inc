@@ -28,34 +28,64 @@ FUNCTION void rate_rim(int v, int subgraph) {
     ATOMIC_MAX(RECORD.rim_key, key);
 }
 
-// Also prepares for components, whose weights borrow the second list and whose links the gains.
+// Also prepares for components, whose weights borrow the second states, and whose links the gains.
 FUNCTION void find_start(int v, int subgraph) {
   if (v < RECORD.start && rim_key_of(v, subgraph) == RECORD.rim_key)
     ATOMIC_MIN(RECORD.start, v);
   AT(distances, distances_at(subgraph, -1) + v) = -1;
   AT(gains, v) = v;
-  AT(lists, given.vertices + v) = 0;
+  AT(states, given.vertices + v) = 0;
 }
 
-// ---- The search: a workgroup for each subgraph, with a barrier after each level ----
+// ---- The search ----
+//
+// One workgroup expands a run of a subgraph's levels, with a barrier after each. It is bound by a
+// chain of five dependent accesses, until levels grow so wide that its processor's loads are the
+// limit. Then each level has a launch, and several workgroups.
 
-// Visits up to four edges from k on. Their accesses overlap, since a level's time is that of its
-// chain of dependent ones. What it reaches is queued from `tail` on, in any order.
-FUNCTION void visit_edges(int k, int end, int found, int distance, int tail, int turn) {
+struct Level {
+  int subgraph, number, width;
+  int list, next; // where it and the next level are listed, in any order
+  int distances;  // where the search's begin
+  bool is_wide;
+};
+
+FUNCTION Level level_at(int subgraph, int number, bool is_wide) {
+  Level level;
+  level.subgraph = subgraph;
+  level.number = number;
+  level.width = RECORD.widths[number % 3];
+  level.list = (number & 1) * given.vertices + RECORD.first;
+  level.next = (~number & 1) * given.vertices + RECORD.first;
+  level.distances = distances_at(subgraph, -1);
+  level.is_wide = is_wide;
+  return level;
+}
+
+// Returns where `count` more vertices go in the next level.
+FUNCTION int extend_next_level(Level level, int count) {
+  int subgraph = level.subgraph, turn = (level.number + 1) % 3;
+  if (level.is_wide)
+    return level.next + ATOMIC_ADD(RECORD.widths[turn], count);
+  return level.next + ATOMIC_ADD(level_widths[turn], count);
+}
+
+// Visits up to four edges from k on, so that their accesses overlap.
+FUNCTION void visit_edges(Level level, int k, int end) {
   int ends[4], before[4];
   UNROLLED_FOR (int e = 0; e < 4; e++)
     ends[e] = AT(neighbours, k + min(e, end - k - 1));
   UNROLLED_FOR (int e = 0; e < 4; e++)
-    before[e] = e < end - k ? AT(distances, found + ends[e]) : 0;
+    before[e] = e < end - k ? AT(distances, level.distances + ends[e]) : 0;
   UNROLLED_FOR (int e = 0; e < 4; e++)
     if (before[e] < 0)
-      before[e] = ATOMIC_SWAP_IF(AT(distances, found + ends[e]), -1, distance);
+      before[e] = ATOMIC_SWAP_IF(AT(distances, level.distances + ends[e]), -1, level.number + 1);
   int count = 0;
   UNROLLED_FOR (int e = 0; e < 4; e++)
     count += before[e] < 0 ? 1 : 0;
   if (count == 0)
     return;
-  int place = tail + ATOMIC_ADD(level_widths[turn], count);
+  int place = extend_next_level(level, count);
   UNROLLED_FOR (int e = 0; e < 4; e++)
     if (before[e] < 0) {
       AT(lists, place) = ends[e];
@@ -63,43 +93,56 @@ FUNCTION void visit_edges(int k, int end, int found, int distance, int tail, int
     }
 }
 
-FUNCTION void expand_level(int head, int tail, int found, int distance, int turn) {
-  int bits = max(given.lane_bits - 2, 0), lane = MEMBER & ((1 << bits) - 1);
-  for (int slot = head + (MEMBER >> bits); slot < tail; slot += MEMBERS >> bits) {
-    int v = AT(lists, slot), end = AT(offsets, v + 1);
+FUNCTION void expand_level(Level level, int thread, int threads) {
+  int bits = max(given.lane_bits - 2, 0), lane = thread & ((1 << bits) - 1);
+  for (int slot = thread >> bits; slot < level.width; slot += threads >> bits) {
+    int v = AT(lists, level.list + slot), end = AT(offsets, v + 1);
     for (int k = AT(offsets, v) + 4 * lane; k < end; k += 4 << bits)
-      visit_edges(k, end, found, distance, tail, turn);
+      visit_edges(level, k, end);
   }
 }
 
-// Begins or goes on. It stops after a bounded amount of work, since a long launch loses a device.
+FUNCTION void search_wide_level(int subgraph, int piece) {
+  Level level = level_at(subgraph, given.level, true);
+  expand_level(level, piece * MEMBERS + MEMBER, given.pieces * MEMBERS);
+  if (piece > 0 || MEMBER > 0)
+    return;
+  RECORD.widths[(level.number + 2) % 3] = 0;
+  RECORD.reached += level.width;
+  if (level.width > 0)
+    RECORD.depth = level.number;
+}
+
+// Only this can expand level 0, whose width the host sets.
 FUNCTION void search(int subgraph) {
-  const int MOST_VISITS = 1 << 21;
-  int first = RECORD.first, head = RECORD.head, tail = RECORD.tail, depth = RECORD.depth;
-  int found = distances_at(subgraph, -1), last_head = head + MOST_VISITS;
+  Level level = level_at(subgraph, given.level, false);
+  int reached = RECORD.reached, depth = RECORD.depth;
   if (MEMBER == 0) {
-    level_widths[0] = 0;
-    if (tail == 0) {
-      AT(lists, first) = RECORD.start;
-      AT(distances, found + RECORD.start) = 0;
+    level_widths[(level.number + 1) % 3] = 0;
+    if (level.number == 0) {
+      AT(lists, level.list) = RECORD.start;
+      AT(distances, level.distances + RECORD.start) = 0;
     }
   }
-  tail = max(tail, 1);
   MEET();
-  for (int level = 0; head < tail && head < last_head && level < given.most_levels; level++) {
+  while (level.width > 0 && level.number < given.level + given.levels) {
     if (MEMBER == 0)
-      level_widths[(level + 1) % 3] = 0;
-    expand_level(first + head, first + tail, found, depth + 1, level % 3);
+      level_widths[(level.number + 2) % 3] = 0;
+    expand_level(level, MEMBER, MEMBERS);
     MEET();
-    head = tail;
-    tail += level_widths[level % 3];
-    depth += head < tail ? 1 : 0;
+    reached += level.width;
+    depth = level.number++;
+    level.width = level_widths[level.number % 3];
+    int list = level.list;
+    level.list = level.next;
+    level.next = list;
   }
-  if (MEMBER == 0) {
-    RECORD.head = head;
-    RECORD.tail = tail;
-    RECORD.depth = depth;
-  }
+  if (MEMBER != 0)
+    return;
+  for (int turn = 0; turn < 3; turn++)
+    RECORD.widths[turn] = turn == level.number % 3 ? level.width : 0;
+  RECORD.reached = reached;
+  RECORD.depth = depth;
 }
 
 // ---- Components: a thread for each vertex, in a union-find structure with no locks ----
@@ -134,6 +177,6 @@ FUNCTION void join_components(int v) {
 FUNCTION void weigh_component(int v, int subgraph) {
   int root = root_of(v), weight = AT(weights, v);
   AT(states, v) = root;
-  if (ATOMIC_ADD(AT(lists, given.vertices + root), weight) + weight > RECORD.weight / 2)
+  if (ATOMIC_ADD(AT(states, given.vertices + root), weight) + weight > RECORD.weight / 2)
     RECORD.heavy = root;
 }

@@ -163,10 +163,12 @@ FUNCTION void run_for_vertex(int step, int v) {
     count_half(v, subgraph);
 }
 
-FUNCTION void run_for_subgraph(int step, int subgraph) {
-  int task = RECORD.task;
+FUNCTION void run_for_subgraph(int step, int group) {
+  int subgraph = step == SPG_SEARCH_WIDE_LEVEL ? group / given.pieces : group, task = RECORD.task;
   if (step == SPG_SEARCH && task == SPG_TASK_SEARCH)
     search(subgraph);
+  else if (step == SPG_SEARCH_WIDE_LEVEL && task == SPG_TASK_SEARCH)
+    search_wide_level(subgraph, group % given.pieces);
   else if (step == SPG_CHOOSE_LEVEL && task == SPG_TASK_LEVEL)
     choose_level(subgraph);
   else if (step == SPG_REFINE && (task == SPG_TASK_LEVEL || task == SPG_TASK_PROJECT))

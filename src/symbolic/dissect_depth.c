@@ -29,7 +29,7 @@ static spg_array records_in_use(const spg_device_dissector *job) {
   return spg_array_slice(job->arrays.records, 0, (int64_t)job->depth.count * SPG_RECORD_WORDS);
 }
 
-static spargel_status upload_records(spg_device_dissector *job) {
+spargel_status spg_upload_records(spg_device_dissector *job) {
   return spg_upload(job->arena.context, records_in_use(job), job->depth.records);
 }
 
@@ -44,86 +44,11 @@ spg_separator_costs spg_costs_of_subgraph(const spg_depth *depth, int32_t subgra
                                {record->costs[0], record->costs[1]}};
 }
 
-static bool has_task(const spg_depth *depth, int task) {
+bool spg_has_task(const spg_depth *depth, int task) {
   for (int32_t s = 0; s < depth->count; s++)
     if (depth->records[s].task == task)
       return true;
   return false;
-}
-
-/* ---- Levels ---- */
-
-static void ask_for_search(spg_subgraph_record *record) {
-  record->task = SPG_TASK_SEARCH;
-  record->rim_key = record->head = record->tail = record->depth = 0;
-  record->start = INT32_MAX;
-}
-
-static spargel_status run_searches(spg_device_dissector *job) {
-  SPG_TRY(upload_records(job));
-  SPG_TRY(spg_run_dissection_step(job, SPG_RATE_RIM));
-  SPG_TRY(spg_run_dissection_step(job, SPG_FIND_START));
-  for (bool goes_on = true; goes_on && !job->has_given_up;) {
-    SPG_TRY(spg_run_dissection_step(job, SPG_SEARCH));
-    SPG_TRY(spg_download_records(job));
-    SPG_TRY(spg_checkpoint(job->arena.context, "ordering", -1));
-    goes_on = false;
-    for (int32_t s = 0; s < job->depth.count; s++) {
-      const spg_subgraph_record *record = &job->depth.records[s];
-      goes_on |= record->head < record->tail;
-      job->has_given_up |= record->depth >= job->most_levels;
-    }
-  }
-  return SPARGEL_OK;
-}
-
-/* A subgraph that is not connected needs no separator, which nothing can beat. */
-static void end_search(spg_subgraph_record *record, spg_subgraph_notes *notes) {
-  notes->is_connected = record->tail == record->vertices;
-  if (!notes->is_connected) {
-    record->task = SPG_TASK_SHARE;
-    record->heavy = -1;
-    record->costs[SPG_BY_LEVELS] = 0;
-    return;
-  }
-  record->task = SPG_TASK_LEVEL;
-  record->newest = (record->newest + 1) % SPG_DISTANCES;
-  record->known = (int32_t)spg_min(record->known + 1, SPG_DISTANCES);
-  if (record->known < 2)
-    ask_for_search(record);
-}
-
-static spargel_status cut_at_levels(spg_device_dissector *job) {
-  int64_t bins = 0;
-  for (int32_t s = 0; s < job->depth.count; s++) {
-    spg_subgraph_record *record = &job->depth.records[s];
-    record->first_bin = (int32_t)bins;
-    bins += record->task == SPG_TASK_LEVEL ? (record->known + 1) * (2 * record->depth + 1) : 0;
-  }
-  SPG_TRY(upload_records(job));
-  if (has_task(&job->depth, SPG_TASK_SHARE)) {
-    SPG_TRY(spg_run_dissection_step(job, SPG_JOIN_COMPONENTS));
-    SPG_TRY(spg_run_dissection_step(job, SPG_WEIGH_COMPONENTS));
-  }
-  SPG_TRY(spg_resize_table(job, bins));
-  SPG_TRY(spg_zero(job->arena.context, job->arrays.table));
-  SPG_TRY(spg_run_dissection_step(job, SPG_WEIGH_LEVELS));
-  SPG_TRY(spg_run_dissection_step(job, SPG_CHOOSE_LEVEL));
-  SPG_TRY(spg_run_dissection_step(job, SPG_ASSIGN_SIDES));
-  return spg_run_dissection_step(job, SPG_REFINE);
-}
-
-static spargel_status try_levels(spg_device_dissector *job) {
-  spg_depth *depth = &job->depth;
-  while (has_task(depth, SPG_TASK_SEARCH)) {
-    SPG_TRY(run_searches(job));
-    if (job->has_given_up)
-      return SPARGEL_OK;
-    for (int32_t s = 0; s < depth->count; s++)
-      if (depth->records[s].task == SPG_TASK_SEARCH)
-        end_search(&depth->records[s], &depth->notes[s]);
-  }
-  return cut_at_levels(job);
 }
 
 /* ---- Coarsening ---- */
@@ -184,7 +109,7 @@ static spargel_status project_and_refine(spg_device_dissector *job) {
     SPG_TRY(spg_arena_alloc(&job->arena, SPARGEL_I32, job->graph->vertices, &job->arrays.owners));
     SPG_TRY(spg_upload(job->arena.context, job->arrays.owners, job->first_owners));
   }
-  SPG_TRY(upload_records(job));
+  SPG_TRY(spg_upload_records(job));
   SPG_TRY(spg_upload_table(job, depth->coarse_table, depth->owner_count));
   SPG_TRY(spg_run_dissection_step(job, SPG_ASSIGN_SIDES));
   return spg_run_dissection_step(job, SPG_REFINE);
@@ -204,8 +129,8 @@ static spargel_status try_method(void *data, int method) {
   if (method == SPG_BY_COARSENING) {
     entries->statuses[method] =
         spg_run_tasks(job->threads, job->depth.count, bisect_if_coarsened, job);
-  } else if (has_task(&job->depth, SPG_TASK_SEARCH)) {
-    spargel_status status = try_levels(job);
+  } else if (spg_has_task(&job->depth, SPG_TASK_SEARCH)) {
+    spargel_status status = spg_try_device_levels(job);
     entries->statuses[method] = status == SPARGEL_OK ? spg_download_records(job) : status;
   }
   return SPARGEL_OK;
@@ -223,7 +148,7 @@ static spargel_status try_both(spg_device_dissector *job) {
 
 static spargel_status try_levels_if_smooth(spg_device_dissector *job) {
   spg_subgraph_notes *whole = job->depth.notes;
-  SPG_TRY(try_levels(job));
+  SPG_TRY(spg_try_device_levels(job));
   if (job->has_given_up)
     return SPARGEL_OK;
   SPG_TRY(spg_download_records(job));
@@ -240,12 +165,12 @@ spargel_status spg_find_device_separators(spg_device_dissector *job) {
     record->costs[SPG_BY_LEVELS] = record->costs[SPG_BY_COARSENING] = SPG_NO_COST;
     record->patience = depth->notes[s].plan.patience;
     if (depth->notes[s].plan.method != SPG_BY_COARSENING)
-      ask_for_search(record);
+      spg_ask_for_search(record);
     has_coarse_graphs |= is_coarsened(&depth->notes[s]);
   }
   job->arrays.sizes.subgraphs = depth->count;
   job->arrays.sizes.coarse_vertices = 0;
   if (depth->notes[0].plan.method == SPG_BY_LEVELS_IF_SMOOTH)
     return try_levels_if_smooth(job);
-  return has_coarse_graphs ? try_both(job) : try_levels(job);
+  return has_coarse_graphs ? try_both(job) : spg_try_device_levels(job);
 }

@@ -40,7 +40,7 @@ typedef struct {
   const spg_weighted_graph *graph;
   int32_t *first_owners; /* in the whole coarse graph, until they are uploaded */
   int threads;
-  int32_t most_levels;
+  int32_t least_levels, most_levels; /* of a search; beyond these the host is the quicker */
   bool has_given_up;
   spg_depth depth;
 } spg_device_dissector;
@@ -53,10 +53,19 @@ spargel_status spg_resize_table(spg_device_dissector *job, int64_t count);
 /* Waits. */
 spargel_status spg_upload_table(spg_device_dissector *job, const int32_t *entries, int64_t count);
 
-/* Waits. */
+/* These two wait. */
+spargel_status spg_upload_records(spg_device_dissector *job);
 spargel_status spg_download_records(spg_device_dissector *job);
 
 spg_separator_costs spg_costs_of_subgraph(const spg_depth *depth, int32_t subgraph);
+
+bool spg_has_task(const spg_depth *depth, int task);
+
+void spg_ask_for_search(spg_subgraph_record *record);
+
+/* Searches the subgraphs that ask for it, and queues the cuts and their refinement, unless it gives
+ * up. */
+spargel_status spg_try_device_levels(spg_device_dissector *job);
 
 /* Queues all that gives the depth's subgraphs their sides, unless it gives up. */
 spargel_status spg_find_device_separators(spg_device_dissector *job);

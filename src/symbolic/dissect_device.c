@@ -48,13 +48,12 @@ static int64_t levels_worth_a_device(const spg_dissection_ops *ops, const spg_we
 }
 
 static spargel_status load_graph(spg_device_dissector *job) {
-  enum { MOST_LANE_BITS = 5, LEVELS_A_LAUNCH = 4096 };
+  enum { MOST_LANE_BITS = 5 };
   const spg_weighted_graph *graph = job->graph;
   spg_dissection *arrays = &job->arrays;
   int64_t count = graph->vertices, degree = spg_divide_up(spg_edge_ends(graph), count);
   arrays->sizes.vertices = graph->vertices;
   arrays->sizes.lane_bits = (int32_t)spg_min(spg_bits_for(degree), MOST_LANE_BITS);
-  arrays->sizes.most_levels = (int32_t)spg_min(job->most_levels, LEVELS_A_LAUNCH);
   const struct {
     spg_array *array;
     int64_t count;
@@ -224,6 +223,7 @@ static spargel_status dissect(dissection *all) {
 
 spargel_status spg_dissect_on_device(spargel_context *context, const spg_weighted_graph *graph,
                                      int threads, bool preferred, int32_t *order, bool *is_done) {
+  enum { LEAST_LEVELS = 12 };
   enum { MOST_LEVELS = 1 << 22 }; /* so that a distance and a degree fit one key */
   *is_done = false;
   if (!fits_device(context, graph))
@@ -235,6 +235,7 @@ spargel_status spg_dissect_on_device(spargel_context *context, const spg_weighte
   dissection all = {{.arena = {.context = context},
                      .graph = graph,
                      .threads = threads,
+                     .least_levels = preferred ? 0 : LEAST_LEVELS,
                      .most_levels = (int32_t)spg_min(worth, MOST_LEVELS)},
                     .order = order};
   spargel_status status = dissect(&all);

@@ -13,7 +13,8 @@ typedef struct {
   int patience;
   int shift; /* that rounds the gains */
   spg_bisection now;
-  int pass, to;                   /* the side that this pass moves vertices to */
+  int pass, rounds;
+  int to;                         /* the side that this pass moves vertices to */
   int32_t *members, member_count; /* of the separator */
   int32_t *movers;
   int32_t *gains; /* these two are right only in the separator */
@@ -109,11 +110,13 @@ static void run_pass(refiner *job, int64_t most_idle_moves) {
   int32_t idle_rounds = 0;
   int64_t cost = spg_bisection_cost(job->now.weights), least = cost, idle_moves = 0;
   find_gains(job);
-  for (int32_t round = 0; job->member_count > 0 && idle_rounds < job->patience &&
-                          idle_moves < most_idle_moves && !spg_pass_has_strayed(round, cost, least);
+  for (int32_t round = 0;
+       job->member_count > 0 && idle_rounds < job->patience && idle_moves < most_idle_moves &&
+       !spg_pass_must_end(round, job->rounds, cost, least);
        round++) {
     idle_moves += run_round(job);
     idle_rounds++;
+    job->rounds++;
     cost = spg_bisection_cost(job->now.weights);
     if (cost < least) {
       least = cost;
@@ -127,7 +130,9 @@ static void run_pass(refiner *job, int64_t most_idle_moves) {
 static void refine(refiner *job) {
   keep_as_best(job, spg_bisection_cost(job->now.weights));
   job->to = job->now.weights[1] < job->now.weights[0];
-  for (int idle = 0; job->pass < SPG_MOST_PASSES && idle < SPG_MOST_IDLE_PASSES; job->pass++) {
+  for (int idle = 0;
+       job->pass < SPG_MOST_PASSES && job->rounds < SPG_MOST_ROUNDS && idle < SPG_MOST_IDLE_PASSES;
+       job->pass++) {
     int64_t before = job->best_cost;
     run_pass(job, spg_most_idle_moves(job->member_count, idle));
     idle = spg_pass_has_gained(before, job->best_cost) ? 0 : idle + 1;

@@ -306,7 +306,8 @@ TEST(a_gpu_takes_large_graphs_and_leaves_small_and_thin_ones_to_the_host) {
   } cases[] = {{generated("gallery:poisson3d:10", false), false},
                {pieces(STARS, 1, 200000), false},
                {pieces(CHAINS, 1, 200000), false},
-               {generated("gallery:cloud3d:28", false), true},
+               {with_random_edges(40000, 200000), false},
+               {generated("gallery:cloud3d:30", false), true},
                {generated("gallery:poisson3d:38", true), true}};
   for (int k = 0; k < COUNT(cases); k++) {
     const spg_pattern *pattern = &cases[k].graph;

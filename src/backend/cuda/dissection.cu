@@ -88,6 +88,9 @@ spargel_status run_step(spargel_context *context, const spg_dissection *job, int
   case SPG_SEARCH:
     return launch(context, run_for_subgraphs<SPG_SEARCH>, grid_for_subgraphs(context, count),
                   steps);
+  case SPG_SEARCH_WIDE_LEVEL:
+    return launch(context, run_for_subgraphs<SPG_SEARCH_WIDE_LEVEL>,
+                  {count * job->sizes.pieces, VERTEX_THREADS}, steps);
   case SPG_REFINE:
     return launch(context, run_for_subgraphs<SPG_REFINE>, grid_for_subgraphs(context, count),
                   steps);
@@ -104,4 +107,4 @@ spargel_status run_step(spargel_context *context, const spg_dissection *job, int
 
 } // namespace
 
-extern "C" const spg_dissection_ops spg_cuda_dissection_ops = {run_step, 150000, 120};
+extern "C" const spg_dissection_ops spg_cuda_dissection_ops = {run_step, 150000, 120, 2400};

@@ -1,5 +1,6 @@
 // What the source of nested dissection's steps, which CUDA shares, needs of GLSL.
-#define ARGUMENTS int vertices, subgraphs, depth, lane_bits, most_levels, stripes, coarse_vertices;
+#define ARGUMENTS                                                                                  \
+  int vertices, subgraphs, depth, lane_bits, level, levels, pieces, stripes, coarse_vertices;
 #include "common.glsl"
 
 #define int32_t int
