@@ -74,6 +74,7 @@ class Shapes(Indexing):
 
         As in SciPy, a claim decides whether the flag's method acts. No other result relies on it.
         """
+        claims: dict[str, bool]
         storage, claims = vars(self).get("_claimed", (None, {}))
         if storage is None or storage() is not self._storage:
             claims = {}

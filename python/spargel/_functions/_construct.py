@@ -27,8 +27,8 @@ _INEXACT: Any = object()  # the default dtype of diags, which is not that of Non
 
 
 def _finished(storage: Storage, format: str | None, *, matrix: bool) -> Sparse:
-    result: Sparse = from_storage(storage, matrix=matrix)
-    return result.asformat(format)
+    result: Sparse = from_storage(storage, matrix=matrix).asformat(format)
+    return result
 
 
 def _device(device: object) -> Device:

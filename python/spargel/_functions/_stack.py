@@ -24,7 +24,8 @@ def as_two_dimensional(given: Any, device: object = None) -> Sparse:
     if isinstance(given, Sparse):
         return given
     is_coo = getattr(given, "format", None) == "coo"
-    return (coo_array if is_coo else csr_array)(given, device=device)
+    result: Sparse = (coo_array if is_coo else csr_array)(given, device=device)
+    return result
 
 
 def on_one_device(operands: list[Any]) -> list[Sparse]:
@@ -67,8 +68,9 @@ def _join(
         storages = (A._rows_or_coo(common) for A in present)
     operands = [None if block is None else next(storages) for block in blocks]
     joined = _structure.join(operands, grid, built_as(format or shared), common)
-    result: Sparse = from_storage(joined)
-    return result.astype(common if dtype is None else dtype, copy=False).asformat(format)
+    typed = from_storage(joined).astype(common if dtype is None else dtype, copy=False)
+    result: Sparse = typed.asformat(format)
+    return result
 
 
 def _grid_of(blocks: Iterable[Iterable[Any]]) -> tuple[list[Any], tuple[int, int]]:
@@ -118,8 +120,9 @@ def block_diag(mats: Iterable[Any], format: str | None = None, dtype: Any = None
 def _band(given: Any, lowest: int, highest: int, format: str | None) -> Sparse:
     A = as_two_dimensional(given)
     edges = (-highest, -lowest) if A._transposed else (lowest, highest)
-    result: Sparse = A._part(_structure.band(_structure.searchable(A._storage), *edges))
-    return result.asformat(format)
+    part = A._part(_structure.band(_structure.searchable(A._storage), *edges))
+    result: Sparse = part.asformat(format)
+    return result
 
 
 def tril(A: Any, k: int = 0, format: str | None = None) -> Sparse:
