@@ -122,7 +122,7 @@ SPG_INLINE spg_complex basic_complex_function(spargel_function function, spg_com
   case SPARGEL_FUNCTION_IMAG:
     return as_complex(x.im);
   case SPARGEL_FUNCTION_ABS:
-    return as_complex(hypot(x.re, x.im));
+    return as_complex(length_of_parts(x.re, x.im));
   case SPARGEL_FUNCTION_SIGN:
     return complex_sign(x);
   case SPARGEL_FUNCTION_RINT:

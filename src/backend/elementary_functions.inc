@@ -33,7 +33,8 @@ SPG_INLINE number floored_division(number x, number y, bool gives_remainder) {
 
 /* Adding a zero also takes the sign off a negative zero, which no integer has. */
 SPG_INLINE number wrapped(number x, number modulus, bool is_signed) {
-  number rest = is_finite(x) ? fmod(trunc(x), modulus) : ZERO;
+  number whole = is_finite(x) ? trunc(x) : ZERO;
+  number rest = is_less(fabs(whole), modulus) ? whole : fmod(whole, modulus);
   number least = is_signed ? negated(halved(modulus)) : ZERO;
   return plus(rest, is_less(rest, least)                     ? modulus
                     : is_at_most(plus(least, modulus), rest) ? negated(modulus)

@@ -46,7 +46,7 @@ typedef struct {
   bool is_weighted;
   spg_coefficient alpha, beta;
   bool is_complex;
-  bool intersects;   /* the result has an entry where both have one, and not where either does */
+  bool intersects;   /* the function is MULTIPLY, and only where both have an entry */
   bool drops_zeros;  /* the back end may leave out the values that round to zero */
   spargel_type type; /* of the result's values */
 } spg_row_merge;

@@ -38,6 +38,12 @@ SPG_INLINE number power_of_two(int exponent) {
   return power;
 }
 
+/* As hypot, which is several times slower and is needed only if the squares leave the range. */
+SPG_INLINE number length_of_parts(number x, number y) {
+  number sum = times(x, x) + times(y, y);
+  return sum > 0x1p-900 && sum < 0x1p900 ? sqrt(sum) : hypot(x, y);
+}
+
 /* A power of integers must be exact if it can be, which CUDA's pow does not promise. */
 SPG_INLINE number raised_to(number x, number y) {
   if (y >= 0 && y <= 64 && y == trunc(y) && x == trunc(x)) {
@@ -73,9 +79,19 @@ SPG_INLINE double spg_merged_real(spargel_function function, bool is_weighted, d
   return basic_function(function, x, y);
 }
 
+SPG_INLINE spg_complex spg_merged_complex(spargel_function function, bool is_weighted,
+                                          spg_complex alpha, spg_complex beta, bool in_A,
+                                          spg_complex x, bool in_B, spg_complex y) {
+  spg_complex missing = {-0.0, -0.0};
+  if (is_weighted)
+    return spg_complex_add(in_A ? spg_term_product(alpha, x) : missing,
+                           in_B ? spg_term_product(beta, y) : missing);
+  return basic_complex_function(function, x, y);
+}
+
 /* The same for any types, from the entries at positions i and j. A negative one is missing. */
 SPG_INLINE spg_complex spg_merged_value(const spg_row_merge *merge, int64_t i, int64_t j) {
-  spg_complex x = {0, 0}, y = {0, 0}, missing = {-0.0, -0.0};
+  spg_complex x = {0, 0}, y = {0, 0};
   spg_complex alpha = spg_coefficient_value(&merge->alpha);
   spg_complex beta = spg_coefficient_value(&merge->beta);
   if (i >= 0)
@@ -85,10 +101,7 @@ SPG_INLINE spg_complex spg_merged_value(const spg_row_merge *merge, int64_t i, i
   if (!merge->is_complex)
     return as_complex(spg_merged_real(merge->function, merge->is_weighted, alpha.re, beta.re,
                                       i >= 0, x.re, j >= 0, y.re));
-  if (merge->is_weighted)
-    return spg_complex_add(i >= 0 ? spg_term_product(alpha, x) : missing,
-                           j >= 0 ? spg_term_product(beta, y) : missing);
-  return basic_complex_function(merge->function, x, y);
+  return spg_merged_complex(merge->function, merge->is_weighted, alpha, beta, i >= 0, x, j >= 0, y);
 }
 
 #endif

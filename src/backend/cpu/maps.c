@@ -42,11 +42,15 @@ static void find_positions(reader *from, int64_t first, int count) {
         positions.buffer ? spg_index_at(spg_data(positions), positions.type, first + i) : first + i;
 }
 
+static bool is_in_order(const spg_argument *argument) {
+  return !argument->positions.buffer && !argument->offsets.buffer;
+}
+
 static const double *read_reals(reader *from, int64_t first, int count) {
   const spg_argument *argument = from->argument;
   const void *data = spg_data(argument->values);
   spargel_type type = argument->values.type;
-  bool in_order = !argument->positions.buffer && !argument->offsets.buffer;
+  bool in_order = is_in_order(argument);
   double *reals = from->reals;
   if (!spg_array_present(argument->values))
     return reals;
@@ -56,6 +60,12 @@ static const double *read_reals(reader *from, int64_t first, int count) {
 #pragma omp simd
     for (int i = 0; i < count; i++)
       reals[i] = ((const float *)data)[first + i];
+    return reals;
+  }
+  if (argument->positions.type == SPARGEL_I32 && type == SPARGEL_F64) {
+    const int32_t *given = (const int32_t *)spg_data(argument->positions) + first;
+    for (int i = 0; i < count; i++)
+      reals[i] = given[i] < 0 ? 0 : ((const double *)data)[given[i]];
     return reals;
   }
   find_positions(from, first, count);
@@ -70,11 +80,14 @@ static const double *read_reals(reader *from, int64_t first, int count) {
 }
 
 static const spg_complex *read_values(reader *from, int64_t first, int count) {
-  if (spg_array_present(from->argument->values)) {
-    find_positions(from, first, count);
-    for (int i = 0; i < count; i++)
-      from->values[i] = spg_argument_at(from->argument, from->positions[i]);
-  }
+  const spg_argument *argument = from->argument;
+  if (!spg_array_present(argument->values))
+    return from->values;
+  if (is_in_order(argument) && argument->values.type == SPARGEL_CF64)
+    return (const spg_complex *)spg_data(argument->values) + first;
+  find_positions(from, first, count);
+  for (int i = 0; i < count; i++)
+    from->values[i] = spg_argument_at(argument, from->positions[i]);
   return from->values;
 }
 
@@ -86,23 +99,49 @@ SPG_INLINE void apply_basic(spargel_function function, const double *x, const do
 }
 
 /* The commonest functions each get a loop in which they are constants. */
+/* clang-format off */
+#define COMMON_FUNCTIONS(X) \
+  X(COPY) X(NEGATIVE) X(ABS) X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(MINIMUM) X(MAXIMUM) \
+  X(EQUAL) X(NOT_EQUAL) X(LESS) X(LESS_EQUAL) X(GREATER) X(GREATER_EQUAL)
+/* clang-format on */
+
 static void apply(spargel_function function, const double *x, const double *y, int count,
                   double *to) {
+  switch (function) {
 #define CASE(name)                                                                                 \
   case SPARGEL_FUNCTION_##name:                                                                    \
     apply_basic(SPARGEL_FUNCTION_##name, x, y, count, to);                                         \
     break;
-  switch (function) {
-    /* clang-format off */
-    CASE(COPY) CASE(NEGATIVE) CASE(ABS) CASE(ADD) CASE(SUBTRACT) CASE(MULTIPLY) CASE(DIVIDE)
-    CASE(MINIMUM) CASE(MAXIMUM) CASE(EQUAL) CASE(NOT_EQUAL) CASE(LESS) CASE(LESS_EQUAL)
-    CASE(GREATER) CASE(GREATER_EQUAL)
-        /* clang-format on */
-        default : for (int i = 0; i < count; i++) to[i] =
-                      spg_is_basic(function) ? basic_function(function, x[i], y[i])
-                                             : elementary_function(function, x[i], y[i]);
-  }
+    COMMON_FUNCTIONS(CASE)
 #undef CASE
+  case SPARGEL_FUNCTION_SQRT: /* a root that can set errno would be a call */
+    for (int i = 0; i < count; i++)
+      to[i] = copysign(sqrt(fabs(x[i])), x[i]) * (const double[]){1, NAN}[x[i] < 0];
+    break;
+  default:
+    for (int i = 0; i < count; i++)
+      to[i] = spg_is_basic(function) ? basic_function(function, x[i], y[i])
+                                     : elementary_function(function, x[i], y[i]);
+  }
+}
+
+SPG_INLINE void apply_basic_complex(spargel_function function, const spg_complex *x,
+                                    const spg_complex *y, int count, spg_complex *to) {
+  for (int i = 0; i < count; i++)
+    to[i] = basic_complex_function(function, x[i], y[i]);
+}
+
+static void apply_complex(spargel_function function, const spg_complex *x, const spg_complex *y,
+                          int count, spg_complex *to) {
+  if (function == SPARGEL_FUNCTION_ADD)
+    apply_basic_complex(SPARGEL_FUNCTION_ADD, x, y, count, to);
+  else if (function == SPARGEL_FUNCTION_MULTIPLY)
+    apply_basic_complex(SPARGEL_FUNCTION_MULTIPLY, x, y, count, to);
+  else if (spg_is_basic(function))
+    apply_basic_complex(function, x, y, count, to);
+  else
+    for (int i = 0; i < count; i++)
+      to[i] = elementary_complex_function(function, x[i], y[i]);
 }
 
 static void store_reals(const double *reals, int64_t first, int count, spg_array to) {
@@ -144,45 +183,42 @@ static void mark_nonzeros(const double *reals, int64_t first, int count,
   }
 }
 
-/* Each of these maps a block, and returns numbers that are zero where the results are. */
-
-static const double *map_reals(spargel_function function, reader from[2], int64_t first, int count,
-                               spg_array to, double *block) {
-  double *results = to.type == SPARGEL_F64 ? (double *)spg_data(to) + first : block;
+static void map_reals(spargel_function function, reader from[2], int64_t first, int count,
+                      spg_array to, const spg_column_filter *nonzeros) {
+  double block[BLOCK], *results = to.type == SPARGEL_F64 ? (double *)spg_data(to) + first : block;
   apply(function, read_reals(&from[0], first, count), read_reals(&from[1], first, count), count,
         results);
   if (to.buffer && to.type != SPARGEL_F64)
     store_reals(results, first, count, to);
-  return results;
+  if (nonzeros->marks.buffer)
+    mark_nonzeros(results, first, count, nonzeros);
 }
 
-static const double *map_complex(spargel_function function, reader from[2], int64_t first,
-                                 int count, spg_array to, double *block) {
-  const spg_complex *x = read_values(&from[0], first, count);
-  const spg_complex *y = read_values(&from[1], first, count);
-  for (int i = 0; i < count; i++) {
-    spg_complex value = spg_is_basic(function) ? basic_complex_function(function, x[i], y[i])
-                                               : elementary_complex_function(function, x[i], y[i]);
-    block[i] = value.re != 0 || value.im != 0;
-    if (to.buffer)
-      spg_set_value(spg_data(to), to.type, first + i, value);
-  }
-  return block;
+static void map_complex(spargel_function function, reader from[2], int64_t first, int count,
+                        spg_array to, const spg_column_filter *nonzeros) {
+  spg_complex block[BLOCK];
+  spg_complex *results = to.type == SPARGEL_CF64 ? (spg_complex *)spg_data(to) + first : block;
+  apply_complex(function, read_values(&from[0], first, count), read_values(&from[1], first, count),
+                count, results);
+  if (to.buffer && to.type != SPARGEL_CF64)
+    for (int i = 0; i < count; i++)
+      spg_set_value(spg_data(to), to.type, first + i, results[i]);
+  if (!nonzeros->marks.buffer)
+    return;
+  double sizes[BLOCK];
+  for (int i = 0; i < count; i++)
+    sizes[i] = fabs(results[i].re) + fabs(results[i].im);
+  mark_nonzeros(sizes, first, count, nonzeros);
 }
 
 static void map_range(const spg_value_function *map, spg_range range, spg_array to,
                       const spg_column_filter *nonzeros) {
   reader from[2];
-  double block[BLOCK];
   start_reader(&from[0], &map->x, map->is_complex, range.first);
   start_reader(&from[1], &map->y, map->is_complex, range.first);
-  for (int64_t first = range.first; first < range.end; first += BLOCK) {
-    int count = (int)spg_min(BLOCK, range.end - first);
-    const double *results =
-        (map->is_complex ? map_complex : map_reals)(map->function, from, first, count, to, block);
-    if (nonzeros->marks.buffer)
-      mark_nonzeros(results, first, count, nonzeros);
-  }
+  for (int64_t first = range.first; first < range.end; first += BLOCK)
+    (map->is_complex ? map_complex : map_reals)(
+        map->function, from, first, (int)spg_min(BLOCK, range.end - first), to, nonzeros);
 }
 
 static spargel_status map_values(spargel_context *context, const spg_value_function *map,

@@ -3,17 +3,18 @@
  * entries first, and pages that are never written take no memory. */
 #include "backend/cpu/maps.h"
 
-/* A merge in which these are constants. With SPARGEL_TYPE_DEFAULT, the values have any types. */
+/* What one build of the loop takes as constants. With SPARGEL_TYPE_DEFAULT, the values have any
+ * types. Otherwise all three matrices have this one. */
 typedef struct {
   spargel_type index, value;
-  bool is_sum; /* a weighted sum, which does not intersect */
+  bool is_sum, is_product; /* a weighted sum, or the product of an intersection */
 } variant;
 
 typedef struct {
   const spg_row_merge *merge;
   spargel_function function;
-  bool is_weighted, drops_zeros;
-  double alpha, beta;
+  bool is_weighted;
+  spg_complex alpha, beta;
   const void *x, *y;
   void *columns, *values;
   int64_t next; /* the position of the next entry */
@@ -23,11 +24,19 @@ typedef struct {
 SPG_INLINE void append(variant kind, writer *to, int64_t column, bool in_A, int64_t i, bool in_B,
                        int64_t j) {
   bool is_zero;
-  if (kind.value) {
+  if (kind.value == SPARGEL_CF64) {
+    spg_complex none = {0, 0},
+                value = spg_merged_complex(to->function, kind.is_sum, to->alpha, to->beta, in_A,
+                                           in_A ? spg_value_at(to->x, kind.value, i) : none, in_B,
+                                           in_B ? spg_value_at(to->y, kind.value, j) : none);
+    spg_set_value(to->values, kind.value, to->next, value);
+    is_zero = are_equal(value, none);
+  } else if (kind.value) {
     spg_set_part(to->values, kind.value, to->next,
-                 spg_merged_real(to->function, kind.is_sum || to->is_weighted, to->alpha, to->beta,
-                                 in_A, in_A ? spg_part_at(to->x, kind.value, i) : 0, in_B,
-                                 in_B ? spg_part_at(to->y, kind.value, j) : 0));
+                 spg_merged_real(kind.is_product ? SPARGEL_FUNCTION_MULTIPLY : to->function,
+                                 kind.is_sum || (!kind.is_product && to->is_weighted), to->alpha.re,
+                                 to->beta.re, in_A, in_A ? spg_part_at(to->x, kind.value, i) : 0,
+                                 in_B, in_B ? spg_part_at(to->y, kind.value, j) : 0));
     is_zero = spg_part_at(to->values, kind.value, to->next) == 0;
   } else {
     spargel_type type = to->merge->type;
@@ -35,8 +44,10 @@ SPG_INLINE void append(variant kind, writer *to, int64_t column, bool in_A, int6
                   spg_merged_value(to->merge, in_A ? i : -1, in_B ? j : -1));
     is_zero = are_equal(spg_value_at(to->values, type, to->next), as_complex(0));
   }
-  spg_set_index(to->columns, kind.index, to->next, column);
-  to->next += !(is_zero & to->drops_zeros);
+  /* With a branch, the place of the next entry does not wait for this one's value. */
+  if (__builtin_expect(is_zero, false) && to->merge->drops_zeros)
+    return;
+  spg_set_index(to->columns, kind.index, to->next++, column);
 }
 
 SPG_INLINE int64_t merge_range(variant kind, const spg_row_merge *merge, spg_range rows,
@@ -44,13 +55,12 @@ SPG_INLINE int64_t merge_range(variant kind, const spg_row_merge *merge, spg_ran
   const void *offsets_A = spg_data(merge->A.offsets), *columns_A = spg_data(merge->A.columns);
   const void *offsets_B = spg_data(merge->B.offsets), *columns_B = spg_data(merge->B.columns);
   void *offsets = spg_data(result->offsets);
-  bool unites = kind.is_sum || !merge->intersects;
+  bool unites = kind.is_sum || (!kind.is_product && !merge->intersects);
   writer to = {merge,
                merge->function,
                merge->is_weighted,
-               merge->drops_zeros,
-               spg_coefficient_value(&merge->alpha).re,
-               spg_coefficient_value(&merge->beta).re,
+               spg_coefficient_value(&merge->alpha),
+               spg_coefficient_value(&merge->beta),
                spg_data(merge->A.payload),
                spg_data(merge->B.payload),
                spg_data(result->columns),
@@ -65,14 +75,17 @@ SPG_INLINE int64_t merge_range(variant kind, const spg_row_merge *merge, spg_ran
     while (i < end_A && j < end_B) {
       int64_t a = spg_index_at(columns_A, kind.index, i);
       int64_t b = spg_index_at(columns_B, kind.index, j);
-      if (a == b)
-        append(kind, &to, a, true, i, true, j);
-      else if (unites && a < b)
-        append(kind, &to, a, true, i, false, j);
-      else if (unites)
-        append(kind, &to, b, false, i, true, j);
-      i += a <= b;
-      j += b <= a;
+      if (a == b) {
+        append(kind, &to, a, true, i++, true, j++);
+      } else if (a < b) {
+        if (unites)
+          append(kind, &to, a, true, i, false, j);
+        i++;
+      } else {
+        if (unites)
+          append(kind, &to, b, false, i, true, j);
+        j++;
+      }
     }
     for (; unites && i < end_A; i++)
       append(kind, &to, spg_index_at(columns_A, kind.index, i), true, i, false, j);
@@ -82,19 +95,37 @@ SPG_INLINE int64_t merge_range(variant kind, const spg_row_merge *merge, spg_ran
   return to.next;
 }
 
-/* Returns the position after the last entry. */
-static int64_t merge_rows(const spg_row_merge *merge, spg_range rows, int64_t start,
-                          const spg_loaded_rows *result) {
-  spargel_type index = merge->A.columns.type, type = merge->type;
-  bool alike = merge->A.payload.type == type && merge->B.payload.type == type && !merge->is_complex;
-  bool narrow = alike && index == SPARGEL_I32, is_sum = merge->is_weighted;
-  if (narrow && is_sum && type == SPARGEL_F64)
-    return merge_range((variant){SPARGEL_I32, SPARGEL_F64, true}, merge, rows, start, result);
-  if (narrow && is_sum && type == SPARGEL_F32)
-    return merge_range((variant){SPARGEL_I32, SPARGEL_F32, true}, merge, rows, start, result);
-  if (alike && type == SPARGEL_F64)
-    return merge_range((variant){index, SPARGEL_F64}, merge, rows, start, result);
-  return merge_range((variant){index}, merge, rows, start, result);
+/* Each build is a function of its own, so that its loop has all the registers. It returns the
+ * position after the last entry. */
+typedef int64_t merge_fn(const spg_row_merge *merge, spg_range rows, int64_t start,
+                         const spg_loaded_rows *result);
+
+#define BUILD(name, ...)                                                                           \
+  static int64_t name(const spg_row_merge *merge, spg_range rows, int64_t start,                   \
+                      const spg_loaded_rows *result) {                                             \
+    return merge_range((variant){__VA_ARGS__}, merge, rows, start, result);                        \
+  }
+
+BUILD(add_f32, SPARGEL_I32, SPARGEL_F32, .is_sum = true)
+BUILD(add_f64, SPARGEL_I32, SPARGEL_F64, .is_sum = true)
+BUILD(add_cf64, SPARGEL_I32, SPARGEL_CF64, .is_sum = true)
+BUILD(multiply_f64, SPARGEL_I32, SPARGEL_F64, .is_product = true)
+BUILD(merge_f64, SPARGEL_I32, SPARGEL_F64)
+BUILD(merge_wide_f64, SPARGEL_I64, SPARGEL_F64)
+BUILD(merge_any, merge->A.columns.type)
+
+static merge_fn *build_for(const spg_row_merge *merge) {
+  spargel_type type = merge->type;
+  bool is_wide = merge->A.columns.type == SPARGEL_I64;
+  if (merge->A.payload.type != type || merge->B.payload.type != type)
+    return merge_any;
+  if (type == SPARGEL_F64 && is_wide)
+    return merge_wide_f64;
+  if (type == SPARGEL_F64)
+    return merge->is_weighted ? add_f64 : merge->intersects ? multiply_f64 : merge_f64;
+  if (is_wide || !merge->is_weighted)
+    return merge_any;
+  return type == SPARGEL_F32 ? add_f32 : type == SPARGEL_CF64 ? add_cf64 : merge_any;
 }
 
 static int64_t offset_of(const spg_loaded_rows *rows, int64_t row) {
@@ -154,7 +185,7 @@ spargel_status spg_cpu_merge_rows(spg_arena *arena, const spg_row_merge *merge,
   for (int part = 0; part < parts; part++) {
     spg_range rows = rows_of_part(merge, parts, part);
     int64_t start = bound_before(merge, rows.first);
-    partials[part].summary.max = merge_rows(merge, rows, start, result) - start;
+    partials[part].summary.max = build_for(merge)(merge, rows, start, result) - start;
   }
   for (int part = 0; part < parts; part++) {
     partials[part].summary.sum = entries;

@@ -35,6 +35,7 @@ uint word_at(uint slot, uint i) {
 #define SPG_INLINE
 #define number uint64_t
 #define spargel_function int
+#define length_of_parts hypot
 
 const int SPARGEL_FUNCTION_NEGATIVE = 1, SPARGEL_FUNCTION_CONJUGATE = 2, SPARGEL_FUNCTION_REAL = 3,
           SPARGEL_FUNCTION_IMAG = 4, SPARGEL_FUNCTION_ABS = 5, SPARGEL_FUNCTION_SIGN = 6,
