@@ -17,6 +17,7 @@ static const struct {
                 {"sddmm", "oOFAE" COMMON_OPTIONS, run_sddmm, 3, 3, true},
                 {"prune", "ot" COMMON_OPTIONS, run_prune, 1, 1, true},
                 {"add", "oAE" COMMON_OPTIONS, run_add, 2, 2, true},
+                {"map", "ot" COMMON_OPTIONS, run_map, 1, 3, true},
                 {"slice", "o" SLICE_OPTIONS COMMON_OPTIONS, run_slice, 1, 1, true},
                 {"extract", "ot" EXTRACT_OPTIONS COMMON_OPTIONS, run_extract, 1, 2, false},
                 {"kron", "ot" COMMON_OPTIONS, run_kron, 2, 2, true},

@@ -87,6 +87,7 @@ int run_extract(const arguments *given, job *work);
 int run_info(const arguments *given, job *work);
 int run_kron(const arguments *given, job *work);
 int run_kronsum(const arguments *given, job *work);
+int run_map(const arguments *given, job *work);
 int run_multiply(const arguments *given, job *work);
 int run_order(const arguments *given, job *work);
 int run_prune(const arguments *given, job *work);

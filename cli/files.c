@@ -126,7 +126,8 @@ int convert_matrix(const arguments *given, job *work, spargel_convert_options op
 
 /* The length that the operand at `path` must have if it is a vector. */
 static int64_t operand_length(const arguments *given, const char *path, const job *work) {
-  bool along_rows = given->run == run_multiply ? !keeps_shape(given->op) : path == given->inputs[1];
+  bool along_rows = given->run == run_multiply ? !keeps_shape(given->op)
+                                               : given->run == run_map || path == given->inputs[1];
   return along_rows ? work->shape.rows : work->shape.cols;
 }
 

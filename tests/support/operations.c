@@ -180,6 +180,31 @@ WAITS(add, NULL,
       spargel_add(on, TWO, in->A, spargel_real(-1), in->csr, FORM(.flags = SPARGEL_DROP_ZEROS),
                   NEW(matrix)))
 WAITS(multiply_elements, NULL, spargel_multiply_elements(on, in->A, in->csr, NULL, NEW(matrix)))
+WAITS(map, NULL,
+      spargel_map(on, SPARGEL_FUNCTION_CLIP, in->A, 2, (spargel_scalar[]){{0}, TWO},
+                  FORM(.flags = SPARGEL_DROP_ZEROS), NEW(matrix)))
+WAITS(map_to_truth, NULL,
+      spargel_map(on, SPARGEL_FUNCTION_LESS, in->csr, 1, (spargel_scalar[]){{0}},
+                  FORM(.flags = SPARGEL_DROP_ZEROS), NEW(matrix)))
+WAITS(map_by_rows, NULL,
+      spargel_map_with_dense(on, SPARGEL_FUNCTION_MULTIPLY, in->csr, in->b, NULL, NEW(matrix)))
+WAITS(map_with_dense, NULL,
+      spargel_map_with_dense(on, SPARGEL_FUNCTION_MULTIPLY, in->csr, in->B,
+                             FORM(.format = SPARGEL_CSC), NEW(matrix)))
+
+static spargel_status take_triangle(workbench *w) {
+  spargel_matrix *upper;
+  spargel_status status = spargel_select_band(w->context, w->copy, 0, 3, NULL, &upper, NULL);
+  if (status == SPARGEL_OK) {
+    spargel_matrix_destroy(w->copy);
+    w->copy = upper;
+  }
+  return status;
+}
+
+WAITS(map_pair, take_triangle,
+      spargel_map_pair(on, SPARGEL_FUNCTION_MAXIMUM, w->copy, in->A,
+                       FORM(.flags = SPARGEL_DROP_ZEROS), NEW(matrix)))
 WAITS(scale, NULL, spargel_scale(on, TWO, in->b, w->copy, in->b))
 WAITS(divide, NULL, spargel_divide(on, w->copy, in->b))
 WAITS(sum, NULL, spargel_sum(on, in->A, w->x))
