@@ -157,9 +157,10 @@ class Algebra(Elements):
         multiplier = scalar_in(other)
         if multiplier is None:
             return NotImplemented
-        if not np.can_cast(_product_type(self.dtype, multiplier), self.dtype, "same_kind"):
+        dtype = _product_type(self.dtype, multiplier)
+        if not np.can_cast(dtype, self.dtype, "same_kind"):
             raise TypeError(f"a matrix of {self.dtype} cannot hold its product with {multiplier!r}")
-        _arithmetic.scale(self._storage, complex(multiplier))
+        _arithmetic.scale(self._storage, _arithmetic.rounded(multiplier, dtype))
         return self
 
     @binary_operator
@@ -189,9 +190,7 @@ class Algebra(Elements):
         dtype = np.result_type(self.dtype, divisor, 1.0)
         if not np.can_cast(dtype, self.dtype, "same_kind"):
             raise TypeError(f"a matrix of {self.dtype} cannot hold its quotient by {divisor!r}")
-        rounded = _arithmetic.rounded(divisor, dtype)
-        divisors = np.full((1, 1), rounded if dtype.kind == "c" else rounded.real)
-        _arithmetic.divide(self._storage, divisors, NUMPY)
+        _arithmetic.divide(self._storage, _arithmetic.rounded(divisor, dtype))
         return self
 
     def _plus(self, other: Any, alpha: int, beta: int) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from .._binding import _c, _codes
 from .._binding._c import lib
 from .._operands import _dense, _dtypes
-from .._operands._arrays import DType, Kind
+from .._operands._arrays import NUMPY, DType
 from .._stored._storage import Storage
 from . import _spmv
 
@@ -83,47 +83,26 @@ def matmul(A: Storage, B: Storage, dtype: DType) -> Storage:
     return _wrapped(A.make(lib.spargel_spgemm, *arguments, dtype=dtype, has_plan=True), may_wrap)
 
 
-def _scale(A: Storage, alpha: complex, rows: Any, cols: Any, may_wrap: bool) -> None:
-    """Hold the lock."""
-    A.refresh()
-    A.device.context.call(
-        lib.spargel_scale, _c.Scalar(alpha.real, alpha.imag), rows, A.handle, cols
-    )
-    if may_wrap:
-        A.wrap_around()
-    A.note_written()
-
-
 def scale(A: Storage, multiplier: complex) -> None:
     """Multiplies A in place. Values that were lent as `data` change too."""
-    with A.device.context.lock:
+    context = A.device.context
+    with context.lock:
         may_wrap = _dtypes.is_whole(A.dtype) and _may_wrap(
             A.dtype, A.largest() * abs(int(multiplier.real)), negative=multiplier.real < 0
         )
-        _scale(A, multiplier, None, None, may_wrap)
+        alpha = _c.Scalar(multiplier.real, multiplier.imag)
+        A.refresh()
+        context.call(lib.spargel_scale, alpha, None, A.handle, None)
+        if may_wrap:
+            A.wrap_around()
+        A.note_written()
 
 
-def scale_lines(A: Storage, multipliers: Any, kind: Kind, *, by_rows: bool) -> None:
-    """Multiplies each row or column in place. A's type must be able to hold the multipliers."""
+def divide(A: Storage, divisor: complex) -> None:
+    """Divides a floating or complex A in place. Values that were lent as `data` change too."""
     device, context = A.device, A.device.context
-    multipliers, kind = _dense.reachable(multipliers, kind, device)
-    multipliers = _dtypes.to_stored(multipliers, kind, A.dtype)
-    may_wrap = _dtypes.is_whole(A.dtype) and _may_wrap(
-        A.dtype, A.largest() * _dtypes.largest_size(multipliers)
-    )
-    with context.lock:
-        _dense.follow(context, device, kind)
-        vector = _dense.Operand(context, device, multipliers, kind)
-        _scale(A, 1, vector if by_rows else None, None if by_rows else vector, may_wrap)
-
-
-def divide(A: Storage, divisors: Any, kind: Kind) -> None:
-    """Divides a floating or complex A in place, by a two-dimensional array that broadcasts."""
-    device, context = A.device, A.device.context
-    divisors, kind = _dense.reachable(divisors, kind, device)
-    divisors = kind.packed(divisors, _dtypes.stored(_dtypes.checked(kind.dtype(divisors))))
+    array = np.full((1, 1), divisor if divisor.imag else divisor.real)
     with context.lock:
         A.refresh()
-        _dense.follow(context, device, kind)
-        context.call(lib.spargel_divide, A.handle, _dense.Operand(context, device, divisors, kind))
+        context.call(lib.spargel_divide, A.handle, _dense.Operand(context, device, array, NUMPY))
         A.note_written()
