@@ -1488,7 +1488,11 @@ typedef enum spargel_precond {
   SPARGEL_PRECOND_CALLBACK = 7,     /* the options' `precondition` */
   /* The options' `factorization`; or else a complete one of A, as by spargel_factor_create, in the
    * type of the iterations. If it escalates, an update or a run may allocate device memory. */
-  SPARGEL_PRECOND_DIRECT = 8
+  SPARGEL_PRECOND_DIRECT = 8,
+  /* One cycle of algebraic multigrid, for real matrices such as those of diffusion, elasticity and
+   * graph Laplacians. See the options' `block_size` and `near_null`. A matrix that it does not suit
+   * is refused with SPARGEL_INVALID_ARGUMENT or SPARGEL_ZERO_PIVOT, and the message says why. */
+  SPARGEL_PRECOND_AMG = 9
 } spargel_precond;
 
 /* Returns the name of `precond`, such as "none" or "block-jacobi", by which the command and Python
@@ -1585,9 +1589,12 @@ typedef struct spargel_solve_options {
   double *history;
   int64_t history_capacity; /* the number of elements in `history` */
 
-  int64_t restart;    /* GMRES's iterations between restarts, at most 1000; default: 30 */
-  int64_t block_size; /* of block Jacobi, at most 32; default: A's own if that fits, or else 4 */
-  int64_t degree;     /* of Chebyshev, at most 100 and rounded up to even; default: 4 */
+  int64_t restart; /* GMRES's iterations between restarts, at most 1000; default: 30 */
+  /* The size of block Jacobi's blocks, or for multigrid the unknowns at a node, which are adjacent.
+   * It is at most 32. The default is A's own if that fits; or else 4 for block Jacobi, while
+   * multigrid detects it. */
+  int64_t block_size;
+  int64_t degree; /* of Chebyshev, at most 100 and rounded up to even; default: 4 */
 
   /* The caller's preconditioner, or NULL. It is given SPARGEL_OP_NONE and vectors of the result's
    * iteration_type, and sets y to an approximation of A^-1 x. Only with GMRES may that
@@ -1608,6 +1615,10 @@ typedef struct spargel_solve_options {
    * keeps them alive, and never refactorizes them; the caller may do so between runs. A run uses
    * their context as well as its own. */
   spargel_factor *factorization;
+
+  /* NULL, or for multigrid a column for each vector that A nearly takes to zero, such as the
+   * rigid-body modes of elasticity. It has A's rows, and is read only during the set-up. */
+  const spargel_dense *near_null;
 } spargel_solve_options;
 
 /* Solves A x = b by an iterative method.
@@ -1662,7 +1673,9 @@ SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context
                                                         const spargel_solve_options *options,
                                                         spargel_solver **solver);
 
-/* Solves A x = b with `solver`, for each column of b in turn.
+/* Solves A x = b with `solver`, for each column of b. With multigrid, CG and BiCGSTAB advance
+ * several columns together, and their calls of `progress` interleave; otherwise the columns are
+ * solved in turn.
  * - b and x have the solver's type, the same number of columns, and any order and leading
  *   dimension. They may overlap as for spargel_solve.
  * - `options` changes this run only. It may set other tolerances, limits, progress or history
@@ -1676,7 +1689,8 @@ SPARGEL_API spargel_status spargel_solver_from_operator(spargel_context *context
  * An error or SPARGEL_CANCELLED ends the run, and becomes the status of the remaining columns.
  * Otherwise every column is tried, and the status returned is that of the first that was not
  * solved. A run allocates no device memory, except one vector at the first use of
- * SPARGEL_SHOW_ITERATES. The solver's own callbacks must not use the solver.
+ * SPARGEL_SHOW_ITERATES, and with multigrid the vectors of several columns when it first gets that
+ * many. The solver's own callbacks must not use the solver.
  * Waits. Errors: as spargel_solve. */
 SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b,
                                               spargel_dense *x,
@@ -1690,6 +1704,46 @@ SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spar
  * succeeds.
  * Waits. Errors: SPARGEL_ZERO_PIVOT, SPARGEL_NOT_FINITE, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solver_update_values(spargel_solver *solver);
+
+/* Applies the solver's preconditioner, so that another library's iterations can use it: x becomes
+ * an approximation of A^-1 b, or b itself if there is no preconditioner.
+ * - `solver` was made without SPARGEL_MIXED_PRECISION.
+ * - b and x are as for spargel_solver_run.
+ * May wait. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_CALLBACK_FAILED. */
+SPARGEL_API spargel_status spargel_solver_precondition(spargel_solver *solver,
+                                                       const spargel_dense *b, spargel_dense *x);
+
+/* Describes a multigrid hierarchy, and one of its levels. */
+typedef struct spargel_multigrid_info {
+  size_t size;
+  int64_t levels;             /* their number; level 0 is A, and the last is solved directly */
+  int64_t block_size;         /* the unknowns at a node of A, as given or detected */
+  int64_t near_null_vectors;  /* that the interpolation preserves */
+  int64_t bytes;              /* of device memory, for the hierarchy and its cycle, without A */
+  double operator_complexity; /* the entries of all levels' matrices, divided by those of A */
+  double grid_complexity;     /* the same for their rows */
+  int64_t rows, entries;      /* of the level's matrix */
+  int64_t transfer_entries;   /* of the interpolation from the next level, or 0 for the last */
+  spargel_type type;          /* in which the level is stored and smoothed */
+  int sweeps; /* the smoother's products before the next level, and again after it */
+} spargel_multigrid_info;
+
+/* Describes the multigrid preconditioner of `solver`, which must have one.
+ * - `level` is from 0 to one less than the number of levels.
+ * - `info` receives the description.
+ * Does not wait. */
+SPARGEL_API spargel_status spargel_solver_multigrid_info(const spargel_solver *solver,
+                                                         int64_t level,
+                                                         spargel_multigrid_info *info);
+
+/* Computes the rigid-body modes of a mesh, for the `near_null` of a solver for elasticity.
+ * - `coordinates` has a row for each node, and 2 or 3 columns, in f32 or f64.
+ * - `modes` receives a new matrix of that type, with a row for each coordinate of each node in
+ *   turn. Its 3 or 6 columns are the translations, and then the rotations about the centroid.
+ * Waits. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_NOT_FINITE. */
+SPARGEL_API spargel_status spargel_rigid_body_modes(spargel_context *context,
+                                                    const spargel_dense *coordinates,
+                                                    spargel_dense **modes);
 
 /* Frees `solver`. If the options gave a plan, the caller's handle to it stays valid. May wait. */
 SPARGEL_API void spargel_solver_destroy(spargel_solver *solver);

@@ -23,6 +23,7 @@ typedef struct spg_backend {
   const struct spg_spmm_ops *spmm;               /* spmm.h */
   const struct spg_spgemm_ops *spgemm;           /* spgemm.h */
   const struct spg_elimination_ops *elimination; /* elimination.h */
+  const struct spg_coarsening_ops *coarsening;   /* coarsening.h */
   const struct spg_qr_ops *qr;                   /* qr_fronts.h */
   const struct spg_ldu_ops *ldu;                 /* ldu_fronts.h */
 
