@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable
 from ctypes import c_void_p
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -56,13 +56,16 @@ class Storage:
         self._derived: dict[object, Any] = {}  # of what follows from the values
         self._lease: Lease | None = None
         self.index_arrays: list[NDArray[Any]] = []  # see show_indices
-        # The arrays that have shared it, oldest first. One that never has may be missing.
-        self.views: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         # The CUDA graphs that use it, each with what to call when the values change.
         self.graphs: weakref.WeakKeyDictionary[Graph, set[Callable[[Storage], None]]] = (
             weakref.WeakKeyDictionary()
         )
         self._origin: tuple[weakref.ref[Storage], Callable[[Storage], Storage]] | None = None
+
+    @cached_property  # since it is slow to make, and most storages never need it
+    def views(self) -> "weakref.WeakValueDictionary[int, Any]":
+        """The arrays that have shared it, oldest first. One that never has may be missing."""
+        return weakref.WeakValueDictionary()
 
     # ---- Values ----
 
