@@ -67,13 +67,22 @@ static spargel_status expand_entries(const spg_market_header *header, spg_triple
   if (upper > 0 && lower > 0)
     SPG_TRY(refuse_mirrored_pairs(triplets, upper));
   SPG_TRY(spg_triplets_reserve(triplets, given + upper + lower));
+  spg_triplets all = *triplets; /* no store can change a copy, so its fields stay in registers */
   for (int64_t k = 0; k < given; k++) {
-    int64_t i = spg_triplet_row(triplets, k), j = spg_triplet_column(triplets, k);
-    if (i != j)
-      spg_set_triplet(
-          triplets, triplets->count++, j, i,
-          spg_mirror_of(header->symmetry, header->parts == 2, spg_triplet_value(triplets, k)));
+    int64_t i = spg_triplet_row(&all, k), j = spg_triplet_column(&all, k);
+    if (i == j)
+      continue;
+    spg_set_index(all.row_indices, all.index_type, all.count, j);
+    spg_set_index(all.column_indices, all.index_type, all.count, i);
+    if (header->symmetry == SPARGEL_FILE_SYMMETRIC && all.value_type == SPARGEL_F64)
+      ((double *)all.values)[all.count] = ((const double *)all.values)[k];
+    else
+      spg_set_value(
+          all.values, all.value_type, all.count,
+          spg_mirror_of(header->symmetry, header->parts == 2, spg_triplet_value(&all, k)));
+    all.count++;
   }
+  triplets->count = all.count;
   return SPARGEL_OK;
 }
 
