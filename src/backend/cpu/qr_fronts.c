@@ -1,5 +1,5 @@
-/* The fronts of a QR factorization. A thread takes a small front whole, and all share the strips of
- * the large ones. Each strip meets the same operations either way, so the bits are the same. */
+/* The fronts of a QR factorization. A thread takes a front whole, but all share the strips of
+ * the largest ones. Each strip meets the same operations either way, so the bits are the same. */
 #include "backend/cpu/qr_kernels.h"
 #include "backend/cpu/turns.h"
 #include "backend/qr_work.h"
@@ -45,18 +45,21 @@ static int count_shared(const spg_stage *stage, double total, int threads) {
 }
 
 /* Strip `step` of each front is updated and then factorized, first, while the other threads update
- * the later strips with the one before it. */
+ * the later strips with the one before it. A small front among them is done whole at the first
+ * step. */
 static void run_step(const spargel_context *context, const spg_cpu_qr_kernels *kernels,
-                     const spg_cpu_qr_job *job, int threads, int step, int fronts, int strips) {
-  int64_t next = 0, tasks = fronts + (step ? strips : 0);
+                     const spg_stage *stage, const spg_cpu_qr_job *job, int threads, int step,
+                     int fronts) {
+  int64_t next = 0, tasks = fronts + (step ? spg_strips_of(stage, fronts) : 0);
   int parts = (int)spg_min(threads, tasks);
   SPG_FOR_EACH_PART
   for (int part = 0; part < parts; part++) {
     void *spare = spg_cpu_workspace(context, part);
     for (int64_t task; (task = spg_cpu_take_turn(&next, 1)) < tasks;) {
       bool leads = task < fronts;
-      const spg_front *front =
-          &job->stage.fronts[leads ? task : job->stage.strips[task - fronts].front];
+      /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every stage has strips */
+      int64_t f = leads ? task : job->stage.strips[task - fronts].front;
+      const spg_front *front = &stage->host_fronts[f];
       int s = leads ? step : (int)(task - fronts) - front->first_strip;
       if (spg_is_small_front(front)) {
         if (step == 0)
@@ -100,7 +103,7 @@ static spargel_status factorize_with(spargel_context *context, const spg_stage *
   int shared = count_shared(stage, work, parts);
   double share = shared ? work_of_first(stage, shared) / work : 0;
   for (int step = 0, fronts = shared; (fronts = spg_fronts_at_step(stage, step, fronts)); step++) {
-    run_step(context, kernels, job, parts, step, fronts, spg_strips_of(stage, fronts));
+    run_step(context, kernels, stage, job, parts, step, fronts);
     SPG_TRY(spg_phase_checkpoint(context, share * spg_share_after_step(stage, step)));
   }
   whole_fronts rest = {kernels, job, job->stage.fronts + shared};

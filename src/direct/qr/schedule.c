@@ -217,7 +217,7 @@ static void assume_independence(const spg_schedule *schedule, int32_t stage, int
         live |= 1U << j;
         taken++;
       }
-    int later = (int)spg_min(width - j, front->rows - taken);
+    int later = (int)spg_max(spg_min(width - j, front->rows - taken), 0);
     strips[s].live = live | (uint32_t)(((UINT64_C(1) << later) - 1) << j);
     taken += later;
   }
