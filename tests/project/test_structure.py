@@ -26,6 +26,7 @@ FAMILIES = {
     "spmm": "spmm.*|sddmm|restage",
     "spgemm": "spgemm.*",
     "elimination": "elimination.*",
+    "coarsening": "coarsening.*",
     "qr_fronts": "qr_.*",
     "ldu_fronts": "ldu_.*|host_product.*",
     "resident": "resident",
