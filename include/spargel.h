@@ -520,7 +520,11 @@ typedef enum spargel_result_flag {
   SPARGEL_IN_PLACE = 1 << 4,
   /* The call may return while the device still fills the result in. That is safe for the context's
    * own later work; synchronize before anything else uses the result or changes the operands. */
-  SPARGEL_NO_FINAL_WAIT = 1 << 5
+  SPARGEL_NO_FINAL_WAIT = 1 << 5,
+  /* For spargel_map and spargel_map_with_dense only. The function takes each stored value on its
+   * own, and the result has A's format, indices and repeated entries. The options may then change
+   * only the value type, and may not drop zeros. */
+  SPARGEL_AS_STORED = 1 << 6
 } spargel_result_flag;
 
 /* The form of a new matrix, for every function that makes one from others. */
@@ -943,7 +947,8 @@ SPARGEL_API spargel_status spargel_extract_batch(spargel_plan *plan, int64_t fir
 /* A new matrix has the default value type that spargel_concatenate would give. Its pattern follows
  * from the operands' patterns alone, so zeros that come from cancellation are kept. The first three
  * functions compute each value in double precision on every device, and their stored coefficients
- * may have any type. */
+ * may have any type. A sum or product of equal patterns may share their index arrays, as the result
+ * of spargel_map does. */
 
 /* Computes alpha * A + beta * B, with an entry wherever either operand has one.
  * - A and B must have the same shape.
@@ -1082,7 +1087,8 @@ SPARGEL_API const char *spargel_function_name(spargel_function function);
  * entries are summed, and round it to the result's type. By default, that is the type that
  * spargel_concatenate would give the operands. But it is real if the function's values always are,
  * and f64 where integers may give fractions. A result that has the pattern and the format of A
- * shares A's index arrays, unless those were wrapped; either matrix may be destroyed first. */
+ * shares A's index arrays, unless those were wrapped or are another context's. Either matrix may
+ * be destroyed first. */
 
 /* Applies a function to each entry of A. The elements that A does not store stay zero, even if the
  * function of zero is not.
@@ -1995,7 +2001,9 @@ typedef enum spargel_pivoting {
   SPARGEL_PIVOTING_MATCHING = 2, /* large entries, which a weighted matching finds */
   /* By threshold pivoting with delayed pivots. This takes an elimination on the host, whose order
    * the device then follows in every refactorization. */
-  SPARGEL_PIVOTING_THRESHOLD = 3
+  SPARGEL_PIVOTING_THRESHOLD = 3,
+  /* The same, with a stricter test that bounds the multipliers of both L and U by 2. */
+  SPARGEL_PIVOTING_STRICT = 4
 } spargel_pivoting;
 
 /* Returns the name of `pivoting`, such as "auto" or "matching", or NULL past the last one. */
@@ -2219,8 +2227,7 @@ typedef struct spargel_read_options {
   spargel_file_info *info; /* unless it is NULL, receives what the file says of itself */
 } spargel_read_options;
 
-/* Reads a Matrix Market or NumPy .npy file, and assembles it into sorted CSR on the device. A
- * hypersparse matrix, with over 2^26 rows and 16 times as many rows as entries, becomes sorted COO.
+/* Reads a Matrix Market or NumPy .npy file, and assembles it into sorted CSR on the device.
  * - `path` names the file, which may be compressed or in an archive. A path such as
  *   "gallery:poisson3d:100" generates a test problem instead.
  * - `options` gives the types, and `matrix` receives the new matrix.
@@ -2242,7 +2249,8 @@ SPARGEL_API spargel_status spargel_dense_read(spargel_context *context, const ch
 /* Reads a file into whichever kind of object it holds.
  * - `path` and `options` are as for spargel_dense_read.
  * - `dense` receives the contents of an array file, a plain list or a table, and `matrix` those of
- *   any other file. The one that is not used receives NULL.
+ *   any other file. The one that is not used receives NULL. A hypersparse matrix, with over 2^26
+ *   rows and over 16 rows an entry, is sorted COO and not CSR.
  * Waits. Errors: as spargel_matrix_read. */
 SPARGEL_API spargel_status spargel_read(spargel_context *context, const char *path,
                                         const spargel_read_options *options,

@@ -33,6 +33,11 @@ spargel_status spg_matrix_alias(spargel_context *context, const spargel_matrix *
   return SPARGEL_OK;
 }
 
+void spg_describe_like(spargel_matrix *matrix, const spargel_matrix *source) {
+  copy_description(matrix, source);
+  matrix->offsets = matrix->row_indices = matrix->column_indices = matrix->values = (spg_array){0};
+}
+
 static bool owns_pattern(const spargel_matrix *matrix) {
   const spg_array pattern[] = {matrix->offsets, matrix->row_indices, matrix->column_indices};
   for (size_t i = 0; i < sizeof pattern / sizeof *pattern; i++)

@@ -38,6 +38,9 @@ spargel_status spg_matrix_new(spargel_context *context, spargel_matrix **matrix)
 spargel_status spg_matrix_alias(spargel_context *context, const spargel_matrix *original,
                                 spargel_matrix **alias);
 
+/* Gives `matrix`, which has no arrays yet, all that describes `source` but its arrays. */
+void spg_describe_like(spargel_matrix *matrix, const spargel_matrix *source);
+
 /* Gives `matrix`, which has no arrays yet, the format, shape, offsets and indices of `source`
  * without a copy. Returns false, and changes nothing, if those arrays are a caller's or were
  * allocated by another context. */

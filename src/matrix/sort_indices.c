@@ -37,14 +37,6 @@ static spargel_status copy_indices(const spargel_matrix *A, spg_array from, spg_
 
 static spargel_status copy_in_order(spg_arena *scratch, const spargel_matrix *A, spg_array order,
                                     spargel_matrix *copy) {
-  copy->format = A->format;
-  copy->index_type = A->index_type;
-  copy->rows = A->rows;
-  copy->cols = A->cols;
-  copy->entries = A->entries;
-  copy->block = A->block;
-  copy->column_major_blocks = A->column_major_blocks;
-  copy->longest_row = A->longest_row;
   SPG_TRY(copy_indices(A, A->offsets, (spg_array){0}, copy, &copy->offsets));
   SPG_TRY(copy_indices(A, A->row_indices, order, copy, &copy->row_indices));
   SPG_TRY(copy_indices(A, A->column_indices, order, copy, &copy->column_indices));
@@ -69,6 +61,8 @@ static spargel_status sort_indices(spg_arena *scratch, const spargel_matrix *A,
     return SPARGEL_OK;
   SPG_TRY(spg_sort_entries(scratch, &places, &ordered));
   SPG_TRY(spg_matrix_new(scratch->context, copy));
+  spg_describe_like(*copy, A);
+  (*copy)->base = 0;
   (*copy)->sorted = ordered.count == places.count;
   return copy_in_order(scratch, A, ordered.values.positions, *copy);
 }

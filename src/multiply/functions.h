@@ -4,9 +4,6 @@
 
 #include "matrix/build.h"
 
-/* Until the header has it. */
-enum { SPARGEL_AS_STORED = 1 << 6 };
-
 /* Returns whether the function's values are 0 and 1. */
 bool spg_is_predicate(spargel_function function);
 

@@ -23,16 +23,7 @@ static spargel_status copy_indices(spargel_matrix *result, spg_array from, spg_a
 }
 
 static spargel_status copy_pattern(spargel_matrix *result, const spargel_matrix *pattern) {
-  result->format = pattern->format;
-  result->index_type = pattern->index_type;
-  result->base = pattern->base;
-  result->rows = pattern->rows;
-  result->cols = pattern->cols;
-  result->entries = pattern->entries;
-  result->block = pattern->block;
-  result->column_major_blocks = pattern->column_major_blocks;
-  result->sorted = pattern->sorted;
-  result->longest_row = pattern->longest_row;
+  spg_describe_like(result, pattern);
   SPG_TRY(copy_indices(result, pattern->offsets, &result->offsets));
   SPG_TRY(copy_indices(result, pattern->row_indices, &result->row_indices));
   return copy_indices(result, pattern->column_indices, &result->column_indices);

@@ -4,7 +4,6 @@
 
 #define F(name) SPARGEL_FUNCTION_##name
 #define FORM(...) SIZED(spargel_convert_options, __VA_ARGS__)
-#define SPARGEL_AS_STORED (1 << 6) /* until the header has it */
 
 /* Their values for small whole numbers are exact in every type. The last is for real values. */
 static const spargel_function of_two[] = {F(SUBTRACT),  F(MULTIPLY), F(MAXIMUM),

@@ -42,7 +42,6 @@ def _bind() -> None:
 
 
 _bind()
-AS_STORED = 1 << 6  # until the header has it
 
 if TYPE_CHECKING:  # A type checker cannot see those names, so a test checks each use of one.
 
