@@ -9,20 +9,15 @@ from .._binding import _c, _codes
 from .._binding._c import lib
 from .._operands import _dense, _dtypes
 from .._operands._arrays import DType, Kind
-from .._stored import _build
 from .._stored._storage import Storage
 from . import _arithmetic
 
-_OTHER_NAMES = {"absolute": "abs", "fabs": "abs", "conj": "conjugate", "positive": "copy"}
-_OTHER_NAMES |= {"true_divide": "divide", "mod": "remainder"}
+_OTHER_NAMES = {"absolute": "abs", "positive": "copy"}
 # The functions that are others with a constant operand.
 _WITH_CONSTANT: dict[str, tuple[str, float]] = {
     "square": ("power", 2),
-    "reciprocal": ("power", -1),
     "deg2rad": ("multiply", np.pi / 180),
-    "radians": ("multiply", np.pi / 180),
     "rad2deg": ("multiply", 180 / np.pi),
-    "degrees": ("multiply", 180 / np.pi),
 }
 # As in SciPy, these leave the entries in their order, and repeated ones apart.
 _LINEAR = {"copy", "negative", "conjugate", "real", "imag", "multiply", "divide"}
@@ -102,12 +97,8 @@ def _finished(A: Storage, result: Storage, types: _Types) -> Storage:
     return result
 
 
-def apply(
-    name: str, A: Storage, *scalars: Any, dtype: DType | None = None, flags: int = 0
-) -> Storage:
-    """Applies a function to the entries of A, in its format. It first casts A to `dtype`."""
-    if dtype is not None and dtype != A.dtype:
-        A = _build.cast(A, dtype)
+def apply(name: str, A: Storage, *scalars: Any, flags: int = 0) -> Storage:
+    """Applies a function to the entries of A. The result has A's format."""
     types = _types(name, A.dtype, *map(_type_of, scalars))
     name = _OTHER_NAMES.get(name, name)
     is_linear = name in _LINEAR and not flags
@@ -137,7 +128,6 @@ def with_dense(name: str, A: Storage, x: Any, kind: Kind) -> Storage:
     device, context = A.device, A.device.context
     own = _dtypes.checked(kind.dtype(x))
     types = _types(name, A.dtype, own)
-    name = _OTHER_NAMES.get(name, name)
     A, options = _prepared(A, types.result, 0, name == "multiply")
     x, kind = _dense.reachable(x, kind, device)
     if types.wraps:
