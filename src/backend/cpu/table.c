@@ -14,6 +14,7 @@ extern const struct spg_packed_ops spg_cpu_packed_ops;
 extern const struct spg_spmm_ops spg_cpu_spmm_ops;
 extern const struct spg_spgemm_ops spg_cpu_spgemm_ops;
 extern const struct spg_elimination_ops spg_cpu_elimination_ops;
+extern const struct spg_coarsening_ops spg_cpu_coarsening_ops;
 extern const struct spg_qr_ops spg_cpu_qr_ops;
 extern const struct spg_ldu_ops spg_cpu_ldu_ops;
 extern const struct spg_selection_ops spg_cpu_selection_ops;
@@ -45,6 +46,7 @@ const spg_backend spg_cpu_backend = {
     .spmm = &spg_cpu_spmm_ops,
     .spgemm = &spg_cpu_spgemm_ops,
     .elimination = &spg_cpu_elimination_ops,
+    .coarsening = &spg_cpu_coarsening_ops,
     .qr = &spg_cpu_qr_ops,
     .ldu = &spg_cpu_ldu_ops,
     .selection = &spg_cpu_selection_ops,

@@ -14,6 +14,7 @@ extern const struct spg_packed_ops spg_cuda_packed_ops;
 extern const struct spg_spmm_ops spg_cuda_spmm_ops;
 extern const struct spg_spgemm_ops spg_cuda_spgemm_ops;
 extern const struct spg_elimination_ops spg_cuda_elimination_ops;
+extern const struct spg_coarsening_ops spg_cuda_coarsening_ops;
 extern const struct spg_qr_ops spg_cuda_qr_ops;
 extern const struct spg_ldu_ops spg_cuda_ldu_ops;
 extern const struct spg_selection_ops spg_cuda_selection_ops;
@@ -59,6 +60,7 @@ const spg_backend spg_cuda_backend = {
     .spmm = &spg_cuda_spmm_ops,
     .spgemm = &spg_cuda_spgemm_ops,
     .elimination = &spg_cuda_elimination_ops,
+    .coarsening = &spg_cuda_coarsening_ops,
     .qr = &spg_cuda_qr_ops,
     .ldu = &spg_cuda_ldu_ops,
     .selection = &spg_cuda_selection_ops,

@@ -14,6 +14,7 @@ extern const struct spg_packed_ops spg_vk_packed_ops;
 extern const struct spg_spmm_ops spg_vk_spmm_ops;
 extern const struct spg_spgemm_ops spg_vk_spgemm_ops;
 extern const struct spg_elimination_ops spg_vk_elimination_ops;
+extern const struct spg_coarsening_ops spg_vk_coarsening_ops;
 extern const struct spg_qr_ops spg_vk_qr_ops;
 extern const struct spg_ldu_ops spg_vk_ldu_ops;
 extern const struct spg_dissection_ops spg_vk_dissection_ops;
@@ -56,6 +57,7 @@ const spg_backend spg_vulkan_backend = {
     .spmm = &spg_vk_spmm_ops,
     .spgemm = &spg_vk_spgemm_ops,
     .elimination = &spg_vk_elimination_ops,
+    .coarsening = &spg_vk_coarsening_ops,
     .qr = &spg_vk_qr_ops,
     .ldu = &spg_vk_ldu_ops,
     .dissection = &spg_vk_dissection_ops,

@@ -1,0 +1,7 @@
+/* The steps of multigrid's set-up in single precision. */
+#include <float.h>
+
+typedef float real;
+#define EPSILON FLT_EPSILON
+#define RUN_STEP spg_cpu_coarsening_step_f32
+#include "backend/cpu/coarsening.inc"

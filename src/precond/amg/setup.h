@@ -1,0 +1,93 @@
+/* What the files of multigrid's set-up share. The method is smoothed aggregation. Patterns are
+ * found between nodes, which for a system is far less work, and only then expanded to the unknowns.
+ */
+#ifndef SPG_PRECOND_AMG_SETUP_H
+#define SPG_PRECOND_AMG_SETUP_H
+
+#include "backend/coarsening.h"
+#include "backend/spgemm.h"
+#include "precond/amg/hierarchy.h"
+
+/* What a level keeps besides its matrices. */
+typedef struct {
+  /* What every step on this level starts from: its sizes, scales, masses, vectors and aggregates,
+   * and the findings. */
+  spg_coarsening job;
+  spargel_matrix *AP; /* its values are only a workspace, which the levels may share */
+  spg_spgemm_schedule schedules[2]; /* of A P, and of R (A P) */
+} spg_amg_level_state;
+
+typedef struct spg_amg_coarsening {
+  spg_arena arena;
+  spg_amg_level_state levels[SPG_AMG_MOST_LEVELS];
+  spg_array relaxed; /* a second vector, if the finest level's is found by relaxation */
+  int32_t findings[SPG_FINDINGS]; /* as they were last read */
+} spg_amg_coarsening;
+
+/* The patterns between one level's nodes and its aggregates. spg_amg_free_patterns frees them. */
+typedef struct {
+  spg_arena scratch;
+  spg_coarsening job; /* on the graph, with each node's strongest coupling */
+  int64_t aggregates;
+  spargel_matrix *graph, *P, *R, *AP, *coarse;
+} spg_amg_patterns;
+
+/* ---- steps.c ---- */
+
+/* Returns `job` with A as the matrix to read, an item for each row, and lanes to suit. */
+spg_coarsening spg_amg_reading(spg_coarsening job, const spargel_matrix *A);
+
+/* Returns `job` with A as the matrix to make. */
+spg_coarsening spg_amg_making(spg_coarsening job, const spargel_matrix *A);
+
+/* Returns how many lanes suit a row of A. */
+int32_t spg_amg_lanes_for(const spargel_matrix *A);
+
+spargel_status spg_amg_run_step(spargel_context *context, spg_coarsening job, int step);
+
+/* Replaces *pattern, which may be NULL, with sorted CSR that has only offsets, all zero. */
+spargel_status spg_amg_new_pattern(spargel_context *context, int64_t rows, int64_t cols,
+                                   spargel_matrix **pattern);
+
+/* Counts the entries of a pattern whose offsets hold the lengths of its rows. Waits. */
+spargel_status spg_amg_count_entries(spargel_matrix *pattern);
+
+/* Then sums those offsets, and allocates the columns. */
+spargel_status spg_amg_make_room(spargel_matrix *pattern);
+
+/* Fails if a matrix of the hierarchy cannot have this many rows or entries. */
+spargel_status spg_amg_check_size(int64_t count);
+
+/* ---- survey.c ---- */
+
+/* Reads the findings, and refuses the matrix of `rows` rows if they show that multigrid does not
+ * suit it. Waits. */
+spargel_status spg_amg_check_findings(spg_amg_coarsening *coarsening, int64_t rows);
+
+/* Surveys the finest matrix, and settles its block size and near-null vectors. Waits. */
+spargel_status spg_amg_open_finest(spg_amg_coarsening *coarsening, const spargel_matrix *A,
+                                   const spg_amg_options *options);
+
+/* ---- aggregation.c ---- */
+
+/* Groups the nodes of A. Sets the graph, job and count in `patterns`, and the level's aggregates,
+ * which go to `arena`. Waits. */
+spargel_status spg_amg_aggregate(spg_arena *arena, spg_coarsening *level, const spargel_matrix *A,
+                                 spg_amg_patterns *patterns);
+
+/* Sets the pattern P, in which a node has at most `most` aggregates. Waits. */
+spargel_status spg_amg_choose_aggregates(spg_amg_patterns *patterns, int most);
+
+void spg_amg_free_patterns(spg_amg_patterns *patterns);
+
+/* ---- galerkin.c ---- */
+
+/* Makes the level's P and R and the next level's matrix from its aggregates, all with room for
+ * values. Waits. */
+spargel_status spg_amg_plan_galerkin(spg_amg_hierarchy *hierarchy, int level,
+                                     spg_amg_patterns *patterns);
+
+/* Sets the values of the next level's matrix to R A P. May wait. */
+spargel_status spg_amg_multiply_galerkin(const spg_amg_hierarchy *hierarchy, int level);
+
+#endif
