@@ -73,10 +73,23 @@ typedef spargel_status spg_reduce_fn(spargel_context *context, const spg_reducti
 typedef spargel_status spg_normalize_fn(spargel_context *context, const spg_segments *segments,
                                         spg_array owners, spg_array partials, spg_array values);
 
+/* These two are optional. Each writes ascending positions to the start of `list`, which has room
+ * for all the values, and sets `count` to their number. Both wait.
+ *
+ * The first lists the k most extreme values of each of the job's lines: NaNs come first, and of
+ * equal values the earlier. `workspace` has an i64 for each value. */
+typedef spargel_status spg_list_extremes_fn(spargel_context *context, const spg_reduction *job,
+                                            int64_t k, spg_array workspace, spg_array list,
+                                            int64_t *count);
+typedef spargel_status spg_list_nonzeros_fn(spargel_context *context, spg_array values,
+                                            spg_array list, int64_t *count);
+
 typedef struct spg_reduction_ops {
   spg_piece_length_fn *piece_length; /* NULL for SPG_GPU_PIECE */
   spg_reduce_fn *reduce;
   spg_normalize_fn *normalize;
+  spg_list_extremes_fn *list_extremes;
+  spg_list_nonzeros_fn *list_nonzeros;
 } spg_reduction_ops;
 
 #endif

@@ -1,5 +1,6 @@
 /* Assembly and conversion: list the source's entries, lay them out in the new format, then gather
  * the values. The map that the gather uses is all that a refill needs. */
+#include "backend/reduction.h"
 #include "backend/values.h"
 #include "matrix/dense.h"
 #include "matrix/transpose.h"
@@ -62,6 +63,18 @@ spargel_status spargel_drop_small(spargel_context *context, const spargel_matrix
   return spg_finish_build(&job, drop_small(&job, source, tolerance, options), result, NULL);
 }
 
+/* Keeps the nonzeros of a single line, through the back end's own kernel. */
+static spargel_status filter_line(spg_arena *scratch, spg_array values, spg_entries *line) {
+  spargel_context *context = scratch->context;
+  spg_array list;
+  SPG_TRY(spg_arena_alloc(scratch, spg_index_type_for(values.count), values.count, &list));
+  SPG_TRY(context->backend->reduction->list_nonzeros(context, values, list, &line->count));
+  line->row = ex_const(0);
+  line->column = ex_at(list);
+  line->positions = spg_array_slice(list, 0, line->count);
+  return SPARGEL_OK;
+}
+
 static spargel_status from_dense(spg_build *job, const spargel_dense *source,
                                  const spargel_convert_options *options) {
   SPG_TRY(spg_begin_build(job, options,
@@ -76,9 +89,13 @@ static spargel_status from_dense(spg_build *job, const spargel_dense *source,
                        .column = ex_mod(ex_index(), leading),
                        .rows_ascend = true,
                        .sorted = true};
-  SPG_TRY(spg_filter_entries(
-      &job->scratch, ex_and(is_above(source->values, 0), ex_below(lines.column, lines.cols)),
-      &lines));
+  if (lines.rows == 1 && lines.count == lines.cols &&
+      job->scratch.context->backend->reduction->list_nonzeros)
+    SPG_TRY(filter_line(&job->scratch, source->values, &lines));
+  else
+    SPG_TRY(spg_filter_entries(
+        &job->scratch, ex_and(is_above(source->values, 0), ex_below(lines.column, lines.cols)),
+        &lines));
   if (!by_rows)
     spg_transpose_entries(&lines);
   return spg_build_entries(job, &lines);

@@ -162,6 +162,24 @@ static spargel_status rank_values(spg_arena *scratch, const spg_reduction *job, 
   return SPARGEL_OK;
 }
 
+/* Keeps the entries of A, which is CSR, CSC or COO, that the back end's own kernel selects. */
+static spargel_status select_natively(spg_arena *scratch, const spargel_matrix *A,
+                                      const spg_reduction *job, int64_t k, spg_entries *entries) {
+  spargel_context *context = scratch->context;
+  spg_array workspace, list;
+  SPG_TRY(spg_arena_alloc(scratch, SPARGEL_I64, A->entries, &workspace));
+  SPG_TRY(spg_arena_alloc(scratch, spg_index_type_for(A->entries), A->entries, &list));
+  SPG_TRY(context->backend->reduction->list_extremes(context, job, k, workspace, list,
+                                                     &entries->count));
+  spg_arena_drop(scratch, workspace);
+  entries->positions = spg_array_slice(list, 0, entries->count);
+  spg_expr at = ex_at(list), line = ex_segment(A->offsets, ex_plus(at, A->base));
+  entries->row = A->format == SPARGEL_CSR ? line : ex_plus(ex_load(A->row_indices, at), -A->base);
+  entries->column =
+      A->format == SPARGEL_CSC ? line : ex_plus(ex_load(A->column_indices, at), -A->base);
+  return SPARGEL_OK;
+}
+
 static spargel_status top_k(spg_build *build, spargel_axis axis, const spargel_matrix *A,
                             spg_reduction job, int64_t k, spg_grouped *grouped) {
   spg_arena *scratch = &build->scratch;
@@ -174,12 +192,14 @@ static spargel_status top_k(spg_build *build, spargel_axis axis, const spargel_m
   job.lines = grouped->lines;
   job.values = build->values = grouped->matrix->values;
   SPG_TRY(spg_list_entries(scratch, grouped->matrix, &entries));
-  if (hypersparse && axis == SPARGEL_EACH_COLUMN)
-    spg_transpose_entries(&entries);
-  if (job.lines.longest > k) {
+  if (job.lines.longest > k && scratch->context->backend->reduction->list_extremes) {
+    SPG_TRY(select_natively(scratch, grouped->matrix, &job, k, &entries));
+  } else if (job.lines.longest > k) {
     SPG_TRY(rank_values(scratch, &job, &rank));
     SPG_TRY(spg_filter_entries(scratch, ex_below(rank, k), &entries));
   }
+  if (hypersparse && axis == SPARGEL_EACH_COLUMN)
+    spg_transpose_entries(&entries);
   return spg_build_entries(build, &entries);
 }
 

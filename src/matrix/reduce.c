@@ -11,29 +11,30 @@ static spg_array indices_of_sums(const spargel_matrix *A, spargel_axis axis) {
   return axis == SPARGEL_EACH_COLUMN ? A->column_indices : A->row_indices;
 }
 
-/* A mean, or another type, takes a reduction of lines that each hold only their sum. */
+/* A mean takes a reduction of lines that each hold only their sum. */
 static spargel_status sum_by_index(spg_arena *scratch, const spargel_matrix *A, spg_array indices,
                                    spg_reduction job) {
   spargel_context *context = scratch->context;
-  spargel_type type = spg_double_type(A->values.type);
-  bool is_final = job.results.type == type && !job.averages;
+  spargel_type type = spg_reduced_type(&job, A->values.type);
   spg_array workspace;
   job.lines = spg_equal_lines(job.results.count, 1);
   job.values = job.results;
-  if (!is_final)
+  if (job.averages)
     SPG_TRY(spg_arena_alloc(scratch, type, job.lines.count, &job.values));
   SPG_TRY(spg_arena_alloc(scratch, type, 2 * job.lines.count, &workspace));
-  SPG_TRY(context->backend->sums->by_index(context, indices, A->base, A->values, job.values,
-                                           workspace));
-  return is_final ? SPARGEL_OK : spg_reduce(scratch, job);
+  SPG_TRY(context->backend->sums->by_index(context, job.fold, indices, A->base, A->values,
+                                           job.values, workspace));
+  return job.averages ? spg_reduce(scratch, job) : SPARGEL_OK;
 }
 
 static spargel_status run(spg_arena *scratch, const spargel_matrix *A, spargel_axis axis,
                           spg_reduction job, spg_grouped *grouped) {
   /* A mean of the stored entries must count a repeated one once. */
   bool is_linear = job.fold == SPG_FOLD_SUM && (!job.averages || job.extent > 0);
+  bool sums_entries =
+      is_linear || (A->sorted && (job.fold == SPG_FOLD_COUNT || job.fold == SPG_FOLD_NORM_1));
   spg_array indices = indices_of_sums(A, axis);
-  if (is_linear && scratch->context->backend->sums && spg_array_present(indices))
+  if (sums_entries && scratch->context->backend->sums && spg_array_present(indices))
     return sum_by_index(scratch, A, indices, job);
   SPG_TRY(spg_open_grouped(scratch->context, A, axis,
                            is_linear ? SPG_REPEATS_ALLOWED : SPG_NO_REPEATS, grouped));

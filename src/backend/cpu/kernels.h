@@ -15,6 +15,7 @@ typedef struct spg_cpu_kernels {
   const struct spg_cpu_matrix_kernels *(*matrices_for)(spargel_type type);
   const struct spg_cpu_triangle_kernels *(*triangles_for)(spargel_type type);
   const struct spg_cpu_qr_kernels *(*qr_for)(spargel_type type);
+  const struct spg_cpu_reduction_kernels *(*reductions_for)(spargel_type type);
   const struct spg_cpu_ldu_kernels *(*ldu_for)(spargel_type type);
 } spg_cpu_kernels;
 
@@ -41,6 +42,7 @@ const struct spg_cpu_product_kernels *SPG_CPU_NAME(products)(spargel_type value_
 const struct spg_cpu_matrix_kernels *SPG_CPU_NAME(matrices)(spargel_type type);
 const struct spg_cpu_triangle_kernels *SPG_CPU_NAME(triangles)(spargel_type type);
 const struct spg_cpu_qr_kernels *SPG_CPU_NAME(qr)(spargel_type type);
+const struct spg_cpu_reduction_kernels *SPG_CPU_NAME(reductions)(spargel_type type);
 const struct spg_cpu_ldu_kernels *SPG_CPU_NAME(ldu)(spargel_type type);
 
 #endif
