@@ -9,9 +9,11 @@ endif()
 if(SPARGEL_WITH_CUDA)
   target_sources(spargel-bench PRIVATE peers/cusparse_peer.c peers/cusparse_trisolve.c peers/cusparse_spgemm.c
                                        peers/cusparse_krylov.c peers/scalar_steps.cu peers/cusparse_spmm.c
-                                       peers/cublas_gemm.c peers/contest.c peers/cusolver_qr.c peers/versions.c)
+                                       peers/cublas_gemm.c peers/contest.c peers/cusolver_qr.c peers/versions.c
+                                       peers/cusparse_spmv_op.c)
   target_compile_definitions(spargel-bench PRIVATE BENCH_WITH_CUDA)
-  target_link_libraries(spargel-bench PRIVATE CUDA::cusolver CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++)
+  target_link_libraries(spargel-bench PRIVATE CUDA::cusolver CUDA::cusparse CUDA::cublas CUDA::cudart_static stdc++
+                                              ${CMAKE_DL_LIBS})
 
   # CMAKE_PREFIX_PATH finds cuDSS's header. Its library is loaded at run time, if it is there.
   find_path(SPARGEL_CUDSS_HEADERS cudss.h)
@@ -19,7 +21,6 @@ if(SPARGEL_WITH_CUDA)
     target_sources(spargel-bench PRIVATE peers/cudss_peer.c)
     target_include_directories(spargel-bench SYSTEM PRIVATE ${SPARGEL_CUDSS_HEADERS})
     target_compile_definitions(spargel-bench PRIVATE BENCH_WITH_CUDSS)
-    target_link_libraries(spargel-bench PRIVATE ${CMAKE_DL_LIBS})
   endif()
 endif()
 

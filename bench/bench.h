@@ -82,6 +82,7 @@ typedef struct {
 /* The names of each benchmark's default matrices. Each list ends with NULL. */
 extern const char *const large_suite[],
     *const spmm_suite[], *const blocks_suite[], *const sddmm_suite[], *const two_of_four_suite[];
+extern const char *const spgemm_suite[], *const galerkin_suite[];
 extern const char *const qr_suite[], *const cusolver_suite[], *const scale_suite[];
 extern const char *const direct_suite[], *const direct_batch_suite[], *const ordering_suite[];
 
@@ -222,6 +223,7 @@ void bench_vulkan(const bench *run, const host_matrix *host);
 void bench_index(const bench *run, const host_matrix *host);
 void bench_extract(const bench *run, const host_matrix *host);
 void bench_spgemm(const bench *run, const host_matrix *host);
+void bench_galerkin(const bench *run, const host_matrix *host);
 void bench_spmm(const bench *run, const host_matrix *host);
 void bench_blocks(const bench *run, const host_matrix *host);
 void bench_sddmm(const bench *run, const host_matrix *host);

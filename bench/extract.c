@@ -133,5 +133,8 @@ static void measure(const bench *run, const host_matrix *host, const spargel_mat
 }
 
 void bench_extract(const bench *run, const host_matrix *host) {
-  for_each_type(run, host, measure);
+  if (host->rows == host->cols) /* a set of columns also selects rows */
+    for_each_type(run, host, measure);
+  else
+    fprintf(stderr, "  skipped, since it is not square\n");
 }

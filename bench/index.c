@@ -94,7 +94,8 @@ static void measure(const bench *run, const host_matrix *host, const spargel_mat
 }
 
 void bench_index(const bench *run, const host_matrix *host) {
-  if (host->rows != host->cols)
-    die("%s is not square", host->name);
-  for_each_type(run, host, measure);
+  if (host->rows == host->cols)
+    for_each_type(run, host, measure);
+  else
+    fprintf(stderr, "  skipped, since it is not square\n");
 }

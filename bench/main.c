@@ -13,6 +13,7 @@ static const char usage[] =
     "                extract, spgemm; the products of matrices spmm, blocks, sddmm and\n"
     "                two-of-four; or, for files and gallery: problems only, solve, mixed,\n"
     "                precond or iteration. dump only writes MATRIX.raw, for Python.\n"
+    "                galerkin times A P and P^T (A P), for a thin P as in multigrid.\n"
     "                direct solves by Cholesky, LDL^T or LU, and direct-batch a batch.\n"
     "                ordering only orders, for little fill.\n"
     "                qr solves by QR, and qr-cusolver by cuSOLVER's; qr-dump only writes\n"
@@ -20,9 +21,10 @@ static const char usage[] =
     "                2^31 entries, which need 70 GB.\n"
     "  MATRIX        a Matrix Market file, a gallery: problem, the name of a matrix in\n"
     "                $SPARGEL_MATRICES, or one of the suite: grid5, grid27, mesh, elastic,\n"
-    "                rmat, uniform, circuit (the default is these seven), rmat-SCALE,\n"
-    "                spoiled27, blocks-B, pruned-D, hoods, grad2d, grad3d; for blocks and\n"
-    "                sddmm, tiles-SIZE-DENSITY-BLOCK; for two-of-four, dense-SIZE\n"
+    "                rmat, uniform, circuit, surface, grid7, tall (the default is these\n"
+    "                ten), rmat-SCALE, spoiled27, blocks-B, pruned-D, hoods, grad2d, grad3d;\n"
+    "                for blocks and sddmm, tiles-SIZE-DENSITY-BLOCK; for two-of-four,\n"
+    "                dense-SIZE\n"
     "  --scale S     multiply the suite's row counts by S\n"
     "  --types LIST  value types, f32,f64 by default, or f32 on a device without f64\n"
     "  --backend B   auto, cpu, cuda or vulkan\n"
@@ -70,7 +72,8 @@ static const struct {
                   {"trisolve", NULL, bench_trisolve},
                   {"index", bench_index, NULL},
                   {"extract", bench_extract, NULL},
-                  {"spgemm", bench_spgemm, NULL},
+                  {"spgemm", bench_spgemm, NULL, spgemm_suite},
+                  {"galerkin", bench_galerkin, NULL, galerkin_suite},
                   {"spmm", bench_spmm, NULL, spmm_suite},
                   {"blocks", bench_blocks, NULL, blocks_suite},
                   {"sddmm", bench_sddmm, NULL, sddmm_suite},

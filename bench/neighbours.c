@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct {
   point *points;
+  int axes;        /* 2 or 3; a square's points have 0 for their third coordinate */
   int level;       /* the grid has 2^level cells a side */
   int32_t *starts; /* of each cell's points */
 } cloud;
@@ -23,11 +24,11 @@ typedef struct {
   float *distances; /* squared */
 } shortlist;
 
-static uint64_t interleave(const int coordinates[3], int bits) {
+static uint64_t interleave(const int coordinates[3], int axes, int bits) {
   uint64_t code = 0;
   for (int bit = 0; bit < bits; bit++)
-    for (int axis = 0; axis < 3; axis++)
-      code |= (uint64_t)(coordinates[axis] >> bit & 1) << (3 * bit + axis);
+    for (int axis = 0; axis < axes; axis++)
+      code |= (uint64_t)(coordinates[axis] >> bit & 1) << (axes * bit + axis);
   return code;
 }
 
@@ -36,23 +37,23 @@ static int compare_codes(const void *a, const void *b) {
   return (left > right) - (left < right);
 }
 
-static cloud draw_points(int64_t count, int nearest) {
-  cloud drawn = {allocate(count, sizeof(point)),
-                 (int)fmax(0, log2(3.0 * (double)count / nearest) / 3)};
+static cloud draw_points(int64_t count, int axes, int nearest) {
+  cloud drawn = {allocate(count, sizeof(point)), axes,
+                 (int)fmax(0, log2(3.0 * (double)count / nearest) / axes)};
 #pragma omp parallel for
   for (int64_t i = 0; i < count; i++) {
     int coordinates[3];
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < axes; axis++) {
       coordinates[axis] = (int)(random_bits(SEED, (uint64_t)(3 * i + axis)) >> (64 - AXIS_BITS));
       drawn.points[i].at[axis] = ldexpf((float)coordinates[axis], -AXIS_BITS);
     }
-    drawn.points[i].code = interleave(coordinates, AXIS_BITS);
+    drawn.points[i].code = interleave(coordinates, axes, AXIS_BITS);
   }
   qsort(drawn.points, (size_t)count, sizeof(point), compare_codes);
-  int64_t cells = INT64_C(1) << 3 * drawn.level;
+  int64_t cells = INT64_C(1) << axes * drawn.level;
   drawn.starts = allocate(cells + 1, sizeof *drawn.starts);
   for (int64_t i = 0; i < count; i++)
-    drawn.starts[(drawn.points[i].code >> 3 * (AXIS_BITS - drawn.level)) + 1]++;
+    drawn.starts[(drawn.points[i].code >> axes * (AXIS_BITS - drawn.level)) + 1]++;
   for (int64_t cell = 0; cell < cells; cell++)
     drawn.starts[cell + 1] += drawn.starts[cell];
   return drawn;
@@ -73,14 +74,14 @@ static void consider(shortlist *best, int32_t index, float distance) {
 static void search_cells(const cloud *all, const point *centre, int reach, shortlist *best) {
   int side = 1 << all->level, width = 2 * reach + 1;
   best->count = 0;
-  for (int code = 0; code < width * width * width; code++) {
+  for (int code = 0; code < width * width * (all->axes == 3 ? width : 1); code++) {
     int cell[3] = {code % width, code / width % width, code / width / width};
     bool inside = true;
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < all->axes; axis++) {
       cell[axis] += (int)(centre->at[axis] * (float)side) - reach;
       inside = inside && cell[axis] >= 0 && cell[axis] < side;
     }
-    const int32_t *range = all->starts + (inside ? interleave(cell, all->level) : 0);
+    const int32_t *range = all->starts + (inside ? interleave(cell, all->axes, all->level) : 0);
     for (int32_t other = range[0]; inside && other < range[1]; other++) {
       const float *a = centre->at, *b = all->points[other].at;
       consider(best, other,
@@ -90,10 +91,10 @@ static void search_cells(const cloud *all, const point *centre, int reach, short
   }
 }
 
-int32_t *nearest_neighbours(int64_t count, int nearest) {
+int32_t *nearest_neighbours(int64_t count, int dimensions, int nearest) {
   if (count <= nearest)
     die("--scale leaves too few points");
-  cloud all = draw_points(count, nearest);
+  cloud all = draw_points(count, dimensions, nearest);
   int32_t *lists = allocate(count * (nearest + 1), sizeof *lists);
 #pragma omp parallel
   {

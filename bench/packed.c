@@ -41,10 +41,13 @@ static void add_peer_cells(const product *in_place, const host_matrix *host, dou
   double second = on_cpu ? eigen_spmv_seconds(in_place) : sliced_peer_seconds(in_place, host);
   number_cell(on_cpu ? "mkl_us" : "cusparse_csr_us", 1e6 * first);
   number_cell(on_cpu ? "eigen_us" : "cusparse_sell_us", 1e6 * second);
-  number_cell("vs_fastest", fmin(first, second) / seconds);
+  double planned = cusparse_spmv_op_seconds(in_place), fastest = fmin(fmin(first, second), planned);
+  if (!on_cpu)
+    number_cell("cusparse_op_us", 1e6 * planned);
+  number_cell("vs_fastest", fastest / seconds);
   bool packs = hint_packs(in_place);
   text_cell("hinted", packs ? "packed" : "in place");
-  number_cell("vs_fastest_hinted", fmin(first, second) / (packs ? seconds : in_place_seconds));
+  number_cell("vs_fastest_hinted", fastest / (packs ? seconds : in_place_seconds));
 }
 
 /* The transposed plan of the transpose does the same work as the plain one. */

@@ -8,9 +8,12 @@ static void add_peer_cells(const product *plain, double seconds, const product *
          second = cusparse_spmv_seconds(plain, plain->A, PEER_SECOND);
   number_cell("alg1_us", 1e6 * first);
   number_cell("alg2_us", 1e6 * second);
+  double planned = cusparse_spmv_op_seconds(plain);
+  number_cell("op_us", 1e6 * planned);
   number_cell("alg1_transposed_us", 1e6 * cusparse_spmv_seconds(transposed, plain->A, PEER_FIRST));
   number_cell("vs_alg2", second / seconds);
-  number_cell("vs_fastest", fmin(first, second) / seconds);
+  number_cell("vs_csr", fmin(first, second) / seconds);
+  number_cell("vs_fastest", fmin(fmin(first, second), planned) / seconds);
 }
 
 static void add_row(const bench *run, const host_matrix *host, const spargel_matrix *A,

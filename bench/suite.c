@@ -6,8 +6,8 @@
 
 #include "neighbours.h"
 
-const char *const large_suite[] = {"grid5", "grid27",  "mesh",    "elastic",
-                                   "rmat",  "uniform", "circuit", NULL};
+const char *const large_suite[] = {"grid5",   "grid27",  "mesh",  "elastic", "rmat", "uniform",
+                                   "circuit", "surface", "grid7", "tall",    NULL};
 
 typedef struct {
   int64_t rows, cols, count;
@@ -30,8 +30,8 @@ static void put_pair(positions *list, int64_t k, int64_t i, int64_t j) {
 }
 
 /* Each pair of neighbouring points gives a dense block. */
-static positions mesh(int64_t points, int nearest, int block) {
-  int32_t *lists = nearest_neighbours(points, nearest);
+static positions mesh(int64_t points, int dimensions, int nearest, int block) {
+  int32_t *lists = nearest_neighbours(points, dimensions, nearest);
   int64_t links = points * (nearest + 1), area = (int64_t)block * block;
   positions list = room_for(points * block, points * block, 2 * links * area);
 #pragma omp parallel for
@@ -103,11 +103,11 @@ static positions rmat(int bits) {
   return list;
 }
 
-static positions uniform(int64_t n) {
-  positions list = room_for(n, n, 16 * n);
+static positions uniform(int64_t rows, int64_t cols, int each) {
+  positions list = room_for(rows, cols, each * rows);
 #pragma omp parallel for
   for (int64_t k = 0; k < list.count; k++)
-    put(&list, k, k / 16, random_below(n, 31, k));
+    put(&list, k, k / each, random_below(cols, 31, k));
   return list;
 }
 
@@ -216,14 +216,16 @@ static positions tiles(const bench *run, tiling t) {
  * matrix. */
 static positions generate(const bench *run, const char *name) {
   if (strcmp(name, "mesh") == 0)
-    return mesh(scaled(run, 2e6, 1), 14, 1);
+    return mesh(scaled(run, 2e6, 1), 3, 14, 1);
+  if (strcmp(name, "surface") == 0)
+    return mesh(scaled(run, 4e6, 1), 2, 6, 1);
   int block = block_size_of(name);
   if (block)
-    return mesh(scaled(run, 9 * 350e3 / (block * block), 1), 14, block);
+    return mesh(scaled(run, 9 * 350e3 / (block * block), 1), 3, 14, block);
   if (strcmp(name, "spoiled27") == 0)
     return spoiled_stencil(scaled(run, 128, 3));
   if (strcmp(name, "hoods") == 0)
-    return mesh(scaled(run, 100e3, 1), 250, 1);
+    return mesh(scaled(run, 100e3, 1), 3, 250, 1);
   if (strcmp(name, "rmat") == 0)
     return rmat(21 + (int)lround(log2(run->scale)));
   long bits =
@@ -231,7 +233,9 @@ static positions generate(const bench *run, const char *name) {
   if (bits >= 11 && bits <= 22)
     return rmat((int)(bits + lround(log2(run->scale))));
   if (strcmp(name, "uniform") == 0)
-    return uniform(scaled(run, 2e6, 1));
+    return uniform(scaled(run, 2e6, 1), scaled(run, 2e6, 1), 16);
+  if (strcmp(name, "tall") == 0)
+    return uniform(scaled(run, 10e6, 1), 50000, 3);
   if (strcmp(name, "circuit") == 0)
     return circuit(scaled(run, 5e6, 1));
   if (strncmp(name, "pruned-0.", strlen("pruned-0.")) == 0)
@@ -280,13 +284,19 @@ static spargel_matrix *pattern_of(const bench *run, const char *name) {
   positions list = generate(run, name);
   if (list.row_indices)
     return assemble(run, list);
+  static const struct {
+    const char *name, *problem;
+    int side, dimensions;
+  } grids[] = {{"grid5", "poisson2d", 3000, 2},
+               {"grid7", "poisson3d", 190, 3},
+               {"grid27", "stencil27", 128, 3}};
   char grid[64];
-  if (strcmp(name, "grid5") == 0 || strcmp(name, "grid27") == 0) {
-    bool flat = strcmp(name, "grid5") == 0;
-    snprintf(grid, sizeof grid, "gallery:%s:%" PRId64, flat ? "poisson2d" : "stencil27",
-             flat ? scaled(run, 3000, 2) : scaled(run, 128, 3));
-    name = grid;
-  }
+  for (size_t i = 0; i < sizeof grids / sizeof *grids; i++)
+    if (strcmp(name, grids[i].name) == 0) {
+      snprintf(grid, sizeof grid, "gallery:%s:%" PRId64, grids[i].problem,
+               scaled(run, grids[i].side, grids[i].dimensions));
+      name = grid;
+    }
   char path[PATH_BYTES];
   spargel_read_options options = {.size = sizeof options, .index_type = SPARGEL_I32};
   spargel_matrix *A;

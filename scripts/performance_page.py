@@ -21,6 +21,7 @@ from statistics import geometric_mean
 
 from performance_headlines import chart, measured, newest
 from performance_tables import (
+    OPTIONAL,
     RESULTS,
     ROOT,
     TABLES,
@@ -64,7 +65,9 @@ def ratio_keys(name: str) -> list[str]:
 def table(name: str) -> str:
     if not is_measured(name):
         return "\nNo result is stored for this.\n"
-    columns, rows = TABLES[name].columns, load(name)
+    rows = load(name)
+    absent = {key for key in OPTIONAL if all(row.get(key) is None for row in rows)}
+    columns = {key: heading for key, heading in TABLES[name].columns.items() if key not in absent}
     lines = [[cell(key, row[key]) for key in columns] for row in rows]
     means = {key: geometric_mean(ratios(key, [name]).values) for key in ratio_keys(name)}
     if means and len(rows) > 1:

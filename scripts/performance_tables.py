@@ -31,7 +31,12 @@ SCIPY = "SciPy {scipy}"
 CUPY = "CuPy {cupy}"
 
 CASE = {"matrix": "Matrix", "type": "Type"}
-CUSPARSE = {"cusparse_csr_us": "cuSPARSE CSR", "cusparse_sell_us": "cuSPARSE sliced ELL"}
+CUSPARSE = {
+    "cusparse_csr_us": "cuSPARSE CSR",
+    "cusparse_sell_us": "cuSPARSE sliced ELL",
+    "cusparse_op_us": "cusparseSpMVOp",
+}
+OPTIONAL = {"cusparse_op_us", "op_us"}  # columns that are left out where no row has a value
 PACKED = {**CASE, "us": "Packed", "in_place_us": "In place"}
 HINTED = {"vs_fastest": "Ratio", "hinted": "With a hint", "vs_fastest_hinted": "Its ratio"}
 COSTS = {
@@ -47,6 +52,7 @@ IN_PLACE = {
     "us": "Spargel",
     "alg1_us": "ALG1",
     "alg2_us": "ALG2",
+    "op_us": "cusparseSpMVOp",
     "vs_alg2": "Ratio to ALG2",
     "vs_fastest": "Ratio to the faster",
     "copy_share": "Share of copy bandwidth",
@@ -491,6 +497,18 @@ TABLES = {
             **SPGEMM,
             "cusparse_best_ms": "cuSPARSE's fastest",
             "cusparse_workspace_mb": "Its default's workspace, MB",
+            "vs_cusparse": "Ratio",
+        },
+        peer=SPARSE_PEER,
+    ),
+    "galerkin": Table(
+        "h100-galerkin",
+        "galerkin",
+        {
+            "matrix": "Matrix",
+            "product": "Product",
+            **SPGEMM,
+            "cusparse_best_ms": "cuSPARSE's fastest",
             "vs_cusparse": "Ratio",
         },
         peer=SPARSE_PEER,

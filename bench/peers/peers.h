@@ -30,6 +30,10 @@ double time_with_events(const bench *run, task work, int repeats);
 double cusparse_spmv_seconds(const product *reference, const spargel_matrix *A,
                              peer_algorithm algorithm);
 
+/* Times the quicker algorithm of cusparseSpMVOp on the reference's matrix, which must be CSR. It
+ * takes cuSPARSE 12.9 or later at run time. */
+double cusparse_spmv_op_seconds(const product *reference);
+
 /* Times the conversion of COO without repeats to CSR, which must equal `expected`. */
 double cusparse_assembly_seconds(const bench *run, const spargel_matrix *coo,
                                  const spargel_matrix *expected);
@@ -50,10 +54,11 @@ peer_solve cusparse_solve(const system_of_equations *s, int limit);
 double cusparse_trisolve_seconds(const bench *run, const spargel_matrix *A, uint64_t flags,
                                  const spargel_dense *b, const spargel_dense *x);
 
-/* Times A * A by algorithm 1 (the default), 2 or 3, without the allocation of memory. The product
+/* Times A * B by algorithm 1 (the default), 2 or 3, without the allocation of memory. The product
  * must have `entries` entries, and its product with x must be y. */
-peer_spgemm cusparse_square(const bench *run, const spargel_matrix *A, int algorithm,
-                            int64_t entries, const spargel_dense *x, const spargel_dense *y);
+peer_spgemm cusparse_spgemm(const bench *run, const spargel_matrix *A, const spargel_matrix *B,
+                            int algorithm, int64_t entries, const spargel_dense *x,
+                            const spargel_dense *y);
 
 /* These three check against the case's samples, and replace `best` if they beat it. They skip what
  * the peer refuses or gets wrong. SpMM on CSR tries COO too. */
@@ -71,11 +76,12 @@ void write_peer_versions(FILE *json);
 #define try_cusparse_spmm(...) ((void)0)
 #define try_cusparse_sddmm(...) ((void)0)
 #define try_cublas_gemm(...) ((void)0)
-#define cusparse_square(...) ((peer_spgemm){NAN, NAN})
+#define cusparse_spgemm(...) ((peer_spgemm){NAN, NAN})
 #define cusparse_iteration_seconds(...) ((double)NAN)
 #define cusparse_solve(...) ((peer_solve){NAN, NAN})
 #define cusparse_trisolve_seconds(...) ((double)NAN)
 #define cusparse_spmv_seconds(...) ((double)NAN)
+#define cusparse_spmv_op_seconds(...) ((double)NAN)
 #define cusparse_assembly_seconds(...) ((double)NAN)
 #endif
 

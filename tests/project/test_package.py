@@ -119,7 +119,7 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json"]
     table = run(*bench, "spmv", "--scale", 0.002, "--types", "f32").stdout
     results = json.loads(Path("out.json").read_text())["results"]
-    assert len({row["matrix"] for row in results}) == 7
+    assert len({row["matrix"] for row in results}) == 10
     assert all(row["us"] > 0 and row["matrix"] in table for row in results)
     others = {
         "packed",
@@ -134,6 +134,7 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
         "index",
         "extract",
         "spgemm",
+        "galerkin",
         "qr",
         "direct",
     }

@@ -1,5 +1,7 @@
 """Reductions of lines that are long enough for vector loops, and for several threads."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -59,6 +61,6 @@ def test_a_column_whose_entries_are_neighbours_is_summed(backend, dtype):
 def test_topk_of_long_lines_is_that_of_a_stable_sort(backend, dtype, axis, k):
     S = rows_of(LENGTHS * 3, dtype)
     expected, bounds = S.copy(), S.indptr if axis else [0, S.nnz]
-    for first, end in zip(bounds[:-1], bounds[1:], strict=True):
+    for first, end in pairwise(bounds):
         expected.data[first + np.argsort(-S.data[first:end], kind="stable")[k:]] = 0
     np.testing.assert_array_equal(ours(S, backend).topk(k, axis).toarray(), expected.toarray())
