@@ -47,8 +47,13 @@ typedef struct {
 typedef spargel_status spg_coarsening_step_fn(spargel_context *context, const spg_coarsening *job,
                                               int step);
 
+/* Does the work of all the rounds of SPG_SPREAD_STATES and SPG_DECIDE_ROOTS, with the nodes' own
+ * order for their priorities. */
+typedef void spg_sweep_roots_fn(const spg_coarsening *job);
+
 typedef struct spg_coarsening_ops {
   spg_coarsening_step_fn *run_step;
+  spg_sweep_roots_fn *sweep_roots; /* NULL on a GPU */
 } spg_coarsening_ops;
 
 #endif
