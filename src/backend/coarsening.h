@@ -40,9 +40,10 @@ typedef struct {
 /* The arrays of a job in their order, for a back end to declare and bind. */
 #define SPG_COARSENING_ARRAYS(INDICES, VALUES)                                                     \
   INDICES(offsets)                                                                                 \
-  INDICES(columns) VALUES(values) INDICES(new_offsets) INDICES(new_columns) VALUES(new_values)     \
-      VALUES(scales) VALUES(masses) VALUES(vectors) VALUES(strongest) VALUES(results)              \
-          INDICES(links) INDICES(states) INDICES(new_states) INDICES(aggregates) INDICES(findings)
+  INDICES(columns)                                                                                 \
+  VALUES(values) INDICES(new_offsets) INDICES(new_columns) VALUES(new_values) VALUES(scales)       \
+      VALUES(masses) VALUES(vectors) VALUES(strongest) VALUES(results) INDICES(links)              \
+          INDICES(states) INDICES(new_states) INDICES(aggregates) INDICES(findings)
 
 typedef spargel_status spg_coarsening_step_fn(spargel_context *context, const spg_coarsening *job,
                                               int step);

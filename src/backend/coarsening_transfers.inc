@@ -4,10 +4,11 @@
 // coarsening_steps.inc.
 
 // A row's element of W. `size` is its sum of |a| * scale(column), which with the row's own scale
-// bounds the spectrum nearby, so no eigenvalue need be estimated. Diffusion's bound is 2.
+// bounds the spectrum nearby, so no eigenvalue need be estimated. Diffusion's bound of 2 is sharp,
+// but a higher one comes from entries of both signs and is about a third too high.
 FUNCTION real damping_of(Job job, int row, real size) {
   real scale = AT(scales, row);
-  return diagonal_sign(job) * scale * scale * REAL(1.55) / MAX(size * scale, REAL(2));
+  return diagonal_sign(job) * scale * scale * REAL(1.55) / MAX(REAL(0.75) * size * scale, REAL(2));
 }
 
 // Sets `results` to (I - W A) times the one vector, which is then nearer to the null space.

@@ -100,7 +100,7 @@ static spargel_status schedule(spg_amg_hierarchy *hierarchy, int level) {
 spargel_status spg_amg_plan_galerkin(spg_amg_hierarchy *hierarchy, int level,
                                      spg_amg_patterns *patterns) {
   spg_amg_level *fine = &hierarchy->levels[level];
-  spg_amg_level_state *states = hierarchy->coarsening->levels, *state = &states[level];
+  spg_amg_level_state *state = &hierarchy->coarsening->levels[level];
   spg_coarsening job = state->job;
   int block = job.sizes.block, vectors = job.sizes.vector_count;
   /* A small level may fill in, since it costs little. */
@@ -113,10 +113,12 @@ spargel_status spg_amg_plan_galerkin(spg_amg_hierarchy *hierarchy, int level,
   SPG_TRY(give_values(fine->P, job.type));
   SPG_TRY(give_values(fine->R, job.type));
   SPG_TRY(give_values(fine[1].A, job.type));
-  if (level > 0 && state->AP->entries <= states[0].AP->entries)
-    state->AP->values = spg_array_slice(states[0].AP->values, 0, state->AP->entries);
-  else
+  if (state->AP->entries <= hierarchy->workspace.count) {
+    state->AP->values = spg_array_slice(hierarchy->workspace, 0, state->AP->entries);
+  } else {
     SPG_TRY(give_values(state->AP, job.type));
+    hierarchy->workspace = state->AP->values;
+  }
   return schedule(hierarchy, level);
 }
 

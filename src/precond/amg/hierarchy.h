@@ -32,6 +32,9 @@ typedef struct {
   /* About how many times a relative error in the levels' values grows in the cycle's result. Single
    * precision can store the hierarchy if this is well below 2^24. */
   double sensitivity;
+  /* Only a build or an update uses this array, so others may keep there what they recompute after
+   * each. It is about as large as A, or is absent. */
+  spg_array workspace;
   struct spg_amg_coarsening *coarsening; /* what an update needs */
 } spg_amg_hierarchy;
 
