@@ -16,7 +16,8 @@ const char *spargel_pivoting_name(spargel_pivoting pivoting) {
   static const char *const names[] = {[SPARGEL_PIVOTING_AUTO] = "auto",
                                       [SPARGEL_PIVOTING_DIAGONAL] = "diagonal",
                                       [SPARGEL_PIVOTING_MATCHING] = "matching",
-                                      [SPARGEL_PIVOTING_THRESHOLD] = "threshold"};
+                                      [SPARGEL_PIVOTING_THRESHOLD] = "threshold",
+                                      [SPARGEL_PIVOTING_STRICT] = "strict"};
   return (size_t)pivoting < sizeof names / sizeof *names ? names[pivoting] : NULL;
 }
 

@@ -77,7 +77,7 @@ TEST(factor_gives_the_kind_the_ordering_and_the_pivoting_that_are_asked_for) {
     assert_solves(&d, SPARGEL_OP_NONE, 1);
     spargel_factor_info info = info_of(&d);
     assert_int_equal(info.pivoting,
-                     pivoting == SPARGEL_PIVOTING_THRESHOLD ? pivoting : SPARGEL_PIVOTING_MATCHING);
+                     pivoting >= SPARGEL_PIVOTING_THRESHOLD ? pivoting : SPARGEL_PIVOTING_MATCHING);
     assert_int_equal(info.escalations, pivoting == SPARGEL_PIVOTING_DIAGONAL);
   }
 }

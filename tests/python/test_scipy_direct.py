@@ -104,6 +104,18 @@ def test_splu_keeps_scipys_conventions(backend, structure, dtype):
         assert found.perm_r.dtype == found.perm_c.dtype == np.int32
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_factors_that_splu_shows_are_as_accurate_as_scipys(seed):
+    rng = np.random.default_rng(seed)
+    A = sp.csc_array(rng.standard_normal((60, 60)) * (rng.random((60, 60)) < 0.3), dtype=np.float32)
+
+    def error(lu):
+        product = lu.L.toarray().astype(float) @ lu.U.toarray()
+        return abs(product[lu.perm_r][:, lu.perm_c] - A.toarray()).max()
+
+    assert error(linalg.splu(A)) < 8 * error(sp.linalg.splu(A))
+
+
 @pytest.mark.parametrize("structure", ["definite", "general"])
 def test_nnz_counts_both_factors(structure):
     dense = matrix(structure).toarray() + 0.01

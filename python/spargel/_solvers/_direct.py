@@ -34,7 +34,7 @@ class FactorizationInfo:
 
     kind: str  # "cholesky", "ldl", "lu" or "qr"
     ordering: str
-    pivoting: str  # "diagonal", "matching" or "threshold"; "auto" for QR
+    pivoting: str  # "diagonal", "matching", "threshold" or "strict"; "auto" for QR
     factor_dtype: DType  # single precision where that was asked for and is enough
     factor_backend: str  # "cpu" if the factors need a precision that the device lacks
     singular: bool
@@ -288,7 +288,7 @@ def factorize(
 
     - kind: "cholesky", "ldl", "lu" or "qr"; "auto" takes the first of those that suits A
     - ordering: a name, as for `find_ordering`, or a permutation of the columns
-    - pivoting: "diagonal", "matching" or "threshold" to begin with; it may still escalate
+    - pivoting: "diagonal", "matching", "threshold" or "strict" to begin with; it may escalate
     - values: in the place of A.data; a stack of such arrays makes a batch with A's pattern
     - mixed_precision: factorize in single precision if that is enough, and refine to double
     - max_refinements (60), for each solve

@@ -144,9 +144,12 @@ class SuperLU:
     def _parts(self) -> LDU:
         """They are copied out together and once, since a later solve may replace the factors."""
         parts = self.factorization.factors()
-        if self.factorization.info.pivot_pairs:  # with which D @ U is not triangular
+        info, options = self.factorization.info, self._options
+        # No refinement follows factors that are copied out, so they need pivots like SuperLU's.
+        is_loose = options["pivoting"] == "auto" and info.kind != "cholesky" and info.growth > 2
+        if is_loose or info.pivot_pairs:  # with pairs, D @ U is not triangular
             A = from_storage(self.factorization._snapshot.storage)
-            parts = factorize(A, "lu", **self._options).factors()
+            parts = factorize(A, "lu", **{**options, "pivoting": "strict"}).factors()
         return _in_given_order(parts) if self._options["ordering"] == "natural" else parts
 
     @cached_property

@@ -189,7 +189,9 @@ static spargel_status search(spg_ldu_solver *s, spg_pivot_order *order) {
 }
 
 spargel_status spg_plan_searched(spg_ldu_solver *s, double threshold, bool *fits) {
-  spg_pivot_order order = {.pivoting = SPARGEL_PIVOTING_THRESHOLD, .threshold = threshold};
+  spg_pivot_order order = {.pivoting = threshold < SPG_STRICT_THRESHOLD ? SPARGEL_PIVOTING_THRESHOLD
+                                                                        : SPARGEL_PIVOTING_STRICT,
+                           .threshold = threshold};
   spargel_status status = search(s, &order);
   *fits = false;
   if (status == SPARGEL_OK)

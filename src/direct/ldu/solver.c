@@ -29,10 +29,10 @@ bool spg_are_most(const spg_ldu_solver *s, spg_health health) {
  * balances that error against the growth. Other pivots may be small for good reason. */
 static double least_pivot(const spg_ldu_solver *s) {
   double epsilon = spg_epsilon_of(s->F->layout.type);
-  spargel_pivoting pivoting = spg_order_in_use(s)->pivoting;
-  if (pivoting == SPARGEL_PIVOTING_THRESHOLD)
+  const spg_pivot_order *order = spg_order_in_use(s);
+  if (order->threshold > 0)
     return epsilon * SPG_FIRST_THRESHOLD / 4; /* below any that the search takes */
-  return pivoting == SPARGEL_PIVOTING_MATCHING ? sqrt(epsilon) / 2 : epsilon;
+  return order->pivoting == SPARGEL_PIVOTING_MATCHING ? sqrt(epsilon) / 2 : epsilon;
 }
 
 static spargel_status compute(spg_ldu_solver *s) {
@@ -247,9 +247,11 @@ static spargel_status factorize_chosen(spg_ldu_solver *s) {
   bool fits;
   if (is_cholesky(s) && s->items == 1 && !s->may_be_definite)
     return refuse_indefinite();
-  if (s->settings->options.pivoting == SPARGEL_PIVOTING_THRESHOLD && !is_cholesky(s)) {
+  spargel_pivoting asked = s->settings->options.pivoting;
+  if ((asked == SPARGEL_PIVOTING_THRESHOLD || asked == SPARGEL_PIVOTING_STRICT) &&
+      !is_cholesky(s)) {
     SPG_TRY(spg_check_room(s, s->F));
-    SPG_TRY(plan_rung(s, SEARCH, &fits));
+    SPG_TRY(plan_rung(s, asked == SPARGEL_PIVOTING_STRICT ? STRICT_SEARCH : SEARCH, &fits));
   }
   return load_and_compute(s);
 }
