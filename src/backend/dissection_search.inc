@@ -40,13 +40,15 @@ FUNCTION void find_start(int v, int subgraph) {
 // ---- The search ----
 //
 // One workgroup expands a run of a subgraph's levels, with a barrier after each. It is bound by a
-// chain of five dependent accesses, until levels grow so wide that its processor's loads are the
-// limit. Then each level has a launch, and several workgroups.
+// chain of dependent accesses, which it shortens by keeping each level's ranges of edges in shared
+// memory. Levels may grow so wide that its processor's loads are the limit. Then each level has a
+// launch, and several workgroups.
 
 struct Level {
   int subgraph, number, width;
   int list, next; // where it and the next level are listed, in any order
   int distances;  // where the search's begin
+  int cached;     // how many of its vertices
   bool is_wide;
 };
 
@@ -58,6 +60,7 @@ FUNCTION Level level_at(int subgraph, int number, bool is_wide) {
   level.list = (number & 1) * given.vertices + RECORD.first;
   level.next = (~number & 1) * given.vertices + RECORD.first;
   level.distances = distances_at(subgraph, -1);
+  level.cached = 0;
   level.is_wide = is_wide;
   return level;
 }
@@ -66,38 +69,57 @@ FUNCTION Level level_at(int subgraph, int number, bool is_wide) {
 FUNCTION int extend_next_level(Level level, int count) {
   int subgraph = level.subgraph, turn = (level.number + 1) % 3;
   if (level.is_wide)
-    return level.next + ATOMIC_ADD(RECORD.widths[turn], count);
-  return level.next + ATOMIC_ADD(level_widths[turn], count);
+    return ATOMIC_ADD(RECORD.widths[turn], count);
+  return ATOMIC_ADD(level_widths[turn], count);
 }
 
-// Visits up to four edges from k on, so that their accesses overlap.
-FUNCTION void visit_edges(Level level, int k, int end) {
-  int ends[4], before[4];
+// Visits up to four edges from k on, so that their accesses overlap. A load spares most of the
+// atomics, but adds a link to the chain, so a small level goes without.
+FUNCTION void visit_edges(Level level, int k, int last) {
+  const int FEW_EDGES = 512;
+  bool looks_first = level.is_wide || level.width > FEW_EDGES >> given.lane_bits;
+  int others[4], before[4], begins[4], ends[4];
   UNROLLED_FOR (int e = 0; e < 4; e++)
-    ends[e] = AT(neighbours, k + min(e, end - k - 1));
+    others[e] = AT(neighbours, k + min(e, last - k - 1));
   UNROLLED_FOR (int e = 0; e < 4; e++)
-    before[e] = e < end - k ? AT(distances, level.distances + ends[e]) : 0;
+    before[e] = e >= last - k ? 0 : looks_first ? AT(distances, level.distances + others[e]) : -1;
+  UNROLLED_FOR (int e = 0; e < 4; e++) {
+    begins[e] = before[e] < 0 && !level.is_wide ? AT(offsets, others[e]) : 0;
+    ends[e] = before[e] < 0 && !level.is_wide ? AT(offsets, others[e] + 1) : 0;
+  }
   UNROLLED_FOR (int e = 0; e < 4; e++)
     if (before[e] < 0)
-      before[e] = ATOMIC_SWAP_IF(AT(distances, level.distances + ends[e]), -1, level.number + 1);
+      before[e] = ATOMIC_SWAP_IF(AT(distances, level.distances + others[e]), -1, level.number + 1);
   int count = 0;
   UNROLLED_FOR (int e = 0; e < 4; e++)
     count += before[e] < 0 ? 1 : 0;
   if (count == 0)
     return;
-  int place = extend_next_level(level, count);
+  int slot = extend_next_level(level, count);
   UNROLLED_FOR (int e = 0; e < 4; e++)
     if (before[e] < 0) {
-      AT(lists, place) = ends[e];
-      place++;
+      AT(lists, level.next + slot) = others[e];
+      if (!level.is_wide && slot < CACHED) {
+        cached_begins[~level.number & 1][slot] = begins[e];
+        cached_ends[~level.number & 1][slot] = ends[e];
+      }
+      slot++;
     }
 }
 
 FUNCTION void expand_level(Level level, int thread, int threads) {
   int bits = max(given.lane_bits - 2, 0), lane = thread & ((1 << bits) - 1);
   for (int slot = thread >> bits; slot < level.width; slot += threads >> bits) {
-    int v = AT(lists, level.list + slot), end = AT(offsets, v + 1);
-    for (int k = AT(offsets, v) + 4 * lane; k < end; k += 4 << bits)
+    int begin, end;
+    if (slot < level.cached) {
+      begin = cached_begins[level.number & 1][slot];
+      end = cached_ends[level.number & 1][slot];
+    } else {
+      int v = AT(lists, level.list + slot);
+      begin = AT(offsets, v);
+      end = AT(offsets, v + 1);
+    }
+    for (int k = begin + 4 * lane; k < end; k += 4 << bits)
       visit_edges(level, k, end);
   }
 }
@@ -133,6 +155,7 @@ FUNCTION void search(int subgraph) {
     reached += level.width;
     depth = level.number++;
     level.width = level_widths[level.number % 3];
+    level.cached = CACHED;
     int list = level.list;
     level.list = level.next;
     level.next = list;

@@ -5,6 +5,9 @@
 #ifndef ONLY_LEAVES
 // A search: the widths of three levels in turn, so that one barrier serves each.
 SHARED int level_widths[3];
+// And for two levels in turn, where the edges of their first vertices begin and end.
+const int CACHED = 512;
+SHARED int cached_begins[2][CACHED], cached_ends[2][CACHED];
 
 // The choice of a level: each thread's share of the weight, and its best.
 SHARED int piece_weights[SPG_LEVEL_THREADS];

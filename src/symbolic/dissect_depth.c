@@ -77,12 +77,6 @@ static spargel_status bisect_coarse(spg_device_dissector *job, spg_subgraph_note
                            &notes->bisection);
 }
 
-static spargel_status bisect_if_coarsened(void *data, int subgraph) {
-  spg_device_dissector *job = data;
-  spg_subgraph_notes *notes = &job->depth.notes[subgraph];
-  return is_coarsened(notes) ? bisect_coarse(job, notes) : SPARGEL_OK;
-}
-
 static void ask_for_projection(spg_subgraph_record *record, spg_subgraph_notes *notes) {
   record->task = SPG_TASK_PROJECT;
   record->members = 0;
@@ -119,28 +113,29 @@ static spargel_status project_and_refine(spg_device_dissector *job) {
 
 typedef struct {
   spg_device_dissector *job;
-  spargel_status statuses[2]; /* by method */
+  int level_tasks; /* 1, or 0 if no subgraph is to be searched */
+  spargel_status level_status;
 } contest;
 
-/* Levels come first, and so stay on the thread that may use the device. */
-static spargel_status try_method(void *data, int method) {
+/* Levels come first, and so stay on the thread that may use the device. The coarse graphs are tasks
+ * of the same loop, or that thread could not help with them afterwards. */
+static spargel_status run_task(void *data, int task) {
   contest *entries = data;
   spg_device_dissector *job = entries->job;
-  if (method == SPG_BY_COARSENING) {
-    entries->statuses[method] =
-        spg_run_tasks(job->threads, job->depth.count, bisect_if_coarsened, job);
-  } else if (spg_has_task(&job->depth, SPG_TASK_SEARCH)) {
-    spargel_status status = spg_try_device_levels(job);
-    entries->statuses[method] = status == SPARGEL_OK ? spg_download_records(job) : status;
+  if (task >= entries->level_tasks) {
+    spg_subgraph_notes *notes = &job->depth.notes[task - entries->level_tasks];
+    return is_coarsened(notes) ? bisect_coarse(job, notes) : SPARGEL_OK;
   }
-  return SPARGEL_OK;
+  spargel_status status = spg_try_device_levels(job);
+  return entries->level_status = status == SPARGEL_OK ? spg_download_records(job) : status;
 }
 
 static spargel_status try_both(spg_device_dissector *job) {
-  contest entries = {job};
-  spg_run_tasks(job->threads, 2, try_method, &entries);
-  SPG_TRY(entries.statuses[SPG_BY_LEVELS]);
-  SPG_TRY(spg_report_host_tasks(entries.statuses[SPG_BY_COARSENING]));
+  contest entries = {job, spg_has_task(&job->depth, SPG_TASK_SEARCH)};
+  spargel_status status =
+      spg_run_tasks(job->threads, entries.level_tasks + job->depth.count, run_task, &entries);
+  SPG_TRY(entries.level_status);
+  SPG_TRY(spg_report_host_tasks(status));
   const spg_subgraph_notes *first = job->depth.notes;
   job->has_given_up |= !first->parent && !spg_is_heritable(job->graph, &first->coarse);
   return job->has_given_up ? SPARGEL_OK : project_and_refine(job);

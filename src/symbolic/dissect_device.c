@@ -35,7 +35,7 @@ static bool fits_device(const spargel_context *context, const spg_weighted_graph
 static int64_t levels_worth_a_device(const spg_dissection_ops *ops, const spg_weighted_graph *graph,
                                      int threads) {
   enum {
-    MOST_SPEEDUP = 5,  /* of the threads, since their first depths are nearly serial */
+    MOST_SPEEDUP = 10, /* of the threads, since their first depths are nearly serial */
     MOST_DEGREE = 2048 /* since only a few of a GPU's threads share a vertex */
   };
   int64_t edges_a_thread = spg_edge_ends(graph) / spg_min(threads, MOST_SPEEDUP);
@@ -126,7 +126,7 @@ static int32_t add_half(dissection *all, int32_t parent, int side, int32_t first
 
 /* Begins the next depth, with what SPG_COUNT_HALVES leaves in the table. */
 static spargel_status count_halves(dissection *all) {
-  enum { ALL_STRIPES = 256, MOST_STRIPES = 32 };
+  enum { ALL_STRIPES = 4096, MOST_STRIPES = 32 };
   spg_device_dissector *job = &all->job;
   spg_dissection_sizes *sizes = &job->arrays.sizes;
   for (sizes->stripes = MOST_STRIPES;

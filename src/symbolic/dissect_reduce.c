@@ -10,6 +10,8 @@ typedef struct {
   int parts;
   uint32_t *hashes;
   int32_t *twins; /* the first vertex that is indistinguishable from each */
+  int32_t kept;   /* the vertices that are their own twins, and have several neighbours */
+  bool has_isolated;
 } reducer;
 
 static int32_t first_of_part(const reducer *job, int part) {
@@ -34,15 +36,21 @@ static spargel_status hash_neighbourhoods(void *data, int part) {
 }
 
 static spargel_status find_twins(void *data, int part) {
-  const reducer *job = data;
+  reducer *job = data;
   const spg_weighted_graph *graph = job->graph;
+  int32_t kept = 0, isolated = 0;
   for (int32_t v = first_of_part(job, part), end = first_of_part(job, part + 1); v < end; v++) {
     int32_t twin = v;
     for (int32_t k = graph->offsets[v]; k < graph->offsets[v + 1]; k++)
       if (job->hashes[graph->neighbours[k]] == job->hashes[v] && graph->neighbours[k] < twin)
         twin = graph->neighbours[k];
     job->twins[v] = twin;
+    kept += twin == v && spg_degree(graph, v) > 1;
+    isolated += spg_degree(graph, v) == 0;
   }
+  __atomic_fetch_add(&job->kept, kept, __ATOMIC_RELAXED);
+  if (isolated > 0)
+    __atomic_store_n(&job->has_isolated, true, __ATOMIC_RELAXED);
   return SPARGEL_OK;
 }
 
@@ -53,21 +61,18 @@ spargel_status spg_reduce_graph(spg_pool *pool, const spg_weighted_graph *graph,
   SPG_NEW(pool, job.twins, graph->vertices);
   SPG_TRY(spg_run_tasks(threads, job.parts, hash_neighbourhoods, &job));
   SPG_TRY(spg_run_tasks(threads, job.parts, find_twins, &job));
-  *merged = (spg_aggregates){0, job.twins};
   /* Even one isolated vertex would cost a whole depth, at which few threads have work. */
-  bool has_isolated = false;
-  for (int32_t v = 0; v < graph->vertices; v++) {
-    has_isolated |= spg_degree(graph, v) == 0;
-    if (spg_degree(graph, v) <= 1)
-      merged->owners[v] = -1;
-    else
-      merged->owners[v] = job.twins[v] == v ? merged->count++ : merged->owners[job.twins[v]];
-  }
-  if (!has_isolated && merged->count > graph->vertices - graph->vertices / 16) {
+  if (!job.has_isolated && job.kept > graph->vertices - graph->vertices / 16) {
     *merged = (spg_aggregates){graph->vertices};
     *reduced = *graph;
     return SPARGEL_OK;
   }
+  *merged = (spg_aggregates){0, job.twins};
+  for (int32_t v = 0; v < graph->vertices; v++)
+    if (spg_degree(graph, v) <= 1)
+      merged->owners[v] = -1;
+    else
+      merged->owners[v] = job.twins[v] == v ? merged->count++ : merged->owners[job.twins[v]];
   SPG_TRY(spg_contract(pool, graph, merged, threads, reduced));
   reduced->edge_weights = NULL;
   return SPARGEL_OK;

@@ -304,11 +304,11 @@ TEST(a_gpu_takes_large_graphs_and_leaves_small_and_thin_ones_to_the_host) {
     spg_pattern graph;
     bool is_taken;
   } cases[] = {{generated("gallery:poisson3d:10", false), false},
-               {pieces(STARS, 1, 200000), false},
-               {pieces(CHAINS, 1, 200000), false},
-               {with_random_edges(40000, 200000), false},
-               {generated("gallery:cloud3d:30", false), true},
-               {generated("gallery:poisson3d:38", true), true}};
+               {pieces(STARS, 1, 240000), false},
+               {pieces(CHAINS, 1, 240000), false},
+               {with_random_edges(40000, 240000), false},
+               {generated("gallery:cloud3d:32", false), true},
+               {generated("gallery:poisson3d:44", true), true}};
   for (int k = 0; k < COUNT(cases); k++) {
     const spg_pattern *pattern = &cases[k].graph;
     spg_weighted_graph graph = {pattern->rows, pattern->offsets, pattern->columns,
@@ -328,7 +328,7 @@ TEST(a_gpu_dissects_graphs_that_fill_it_as_the_host_does) {
   ON_A_GPU;
   if (keeps_to_small_cases())
     SKIP("these graphs take long on a software device");
-  const char *names[] = {"gallery:poisson2d:600", "gallery:cloud3d:50", "gallery:control2d:300"};
+  const char *names[] = {"gallery:poisson2d:600", "gallery:cloud3d:50", "gallery:control2d:400"};
   spargel_context *counted = counted_with_threads(2);
   for (int k = 0; k < COUNT(names); k++) {
     spg_pattern graph = generated(names[k], k == 0);

@@ -107,4 +107,4 @@ spargel_status run_step(spargel_context *context, const spg_dissection *job, int
 
 } // namespace
 
-extern "C" const spg_dissection_ops spg_cuda_dissection_ops = {run_step, 150000, 120, 2400};
+extern "C" const spg_dissection_ops spg_cuda_dissection_ops = {run_step, 100000, 120, 2400};

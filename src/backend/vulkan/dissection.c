@@ -23,4 +23,4 @@ static spargel_status run_step(spargel_context *context, const spg_dissection *j
                      job->order}});
 }
 
-const spg_dissection_ops spg_vk_dissection_ops = {run_step, 300000, 300, 4000};
+const spg_dissection_ops spg_vk_dissection_ops = {run_step, 450000, 300, 4000};
