@@ -25,7 +25,7 @@ static vectors vectors_of(const spg_krylov *k) {
 static spargel_status start(const spg_krylov *k, int attempt) {
   vectors v = vectors_of(k);
   SPG_TRY(attempt ? spg_fill_with(k->context, spg_scattered_numbers(attempt), v.t, v.shadow)
-                  : spg_copy(k->context, v.r, v.shadow));
+                  : spg_copy_in_columns(k, v.r, v.shadow));
   spg_pass pass = spg_begin_pass(k->scalars);
   spg_scale(&pass, v.p, SPG_ONE, v.r);
   SPG_TRY(spg_precondition(k, &pass, v.Mp, v.p));
@@ -33,18 +33,18 @@ static spargel_status start(const spg_krylov *k, int attempt) {
   spg_dot_into(&pass, SPG_NOISE, v.shadow, v.shadow);
   sc_mul(&pass, SPG_NOISE, SPG_NOISE, SPG_EPS_SQUARED);
   sc_mul(&pass, SPG_NOISE, SPG_NOISE, SPG_EPS_SQUARED);
-  return spg_run_pass(k->context, &pass);
+  return spg_run_in_columns(k, &pass);
 }
 
 static spargel_status biconjugate_step(const spg_krylov *k, const vectors *v, spg_pass *pass) {
   SPG_TRY(spg_multiply_and_dot(k, pass, v->v, v->Mp, v->shadow, DENOMINATOR, SPG_ZERO));
   sc_div(pass, ALPHA, SPG_RHO, DENOMINATOR);
   spg_stop_unless_finite(pass, ALPHA, SPG_STOP_BREAKDOWN);
-  SPG_TRY(spg_run_pass(k->context, pass));
+  SPG_TRY(spg_run_in_columns(k, pass));
 
   spg_sub_scaled(pass, v->r, v->r, ALPHA, v->v);
   SPG_TRY(spg_precondition(k, pass, v->Ms, v->r));
-  return spg_run_pass(k->context, pass);
+  return spg_run_in_columns(k, pass);
 }
 
 /* If s is 0 already, omega is too, and the iteration ends at the target. */
@@ -54,7 +54,7 @@ static spargel_status stabilizing_step(const spg_krylov *k, const vectors *v, sp
     spg_scalar(pass, SPG_SCALAR_CONJUGATE, NUMERATOR, NUMERATOR, NUMERATOR);
   sc_div_or_zero(pass, OMEGA, NUMERATOR, DENOMINATOR);
   spg_stop_unless_finite(pass, OMEGA, SPG_STOP_BREAKDOWN);
-  SPG_TRY(spg_run_pass(k->context, pass));
+  SPG_TRY(spg_run_in_columns(k, pass));
 
   pass->cold = v->x;
   spg_add_scaled(pass, v->x, v->x, ALPHA, v->Mp);
@@ -72,7 +72,7 @@ static spargel_status stabilizing_step(const spg_krylov *k, const vectors *v, sp
   sc_div(pass, BETA, NUMERATOR, OMEGA);
   spg_stop_unless_finite(pass, BETA, SPG_STOP_BREAKDOWN);
   sc_copy(pass, SPG_RHO, NEW_RHO);
-  return spg_run_pass(k->context, pass);
+  return spg_run_in_columns(k, pass);
 }
 
 static spargel_status iterate(const spg_krylov *k) {
@@ -83,7 +83,7 @@ static spargel_status iterate(const spg_krylov *k) {
   spg_sub_scaled(&pass, v.p, v.p, OMEGA, v.v);
   spg_add_scaled(&pass, v.p, v.r, BETA, v.p);
   SPG_TRY(spg_precondition(k, &pass, v.Mp, v.p));
-  return spg_run_pass(k->context, &pass);
+  return spg_run_in_columns(k, &pass);
 }
 
 static void describe(const spg_krylov *k, spg_resident_system *system) {
@@ -98,6 +98,7 @@ const spg_method spg_bicgstab = {.id = SPARGEL_METHOD_BICGSTAB,
                                  .work_vectors = 4,
                                  .preconditioned_work_vectors = 6,
                                  .has_fused_dots = true,
+                                 .takes_blocks = true,
                                  .start = start,
                                  .iterate = iterate,
                                  .describe = describe};

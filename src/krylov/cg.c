@@ -22,7 +22,7 @@ static spargel_status start(const spg_krylov *k, int attempt) {
   spg_scale(&pass, v.p, SPG_ONE, v.z);
   spg_dot_into(&pass, SPG_RHO, v.r, v.z);
   spg_stop_if_at_most(&pass, SPG_RHO, SPG_ZERO, SPG_STOP_INDEFINITE);
-  return spg_run_pass(k->context, &pass);
+  return spg_run_in_columns(k, &pass);
 }
 
 static spargel_status iterate(const spg_krylov *k) {
@@ -35,7 +35,7 @@ static spargel_status iterate(const spg_krylov *k) {
   spg_stop_if_at_most(&pass, CURVATURE, SPG_ZERO, SPG_STOP_INDEFINITE);
   sc_div(&pass, ALPHA, SPG_RHO, CURVATURE);
   spg_stop_unless_finite(&pass, ALPHA, SPG_STOP_BREAKDOWN);
-  SPG_TRY(spg_run_pass(k->context, &pass));
+  SPG_TRY(spg_run_in_columns(k, &pass));
 
   int new_rho = k->M ? NEW_RHO : SPG_R_SQUARED;
   spg_sub_scaled(&pass, v.r, v.r, ALPHA, v.q);
@@ -46,12 +46,12 @@ static spargel_status iterate(const spg_krylov *k) {
   sc_div(&pass, BETA, new_rho, SPG_RHO);
   sc_copy(&pass, SPG_RHO, new_rho);
   spg_count_iteration(&pass);
-  SPG_TRY(spg_run_pass(k->context, &pass));
+  SPG_TRY(spg_run_in_columns(k, &pass));
 
   pass.cold = v.x;
   spg_add_scaled(&pass, v.x, v.x, ALPHA, v.p);
   spg_add_scaled(&pass, v.p, v.z, BETA, v.p);
-  return spg_run_pass(k->context, &pass);
+  return spg_run_in_columns(k, &pass);
 }
 
 static void describe(const spg_krylov *k, spg_resident_system *system) {
@@ -69,6 +69,7 @@ const spg_method spg_cg = {.id = SPARGEL_METHOD_CG,
                            .needs_definite = true,
                            .minimizes_error = true,
                            .has_fused_dots = true,
+                           .takes_blocks = true,
                            .start = start,
                            .iterate = iterate,
                            .describe = describe};

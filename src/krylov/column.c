@@ -83,11 +83,8 @@ static spargel_status take_first_iterate(spg_driver *driver) {
   return SPG_FAIL(SPARGEL_NOT_FINITE, "the norm of b or of the first residual is not finite");
 }
 
-static spargel_status solve(spg_driver *driver) {
-  SPG_TRY(take_first_iterate(driver));
-  if (spg_monitor_cancels(driver))
-    return SPG_FAIL(SPARGEL_CANCELLED, "the solve was cancelled before its first iteration");
-  spargel_status status = spg_refine(driver, driver->first_method);
+/* `status` is how the first method ended. */
+static spargel_status follow_up(spg_driver *driver, spargel_status status) {
   if (status == SPARGEL_NOT_POSITIVE_DEFINITE && driver->if_indefinite &&
       driver->result.iterations < driver->options.max_iterations)
     status = spg_refine(driver, driver->if_indefinite);
@@ -101,7 +98,7 @@ static spargel_status solve(spg_driver *driver) {
   return status;
 }
 
-spargel_status spg_solve_column(spg_driver *driver, const spg_system_columns *columns,
+spargel_status spg_begin_column(spg_driver *driver, const spg_system_columns *columns,
                                 int64_t column) {
   const spg_precisions *precisions = &driver->system->precisions;
   spargel_solve_result *result = &driver->result;
@@ -111,10 +108,21 @@ spargel_status spg_solve_column(spg_driver *driver, const spg_system_columns *co
                                    .iteration_type = precisions->inner_type,
                                    .column = column,
                                    .shift = driver->M ? driver->M->shift : 0};
+  driver->method = NULL;
   driver->callers_x = spg_columns_from(columns->x, column);
   spg_choose_column_scaling(driver);
   SPG_TRY(take_in(driver, spg_columns_from(columns->b, column), driver->callers_x));
-  spargel_status status = solve(driver);
+  SPG_TRY(take_first_iterate(driver));
+  if (spg_monitor_cancels(driver))
+    return SPG_FAIL(SPARGEL_CANCELLED, "the solve was cancelled before its first iteration");
+  return SPARGEL_OK;
+}
+
+spargel_status spg_end_column(spg_driver *driver, spargel_status status) {
+  const spg_precisions *precisions = &driver->system->precisions;
+  spargel_solve_result *result = &driver->result;
+  if (driver->method)
+    status = follow_up(driver, status);
   if (!spg_has_iterate(status))
     return status;
   result->relative_residual = result->b_norm != 0 ? result->residual / result->b_norm : 0;
@@ -125,4 +133,12 @@ spargel_status spg_solve_column(spg_driver *driver, const spg_system_columns *co
   SPG_TRY(spg_write_column(driver, driver->x, driver->callers_x));
   SPG_TRY(spargel_synchronize(driver->arena.context));
   return status;
+}
+
+spargel_status spg_solve_column(spg_driver *driver, const spg_system_columns *columns,
+                                int64_t column) {
+  spargel_status status = spg_begin_column(driver, columns, column);
+  if (status == SPARGEL_OK)
+    status = spg_refine(driver, driver->first_method);
+  return spg_end_column(driver, status);
 }

@@ -12,7 +12,7 @@ static double *norm_of_iterated_matrix(spg_driver *driver) {
   return driver->scaling.in_use == SPG_SCALED_COLUMNS ? &driver->scaled_a_norm : &driver->a_norm;
 }
 
-static spargel_status start_cycle(spg_driver *driver, spg_cycle *now) {
+spargel_status spg_load_cycle(spg_driver *driver, spg_cycle *now) {
   const spg_precisions *precisions = &driver->system->precisions;
   spg_krylov *k = &driver->krylov;
   const spg_residual *residual = &driver->system->residual;
@@ -48,11 +48,10 @@ static spargel_status start_cycle(spg_driver *driver, spg_cycle *now) {
   SPG_TRY(spg_send_in(precisions, r->scaled, k->r));
   if (driver->system->least_squares)
     SPG_TRY(spg_send_in(precisions, normal->scaled, k->work[0]));
-  SPG_TRY(spg_zero(k->context, k->x));
-  return driver->method->start(k, now->attempt);
+  return spg_zero(k->context, k->x);
 }
 
-static spargel_status review_run(spg_driver *driver, spg_cycle *now) {
+spargel_status spg_review_run(spg_driver *driver, spg_cycle *now) {
   spg_krylov *k = &driver->krylov;
   spg_complex scalars[SPG_SCALAR_COUNT];
   SPG_TRY(spg_download(k->context, k->scalars, scalars));
@@ -133,7 +132,7 @@ static spargel_status note_if_settled(spg_driver *driver, const spg_cycle *now) 
   return SPARGEL_OK;
 }
 
-static spargel_status finish_cycle(spg_driver *driver, const spg_cycle *now) {
+spargel_status spg_finish_cycle(spg_driver *driver, const spg_cycle *now) {
   if (now->stop == SPG_STOP_AT_LIMIT || now->stop == SPG_STOP_CANCELLED)
     SPG_TRY(spg_judge_symmetry(driver->system));
   SPG_TRY(note_if_settled(driver, now));
@@ -153,12 +152,13 @@ spargel_status spg_run_cycle(spg_driver *driver, spg_cycle *now) {
   }
   SPG_TRY(spg_prepare_method(driver, driver->method));
   spg_plan_runs(driver);
-  SPG_TRY(start_cycle(driver, now));
+  SPG_TRY(spg_load_cycle(driver, now));
+  SPG_TRY(driver->method->start(&driver->krylov, now->attempt));
   while (now->stop == SPG_RUNNING) {
     SPG_TRY(spg_queue_run(driver));
-    SPG_TRY(review_run(driver, now));
+    SPG_TRY(spg_review_run(driver, now));
     if (now->stop == SPG_RUNNING)
       SPG_TRY(spg_consider_packing(driver, now));
   }
-  return finish_cycle(driver, now);
+  return spg_finish_cycle(driver, now);
 }

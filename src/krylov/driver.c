@@ -25,6 +25,7 @@ static spargel_status allocate_vectors(spg_driver *driver) {
 static spargel_status replace_operator(spg_driver *driver) {
   spg_operator *fresh;
   spg_drop_recording(driver);
+  spg_close_block(driver);
   SPG_TRY(spg_make_inner_operator(driver->system, &fresh));
   spg_operator_destroy(driver->A);
   driver->krylov.A = driver->A = fresh;
@@ -40,6 +41,7 @@ spargel_status spg_update_driver(spg_driver *driver) {
   SPG_TRY(driver->A && driver->planned_A == precisions->inner_A
               ? spg_operator_update(driver->A, NULL)
               : replace_operator(driver));
+  SPG_TRY(spg_update_block(driver));
   return spg_operator_set_scale(driver->A, precisions->scale);
 }
 
@@ -52,6 +54,7 @@ spargel_status spg_open_driver(spg_driver *driver) {
 
 void spg_close_driver(spg_driver *driver) {
   spg_drop_recording(driver);
+  spg_close_block(driver);
   spg_operator_destroy(driver->A);
   spg_operator_destroy(driver->scaling.stand_in);
   free(driver->krylov.state);
@@ -61,6 +64,11 @@ void spg_close_driver(spg_driver *driver) {
 
 spargel_status spg_set_preconditioner(spg_driver *driver, spg_operator *M,
                                       spargel_precond precond) {
+  if (M && M->revision != driver->revision_of_M) {
+    spg_drop_recording(driver);
+    spg_close_block(driver);
+    driver->revision_of_M = M->revision;
+  }
   driver->krylov.M = driver->M = M;
   driver->precond = precond;
   return M && M->traits.external ? spg_scale_preconditioner(driver, M) : SPARGEL_OK;
@@ -129,5 +137,7 @@ spargel_status spg_prepare_solves(spg_driver *driver, const spg_method *const *o
   driver->runs.may_pack = false;
   if (may_pack && spg_operator_packing_pays(driver->A, MANY_PRODUCTS))
     SPG_TRY(spg_operator_pack(driver->A, MANY_PRODUCTS));
+  if (driver->M && spg_operator_packing_pays(driver->M, MANY_PRODUCTS))
+    SPG_TRY(spg_operator_pack(driver->M, MANY_PRODUCTS));
   return spargel_synchronize(arena->context);
 }

@@ -4,7 +4,8 @@
  * refine.c repeats cycles until x passes the tests of criteria.c. A cycle (cycle.c) starts the
  * method once, on a system that scaling.c equilibrates. It consists of runs (runs.c), which are the
  * iterations that are queued between two looks by the host. progress.c shows them to the caller.
- * Last, minimum.c checks a least-squares x with the iterations of search.c. */
+ * Last, minimum.c checks a least-squares x with the iterations of search.c. Where the
+ * preconditioner prefers it, block.c takes several right-hand sides through those steps at once. */
 #ifndef SPG_KRYLOV_DRIVER_H
 #define SPG_KRYLOV_DRIVER_H
 
@@ -72,6 +73,22 @@ typedef struct {
   bool has_checkpoint;
 } spg_cycle;
 
+enum { SPG_COURSE_NORMS = 6 };
+
+/* What the cycles of one right-hand side have shown so far. */
+typedef struct {
+  bool is_solved;
+  spg_excess excess;
+  bool strict;                    /* the equilibrated rows get no slack */
+  bool equilibrates, weighs_rows; /* from now on, where that can help */
+  bool by_rows;                   /* as in the latest cycle */
+  bool fell_short;   /* in some cycle, the recurrence met a target that the true residual did not */
+  double heavy_rows; /* that excess, with no slack */
+  int fruitless;
+  int turns;                      /* between the plain residual and the equilibrated one */
+  double least[SPG_COURSE_NORMS]; /* of each norm, since the latest turn */
+} spg_course;
+
 /* How iterations are queued. */
 typedef struct {
   int length;    /* the iterations in a run */
@@ -110,8 +127,9 @@ typedef struct {
   const spg_method *if_indefinite; /* takes over if the first finds A indefinite; may be NULL */
 
   /* From spg_set_preconditioner. */
-  const spg_operator *M;
+  spg_operator *M;
   spargel_precond precond;
+  int revision_of_M;
 
   spg_arena arena;                 /* on the device */
   spg_operator *A;                 /* in the inner precision */
@@ -120,13 +138,14 @@ typedef struct {
   spg_equilibration scaling;
   spg_runs runs;
   spg_search search;
+  struct spg_block *block; /* NULL until several columns first advance together */
 
   /* Outer vectors of b's type. x is the best solution so far, and the system's residual is that of
    * x. The other two are present only where the device's own vectors cannot serve. */
   spg_array x, correction, b;
   spg_array staged, strided; /* a copy of a caller's column that has gaps, and its positions */
 
-  const spg_method *method; /* the one that is running */
+  const spg_method *method; /* the one that is running; NULL before a column's first */
   spargel_solve_result result;
   double b_norm, b_norm_by_rows; /* in the residual's units */
   double a_norm, scaled_a_norm;  /* the method's estimates for the inner A, and for it weighted */
@@ -137,7 +156,7 @@ typedef struct {
 
   /* For progress.c. */
   double next_report;
-  int64_t column_count;
+  int64_t column_count, columns_done;
   spg_array log, shown_x;
   spg_columns callers_x;
 } spg_driver;
@@ -183,14 +202,45 @@ spargel_status spg_prepare_solves(spg_driver *driver, const spg_method *const *o
 spargel_status spg_solve_column(spg_driver *driver, const spg_system_columns *columns,
                                 int64_t column);
 
+/* These are the steps of spg_solve_column before and after spg_refine with the first method. The
+ * second must follow the first, and is given the status so far. Both wait. */
+spargel_status spg_begin_column(spg_driver *driver, const spg_system_columns *columns,
+                                int64_t column);
+spargel_status spg_end_column(spg_driver *driver, spargel_status status);
+
 /* Copies an outer vector into a column of the caller's. */
 spargel_status spg_write_column(const spg_driver *driver, spg_array vector, spg_columns column);
+
+/* ---- block.c ---- */
+
+enum { SPG_MOST_BLOCK_COLUMNS = 8 };
+
+/* Returns the width of the fewest blocks, all about equal, that hold this many columns. */
+static inline int64_t spg_block_width(int64_t columns) {
+  return spg_divide_up(columns, spg_divide_up(columns, SPG_MOST_BLOCK_COLUMNS));
+}
+
+/* Does what spg_solve_column does, and must be called for the columns in order. It may advance the
+ * next few columns along with this one, and allocates for that when it first does. */
+spargel_status spg_solve_next_column(spg_driver *driver, const spg_system_columns *columns,
+                                     int64_t column);
+
+/* Follows a change of the values of driver->A. */
+spargel_status spg_update_block(spg_driver *driver);
+void spg_close_block(spg_driver *driver);
 
 /* ---- refine.c ---- */
 
 /* Improves driver->x with `method` until it meets the tolerance. Otherwise, the status and its
  * message say why not. Waits. */
 spargel_status spg_refine(spg_driver *driver, const spg_method *method);
+
+/* These are its steps. The first comes once. Then, until x is solved or a step fails, the second
+ * plans a cycle and sets the scaling, and the third follows that cycle. All wait. */
+spargel_status spg_begin_refinement(spg_driver *driver, const spg_method *method,
+                                    spg_course *so_far);
+spargel_status spg_plan_next_cycle(spg_driver *driver, spg_course *so_far, spg_cycle *next);
+spargel_status spg_judge_cycle(spg_driver *driver, spg_course *so_far, spg_stop stop);
 
 /* ---- criteria.c ---- */
 
@@ -268,6 +318,12 @@ spargel_status spg_try_column_scaling(spg_driver *driver, bool stuck, int64_t *l
  * Waits. */
 spargel_status spg_run_cycle(spg_driver *driver, spg_cycle *now);
 
+/* These are its steps, for a residual that is not 0. The first comes before the method starts, the
+ * second after each run, and the third once now->stop is set. All wait. */
+spargel_status spg_load_cycle(spg_driver *driver, spg_cycle *now);
+spargel_status spg_review_run(spg_driver *driver, spg_cycle *now);
+spargel_status spg_finish_cycle(spg_driver *driver, const spg_cycle *now);
+
 /* Computes x + scale * iterate in *out. If that is absent, it is first set to an outer vector that
  * is free, which may be the iterate itself. */
 spargel_status spg_add_correction(const spg_driver *driver, spg_array iterate, double scale,
@@ -285,6 +341,9 @@ spargel_status spg_queue_run(spg_driver *driver);
 
 /* It must come before a change to anything that the recorded iterations use. */
 void spg_drop_recording(spg_driver *driver);
+
+/* Does the same for runs that are not the driver's own. */
+void spg_forget_recording(spargel_context *context, spg_runs *runs);
 
 /* Packs A if the iterations that are still to come would repay it. */
 spargel_status spg_consider_packing(spg_driver *driver, const spg_cycle *now);

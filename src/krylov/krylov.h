@@ -35,6 +35,11 @@ typedef struct {
    */
   spg_array weights, sizes, unweighted;
 
+  /* With several columns, the scalars and each vector are the first of that many, which follow at
+   * equal strides. A method is written for the first, and the functions below repeat its work in
+   * the others. There are then no shares, log or weights, and M is no diagonal. */
+  int64_t columns, stride;
+
   /* A block of host memory that the method's `prepare` may allocate, and the driver frees. The
    * methods that the automatic choice switches between have none. */
   void *state;
@@ -55,6 +60,7 @@ typedef struct {
   bool needs_definite_precond; /* M must be positive definite even if A is not */
   bool least_squares;  /* it takes any shape and damping, but no preconditioner, and applies A^H */
   bool has_fused_dots; /* it uses spg_multiply_and_dot */
+  bool takes_blocks;   /* at attempt 0, it queues work only through this header's functions */
 
   /* Allocates anything else that it needs. May be NULL. */
   spargel_status (*prepare)(spg_krylov *krylov, spg_arena *arena,
@@ -78,6 +84,13 @@ const spg_method *spg_method_of(spargel_method method);
 
 /* A method's `advance` is asked for no more iterations than this. */
 enum { SPG_LONGEST_ADVANCE = 10 };
+
+/* Returns one of several columns, as a Krylov space of its own. */
+spg_krylov spg_krylov_column(const spg_krylov *krylov, int64_t column);
+
+/* spg_run_pass and spg_copy, in each column. */
+spargel_status spg_run_in_columns(const spg_krylov *krylov, spg_pass *pass);
+spargel_status spg_copy_in_columns(const spg_krylov *krylov, spg_array from, spg_array to);
 
 /* out = A * in, with any weights on its rows. */
 spargel_status spg_multiply(const spg_krylov *krylov, spg_array out, spg_array in,

@@ -39,7 +39,7 @@ static spargel_status show_iterate(spg_driver *driver, double scale) {
 }
 
 bool spg_monitor_cancels(const spg_driver *driver) {
-  double done = (double)driver->result.column / (double)driver->column_count;
+  double done = (double)driver->columns_done / (double)driver->column_count;
   return spg_checkpoint(driver->arena.context, "iterating", driver->column_count > 1 ? done : -1) !=
          SPARGEL_OK;
 }

@@ -6,24 +6,11 @@
 
 #include "krylov/driver.h"
 
-enum { FRUITLESS_CYCLES = 3, MOST_TURNS = 12, NORMS = 6 };
+enum { FRUITLESS_CYCLES = 3, MOST_TURNS = 12 };
 
 /* An excess by rows of this many times the plain one shows that the light rows were all but
  * ignored. They then get no slack, unless that proves out of reach. */
 static const double IGNORED = 8;
-
-/* What the cycles so far have shown. */
-typedef struct {
-  spg_excess excess;
-  bool strict;                    /* see IGNORED */
-  bool equilibrates, weighs_rows; /* from now on, where that can help */
-  bool by_rows;                   /* as in the latest cycle */
-  bool fell_short;   /* in some cycle, the recurrence met a target that the true residual did not */
-  double heavy_rows; /* that excess, with no slack */
-  int fruitless;
-  int turns;           /* between the plain residual and the equilibrated one */
-  double least[NORMS]; /* of each norm, since the latest turn */
-} course;
 
 /* Whether rounding A x in double precision would alone leave about this residual. */
 static bool is_at_double_limit(const spg_driver *driver) {
@@ -94,23 +81,23 @@ static spargel_status give_up(const spg_driver *driver, const spg_excess *excess
 }
 
 /* Updates the least of each norm, and returns whether any fell below `share` times its last one. */
-static bool note_norms(const spg_residual *residual, double share, course *so_far) {
+static bool note_norms(const spg_residual *residual, double share, spg_course *so_far) {
   bool least_squares = spg_array_present(residual->normal.scaled), fell = false;
-  const double norms[NORMS] = {residual->norm,
-                               so_far->by_rows ? residual->by_rows.norm : 0,
-                               least_squares ? residual->r.norm : 0,
-                               residual->normal.norm,
-                               residual->by_columns.norm,
-                               so_far->heavy_rows};
-  for (int i = 0; i < NORMS; i++) {
+  const double norms[SPG_COURSE_NORMS] = {residual->norm,
+                                          so_far->by_rows ? residual->by_rows.norm : 0,
+                                          least_squares ? residual->r.norm : 0,
+                                          residual->normal.norm,
+                                          residual->by_columns.norm,
+                                          so_far->heavy_rows};
+  for (int i = 0; i < SPG_COURSE_NORMS; i++) {
     fell |= norms[i] < share * so_far->least[i];
     so_far->least[i] = fmin(so_far->least[i], norms[i]);
   }
   return fell;
 }
 
-static void forget_norms(const spg_residual *residual, course *so_far) {
-  for (int i = 0; i < NORMS; i++)
+static void forget_norms(const spg_residual *residual, spg_course *so_far) {
+  for (int i = 0; i < SPG_COURSE_NORMS; i++)
     so_far->least[i] = INFINITY;
   note_norms(residual, 0, so_far);
 }
@@ -121,7 +108,7 @@ static bool only_heavy_rows_fail(const spg_excess *excess) {
 
 /* Weights on the rows would spoil the symmetry that CG and MINRES need, and change what LSMR
  * minimizes. Those methods reach the light rows once the heavy ones are settled and left out. */
-static spg_cycle_scaling scaling_for(const spg_driver *driver, const course *so_far) {
+static spg_cycle_scaling scaling_for(const spg_driver *driver, const spg_course *so_far) {
   if (driver->system->least_squares)
     return driver->scaling.scales_columns ? SPG_SCALED_COLUMNS : SPG_UNSCALED;
   if (!so_far->equilibrates || !driver->system->residual.row_sizes.uneven)
@@ -162,7 +149,8 @@ static void aim_at_normal_equations(const spg_driver *driver, const spg_excess *
 }
 
 /* The rows that are within their bounds are left out, so that they do not swamp the others. */
-static spargel_status aim_at_heavy_rows(spg_driver *driver, const course *so_far, spg_cycle *next) {
+static spargel_status aim_at_heavy_rows(spg_driver *driver, const spg_course *so_far,
+                                        spg_cycle *next) {
   spg_row_bounds bounds;
   *next = (spg_cycle){.attempt = so_far->fruitless,
                       .by_rows = true,
@@ -172,7 +160,7 @@ static spargel_status aim_at_heavy_rows(spg_driver *driver, const course *so_far
   return spg_drop_bounded_rows(&driver->system->residual, bounds);
 }
 
-static spargel_status plan_cycle(spg_driver *driver, course *so_far, spg_cycle *next) {
+static spargel_status plan_cycle(spg_driver *driver, spg_course *so_far, spg_cycle *next) {
   spg_residual *residual = &driver->system->residual;
   const spg_excess *excess = &so_far->excess;
   bool hidden = excess->residual <= 1 && (excess->rows > 1 || excess->heavy_rows > 1);
@@ -204,7 +192,7 @@ static spargel_status plan_cycle(spg_driver *driver, course *so_far, spg_cycle *
 }
 
 /* Returns whether another cycle is worth trying. A restart is no failure, so any gain will do. */
-static bool review_cycle(spg_driver *driver, spg_stop stop, course *so_far) {
+static bool review_cycle(spg_driver *driver, spg_stop stop, spg_course *so_far) {
   bool fruitful =
       note_norms(&driver->system->residual, stop == SPG_STOP_TO_RESTART ? 1 - 1e-6 : 0.9, so_far);
   so_far->fruitless = fruitful ? 0 : so_far->fruitless + 1;
@@ -217,7 +205,7 @@ static bool review_cycle(spg_driver *driver, spg_stop stop, course *so_far) {
   return may_restart && so_far->fruitless < FRUITLESS_CYCLES && so_far->turns < MOST_TURNS;
 }
 
-static spargel_status judge(const spg_driver *driver, bool may_insist, course *so_far) {
+static spargel_status judge(const spg_driver *driver, bool may_insist, spg_course *so_far) {
   spg_excess *excess = &so_far->excess;
   SPG_TRY(spg_judge(driver, false, excess));
   /* Unscaled, LSMR gains on light rows too slowly to insist. */
@@ -226,13 +214,13 @@ static spargel_status judge(const spg_driver *driver, bool may_insist, course *s
   return so_far->strict && may_insist ? spg_judge(driver, true, excess) : SPARGEL_OK;
 }
 
-static spargel_status note_heavy_rows(const spg_driver *driver, course *so_far) {
+static spargel_status note_heavy_rows(const spg_driver *driver, spg_course *so_far) {
   return driver->system->stiff ? spg_judge_heavy_rows(driver, driver->x, &so_far->heavy_rows)
                                : SPARGEL_OK;
 }
 
 /* Lets the test of the rank go further, and judges x anew if LSMR's columns are then scaled. */
-static spargel_status review_rank(spg_driver *driver, course *so_far, int64_t *limit) {
+static spargel_status review_rank(spg_driver *driver, spg_course *so_far, int64_t *limit) {
   bool scaled = driver->scaling.scales_columns;
   spargel_status status = spg_try_column_scaling(driver, so_far->fruitless > 0, limit);
   if (status == SPARGEL_CANCELLED)
@@ -248,46 +236,67 @@ static spargel_status review_rank(spg_driver *driver, course *so_far, int64_t *l
 }
 
 /* Ends a solve whose x has passed the tests. */
-static spargel_status conclude(spg_driver *driver, const spg_excess *excess) {
+static spargel_status conclude(spg_driver *driver, spg_course *so_far) {
+  const spg_excess *excess = &so_far->excess;
+  so_far->is_solved = true;
   spargel_status status = spg_meets_tolerance(excess) ? SPARGEL_OK : spg_check_minimum(driver);
   return status == SPARGEL_CANCELLED ? give_up(driver, excess, SPG_STOP_CANCELLED) : status;
 }
 
-static spargel_status run_cycles(spg_driver *driver) {
-  course so_far = {.strict = driver->system->stiff,
-                   .equilibrates =
-                       spg_spread(&driver->system->residual.row_sizes) >= SPG_EXTREME_SPREAD};
-  SPG_TRY(judge(driver, true, &so_far));
-  if (spg_is_solved(driver, &so_far.excess))
-    return conclude(driver, &so_far.excess);
-  SPG_TRY(note_heavy_rows(driver, &so_far));
-  forget_norms(&driver->system->residual, &so_far);
-  for (;; driver->result.restarts++) {
-    spg_cycle now;
-    int64_t limit;
-    SPG_TRY(review_rank(driver, &so_far, &limit));
-    SPG_TRY(plan_cycle(driver, &so_far, &now));
-    now.limit = limit;
-    SPG_TRY(spg_run_cycle(driver, &now));
-    bool at_limit = driver->result.iterations >= driver->options.max_iterations;
-    if (now.stop == SPG_STOP_AT_LIMIT && !at_limit)
-      now.stop = SPG_STOP_TO_RESTART;
-    SPG_TRY(note_heavy_rows(driver, &so_far));
-    bool may_go_on = review_cycle(driver, now.stop, &so_far);
-    SPG_TRY(judge(driver, may_go_on && !at_limit && so_far.fruitless == 0, &so_far));
-    if (spg_is_solved(driver, &so_far.excess) && now.stop != SPG_STOP_CANCELLED)
-      return conclude(driver, &so_far.excess);
-    if (!may_go_on || at_limit)
-      return give_up(driver, &so_far.excess, may_go_on ? SPG_STOP_AT_LIMIT : now.stop);
-  }
-}
-
-spargel_status spg_refine(spg_driver *driver, const spg_method *method) {
+spargel_status spg_begin_refinement(spg_driver *driver, const spg_method *method,
+                                    spg_course *so_far) {
   driver->method = method;
   driver->seems_singular = driver->is_settled = false;
   driver->normal_reached = INFINITY;
   driver->result.method = method->id;
-  spargel_status status = run_cycles(driver);
+  *so_far = (spg_course){.strict = driver->system->stiff,
+                         .equilibrates =
+                             spg_spread(&driver->system->residual.row_sizes) >= SPG_EXTREME_SPREAD};
+  SPG_TRY(judge(driver, true, so_far));
+  if (spg_is_solved(driver, &so_far->excess))
+    return conclude(driver, so_far);
+  SPG_TRY(note_heavy_rows(driver, so_far));
+  forget_norms(&driver->system->residual, so_far);
+  return SPARGEL_OK;
+}
+
+spargel_status spg_plan_next_cycle(spg_driver *driver, spg_course *so_far, spg_cycle *next) {
+  int64_t limit;
+  SPG_TRY(review_rank(driver, so_far, &limit));
+  SPG_TRY(plan_cycle(driver, so_far, next));
+  next->limit = limit;
+  return SPARGEL_OK;
+}
+
+spargel_status spg_judge_cycle(spg_driver *driver, spg_course *so_far, spg_stop stop) {
+  bool at_limit = driver->result.iterations >= driver->options.max_iterations;
+  if (stop == SPG_STOP_AT_LIMIT && !at_limit)
+    stop = SPG_STOP_TO_RESTART;
+  SPG_TRY(note_heavy_rows(driver, so_far));
+  bool may_go_on = review_cycle(driver, stop, so_far);
+  SPG_TRY(judge(driver, may_go_on && !at_limit && so_far->fruitless == 0, so_far));
+  if (spg_is_solved(driver, &so_far->excess) && stop != SPG_STOP_CANCELLED)
+    return conclude(driver, so_far);
+  if (!may_go_on || at_limit)
+    return give_up(driver, &so_far->excess, may_go_on ? SPG_STOP_AT_LIMIT : stop);
+  driver->result.restarts++;
+  return SPARGEL_OK;
+}
+
+static spargel_status run_cycles(spg_driver *driver, const spg_method *method) {
+  spg_course so_far;
+  SPG_TRY(spg_begin_refinement(driver, method, &so_far));
+  while (!so_far.is_solved) {
+    spg_cycle now;
+    SPG_TRY(spg_plan_next_cycle(driver, &so_far, &now));
+    SPG_TRY(spg_run_cycle(driver, &now));
+    SPG_TRY(spg_judge_cycle(driver, &so_far, now.stop));
+  }
+  return SPARGEL_OK;
+}
+
+spargel_status spg_refine(spg_driver *driver, const spg_method *method) {
+  spargel_status status = run_cycles(driver, method);
   spg_use_scaling(driver, SPG_UNSCALED);
   return status;
 }

@@ -56,7 +56,8 @@ static spg_cost cost_of_preconditioner(const spg_krylov *k) {
 static int length_for(const spg_driver *driver) {
   const spg_krylov *k = &driver->krylov;
   const spargel_solve_options *options = &driver->options;
-  if (!can_record(k) || options->flags & SPARGEL_SHOW_ITERATES)
+  if (!can_record(k) || options->flags & SPARGEL_SHOW_ITERATES ||
+      (k->M && k->M->traits.few_iterations))
     return 1;
   if (driver->runs.resident)
     return options->progress && options->progress_interval == 0 ? LONGEST_RECORDING
@@ -70,11 +71,14 @@ static int length_for(const spg_driver *driver) {
                       longest);
 }
 
+void spg_forget_recording(spargel_context *context, spg_runs *runs) {
+  if (runs->recording)
+    context->backend->recording->destroy(context, runs->recording);
+  runs->recording = NULL;
+}
+
 void spg_drop_recording(spg_driver *driver) {
-  spargel_context *context = driver->arena.context;
-  if (driver->runs.recording)
-    context->backend->recording->destroy(context, driver->runs.recording);
-  driver->runs.recording = NULL;
+  spg_forget_recording(driver->arena.context, &driver->runs);
 }
 
 void spg_plan_runs(spg_driver *driver) {

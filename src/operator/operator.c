@@ -64,3 +64,7 @@ bool spg_operator_packing_pays(const spg_operator *op, int64_t applications) {
 spargel_status spg_operator_pack(spg_operator *op, int64_t applications) {
   return op->kind->pack(op, applications);
 }
+
+spargel_status spg_operator_widen(spg_operator *op, int64_t width) {
+  return width > op->width ? op->kind->widen(op, width) : SPARGEL_OK;
+}

@@ -22,6 +22,10 @@ typedef struct {
   bool external;    /* it runs the caller's code, whose results may have any size, or be NaN */
   bool accumulates; /* it honours spg_application's `add` */
   bool fuses_dots;  /* it may compute spg_application's `dots` */
+  /* A block of columns costs it far less than its columns do one by one, after spg_operator_widen.
+   */
+  bool prefers_blocks;
+  bool few_iterations; /* as a preconditioner, it leaves so few that each one is worth a wait */
 } spg_traits;
 
 /* What one application to one column costs. This only sets how much work is queued at once. */
@@ -45,6 +49,7 @@ typedef struct {
   const spargel_matrix *A; /* sorted CSR with the pattern analysed; NULL if there is no matrix */
   const spg_operator *product; /* multiplies by A, and stays valid until the next update */
   bool definite;               /* become positive definite if possible, although A may not be */
+  bool hermitian;              /* A is known to be, or the method relies on that */
 } spg_new_values;
 
 /* A kind of operator. Only `size` and `apply` are required. Each optional member does the
@@ -58,6 +63,7 @@ typedef struct {
   spargel_status (*set_scale)(spg_operator *op, double scale);
   bool (*packing_pays)(const spg_operator *op, int64_t applications);
   spargel_status (*pack)(spg_operator *op, int64_t applications);
+  spargel_status (*widen)(spg_operator *op, int64_t width);
 } spg_operator_kind;
 
 struct spg_operator {
@@ -70,6 +76,7 @@ struct spg_operator {
   spg_traits traits;
   spg_cost cost;
   double shift; /* it was built from A + shift * diag(A) */
+  int revision; /* counts the updates that replaced its memory, and so ended its recordings */
 
   /* An operator that is no more than one of these shows it, so that another kernel can do its work.
    * Otherwise they are absent and NULL. */
@@ -89,7 +96,8 @@ spargel_status spg_publish_operator(spg_operator *fresh, spargel_status status, 
 void spg_operator_destroy(spg_operator *op);
 
 /* Follows a change of the values that the operator was made from. It may wait, but allocates no
- * device memory. After a failure, the operator may only be updated again or destroyed. */
+ * device memory unless it changes op->revision. After a failure, the operator may only be updated
+ * again or destroyed. */
 spargel_status spg_operator_update(spg_operator *op, const spg_new_values *values);
 
 /* Applies the operator to any number of columns, op->width at a time. */
@@ -110,5 +118,9 @@ bool spg_operator_packing_pays(const spg_operator *op, int64_t applications);
 /* Changes to a form that is quicker to apply, once the function above has advised it. It allocates
  * and waits, and recordings of the operator become invalid. */
 spargel_status spg_operator_pack(spg_operator *op, int64_t applications);
+
+/* Raises the width of an operator that prefers blocks, or leaves it at 1 on failure. It allocates
+ * and waits, and recordings of blocks become invalid. */
+spargel_status spg_operator_widen(spg_operator *op, int64_t width);
 
 #endif

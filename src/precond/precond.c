@@ -1,6 +1,8 @@
 /* The table of preconditioners. */
 #include "precond/precond.h"
 
+#include "precond/amg/amg.h"
+
 extern const spg_precond spg_jacobi, spg_block_jacobi, spg_ilu0, spg_ic0, spg_chebyshev,
     spg_callers_precond, spg_direct_precond;
 
@@ -15,7 +17,8 @@ static const spg_precond *const table[] = {[SPARGEL_PRECOND_AUTO] = &automatic,
                                            [SPARGEL_PRECOND_IC0] = &spg_ic0,
                                            [SPARGEL_PRECOND_CHEBYSHEV] = &spg_chebyshev,
                                            [SPARGEL_PRECOND_CALLBACK] = &spg_callers_precond,
-                                           [SPARGEL_PRECOND_DIRECT] = &spg_direct_precond};
+                                           [SPARGEL_PRECOND_DIRECT] = &spg_direct_precond,
+                                           [SPARGEL_PRECOND_AMG] = &spg_amg};
 
 const spg_precond *spg_precond_of(spargel_precond precond) {
   return (size_t)precond < sizeof table / sizeof(spg_precond *) ? table[precond] : NULL;

@@ -25,13 +25,16 @@ typedef struct {
   const char *title; /* for messages */
   spg_traits traits; /* the automatic choice of a method reads them before one is made */
   bool needs_matrix;
+  bool needs_real;
   bool takes_multicolor;
+  bool coarsens; /* it takes near_null, and detects a block_size of 0 */
   /* Not NULL if it needs a Hermitian matrix. It is what to tell a caller who has another. */
   const char *unless_hermitian;
 
   const spg_operator_kind *kind; /* NULL for "auto" and "none", which make no operator */
-  /* Does all that depends on the pattern alone, and makes every allocation. M's common part is
-   * filled in, with a width of 1, which this may raise to the set-up's. */
+  /* Does all that depends on the pattern alone, and makes every allocation whose size the values do
+   * not decide. M's common part is filled in, with a width of 1, which this may raise to the
+   * set-up's. The options' near_null lasts until the first update. */
   spargel_status (*analyse)(spg_operator *M, const spg_precond_setup *setup);
 } spg_precond;
 

@@ -95,7 +95,8 @@ static spargel_status update_preconditioner(spargel_solver *solver, spargel_prec
   const spg_driver *driver = &solver->driver;
   spg_operator *M = solver->M;
   spg_new_values values = {spg_inner_csr(&solver->system), driver->A,
-                           driver->first_method->needs_definite_precond};
+                           driver->first_method->needs_definite_precond,
+                           solver->system.hermitian || driver->first_method->needs_hermitian};
   spargel_status status = M ? spg_operator_update(M, &values) : SPARGEL_OK;
   *precond = M ? wanted_precond(solver) : SPARGEL_PRECOND_NONE;
   if (!M || status != SPARGEL_ZERO_PIVOT || solver->made_with.precond != SPARGEL_PRECOND_AUTO)

@@ -101,10 +101,15 @@ static spargel_status read_precond(const spargel_matrix *A, spargel_solve_option
               precond->title);
   SPG_REQUIRE(A || !precond->needs_matrix, "%s needs a matrix, and not an operator",
               precond->title);
+  SPG_REQUIRE(!precond->needs_real || !spg_is_complex(ours->type),
+              "%s needs a real system, and this one is complex", precond->title);
+  SPG_REQUIRE(!ours->near_null || precond->coarsens,
+              "options->near_null goes with no preconditioner but SPARGEL_PRECOND_AMG");
   if (ours->flags & SPARGEL_MULTICOLOR && !precond->takes_multicolor)
     return refuse_multicolor();
   bool own_blocks = A && spg_has_blocks(A) && A->block <= SPG_LARGEST_INVERTED_BLOCK;
-  SPG_TRY(choose_count("block_size", own_blocks ? A->block : 4, SPG_LARGEST_INVERTED_BLOCK,
+  int64_t otherwise = precond->coarsens ? 0 : 4;
+  SPG_TRY(choose_count("block_size", own_blocks ? A->block : otherwise, SPG_LARGEST_INVERTED_BLOCK,
                        &ours->block_size));
   SPG_TRY(choose_count("degree", 4, SPG_LARGEST_DEGREE, &ours->degree));
   ours->degree += ours->degree % 2;
@@ -152,6 +157,7 @@ static spargel_status check_fixed_fields(const spargel_solve_options *given,
   FIXED(precondition_data);
   FIXED(damping);
   FIXED(factorization);
+  FIXED(near_null);
 #undef FIXED
   return SPARGEL_OK;
 }

@@ -18,9 +18,7 @@ static spargel_status solve_columns(spargel_solver *solver, const spg_system_col
   SPG_REQUIRE(!(driver->options.flags & SPARGEL_SHOW_ITERATES) ||
                   !spg_arrays_overlap(system->arena.context, columns->b.values, columns->x.values),
               "x and b overlap, which SPARGEL_SHOW_ITERATES does not allow");
-  SPG_REQUIRE(!system->A.source || !spg_arrays_overlap(system->arena.context,
-                                                       system->A.source->values, columns->x.values),
-              "x overlaps the values of A");
+  SPG_TRY(spg_check_apart_from_A(solver, columns));
   SPG_TRY(spg_start_progress(driver, columns->count));
   char message[SPG_MESSAGE_BYTES];
   spargel_status reported = SPARGEL_OK;
@@ -30,7 +28,7 @@ static spargel_status solve_columns(spargel_solver *solver, const spg_system_col
       SPG_TRY(write_result(results, (spargel_solve_result){.status = reported, .column = column}));
       continue;
     }
-    spargel_status status = driver->result.status = spg_solve_column(driver, columns, column);
+    spargel_status status = driver->result.status = spg_solve_next_column(driver, columns, column);
     ended = status == SPARGEL_CANCELLED || !spg_has_iterate(status);
     if (status != SPARGEL_OK && columns->count > 1)
       spg_set_message("in column %" PRId64 " (counting from 0), %s", column, spargel_last_error());
@@ -49,10 +47,7 @@ static spargel_status solve_columns(spargel_solver *solver, const spg_system_col
 spargel_status spargel_solver_run(spargel_solver *solver, const spargel_dense *b, spargel_dense *x,
                                   const spargel_solve_options *options,
                                   spargel_solve_result *results) {
-  SPG_TRY(spg_check_idle(solver));
-  SPG_REQUIRE(solver->state == SPARGEL_OK,
-              "the latest spargel_solver_update_values failed, with the status %s",
-              spargel_status_name(solver->state));
+  SPG_TRY(spg_check_ready(solver));
   spg_system_columns columns;
   SPG_TRY(spg_read_system(solver->system.arena.context, b, x, solver->system.type,
                           solver->system.rows, solver->system.cols, &columns));

@@ -1,6 +1,6 @@
 /* The public solver. options.c reads what the caller asks for, and choose.c chooses the rest.
  * solver.c makes, updates and destroys a solver, and solve.c hands each right-hand side to the
- * driver of krylov/. */
+ * driver of krylov/. precondition.c offers the preconditioner on its own. */
 #ifndef SPG_SOLVE_SOLVER_H
 #define SPG_SOLVE_SOLVER_H
 
@@ -22,6 +22,22 @@ struct spargel_solver {
 static inline spargel_status spg_check_idle(const spargel_solver *solver) {
   SPG_NOT_NULL(solver);
   SPG_REQUIRE(!solver->running, "the solver is running, so its own callbacks cannot use it");
+  return SPARGEL_OK;
+}
+
+static inline spargel_status spg_check_ready(const spargel_solver *solver) {
+  SPG_TRY(spg_check_idle(solver));
+  SPG_REQUIRE(solver->state == SPARGEL_OK,
+              "the latest spargel_solver_update_values failed, with the status %s",
+              spargel_status_name(solver->state));
+  return SPARGEL_OK;
+}
+
+static inline spargel_status spg_check_apart_from_A(const spargel_solver *solver,
+                                                    const spg_system_columns *columns) {
+  const spargel_matrix *A = solver->system.A.source;
+  SPG_REQUIRE(!A || !spg_arrays_overlap(solver->system.arena.context, A->values, columns->x.values),
+              "x overlaps the values of A");
   return SPARGEL_OK;
 }
 

@@ -33,7 +33,7 @@ static preconditioned *make(const spg_precond *precond, const model *A, spargel_
   OK(spg_matrix_operator(
       context, &(spg_matrix_source){.A = made->matrix, .type = type, .width = width}, &made->A));
   spargel_solve_options options = {.flags = flags,
-                                   .block_size = 4,
+                                   .block_size = precond->coarsens ? 0 : 4,
                                    .degree = 4,
                                    .precondition = apply_host_map,
                                    .precondition_data = &made->map};
@@ -53,10 +53,12 @@ static number *apply(const preconditioned *made, const number *in, int64_t colum
   return apply_to_columns(made->M, (spg_application){0}, in, NULL, columns);
 }
 
-/* Runs the check for each preconditioner that makes an operator, and each type. */
+/* Runs the check for each preconditioner that makes an operator, and each type that it takes. */
 static void for_each_preconditioner(void (*check)(const spg_precond *, spargel_type)) {
   for (spargel_precond id = 0; spg_precond_of(id); id++)
     for (int i = 0; spg_precond_of(id)->kind && i < COUNT(value_types); i++) {
+      if (spg_precond_of(id)->needs_real && is_complex(value_types[i]))
+        continue;
       snprintf(case_in_hand, sizeof case_in_hand, "%s in %s", spargel_precond_name(id),
                spargel_type_name(value_types[i]));
       check(spg_precond_of(id), computable(value_types[i]));
