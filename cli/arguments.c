@@ -98,6 +98,7 @@ static bool settle_method(const char *used, arguments *parsed) {
 
 /* An option that would do nothing is more likely a mistake than meant. */
 static bool check_solver_options(const char *used, const spargel_solve_options *solve) {
+  bool by_multigrid = solve->precond == SPARGEL_PRECOND_AMG;
   const struct {
     int letter;
     bool applies;
@@ -105,7 +106,10 @@ static bool check_solver_options(const char *used, const spargel_solve_options *
   } rules[] = {{'R', solve->method == SPARGEL_METHOD_GMRES, "--method gmres"},
                {'L', solve->method == SPARGEL_METHOD_LSMR || solve->method == SPARGEL_METHOD_AUTO,
                 "--method lsmr or qr"},
-               {'b', solve->precond == SPARGEL_PRECOND_BLOCK_JACOBI, "--precond block-jacobi"},
+               {'b', solve->precond == SPARGEL_PRECOND_BLOCK_JACOBI || by_multigrid,
+                "--precond block-jacobi or amg"},
+               {'8', by_multigrid, "--precond amg"},
+               {'9', by_multigrid, "--precond amg"},
                {'g', solve->precond == SPARGEL_PRECOND_CHEBYSHEV, "--precond chebyshev"},
                {'C',
                 solve->precond == SPARGEL_PRECOND_ILU0 || solve->precond == SPARGEL_PRECOND_IC0,
@@ -113,6 +117,9 @@ static bool check_solver_options(const char *used, const spargel_solve_options *
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
     if (strchr(used, rules[i].letter) && !rules[i].applies)
       return complain("--%s needs %s", name_of(rules[i].letter), rules[i].needs);
+  if (strchr(used, '8') && strchr(used, '9'))
+    return complain(
+        "--coordinates makes the near-null vectors, so it does not go with --near-null");
   return !strpbrk(used, "ra") || solve->rtol > 0 || solve->atol > 0 ||
          complain("--rtol or --atol must be above 0");
 }

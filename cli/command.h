@@ -34,7 +34,7 @@ typedef struct arguments {
   /* The name of an option that was given, and that only iterating, only QR, or only the other kinds
    * can honour. */
   const char *krylov_option, *qr_option, *direct_option;
-  const char *guess, *history;
+  const char *guess, *history, *near_null, *coordinates;
   char *target; /* --to, as it was typed */
   double alpha, beta;
   int64_t seed;
@@ -73,10 +73,11 @@ struct job {
   spargel_file_info file;    /* that of the first input */
   spargel_dense *a;          /* in A's place, if that is dense */
   spargel_dense *b, *x;
+  spargel_dense *near_null;
   spargel_dense *other_x;   /* while two methods compete */
   int64_t right_hand_sides; /* the columns of b and x in a solve */
   spargel_plan *plan;
-  void *host[7]; /* from host_array */
+  void *host[8]; /* from host_array */
 };
 
 /* Each returns the exit status. */

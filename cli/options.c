@@ -33,6 +33,8 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
                                         {"damping", required_argument, NULL, 'L'},
                                         {"block-size", required_argument, NULL, 'b'},
                                         {"degree", required_argument, NULL, 'g'},
+                                        {"near-null", required_argument, NULL, '8'},
+                                        {"coordinates", required_argument, NULL, '9'},
                                         {"multicolor", no_argument, NULL, 'C'},
                                         {"x0", required_argument, NULL, 'x'},
                                         {"mixed-precision", no_argument, NULL, 'M'},
@@ -309,6 +311,10 @@ static bool parse_solver_option(int letter, arguments *parsed) {
     return parse_count(letter, 1, 100, &parsed->solve.degree);
   case 'H':
     return parse_extra_output(letter, &parsed->history);
+  case '8':
+  case '9':
+    *(letter == '8' ? &parsed->near_null : &parsed->coordinates) = optarg;
+    return true;
   case 'x':
     parsed->guess = optarg;
     return true;

@@ -5,7 +5,7 @@
 #include "command.h"
 
 #define COMMON_OPTIONS "TBDJj"
-#define ITERATION_OPTIONS "pnRbgCxH"
+#define ITERATION_OPTIONS "pnRbgCxH89"
 #define KRYLOV_OPTIONS "L" ITERATION_OPTIONS
 #define QR_OPTIONS "ZIQN"
 #define DIRECT_OPTIONS "vW"

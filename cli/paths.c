@@ -9,12 +9,13 @@
 #include "indices.h"
 #include "output.h"
 
-enum { INPUTS = 6 };
+enum { INPUTS = 8 };
 
 /* NULL if it was not given. The initial guess is not among these, since x may replace it. */
 static const char *input_at(const arguments *given, int i) {
   const char *inputs[INPUTS] = {given->inputs[0], given->inputs[1],       given->inputs[2],
-                                given->col_sets,  list_file(given->rows), list_file(given->cols)};
+                                given->col_sets,  list_file(given->rows), list_file(given->cols),
+                                given->near_null, given->coordinates};
   return inputs[i];
 }
 

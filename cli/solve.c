@@ -51,14 +51,29 @@ bool note_column(attempt *tried, const spargel_solve_result *column) {
   return reported;
 }
 
-/* A solver object prepares for many solves, which one column would not repay. */
+static spargel_status describe_levels(const spargel_solver *solver, outcome *done) {
+  spargel_status status;
+  do {
+    spargel_multigrid_info *next = &done->levels[done->level_count];
+    next->size = sizeof *next;
+    status = spargel_solver_multigrid_info(solver, done->level_count++, next);
+  } while (status == SPARGEL_OK && done->level_count < done->levels->levels &&
+           done->level_count < MOST_LEVELS);
+  return status;
+}
+
+/* A solver object prepares for many solves, which one column would not repay. But only that can
+ * describe a hierarchy. */
 static spargel_status iterate_columns(const job *work, const spargel_solve_options *options,
-                                      spargel_solve_result *results) {
+                                      spargel_solve_result *results, outcome *done) {
+  bool by_multigrid = options->precond == SPARGEL_PRECOND_AMG;
   results->size = sizeof *results;
-  if (work->right_hand_sides == 1)
+  if (work->right_hand_sides == 1 && !by_multigrid)
     return spargel_solve(work->context, work->A, work->b, work->x, options, results);
   spargel_solver *solver = NULL;
   spargel_status status = spargel_solver_create(work->context, work->A, options, &solver);
+  if (status == SPARGEL_OK && by_multigrid)
+    status = describe_levels(solver, done);
   if (status == SPARGEL_OK)
     status = spargel_solver_run(solver, work->b, work->x, NULL, results);
   spargel_solver_destroy(solver);
@@ -86,6 +101,7 @@ static int iterate(const arguments *given, job *work, outcome *done) {
                         .names_column = work->right_hand_sides > 1};
   spargel_solve_options options = given->solve;
   options.flags |= given->guess ? SPARGEL_INITIAL_GUESS : 0;
+  options.near_null = work->near_null;
   options.history = done->history;
   options.history_capacity = done->history ? LONGEST_HISTORY + 1 : 0;
   options.progress = show_progress;
@@ -94,7 +110,7 @@ static int iterate(const arguments *given, job *work, outcome *done) {
   STEP(host_array(given, work, work->right_hand_sides, sizeof *results, (void **)&results));
   struct sigaction cancel = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND}, before;
   sigaction(SIGINT, &cancel, &before);
-  *tried = (attempt){.status = iterate_columns(work, &options, results)};
+  *tried = (attempt){.status = iterate_columns(work, &options, results, done)};
   sigaction(SIGINT, &before, NULL);
   if (tried->status != SPARGEL_OK)
     snprintf(tried->message, sizeof tried->message, "%s", spargel_last_error());

@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-enum { LONGEST_MESSAGE = 1024 };
+enum { LONGEST_MESSAGE = 1024, MOST_LEVELS = 32 };
 
 /* What the factors of every kind have. */
 typedef struct {
@@ -46,6 +46,8 @@ typedef struct {
   bool written;
   double *history;
   spargel_solve_result iterated; /* what the history belongs to */
+  spargel_multigrid_info levels[MOST_LEVELS];
+  int level_count; /* 0 unless the iterations used multigrid */
 } outcome;
 
 /* Whether the attempt left an x, be it a solution or not. */

@@ -20,6 +20,16 @@ static void print_iterations(FILE *stream, const arguments *given, const job *wo
   fputc('\n', stream);
 }
 
+static void print_levels(FILE *stream, const outcome *done) {
+  const spargel_multigrid_info *first = done->levels;
+  fputs("levels      ", stream);
+  for (int i = 0; i < done->level_count; i++)
+    fprintf(stream, "%s%" PRId64, i ? ", " : "", done->levels[i].rows);
+  fprintf(stream, " rows; block size %" PRId64 ", operator complexity %.2f, %.1f MB, cycle in %s\n",
+          first->block_size, first->operator_complexity, (double)first->bytes / 1e6,
+          spargel_type_name(first->type));
+}
+
 static void print_precision(FILE *stream, const job *work, const factor_summary *factors) {
   if (factors->backend != work->device.backend)
     fprintf(stream, "precision   %s factors on the host, since single precision was not enough\n",
@@ -166,6 +176,8 @@ static void print_text(const arguments *given, const job *work, const outcome *d
     print_direct(stream, given, work, kept);
   else
     print_iterations(stream, given, work, &kept->result);
+  if (kept->by == BY_ITERATING && done->level_count > 0)
+    print_levels(stream, done);
   print_residuals(stream, given, kept);
   if (!given->inputs[1])
     fprintf(stream, "error       %.2e, the largest of |x - 1|%s\n", done->error,
@@ -244,6 +256,19 @@ static void json_factors(json_object *object, const arguments *given, const atte
   json_real(object, "factorize_seconds", tried->factorize_seconds);
 }
 
+static void json_multigrid(json_object *object, const outcome *done) {
+  json_key(object, "levels");
+  for (int i = 0; i < done->level_count; i++)
+    fprintf(object->stream, "%s{\"rows\": %" PRId64 ", \"entries\": %" PRId64 "}", i ? ", " : "[",
+            done->levels[i].rows, done->levels[i].entries);
+  fputc(']', object->stream);
+  json_count(object, "block_size", done->levels->block_size);
+  json_count(object, "near_null_vectors", done->levels->near_null_vectors);
+  json_real(object, "operator_complexity", done->levels->operator_complexity);
+  json_count(object, "multigrid_bytes", done->levels->bytes);
+  json_text(object, "cycle_dtype", spargel_type_name(done->levels->type));
+}
+
 static void print_json(const arguments *given, const job *work, const outcome *done) {
   json_object object = json_open(report_stream(given));
   const attempt *kept = &done->kept;
@@ -272,6 +297,8 @@ static void print_json(const arguments *given, const job *work, const outcome *d
   json_real(&object, "shift", result->shift);
   if (kept->by != BY_ITERATING) {
     json_factors(&object, given, kept);
+  } else if (done->level_count > 0) {
+    json_multigrid(&object, done);
   } else if (result->method == SPARGEL_METHOD_LSMR) {
     json_real(&object, "normal_residual", result->normal_residual);
     json_real(&object, "a_norm", result->a_norm);

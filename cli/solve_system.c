@@ -67,8 +67,10 @@ int measure_error(const arguments *given, const job *work, double *error) {
 
 /* To the solvers, a row would be many right-hand sides. */
 static int make_column(const arguments *given, job *work, int64_t length, spargel_dense **vector) {
-  spargel_type type = vector_type(work);
+  spargel_dense_desc desc = {.size = sizeof desc};
   void *values;
+  CHECK(given, spargel_dense_describe(*vector, &desc));
+  spargel_type type = desc.type;
   STEP(host_array(given, work, length, spargel_type_size(type), &values));
   CHECK(given, spargel_dense_download(work->context, *vector, values));
   spargel_dense_destroy(*vector);
@@ -123,6 +125,32 @@ static int load_guess(const arguments *given, job *work) {
               given->guess, count, work->right_hand_sides);
 }
 
+/* The modes replace the coordinates in work->near_null. */
+static int make_modes(const arguments *given, job *work) {
+  spargel_dense_desc desc = {.size = sizeof desc};
+  spargel_dense *modes;
+  CHECK(given, spargel_dense_describe(work->near_null, &desc));
+  if (desc.rows * desc.cols != work->shape.rows || desc.cols < 2 || desc.cols > 3)
+    return fail(given, SPARGEL_INVALID_ARGUMENT,
+                "%s is %" PRId64 " x %" PRId64 ", but must have 2 or 3 columns, and a value for "
+                "each of the %" PRId64 " rows of %s",
+                given->coordinates, desc.rows, desc.cols, work->shape.rows, given->inputs[0]);
+  CHECK(given, spargel_rigid_body_modes(work->context, work->near_null, &modes));
+  spargel_dense_destroy(work->near_null);
+  work->near_null = modes;
+  return 0;
+}
+
+static int load_near_null(const arguments *given, job *work) {
+  const char *path = given->coordinates ? given->coordinates : given->near_null;
+  spargel_read_options options = {.size = sizeof options, .value_type = SPARGEL_F64};
+  int64_t count;
+  CHECK(given, spargel_dense_read(work->context, input_path(path), &options, &work->near_null));
+  return given->coordinates
+             ? make_modes(given, work)
+             : take_columns(given, work, path, work->shape.rows, "rows", &work->near_null, &count);
+}
+
 int make_zero_x(const arguments *given, const job *work, spargel_dense **x) {
   spargel_dense_desc desc = {.size = sizeof desc,
                              .type = vector_type(work),
@@ -137,6 +165,8 @@ int load_system(const arguments *given, job *work) {
   if (vector_type(work) == SPARGEL_I32)
     return fail(given, SPARGEL_TYPE_MISMATCH, "solve needs a floating --dtype");
   STEP(load_right_hand_sides(given, work));
+  if (given->near_null || given->coordinates)
+    STEP(load_near_null(given, work));
   if (given->format.format)
     STEP(convert_matrix(given, work, given->format));
   return given->guess ? load_guess(given, work) : make_zero_x(given, work, &work->x);

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ._classes._matrix import as_matrix
-from ._operands._arrays import as_array, like_original
+from ._operands._arrays import as_array, copy_of, like_original
 from ._operations._products import needs_gradient
 from ._runtime._device import new_lock
-from ._solvers import _iterative, _qr, _scipy_direct
+from ._solvers import _iterative, _multigrid, _qr, _scipy_direct
 from ._solvers._direct import (
     LDU,
     Factorization,
@@ -25,6 +27,7 @@ from ._solvers._iterative import Job, SolveResult
 from ._solvers._like_scipy import bicgstab, cg, gmres, lsmr, lsqr, minres
 from ._solvers._linear_operator import LinearOperator, aslinearoperator
 from ._solvers._measures import is_sptriangular, norm, spbandwidth
+from ._solvers._multigrid import MultigridInfo, MultigridLevel, rigid_body_modes
 from ._solvers._no_gradient import not_differentiable
 from ._solvers._operators import (
     System,
@@ -47,6 +50,8 @@ __all__ = [
     "FactorizationResult",
     "Inertia",
     "LinearOperator",
+    "MultigridInfo",
+    "MultigridLevel",
     "Ordering",
     "QRInfo",
     "QRResult",
@@ -68,6 +73,7 @@ __all__ = [
     "norm",
     "qr",
     "reverse_cuthill_mckee",
+    "rigid_body_modes",
     "solve",
     "spbandwidth",
     "splu",
@@ -109,6 +115,7 @@ def solve(
     block_size: int | None = None,
     degree: int | None = None,
     damping: float = 0.0,
+    near_null: Any = None,
 ) -> SolveResult:
     """Solves A x = b until the true residual is at most max(rtol * |b|, atol).
 
@@ -117,13 +124,15 @@ def solve(
     A solve that does not converge raises nothing: look at the result's `converged` and `message`.
 
     `method` names a method, such as "cg" or "gmres". `precond` names a preconditioner, such as
-    "none", "jacobi" or "ilu0", or is a function, LinearOperator or matrix that is near A's inverse,
+    "jacobi", "ilu0" or "amg", or is a function, LinearOperator or matrix that is near A's inverse,
     or the Factorization of a matrix that is near A.
     The error for an unknown name lists all that the library has. The other options are:
 
     - mixed_precision: iterate and precondition in single precision, and refine to double
     - multicolor: order "ilu0" or "ic0" by colours, which is quicker on a GPU
     - restart (30), of GMRES; block_size (4), of "block-jacobi"; degree (4), of "chebyshev"
+    - block_size and near_null, of "amg": the unknowns at a node, which are otherwise detected; and
+      a column for each vector that A nearly takes to zero, as from `rigid_body_modes`
     - damping: minimize |b - A x|^2 + damping^2 |x|^2
     """
     system = as_system(A, b)
@@ -138,6 +147,7 @@ def solve(
         block_size=block_size,
         degree=degree,
         damping=damping,
+        near_null=near_null,
     )
     settings = checked_settings(rtol, atol, maxiter, observer=showing(callback), **choices)
     return _shaped_like(_iterative.solve(system, b, x0, settings), b)
@@ -164,6 +174,7 @@ class Solver:
         block_size: int | None = None,
         degree: int | None = None,
         damping: float = 0.0,
+        near_null: Any = None,
     ) -> None:
         self._source = A if needs_gradient(A) else None
         self._A = A if is_operator(A) else as_matrix(A, None)
@@ -178,6 +189,7 @@ class Solver:
             block_size=block_size,
             degree=degree,
             damping=damping,
+            near_null=None if near_null is None else copy_of(as_array(near_null, "near_null")[0]),
         )
         as_options(Settings(**self._choices))  # checks the names
         self._job: Job | None = None
@@ -215,3 +227,31 @@ class Solver:
         with self._lock:
             result = self._job_for(system, columns).run(columns, x0, settings)
         return _shaped_like(result, b)
+
+    def _current_job(self) -> Job:
+        """The job of the latest solve, or else one for A's own type. Hold the lock."""
+        system = as_system(self._A, None)
+        latest = self._job.callbacks.like if self._job else np.empty(0, np.float32)
+        return self._job_for(system, latest)
+
+    @not_differentiable
+    def _precondition(self, b: Any) -> Any:
+        system = as_system(self._A, b)
+        columns = _iterative.as_columns(b, "x", system.shape[0])[0]
+        with self._lock:
+            return self._job_for(system, columns).precondition(columns).reshape(b.shape)
+
+    def preconditioner(self) -> LinearOperator:
+        """The solver's preconditioner, which is near A's inverse, as an operator.
+
+        It serves as the `M` of SciPy's and CuPy's solvers, and it follows A's values.
+        """
+        with self._lock:
+            job = self._current_job()
+        apply = self._precondition
+        return LinearOperator(job.A.shape, matvec=apply, matmat=apply, dtype=job.dtype)
+
+    def multigrid_info(self) -> MultigridInfo:
+        """Describes the levels of precond="amg". It sets the solver up, if no solve has."""
+        with self._lock:
+            return _multigrid.describe(self._current_job())

@@ -163,8 +163,21 @@ class Job:
         spare = borrowed.enter_context(device.spare_context())
         self.context = self.factors.context if self.factors else spare
         weakref.finalize(self, borrowed.close)
+        self._near_null = None if settings.near_null is None else self._wrap(settings.near_null)
+        if self._near_null:
+            self.options.near_null = self._near_null._as_parameter_._as_parameter_
 
-    def _call(self, function: Callable[..., int], *arguments: Any) -> int:
+    def _wrap(self, near_null: Any) -> _dense.Operand:
+        vectors, kind = as_columns(near_null, "near_null", self.A.shape[0])
+        if kind.dtype(vectors).kind == "c" and self.dtype.kind != "c":
+            raise TypeError("near_null is complex, but the system is real")
+        vectors, kind = _dense.reachable(vectors, kind, self.device)
+        vectors = kind.packed(vectors, self.dtype)
+        with self.context.lock:
+            _dense.follow(self.context, self.device, kind)
+            return _dense.Operand(self.context, self.device, vectors, kind)
+
+    def call(self, function: Callable[..., int], *arguments: Any) -> int:
         """An exception from a callback comes before the library's own."""
         kind = _dense.reachable(*as_array(self.callbacks.like, "b"), self.device)[1]
         with self.context.lock:
@@ -186,11 +199,26 @@ class Job:
         else:
             self.options.type = self.operator.type
             create, given = lib.spargel_solver_create, self.A.handle
-        self._call(create, self.context.handle, given, self.options, made)
+        self.call(create, self.context.handle, given, self.options, made)
         self.solver = Handle(self.context, "solver", made)
+        self._near_null = self.options.near_null = None  # only the set-up reads it
 
     def update_values(self) -> None:
-        self._call(lib.spargel_solver_update_values, self.solver)
+        self.call(lib.spargel_solver_update_values, self.solver)
+
+    def precondition(self, b: Any) -> Any:
+        """Applies the preconditioner to the columns of b, after `set_up`."""
+        context, (b, kind) = self.context, as_array(b, "b")
+        self.callbacks.like = kind.empty((0,), self.dtype, b)
+        near, near_kind = _dense.reachable(b, kind, self.device)
+        near = near_kind.packed(near, self.dtype)
+        x = near_kind.empty(tuple(near.shape), self.dtype, near)
+        with context.lock:
+            _dense.follow(context, self.device, near_kind)
+            given = _dense.Operand(context, self.device, near, near_kind)
+            found = _dense.Operand(context, self.device, x, near_kind, is_read=False)
+            self.call(lib.spargel_solver_precondition, self.solver, given, found)
+            return found.fetch() if near_kind is kind else kind.from_numpy(found.fetch(), b)
 
     def _run(self, b: Any, x0: Any, settings: Settings) -> SolveResult:
         context, (b, kind) = self.context, as_array(b, "b")
@@ -207,6 +235,7 @@ class Job:
 
         options = as_options(settings)
         options.factorization = self.options.factorization
+        options.near_null = self.options.near_null
         options.precondition = self.options.precondition
         if options.precondition:
             options.precondition_data = self.options.precondition_data
@@ -227,7 +256,7 @@ class Job:
             call = (lib.spargel_solve, context.handle, self.A.handle)
         else:
             call = (lib.spargel_solver_run, self.solver)
-        status = self._call(*call, given, found, options, results)
+        status = self.call(*call, given, found, options, results)
         message = last_error() if status else ""
         return _summary(iterate(), status, message, list(results), history)
 

@@ -24,6 +24,7 @@ class Settings:
     block_size: int = 0
     degree: int = 0
     damping: float = 0
+    near_null: Any = None
 
     # These may differ from one run of a solver to the next.
     rtol: float = 0
@@ -59,7 +60,7 @@ def showing(callback: Callable[[Any], object] | None) -> Observer | None:
 
 
 def as_options(settings: Settings) -> _c.SolveOptions:
-    """Returns the C library's options, without the callbacks, the history and the initial guess."""
+    """Returns the C library's options, but for callbacks, arrays and the initial guess."""
     precond = settings.precond
     return _c.SolveOptions(
         method=_codes.METHODS.code(settings.method),
