@@ -85,10 +85,15 @@ extern const char *const large_suite[],
 extern const char *const spgemm_suite[], *const galerkin_suite[];
 extern const char *const qr_suite[], *const cusolver_suite[], *const scale_suite[];
 extern const char *const direct_suite[], *const direct_batch_suite[], *const ordering_suite[];
+extern const char *const multigrid_suite[];
 
 /* Returns the path of the file for `name` in $SPARGEL_MATRICES, written to `path`; or `name` itself
  * if there is no such file. */
 const char *locate_matrix(const char *name, char path[PATH_BYTES]);
+
+/* Does the same, but takes a name such as poisson3d:60 for a gallery problem at the run's scale
+ * (direct_problems.c). */
+const char *locate_system(const bench *run, const char *name, char path[PATH_BYTES]);
 
 /* Returns the pattern of a matrix, with random values. `name` is that of a generated matrix, of one
  * in $SPARGEL_MATRICES, or of any file. */
@@ -232,6 +237,7 @@ void bench_dump(const bench *run, const host_matrix *A);
 void bench_solve(const bench *run, const char *path);
 void bench_mixed(const bench *run, const char *path);
 void bench_precond(const bench *run, const char *path);
+void bench_multigrid(const bench *run, const char *name);
 void bench_iteration(const bench *run, const char *path);
 void bench_trisolve(const bench *run, const char *name);
 void bench_scale(const bench *run, const char *name);

@@ -12,9 +12,7 @@ const char *const direct_suite[] = {
 
 static const double SECONDS_FOR_TRIALS = 1;
 
-/* Returns the path to read. A name such as poisson3d:60 is a gallery problem, at the run's scale.
- */
-static const char *path_of(const bench *run, const char *name, char path[PATH_BYTES]) {
+const char *locate_system(const bench *run, const char *name, char path[PATH_BYTES]) {
   const char *colon = strchr(name, ':');
   if (!colon || colon - name < 2 || colon[-1] != 'd' || strpbrk(name, "./"))
     return locate_matrix(name, path);
@@ -50,7 +48,7 @@ bool load_direct_problem(const bench *run, const char *name, spargel_type type, 
   spargel_context *host;
   spargel_matrix *given;
   char buffer[PATH_BYTES];
-  const char *path = path_of(run, name, buffer);
+  const char *path = locate_system(run, name, buffer);
   release_device(run);
   MUST(spargel_context_create(&cpu, &host));
   MUST(spargel_matrix_read(host, path, &options, &given));

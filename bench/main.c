@@ -15,7 +15,7 @@ static const char usage[] =
     "                precond or iteration. dump only writes MATRIX.raw, for Python.\n"
     "                galerkin times A P and P^T (A P), for a thin P as in multigrid.\n"
     "                direct solves by Cholesky, LDL^T or LU, and direct-batch a batch.\n"
-    "                ordering only orders, for little fill.\n"
+    "                ordering only orders, for little fill; multigrid solves with that.\n"
     "                qr solves by QR, and qr-cusolver by cuSOLVER's; qr-dump only writes\n"
     "                MATRIX.qr, for spqr-bench. scale takes bands-ROWS, by default up to\n"
     "                2^31 entries, which need 70 GB.\n"
@@ -52,7 +52,10 @@ static const char usage[] =
     "  --lock FILE           take turns on the device with other runs that name this file\n"
     "\n"
     "ordering compares dissection and auto with METIS and AMD, and takes --repeats and\n"
-    "--no-peers. Its suite has direct's patterns, triangles, tetrahedra and rmat-16.\n";
+    "--no-peers. Its suite has direct's patterns, triangles, tetrahedra and rmat-16.\n"
+    "\n"
+    "multigrid is in f64, and takes --repeats. Its suite has nine generated systems, which\n"
+    "--scale applies to. laplacian:MATRIX stands for the Laplacian of that graph.\n";
 
 static const struct {
   const char *name;
@@ -69,6 +72,7 @@ static const struct {
                   {"mixed", NULL, bench_mixed},
                   {"iteration", NULL, bench_iteration},
                   {"precond", NULL, bench_precond},
+                  {"multigrid", NULL, bench_multigrid, multigrid_suite},
                   {"trisolve", NULL, bench_trisolve},
                   {"index", bench_index, NULL},
                   {"extract", bench_extract, NULL},

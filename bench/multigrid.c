@@ -1,0 +1,213 @@
+/* Multigrid in double precision, to 1e-8: a whole solve, and then a solver's set-up, its solve of
+ * one and of eight right-hand sides, and its update for new values. b is A * 1, but random for a
+ * graph's Laplacian. The eight are A times random vectors. */
+#include <math.h>
+#include <string.h>
+
+#include "bench.h"
+
+enum { COLUMNS = 8, ITERATION_LIMIT = 500 };
+
+const char *const multigrid_suite[] = {
+    "poisson2d:1000", "poisson2d:3000", "poisson3d:100",    "poisson3d:200",   "jumps3d:150",
+    "aniso2d:1500",   "cloud3d:120",    "convection3d:150", "elasticity3d:60", NULL};
+
+static const char LAPLACIAN[] = "laplacian:", ELASTICITY[] = "gallery:elasticity3d:";
+
+typedef struct {
+  const bench *run;
+  spargel_matrix *A;
+  spargel_dense *b, *x, *near_null;
+  spargel_solver *solver;
+  spargel_solve_options options;
+  spargel_solve_result results[COLUMNS];
+  spargel_status status;
+} problem;
+
+static host_matrix download(const bench *run, const spargel_matrix *A) {
+  spargel_matrix_desc shape = describe_matrix(A);
+  host_matrix copy = {.rows = shape.rows,
+                      .cols = shape.cols,
+                      .entries = shape.entries,
+                      .offsets = allocate(shape.rows + 1, sizeof(int32_t)),
+                      .columns = allocate(shape.entries, sizeof(int32_t)),
+                      .values = allocate(shape.entries, sizeof(double))};
+  MUST(spargel_matrix_download(run->context, A, copy.offsets, NULL, copy.columns, copy.values));
+  return copy;
+}
+
+/* Each entry of the graph is an edge of weight 1, whichever way it points. */
+static spargel_matrix *laplacian_of(const bench *run, const host_matrix *graph) {
+  int64_t count = 4 * graph->entries;
+  int32_t *rows = allocate(count, sizeof *rows), *columns = allocate(count, sizeof *columns);
+  double *values = allocate(count, sizeof *values);
+  for (int32_t row = 0; row < graph->rows; row++)
+    for (int64_t k = 4 * (int64_t)graph->offsets[row]; k < 4 * (int64_t)graph->offsets[row + 1];
+         k++) {
+      const int32_t ends[] = {row, graph->columns[k / 4]};
+      rows[k] = ends[k % 2];
+      columns[k] = ends[k / 2 % 2];
+      values[k] = k % 2 == k / 2 % 2 ? 1 : -1;
+    }
+  spargel_matrix *edges;
+  spargel_matrix_desc desc = {.size = sizeof desc,
+                              .format = SPARGEL_COO,
+                              .rows = graph->rows,
+                              .cols = graph->rows,
+                              .entries = count,
+                              .row_indices = rows,
+                              .column_indices = columns,
+                              .values = values};
+  MUST(spargel_matrix_create(run->context, &desc, &edges));
+  spargel_matrix *L = converted(run, edges, (spargel_convert_options){.format = SPARGEL_CSR});
+  spargel_matrix_destroy(edges);
+  free(rows);
+  free(columns);
+  free(values);
+  return L;
+}
+
+static spargel_matrix *read_matrix(const bench *run, const char *source, bool is_graph) {
+  spargel_read_options options = {.size = sizeof options, .value_type = SPARGEL_F64};
+  spargel_matrix *A;
+  MUST(spargel_matrix_read(run->context, source, &options, &A));
+  if (!is_graph)
+    return A;
+  host_matrix graph = download(run, A);
+  spargel_matrix_destroy(A);
+  A = laplacian_of(run, &graph);
+  free_matrix(&graph);
+  return A;
+}
+
+static spargel_dense *dense_of(const bench *run, int64_t rows, int64_t cols, double *values) {
+  spargel_dense *made;
+  spargel_dense_desc desc = {.size = sizeof desc,
+                             .type = SPARGEL_F64,
+                             .order = SPARGEL_COLUMN_MAJOR,
+                             .rows = rows,
+                             .cols = cols,
+                             .values = values};
+  MUST(spargel_dense_create(run->context, &desc, &made));
+  free(values);
+  return made;
+}
+
+/* The product is on the host, so that a device without double precision gets the same b. */
+static void set_right_hand_sides(problem *s, const host_matrix *A, int columns, bool is_random) {
+  double *b = allocate(A->rows * columns, sizeof *b), *x = allocate(A->rows, sizeof *x);
+  for (int j = 0; j < columns; j++) {
+#pragma omp parallel for
+    for (int64_t row = 0; row < A->rows; row++)
+      x[row] = is_random ? random_unit((uint64_t)j, (uint64_t)row) : 1;
+#pragma omp parallel for
+    for (int64_t row = 0; row < A->rows; row++)
+      for (int32_t k = A->offsets[row]; k < A->offsets[row + 1]; k++)
+        b[j * A->rows + row] += A->values[k] * x[A->columns[k]];
+  }
+  free(x);
+  spargel_dense_destroy(s->b);
+  spargel_dense_destroy(s->x);
+  s->b = dense_of(s->run, A->rows, columns, b);
+  s->x = dense_of(s->run, A->rows, columns, NULL);
+}
+
+/* The generated body's nodes lie on a grid, whose last axis varies fastest. */
+static spargel_dense *modes_of_cube(const bench *run, int64_t side) {
+  int64_t nodes = side * side * side;
+  double *coordinates = allocate(3 * nodes, sizeof *coordinates);
+  for (int64_t axis = 0, stride = side * side; axis < 3; axis++, stride /= side)
+    for (int64_t node = 0; node < nodes; node++)
+      coordinates[axis * nodes + node] = (double)(node / stride % side);
+  spargel_dense *points = dense_of(run, nodes, 3, coordinates), *modes;
+  MUST(spargel_rigid_body_modes(run->context, points, &modes));
+  spargel_dense_destroy(points);
+  return modes;
+}
+
+static void solve_once(void *data) {
+  problem *s = data;
+  s->status = spargel_solve(s->run->context, s->A, s->b, s->x, &s->options, s->results);
+}
+
+static void discard_solver(void *data) {
+  problem *s = data;
+  spargel_solver_destroy(s->solver);
+  s->solver = NULL;
+}
+
+static void set_up(void *data) {
+  problem *s = data;
+  MUST(spargel_solver_create(s->run->context, s->A, &s->options, &s->solver));
+}
+
+static void run_solver(void *data) {
+  problem *s = data;
+  s->status = spargel_solver_run(s->solver, s->b, s->x, NULL, s->results);
+}
+
+static void update(void *data) {
+  MUST(spargel_solver_update_values(((problem *)data)->solver));
+}
+
+/* The least of the run's repeats, after a warm-up. */
+static double milliseconds(problem *s, void (*work)(void *), void (*reset)(void *)) {
+  double least = seconds_once(s->run, (task){work, s, reset});
+  for (int i = 0; i < s->run->repeats; i++)
+    least = fmin(least, seconds_once(s->run, (task){work, s, reset}));
+  return 1e3 * least;
+}
+
+static void add_solver_cells(problem *s, const host_matrix *host) {
+  spargel_multigrid_info info = {.size = sizeof info};
+  double setup = milliseconds(s, set_up, discard_solver);
+  MUST(spargel_solver_multigrid_info(s->solver, 0, &info));
+  number_cell("levels", (double)info.levels);
+  number_cell("complexity", info.operator_complexity);
+  number_cell("bytes_over_csr", (double)info.bytes / (double)(12 * host->entries + 4 * host->rows));
+  number_cell("setup_ms", setup);
+  number_cell("solve_ms", milliseconds(s, run_solver, NULL));
+  number_cell("update_ms", milliseconds(s, update, NULL));
+  set_right_hand_sides(s, host, 1, true);
+  double one = milliseconds(s, run_solver, NULL);
+  set_right_hand_sides(s, host, COLUMNS, true);
+  double eight = milliseconds(s, run_solver, NULL);
+  number_cell("eight_over_one", s->status == SPARGEL_OK ? eight / one : NAN);
+}
+
+static void add_row(problem *s, const char *name, const host_matrix *host) {
+  double whole = milliseconds(s, solve_once, NULL);
+  if (s->status != SPARGEL_OK) {
+    report_fault("%s: %s", name, spargel_last_error());
+    return;
+  }
+  begin_row("multigrid");
+  text_cell("matrix", name);
+  text_cell("method", spargel_method_name(s->results->method));
+  number_cell("iterations", (double)s->results->iterations);
+  number_cell("whole_ms", whole);
+  add_solver_cells(s, host);
+}
+
+void bench_multigrid(const bench *run, const char *name) {
+  char room[PATH_BYTES];
+  bool is_graph = starts_with(name, LAPLACIAN);
+  const char *source = locate_system(run, is_graph ? name + strlen(LAPLACIAN) : name, room);
+  problem s = {.run = run, .A = read_matrix(run, source, is_graph)};
+  host_matrix host = download(run, s.A);
+  if (starts_with(source, ELASTICITY))
+    s.near_null = modes_of_cube(run, strtol(source + strlen(ELASTICITY), NULL, 10));
+  s.options = (spargel_solve_options){.size = sizeof s.options,
+                                      .precond = SPARGEL_PRECOND_AMG,
+                                      .max_iterations = ITERATION_LIMIT,
+                                      .near_null = s.near_null};
+  s.results->size = sizeof *s.results;
+  set_right_hand_sides(&s, &host, 1, is_graph);
+  add_row(&s, name, &host);
+  discard_solver(&s);
+  spargel_dense_destroy(s.near_null);
+  spargel_dense_destroy(s.b);
+  spargel_dense_destroy(s.x);
+  spargel_matrix_destroy(s.A);
+  free_matrix(&host);
+}
