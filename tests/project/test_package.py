@@ -148,6 +148,15 @@ def test_the_benchmark_runs_the_suite_at_a_small_scale(backend):
     assert [row["precond"] for row in results] == 2 * ["none", "jacobi"]
 
 
+def test_the_benchmark_solves_by_multigrid_at_a_small_scale(backend):
+    bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json", "--scale", 0.001]
+    suite = ["elasticity3d:60", "laplacian:gallery:poisson2d:20"]
+    run(*bench, "--repeats", 1, "multigrid", *suite)
+    results = json.loads(Path("out.json").read_text())["results"]
+    assert [row["matrix"] for row in results] == suite
+    assert all(row["levels"] > 1 and row["eight_over_one"] > 0 for row in results)
+
+
 def test_the_benchmark_solves_the_direct_suite_at_a_small_scale(backend):
     bench = [BUILD / "spargel-bench", "--backend", backend, "--json", "out.json", "--scale", 0.001]
     bench += ["--repeats", 1, "--keep-orderings", ".", "--lock", "lock"]

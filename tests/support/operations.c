@@ -279,6 +279,7 @@ WAITS(solve_by_minres, NULL, SOLVE(MINRES, CHEBYSHEV, ))
 WAITS(solve_by_bicgstab, NULL, SOLVE(BICGSTAB, BLOCK_JACOBI, ))
 WAITS(solve_by_gmres, NULL, SOLVE(GMRES, ILU0, .flags = SPARGEL_MULTICOLOR))
 WAITS(solve_by_factors, NULL, SOLVE(GMRES, DIRECT, ))
+WAITS(solve_by_multigrid, NULL, SOLVE(CG, AMG, ))
 WAITS(solve_by_lsmr, NULL, SOLVE(LSMR, NONE, .damping = 0.5))
 WAITS(solve_mixed, NULL,
       spargel_solve(on, in->A, in->wide_b, w->wide_x,
@@ -286,6 +287,10 @@ WAITS(solve_mixed, NULL,
 WAITS(solver_create, NULL, spargel_solver_create(on, in->A, NULL, NEW(solver)))
 WAITS(solver_run, solver_create, spargel_solver_run(w->solver, in->b, w->x, NULL, NULL))
 WAITS(solver_update, solver_create, spargel_solver_update_values(w->solver))
+WAITS(solver_precondition, solver_create, spargel_solver_precondition(w->solver, in->B, w->X))
+WAITS(solver_by_multigrid, NULL, spargel_solver_create(on, in->A, WITH(CG, AMG, ), NEW(solver)))
+QUEUES(solver_levels, solver_by_multigrid,
+       spargel_solver_multigrid_info(w->solver, 0, SIZED(spargel_multigrid_info, )))
 WAITS(solver_from_operator, NULL,
       spargel_solver_from_operator(on,
                                    SIZED(spargel_operator, in->n, in->n, SPARGEL_F32,

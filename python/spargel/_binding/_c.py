@@ -29,8 +29,6 @@ def _bind() -> None:
     for header in _HEADERS:
         declared.read((NATIVE / header).read_text("utf-8"), header)
     for name, signature in declared.functions.items():
-        if not hasattr(lib, name):  # declared, and not yet written
-            continue
         function = getattr(lib, name)
         function.restype, function.argtypes = signature.result, signature.parameters
         if signature.returns_status:
