@@ -141,20 +141,27 @@ static spargel_status try_both(spg_device_dissector *job) {
   return job->has_given_up ? SPARGEL_OK : project_and_refine(job);
 }
 
+/* The host can coarsen only the whole graph, so a component that proves rough sends it back. */
 static spargel_status try_levels_if_smooth(spg_device_dissector *job) {
-  spg_subgraph_notes *whole = job->depth.notes;
+  spg_depth *depth = &job->depth;
   SPG_TRY(spg_try_device_levels(job));
   if (job->has_given_up)
     return SPARGEL_OK;
   SPG_TRY(spg_download_records(job));
-  spg_separator_costs found = spg_costs_of_subgraph(&job->depth, 0);
-  whole->plan.method = spg_settle_method(&found);
-  return is_coarsened(whole) ? try_both(job) : SPARGEL_OK;
+  bool is_rough = false;
+  for (int32_t s = 0; s < depth->count; s++) {
+    spg_separator_costs found = spg_costs_of_subgraph(depth, s);
+    if (depth->notes[s].plan.method == SPG_BY_LEVELS_IF_SMOOTH)
+      depth->notes[s].plan.method = spg_settle_method(&found);
+    is_rough |= is_coarsened(&depth->notes[s]);
+  }
+  job->has_given_up = is_rough && depth->notes[0].parent;
+  return is_rough && !job->has_given_up ? try_both(job) : SPARGEL_OK;
 }
 
 spargel_status spg_find_device_separators(spg_device_dissector *job) {
   spg_depth *depth = &job->depth;
-  bool has_coarse_graphs = false;
+  bool has_coarse_graphs = false, is_unsettled = false;
   for (int32_t s = 0; s < depth->count; s++) {
     spg_subgraph_record *record = &depth->records[s];
     record->costs[SPG_BY_LEVELS] = record->costs[SPG_BY_COARSENING] = SPG_NO_COST;
@@ -162,10 +169,11 @@ spargel_status spg_find_device_separators(spg_device_dissector *job) {
     if (depth->notes[s].plan.method != SPG_BY_COARSENING)
       spg_ask_for_search(record);
     has_coarse_graphs |= is_coarsened(&depth->notes[s]);
+    is_unsettled |= depth->notes[s].plan.method == SPG_BY_LEVELS_IF_SMOOTH;
   }
   job->arrays.sizes.subgraphs = depth->count;
   job->arrays.sizes.coarse_vertices = 0;
-  if (depth->notes[0].plan.method == SPG_BY_LEVELS_IF_SMOOTH)
+  if (is_unsettled)
     return try_levels_if_smooth(job);
   return has_coarse_graphs ? try_both(job) : spg_try_device_levels(job);
 }

@@ -49,13 +49,15 @@ static bool is_smooth(const spg_separator_costs *found) {
 }
 
 spg_separator_method spg_settle_method(const spg_separator_costs *found) {
+  if (!found->is_connected)
+    return SPG_BY_LEVELS_IF_SMOOTH;
   return is_smooth(found) ? SPG_BY_LEVELS : SPG_EITHER_WAY;
 }
 
 spg_separator_method spg_winning_method(spg_separator_method tried,
                                         const spg_separator_costs *found) {
   if (tried != SPG_EITHER_WAY)
-    return tried;
+    return tried == SPG_BY_COARSENING ? tried : SPG_BY_LEVELS;
   return found->is_connected && found->costs[SPG_BY_COARSENING] < found->costs[SPG_BY_LEVELS]
              ? SPG_BY_COARSENING
              : SPG_BY_LEVELS;
@@ -67,6 +69,8 @@ static spg_separator_method next_method(spg_separator_method tried,
                                         const spg_separator_costs *found, int32_t vertices) {
   if (tried == SPG_BY_LEVELS || vertices < LEAST_TO_COARSEN)
     return SPG_BY_LEVELS;
+  if (tried == SPG_BY_LEVELS_IF_SMOOTH)
+    return tried;
   if (spg_winning_method(tried, found) == SPG_BY_LEVELS)
     return is_smooth(found) ? SPG_BY_LEVELS : SPG_EITHER_WAY;
   bool has_failed = found->costs[SPG_BY_COARSENING] >= SPG_UNBALANCED_COST;

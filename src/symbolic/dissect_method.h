@@ -10,7 +10,7 @@ typedef enum {
   SPG_BY_LEVELS,
   SPG_BY_COARSENING,
   SPG_EITHER_WAY,
-  SPG_BY_LEVELS_IF_SMOOTH /* only for the whole graph, which otherwise goes either way */
+  SPG_BY_LEVELS_IF_SMOOTH /* and otherwise either way; for a graph that may be a plain grid */
 } spg_separator_method;
 
 /* What the methods that were tried have found. */
@@ -29,7 +29,7 @@ typedef struct {
 
 spg_separator_plan spg_plan_whole(const spg_weighted_graph *whole);
 
-/* Settles SPG_BY_LEVELS_IF_SMOOTH, once levels have been tried. */
+/* Settles SPG_BY_LEVELS_IF_SMOOTH, once levels have been tried. Components leave it open. */
 spg_separator_method spg_settle_method(const spg_separator_costs *found);
 
 /* Returns SPG_BY_LEVELS or SPG_BY_COARSENING. */

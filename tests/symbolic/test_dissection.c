@@ -252,12 +252,24 @@ static void assert_same_on_device(spg_pattern graph, int32_t most_weight) {
   assert_same_order(&graph, order, dissected(with_threads(1), &graph, weights));
 }
 
+static spg_pattern copies_of(const char *name, int count) {
+  model A = from_gallery(name), all = new_model(count * A.rows, count * A.rows, count * A.count);
+  for (int64_t first = 0; first < all.rows; first += A.rows)
+    for (int64_t k = 0; k < A.count; k++)
+      add_entry(&all, first + A.row[k], first + A.column[k], 1);
+  return graph_of(&all, NULL);
+}
+
+/* Uneven weights make a grid's levels rough, so that it is coarsened after all. */
 TEST(a_gpu_dissects_meshes_as_the_host_does) {
   ON_A_GPU;
   assert_same_on_device(generated("gallery:poisson2d:13", false), 1);
   assert_same_on_device(generated("gallery:poisson2d:70", true), 1);
   assert_same_on_device(generated("gallery:poisson2d:50", false), 1000);
   assert_same_on_device(generated("gallery:poisson3d:16", false), 1);
+  assert_same_on_device(copies_of("gallery:poisson2d:40", 3), 1);
+  assert_same_on_device(copies_of("gallery:poisson2d:40", 3), 1000);
+  assert_same_on_device(copies_of("gallery:cloud3d:12", 3), 1);
   assert_same_on_device(generated("gallery:elasticity3d:12", false), 1);
   assert_same_on_device(generated("gallery:cloud3d:20", false), 1);
   assert_same_on_device(generated("gallery:cloud3d:16", false), 1 << 18);
