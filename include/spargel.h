@@ -2002,7 +2002,7 @@ typedef enum spargel_pivoting {
   /* By threshold pivoting with delayed pivots. This takes an elimination on the host, whose order
    * the device then follows in every refactorization. */
   SPARGEL_PIVOTING_THRESHOLD = 3,
-  /* The same, with a stricter test that bounds the multipliers of both L and U by 2. */
+  /* The same with a threshold of 0.5, against the row of the pivot as well as its column. */
   SPARGEL_PIVOTING_STRICT = 4
 } spargel_pivoting;
 
