@@ -41,9 +41,10 @@ typedef struct {
 #define SPG_COARSENING_ARRAYS(INDICES, VALUES)                                                     \
   INDICES(offsets)                                                                                 \
   INDICES(columns)                                                                                 \
-  VALUES(values) INDICES(new_offsets) INDICES(new_columns) VALUES(new_values) VALUES(scales)       \
-      VALUES(masses) VALUES(vectors) VALUES(strongest) VALUES(results) INDICES(links)              \
-          INDICES(states) INDICES(new_states) INDICES(aggregates) INDICES(findings)
+  VALUES(values)                                                                                   \
+  INDICES(new_offsets) INDICES(new_columns) VALUES(new_values) VALUES(scales) VALUES(masses)       \
+      VALUES(vectors) VALUES(strongest) VALUES(results) INDICES(links) INDICES(states)             \
+          INDICES(new_states) INDICES(aggregates) INDICES(findings)
 
 typedef spargel_status spg_coarsening_step_fn(spargel_context *context, const spg_coarsening *job,
                                               int step);

@@ -2,6 +2,10 @@
 // strong couplings apart, found in rounds by hashed priorities (Bell, Dalton and Olson, 2012). The
 // matrix here is the level's own, or with blocks that of their norms. See coarsening_steps.inc.
 
+// A coupling is strong for a node if it exceeds this share of the node's largest. The corners of a
+// stretched bilinear element have a little over a quarter, and must be weak.
+#define STRENGTH REAL(0.28)
+
 // From 1 to 2^30. Two nodes that tie both become roots, which does no harm.
 FUNCTION int priority_of(int node) {
   uint32_t bits = (UNSIGNED(node) + 1U) * 0x9e3779b1U;
@@ -37,10 +41,9 @@ FUNCTION void find_strongest(Job job, int node, int lane, bool leads) {
 }
 
 // Sets `links` and the first states. A coupling is strong if it is so for both its nodes, so that
-// no aggregate spans a jump in the coefficients. The threshold is just under a quarter, since
-// stencils have that very ratio.
+// no aggregate spans a jump in the coefficients.
 FUNCTION void link_node(Job job, int node, int lane, bool leads) {
-  real own = AT(strongest, node), threshold = REAL(GIVEN(links_all) != 0 ? 0.0 : 0.24);
+  real own = AT(strongest, node), threshold = GIVEN(links_all) != 0 ? REAL(0) : STRENGTH;
   int state = 0;
   for (int k = AT(offsets, node) + lane, end = AT(offsets, node + 1); k < end; k += LANES) {
     int other = AT(columns, k);
@@ -91,7 +94,9 @@ FUNCTION void decide_root(Job job, int node, int lane, bool leads) {
 }
 
 // Copies `states` to `new_states`, but a free node joins the aggregate to which it has the largest
-// coupling. The first two rounds follow only links. A node that the last leaves free is a root.
+// coupling. The first two rounds follow only links. The others follow couplings that are strong
+// for the node itself, since a weak one would part it from a stiffer neighbour. A node that the
+// last round leaves free is a root.
 FUNCTION void join_aggregate(Job job, int node, int lane, bool leads) {
   int chosen = AT(states, node);
   bool is_free = chosen == 0 && AT(strongest, node) > 0;
@@ -103,7 +108,7 @@ FUNCTION void join_aggregate(Job job, int node, int lane, bool leads) {
     if (state == 0)
       continue;
     real coupling = coupling_of(job, node, k);
-    if (coupling > largest) {
+    if (coupling > largest && (GIVEN(round) <= 2 || coupling > STRENGTH * AT(strongest, node))) {
       largest = coupling;
       chosen = state == SPG_ROOT ? other + 1 : state;
     }

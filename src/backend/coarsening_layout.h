@@ -14,16 +14,18 @@
 #define SPG_EXPAND_BLOCKS 7
 #define SPG_SMOOTH_VECTORS 8
 #define SPG_TRANSPOSE_VALUES 9
+#define SPG_DIFFUSE_DIAGONAL 10
+#define SPG_DIFFUSE_PAIRS 11
 /* those that have one thread for each: */
-#define SPG_SAMPLE_BLOCKS 10
-#define SPG_COUNT_BLOCKS 11
-#define SPG_LIST_BLOCKS 12
-#define SPG_CHOOSE_AGGREGATES 13
-#define SPG_LIST_AGGREGATES 14
-#define SPG_FIT_VECTORS 15
-#define SPG_NORMALIZE_BLOCKS 16
+#define SPG_SAMPLE_BLOCKS 12
+#define SPG_COUNT_BLOCKS 13
+#define SPG_LIST_BLOCKS 14
+#define SPG_CHOOSE_AGGREGATES 15
+#define SPG_LIST_AGGREGATES 16
+#define SPG_FIT_VECTORS 17
+#define SPG_NORMALIZE_BLOCKS 18
 /* and one that a single workgroup takes. */
-#define SPG_INVERT_MATRIX 17
+#define SPG_INVERT_MATRIX 19
 
 /* The findings are integers that start at 0. These name the first row of a kind, by the number of
  * rows from there to the last: */
@@ -37,9 +39,10 @@
 #define SPG_FOUND_SENSITIVITY 6 /* the largest exponent of a row's mass over its pivot */
 #define SPG_FOUND_UNBALANCED 7  /* how many sampled rows have a sum that opposes their diagonal */
 #define SPG_FOUND_UNDECIDED 8   /* the last round that left a node undecided */
+#define SPG_FOUND_CONVECTION 9  /* 1 if a sampled row differs from its column */
 /* For each block size from 0 on: the sampled entries, the blocks that hold them, and the blocks if
  * their grid is shifted by one row and column. */
-#define SPG_FOUND_BLOCKS 9
+#define SPG_FOUND_BLOCKS 10
 #define SPG_LARGEST_DETECTED_BLOCK 8
 #define SPG_FINDINGS (SPG_FOUND_BLOCKS + 3 * (SPG_LARGEST_DETECTED_BLOCK + 1))
 

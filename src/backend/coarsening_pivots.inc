@@ -14,9 +14,9 @@ FUNCTION real mass_of(Job job, int row) {
 // than the arithmetic, so only a clearly wrong sign counts as indefinite.
 FUNCTION real safe_pivot(Job job, real pivot, real mass, bool leads) {
   real energy = pivot * diagonal_sign(job);
-  if (leads && !(energy >= REAL(-3e-5) * mass))
+  if (leads && !(energy >= -MAX(REAL(3e-5), 8192 * EPSILON) * mass))
     note(job, SPG_FOUND_INDEFINITE, 1);
-  if (!(energy > 4 * EPSILON * mass))
+  if (!(energy > MAX(REAL(2e-13), 4 * EPSILON) * mass))
     return mass * diagonal_sign(job);
   if (leads && mass > energy)
     note(job, SPG_FOUND_SENSITIVITY, EXPONENT(mass / energy));
@@ -44,6 +44,8 @@ FUNCTION void survey_row(Job job, int row, int lane, bool leads) {
     size += ABS(AT(values, k));
     place = AT(columns, k) == row ? k : place;
   }
+  if (GIVEN(level) == 0 && row % SPG_ROW_SAMPLING == 0)
+    detect_convection(job, row, lane);
   sum = SUM_LANES(sum);
   size = SUM_LANES(size);
   place = MAX_LANES(place);

@@ -26,16 +26,19 @@ FUNCTION real vector_at(Job job, int row, int vector) {
 #ifdef GL_core_profile
 #include "coarsening_aggregates.inc"
 #include "coarsening_blocks.inc"
+#include "coarsening_convection.inc"
 #include "coarsening_pivots.inc"
 #include "coarsening_transfers.inc"
 #else
 #include "backend/coarsening_aggregates.inc"
 #include "backend/coarsening_blocks.inc"
+#include "backend/coarsening_convection.inc"
 #include "backend/coarsening_pivots.inc"
 #include "backend/coarsening_transfers.inc"
 #endif
 
-FUNCTION void run_for_item(Job job, int step, int item, int lane, bool leads) {
+FUNCTION void run_for_item(Job job, int step, int item, int lane, bool exists) {
+  bool leads = exists && lane == 0;
   if (step == SPG_SURVEY_ROWS)
     survey_row(job, item, lane, leads);
   else if (step == SPG_RELAX_VECTOR)
@@ -56,6 +59,10 @@ FUNCTION void run_for_item(Job job, int step, int item, int lane, bool leads) {
     smooth_vector(job, item, lane, leads);
   else if (step == SPG_TRANSPOSE_VALUES)
     transpose_values(job, item, lane, leads);
+  else if (step == SPG_DIFFUSE_DIAGONAL)
+    diffuse_diagonal(job, item, lane, leads);
+  else if (step == SPG_DIFFUSE_PAIRS)
+    diffuse_pairs(job, item, lane, exists);
   else if (!leads)
     return;
   else if (step == SPG_SAMPLE_BLOCKS)

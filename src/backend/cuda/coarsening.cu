@@ -54,8 +54,7 @@ __global__ __launch_bounds__(THREADS) void run_for_items(const Steps<real> job) 
   int64_t item = (int64_t(blockIdx.x) * THREADS + threadIdx.x) >> (__ffs(LANES) - 1);
   int lane = int(threadIdx.x) & (LANES - 1);
   bool exists = item < job.sizes.items;
-  Steps<real>::run_for_item(job, STEP, exists ? int(item) : job.sizes.items - 1, lane,
-                            exists && lane == 0);
+  Steps<real>::run_for_item(job, STEP, exists ? int(item) : job.sizes.items - 1, lane, exists);
 }
 
 template <class real>

@@ -68,10 +68,19 @@ static spargel_status fill_transfers(const spg_amg_hierarchy *hierarchy, int lev
   return spg_amg_run_step(context, job, SPG_TRANSPOSE_VALUES);
 }
 
+static spargel_status add_diffusion(const spg_amg_hierarchy *hierarchy, int level) {
+  const spg_amg_coarsening *coarsening = hierarchy->coarsening;
+  spg_coarsening job = spg_amg_reading(coarsening->levels[level].job, hierarchy->levels[level].A);
+  SPG_TRY(spg_amg_run_step(coarsening->arena.context, job, SPG_DIFFUSE_DIAGONAL));
+  return spg_amg_run_step(coarsening->arena.context, job, SPG_DIFFUSE_PAIRS);
+}
+
 static spargel_status fill_next_level(const spg_amg_hierarchy *hierarchy, int level) {
   SPG_TRY(begin_phase(hierarchy->coarsening->arena.context, level, true));
   SPG_TRY(fill_transfers(hierarchy, level));
   SPG_TRY(spg_amg_multiply_galerkin(hierarchy, level));
+  if (hierarchy->near_null_vectors == 1)
+    SPG_TRY(add_diffusion(hierarchy, level + 1));
   return survey(hierarchy, level + 1);
 }
 

@@ -18,7 +18,9 @@ typedef struct {
 typedef struct {
   spargel_matrix *A; /* on the first level, it shares the values that it was last given */
   spargel_matrix *P; /* interpolates from the next level; NULL on the last */
-  spargel_matrix *R; /* P's transpose, so that the next level's matrix is R A P */
+  /* P's transpose. The next level's matrix is R A P, with more diffusion wherever convection would
+   * dominate it. */
+  spargel_matrix *R;
 } spg_amg_level;
 
 typedef struct {

@@ -75,5 +75,5 @@ void main() {
   if (STEP == SPG_INVERT_MATRIX)
     invert_matrix(0, int(THREAD), int(THREADS));
   else
-    run_for_item(0, STEP, exists ? int(item) : given.items - 1, lane, exists && lane == 0);
+    run_for_item(0, STEP, exists ? int(item) : given.items - 1, lane, exists);
 }
