@@ -194,7 +194,7 @@ void release_device(const bench *run);
 
 /* ---- Memory (meter.c) ---- */
 
-enum { MOST_METERED_BLOCKS = 256 };
+enum { MOST_METERED_BLOCKS = 1024 };
 
 typedef struct {
   spargel_context *source;

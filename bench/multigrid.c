@@ -158,13 +158,22 @@ static double milliseconds(problem *s, void (*work)(void *), void (*reset)(void 
   return 1e3 * least;
 }
 
+/* The most device memory that a whole solve takes, with A's own, over A's own. */
+static double peak_over_csr(problem *s, const host_matrix *host) {
+  double csr = (double)(12 * host->entries + 4 * host->rows);
+  memory_meter meter;
+  spargel_context *metered = open_meter(s->run, &meter);
+  MUST(spargel_solve(metered, s->A, s->b, s->x, &s->options, NULL));
+  spargel_context_destroy(metered);
+  return 1 + (double)meter.peak / csr;
+}
+
 static void add_solver_cells(problem *s, const host_matrix *host) {
   spargel_multigrid_info info = {.size = sizeof info};
   double setup = milliseconds(s, set_up, discard_solver);
   MUST(spargel_solver_multigrid_info(s->solver, 0, &info));
   number_cell("levels", (double)info.levels);
   number_cell("complexity", info.operator_complexity);
-  number_cell("bytes_over_csr", (double)info.bytes / (double)(12 * host->entries + 4 * host->rows));
   number_cell("setup_ms", setup);
   number_cell("solve_ms", milliseconds(s, run_solver, NULL));
   number_cell("update_ms", milliseconds(s, update, NULL));
@@ -186,6 +195,7 @@ static void add_row(problem *s, const char *name, const host_matrix *host) {
   text_cell("method", spargel_method_name(s->results->method));
   number_cell("iterations", (double)s->results->iterations);
   number_cell("whole_ms", whole);
+  number_cell("peak_over_csr", peak_over_csr(s, host));
   add_solver_cells(s, host);
 }
 
