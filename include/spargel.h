@@ -1705,15 +1705,15 @@ SPARGEL_API spargel_status spargel_solver_run(spargel_solver *solver, const spar
 
 /* Brings `solver` up to date, and must follow every change of A's values or of the operator. It
  * rebuilds the preconditioner and updates the options' plan, without a new analysis, and
- * reconsiders an automatic choice of CG, MINRES or Jacobi. It allocates device memory only the
- * first time that the values need scaling. After a failure, runs are refused until an update
- * succeeds.
+ * reconsiders an automatic choice of CG, MINRES or Jacobi. It allocates device memory only when the
+ * values first need scaling, or change the precision or the smoother of multigrid's cycle. After a
+ * failure, runs are refused until an update succeeds.
  * Waits. Errors: SPARGEL_ZERO_PIVOT, SPARGEL_NOT_FINITE, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solver_update_values(spargel_solver *solver);
 
 /* Applies the solver's preconditioner, so that another library's iterations can use it: x becomes
  * an approximation of A^-1 b, or b itself if there is no preconditioner.
- * - `solver` was made without SPARGEL_MIXED_PRECISION.
+ * - `solver` is for a square A. The preconditioner works in the type of its iterations.
  * - b and x are as for spargel_solver_run.
  * May wait. Errors: SPARGEL_TYPE_MISMATCH, SPARGEL_CALLBACK_FAILED. */
 SPARGEL_API spargel_status spargel_solver_precondition(spargel_solver *solver,

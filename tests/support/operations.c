@@ -268,6 +268,21 @@ static spargel_status at_limit_is_ok(spargel_status status) {
   return status == SPARGEL_ITERATION_LIMIT ? SPARGEL_OK : status;
 }
 
+/* The nodes lie in the plane. */
+static spargel_status find_modes(spargel_context *on, const inputs *in, spargel_dense **modes) {
+  spargel_dense *nodes = NULL;
+  spargel_status status =
+      spargel_dense_create(on,
+                           SIZED(spargel_dense_desc, .type = SPARGEL_F32, .rows = in->n / 2,
+                                 .cols = 2, .values = (void *)in->values),
+                           &nodes);
+  if (status == SPARGEL_OK)
+    status = spargel_rigid_body_modes(on, nodes, modes);
+  spargel_dense_destroy(nodes);
+  return status;
+}
+
+WAITS(rigid_body_modes, NULL, find_modes(on, in, NEW(dense)))
 WAITS(trisolve, NULL, spargel_trisolve(on, in->A, in->B, w->X, NULL))
 WAITS(trisolve_plan, NULL, spargel_trisolve_plan(on, in->A, NULL, NEW(plan)))
 QUEUES(trisolve_run, trisolve_plan, spargel_trisolve_run(w->plan, in->b, w->x))
