@@ -14,7 +14,7 @@ FUNCTION real mass_of(Job job, int row) {
 // than the arithmetic, so only a clearly wrong sign counts as indefinite.
 FUNCTION real safe_pivot(Job job, real pivot, real mass, bool leads) {
   real energy = pivot * diagonal_sign(job);
-  if (leads && !(energy >= -MAX(REAL(3e-5), 8192 * EPSILON) * mass))
+  if (leads && !(energy >= -MAX(REAL(3e-5), 1024 * EPSILON) * mass))
     note(job, SPG_FOUND_INDEFINITE, 1);
   if (!(energy > MAX(REAL(2e-13), 4 * EPSILON) * mass))
     return mass * diagonal_sign(job);
