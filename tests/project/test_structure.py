@@ -14,7 +14,7 @@ FAMILIES = {
     "structure": "structure|interpreter|expr|gather|sort",
     "selection": "selection",
     "maps": "maps.*",
-    "reduction": "reduction",
+    "reduction": "reduction.*",
     "compressed": "compressed",
     "sums": "sums",
     "dissection": "dissection",
@@ -38,6 +38,7 @@ FAMILIES = {
 BUILDS_ON = {
     "maps": {"selection", "structure"},
     "packed": {"spmv"},
+    "sums": {"reduction"},
     "multivector": {"pass"},
     "resident": {"spmv", "pass"},
     "cuda/compressed": {"structure"},

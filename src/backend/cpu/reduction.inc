@@ -34,7 +34,8 @@ static int64_t NAME(count)(const void *data, spg_range range) {
   int64_t k = range.first, count = 0;
   while (k + NAME(STEP) <= range.end) {
     NAME(masks) counts = {0};
-    for (int64_t end = spg_min(k + BETWEEN_TOTALS, range.end); k + NAME(STEP) <= end; k += NAME(STEP))
+    for (int64_t end = spg_min(k + BETWEEN_TOTALS, range.end); k + NAME(STEP) <= end;
+         k += NAME(STEP))
       counts -= ((NAME(load)(values, k, 0) != 0) + (NAME(load)(values, k, 1) != 0)) +
                 ((NAME(load)(values, k, 2) != 0) + (NAME(load)(values, k, 3) != 0));
     for (int i = 0; i < NAME(LANES); i++)
@@ -62,13 +63,13 @@ SPG_INLINE double NAME(extreme_as)(const REAL *values, spg_range range, bool abs
     _Pragma("GCC unroll 4") for (int c = 0; c < CHAINS; c++) {
       NAME(reals) loaded = NAME(load)(values, k, c), same = loaded;
       nans |= loaded != same;
-      _Pragma("GCC unroll 1") for (int i = 0; i < NAME(LANES); i++)
-        best[c][i] = NAME(better)(best[c][i], values[k + c * NAME(LANES) + i], absolute, least);
+      _Pragma("GCC unroll 1") for (int i = 0; i < NAME(LANES); i++) best[c][i] =
+          NAME(better)(best[c][i], values[k + c * NAME(LANES) + i], absolute, least);
     }
   }
   for (int c = 1; c < CHAINS; c++) {
-    _Pragma("GCC unroll 1") for (int i = 0; i < NAME(LANES); i++)
-      best[0][i] = NAME(better)(best[0][i], best[c][i], false, least);
+    _Pragma("GCC unroll 1") for (int i = 0; i < NAME(LANES); i++) best[0][i] =
+        NAME(better)(best[0][i], best[c][i], false, least);
   }
   BITS has_nan = 0;
   for (int i = 0; i < NAME(LANES); i++) {
@@ -80,8 +81,10 @@ SPG_INLINE double NAME(extreme_as)(const REAL *values, spg_range range, bool abs
 
 static double NAME(extreme)(const void *values, spg_range range, bool absolute, bool least) {
   if (absolute)
-    return least ? NAME(extreme_as)(values, range, true, true) : NAME(extreme_as)(values, range, true, false);
-  return least ? NAME(extreme_as)(values, range, false, true) : NAME(extreme_as)(values, range, false, false);
+    return least ? NAME(extreme_as)(values, range, true, true)
+                 : NAME(extreme_as)(values, range, true, false);
+  return least ? NAME(extreme_as)(values, range, false, true)
+               : NAME(extreme_as)(values, range, false, false);
 }
 
 static const spg_cpu_reduction_kernels NAME(reductions) = {NAME(sum), NAME(count), NAME(extreme)};
