@@ -87,4 +87,4 @@ spargel_status run_step(spargel_context *context, const spg_coarsening *job, int
 
 } // namespace
 
-extern "C" const spg_coarsening_ops spg_cuda_coarsening_ops = {run_step};
+extern "C" const spg_coarsening_ops spg_cuda_coarsening_ops = {run_step, nullptr};
