@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolic/amd_call.h"
+#include "symbolic/coarsen.h"
 #include "symbolic/dissect.h"
 #include "symbolic/metis_call.h"
 
@@ -50,10 +51,7 @@ spargel_status spg_order_graph(spargel_context *context, const spg_pattern *grap
 
 /* Circuits and other networks have hubs, or else are mostly chains and trees, which minimum degree
  * eliminates with no fill. The squares of the degrees show hubs. */
-bool spg_is_large_mesh(int threads, const spg_pattern *graph) {
-  enum { FEW_ENTRIES = 50000 }; /* which minimum degree orders as well, and sooner */
-  if (spg_entry_count(graph) < FEW_ENTRIES)
-    return false;
+static bool has_mesh_degrees(int threads, const spg_pattern *graph) {
   int64_t squares = 0, junctions = 0;
 #pragma omp parallel for reduction(+ : squares, junctions)                                         \
     num_threads(spg_team_size(spg_threads_for(threads, graph->rows)))
@@ -64,6 +62,46 @@ bool spg_is_large_mesh(int threads, const spg_pattern *graph) {
   }
   double mean = (double)spg_entry_count(graph) / graph->rows;
   return 3 * junctions >= graph->rows && (double)squares <= 2 * mean * mean * graph->rows;
+}
+
+/* Searches from a random vertex until it has reached `limit` of them, which is the queue's size. In
+ * d dimensions, level r holds about d / r of the ball that it completes. */
+static bool grows_like_a_mesh(const spg_pattern *graph, uint8_t sample, int32_t limit,
+                              uint8_t *marks, int32_t *queue) {
+  static const double MOST_DIMENSIONS = 3.5;
+  int32_t reached = 1, inner = 0, radius = 0;
+  marks[queue[0] = (int32_t)(spg_scramble(sample) % (uint64_t)graph->rows)] = sample;
+  for (int32_t next = 0; inner < reached && reached < limit; radius++)
+    for (inner = reached; next < inner; next++)
+      for (int32_t k = graph->offsets[queue[next]]; k < graph->offsets[queue[next] + 1]; k++) {
+        int32_t v = graph->columns[k];
+        if (marks[v] == sample)
+          continue;
+        marks[v] = sample;
+        if (reached < limit)
+          queue[reached] = v;
+        reached++;
+      }
+  return (double)radius * (reached - inner) <= MOST_DIMENSIONS * reached;
+}
+
+/* Trees of blocks and meshes with shortcuts have a mesh's degrees, but their balls grow
+ * exponentially, and minimum degree often wins by far. Two samples of three decide. */
+spargel_status spg_test_for_large_mesh(int threads, spg_pool *scratch, const spg_pattern *graph,
+                                       bool *is_mesh) {
+  enum { FEW_ENTRIES = 50000 }; /* which minimum degree orders as well, and sooner */
+  enum { LARGEST_BALL = 1 << 15 };
+  *is_mesh = spg_entry_count(graph) >= FEW_ENTRIES && has_mesh_degrees(threads, graph);
+  if (!*is_mesh)
+    return SPARGEL_OK;
+  int32_t limit = (int32_t)spg_min(graph->rows / 16 + 1, LARGEST_BALL), *queue;
+  uint8_t *marks;
+  SPG_NEW(scratch, marks, graph->rows);
+  SPG_NEW(scratch, queue, limit);
+  *is_mesh = grows_like_a_mesh(graph, 1, limit, marks, queue);
+  if (*is_mesh != grows_like_a_mesh(graph, 2, limit, marks, queue))
+    *is_mesh = grows_like_a_mesh(graph, 3, limit, marks, queue);
+  return SPARGEL_OK;
 }
 
 double spg_seconds_to_dissect(double vertices, double entries) {

@@ -13,9 +13,10 @@ spargel_status spg_order_graph(spargel_context *context, const spg_pattern *grap
 
 spargel_status spg_order_by_rcm(spargel_context *context, const spg_pattern *graph, int32_t *order);
 
-/* Whether dissection is so likely to win, in fill and in its own time, that minimum degree need
- * not be tried. */
-bool spg_is_large_mesh(int threads, const spg_pattern *graph);
+/* Finds whether dissection is so likely to win, in fill and in its own time, that minimum degree
+ * need not be tried. */
+spargel_status spg_test_for_large_mesh(int threads, spg_pool *scratch, const spg_pattern *graph,
+                                       bool *is_mesh);
 
 /* The time of a dissection on a typical host. It reads neither a clock nor the number of threads,
  * so that the choice of an ordering is repeatable. */

@@ -59,8 +59,10 @@ static spargel_status choose_ordering(column_orderer *job, spg_column_tree *tree
   double cols = job->by_row->cols;
   if (cols >= MANY_COLUMNS && products <= INT32_MAX &&
       products <= SHORT_ROW * (int64_t)spg_entry_count(job->by_row)) {
+    bool is_mesh;
     SPG_TRY(provide_graph(job));
-    if (spg_is_large_mesh(job->context->threads, &job->graph))
+    SPG_TRY(spg_test_for_large_mesh(job->context->threads, &job->scratch, &job->graph, &is_mesh));
+    if (is_mesh)
       return try_ordering(job, SPARGEL_ORDERING_DISSECTION, NULL, tree);
   }
   SPG_TRY(try_ordering(job, SPARGEL_ORDERING_COLAMD, NULL, tree));

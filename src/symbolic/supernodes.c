@@ -161,7 +161,9 @@ static bool is_worth_trying_dissection(const analyser *job, const candidate *so_
 }
 
 static spargel_status choose_ordering(analyser *job, candidate *best) {
-  if (spg_is_large_mesh(job->context->threads, &job->sparse))
+  bool is_mesh;
+  SPG_TRY(spg_test_for_large_mesh(job->context->threads, job->scratch, &job->sparse, &is_mesh));
+  if (is_mesh)
     return try_ordering(job, SPARGEL_ORDERING_DISSECTION, best);
   SPG_TRY(try_ordering(job, SPARGEL_ORDERING_AMD, best));
   if (!is_worth_trying_dissection(job, best))

@@ -158,6 +158,21 @@ TEST(dissection_fills_less_than_metis_on_grids_and_little_more_on_other_graphs) 
   assert_true(fill_against_metis(with_hubs(8000)) < 1.3);
 }
 
+TEST(meshes_need_no_trial_of_minimum_degree) {
+  ON_THE_HOST;
+  const char *names[] = {"gallery:poisson2d:200", "gallery:poisson3d:40", "gallery:cloud3d:30",
+                         "gallery:elasticity3d:12"};
+  for (int k = 0; k < 2 * COUNT(names); k++) {
+    spg_pattern graph = generated(names[k / 2], k % 2);
+    spg_pool scratch = {0};
+    bool is_mesh;
+    OK(spg_test_for_large_mesh(1, &scratch, &graph, &is_mesh));
+    spg_pool_free(&scratch);
+    assert_true(is_mesh);
+    release_all();
+  }
+}
+
 /* A quadratic method would not finish these. */
 TEST(dissection_adds_no_fill_to_stars_and_cliques_and_keeps_a_chain_shallow) {
   ON_THE_HOST;

@@ -85,3 +85,45 @@ TEST(a_refused_ordering_names_its_fault_and_writes_nothing) {
           SPARGEL_INVALID_ARGUMENT, cases[k].fault);
   assert_true(order[0] == 7 && order[1] == 7 && order[2] == 7);
 }
+
+/* A complete tree whose nodes have two unknowns each. Some order adds no fill to it. */
+static model tree_of_blocks(int32_t nodes, int32_t children) {
+  model A = new_model(2L * nodes, 2L * nodes, 6L * nodes);
+  for (int32_t v = 0; v < 2 * nodes; v++) {
+    add_entry(&A, v, v ^ 1, 1);
+    for (int32_t k = 0; v >= 2 && k < 2; k++)
+      add_entry(&A, v, (v / 2 - 1) / children * 2 + k, 1);
+  }
+  return A;
+}
+
+static model ring_with_shortcuts(int32_t vertices, int32_t shortcuts) {
+  enum { WIDTH = 3 };
+  model A = new_model(vertices, vertices, (int64_t)WIDTH * vertices + shortcuts);
+  for (int32_t v = 0; v < vertices; v++)
+    for (int32_t step = 1; step <= WIDTH; step++)
+      add_entry(&A, v, (v + step) % vertices, 1);
+  for (int32_t k = 0; k < shortcuts; k++)
+    add_entry(&A, random_below(vertices), random_below(vertices), 1);
+  return A;
+}
+
+static spargel_ordering_info ordered_by(const model *A, spargel_ordering ordering) {
+  spargel_ordering_info info = {.size = sizeof info};
+  OK(spargel_find_ordering(context, wrap_model(A, csr_of(SPARGEL_F32)),
+                           SIZED(spargel_ordering_options, .ordering = ordering),
+                           host_memory(A->cols, sizeof(int64_t)), &info));
+  return info;
+}
+
+TEST(trees_of_blocks_and_rings_with_shortcuts_are_not_taken_for_meshes) {
+  if (backend != SPARGEL_BACKEND_CPU)
+    SKIP("a GPU may prefer a shallower tree to less fill");
+  for (int32_t children = 2; children <= 3; children++) {
+    model tree = tree_of_blocks(30000, children);
+    assert_int_equal(ordered_by(&tree, SPARGEL_ORDERING_AUTO).entries, 3 + 7 * (30000 - 1));
+  }
+  model ring = ring_with_shortcuts(100000, 3000);
+  assert_true(ordered_by(&ring, SPARGEL_ORDERING_AUTO).entries <
+              ordered_by(&ring, SPARGEL_ORDERING_METIS).entries * 6 / 5);
+}
