@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "symbolic/adjacency.h"
 #include "symbolic/amd_call.h"
 #include "symbolic/coarsen.h"
 #include "symbolic/dissect.h"
@@ -102,6 +103,29 @@ spargel_status spg_test_for_large_mesh(int threads, spg_pool *scratch, const spg
   if (*is_mesh != grows_like_a_mesh(graph, 2, limit, marks, queue))
     *is_mesh = grows_like_a_mesh(graph, 3, limit, marks, queue);
   return SPARGEL_OK;
+}
+
+/* Minimum degree reads a hub's whole list whenever it eliminates a neighbour, unless the hub is so
+ * dense that it is set aside. */
+bool spg_has_slow_hubs(const spg_pattern *graph) {
+  enum { TIMES_THE_MEAN = 32, TIMES_A_DISSECTION = 4 };
+  static const double SECONDS_A_READ = 2e-9, NOTICEABLE_SECONDS = 0.1;
+  double entries = spg_entry_count(graph), seconds = 0;
+  double least_degree = TIMES_THE_MEAN * entries / fmax(graph->rows, 1);
+  for (int32_t v = 0; v < graph->rows; v++) {
+    int32_t degree = spg_row_length(graph, v);
+    if (degree > least_degree && !spg_is_dense(degree, graph->rows))
+      seconds += SECONDS_A_READ * degree * degree;
+  }
+  double bearable = TIMES_A_DISSECTION * spg_seconds_to_dissect(graph->rows, entries);
+  return seconds > fmax(bearable, NOTICEABLE_SECONDS);
+}
+
+bool spg_is_lightly_filled(const spg_pattern *graph, const int32_t *counts) {
+  int64_t entries = 0;
+  for (int32_t node = 0; node < graph->rows; node++)
+    entries += counts[node];
+  return entries <= 2 * ((int64_t)graph->rows + spg_entry_count(graph));
 }
 
 double spg_seconds_to_dissect(double vertices, double entries) {

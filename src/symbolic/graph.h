@@ -18,6 +18,12 @@ spargel_status spg_order_by_rcm(spargel_context *context, const spg_pattern *gra
 spargel_status spg_test_for_large_mesh(int threads, spg_pool *scratch, const spg_pattern *graph,
                                        bool *is_mesh);
 
+/* Whether minimum degree would spend far longer on the graph's hubs than a dissection takes. */
+bool spg_has_slow_hubs(const spg_pattern *graph);
+
+/* Whether a factor with these column counts is so small that no slow ordering is worth a trial. */
+bool spg_is_lightly_filled(const spg_pattern *graph, const int32_t *counts);
+
 /* The time of a dissection on a typical host. It reads neither a clock nor the number of threads,
  * so that the choice of an ordering is repeatable. */
 double spg_seconds_to_dissect(double vertices, double entries);

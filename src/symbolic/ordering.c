@@ -50,6 +50,25 @@ static double seconds_to_factorize(const spg_device_traits *device, double flops
   return flops / device->factorization_rate + height * device->column_seconds;
 }
 
+/* Replaces `tree` if this ordering's is cheaper. */
+static spargel_status try_another(column_orderer *job, spargel_ordering ordering,
+                                  spg_column_tree *tree) {
+  const spg_device_traits *device = job->context->traits;
+  spg_column_tree other;
+  spargel_status status = try_ordering(job, ordering, NULL, &other);
+  if (status == SPARGEL_OK && seconds_to_factorize(device, other.flops, other.height) <
+                                  seconds_to_factorize(device, tree->flops, tree->height))
+    *tree = other;
+  return status == SPARGEL_UNSUPPORTED ? SPARGEL_OK : status;
+}
+
+static spargel_status dissect_first(column_orderer *job, spg_column_tree *tree) {
+  SPG_TRY(try_ordering(job, SPARGEL_ORDERING_DISSECTION, NULL, tree));
+  if (spg_is_lightly_filled(&job->graph, tree->counts))
+    return SPARGEL_OK;
+  return try_another(job, SPARGEL_ORDERING_COLAMD, tree);
+}
+
 /* COLAMD needs no graph, so it is the quicker until there are columns enough for many threads. Then
  * the graph is worth a look, unless long rows would make it slow to build. */
 static spargel_status choose_ordering(column_orderer *job, spg_column_tree *tree) {
@@ -64,6 +83,8 @@ static spargel_status choose_ordering(column_orderer *job, spg_column_tree *tree
     SPG_TRY(spg_test_for_large_mesh(job->context->threads, &job->scratch, &job->graph, &is_mesh));
     if (is_mesh)
       return try_ordering(job, SPARGEL_ORDERING_DISSECTION, NULL, tree);
+    if (spg_has_slow_hubs(&job->graph))
+      return dissect_first(job, tree);
   }
   SPG_TRY(try_ordering(job, SPARGEL_ORDERING_COLAMD, NULL, tree));
   /* Dissection may save half the arithmetic, and the height beyond what a few fronts would have. */
@@ -72,12 +93,7 @@ static spargel_status choose_ordering(column_orderer *job, spg_column_tree *tree
   if (seconds_to_factorize(device, tree->flops / 2, fmax(tree->height - LOW_TREE, 0)) <
       spg_seconds_to_dissect(cols, entries))
     return SPARGEL_OK;
-  spg_column_tree other;
-  spargel_status status = try_ordering(job, SPARGEL_ORDERING_DISSECTION, NULL, &other);
-  if (status == SPARGEL_OK && seconds_to_factorize(device, other.flops, other.height) <
-                                  seconds_to_factorize(device, tree->flops, tree->height))
-    *tree = other;
-  return status == SPARGEL_UNSUPPORTED ? SPARGEL_OK : status;
+  return try_another(job, SPARGEL_ORDERING_DISSECTION, tree);
 }
 
 spargel_status spg_order_columns(spg_pool *pool, const spg_pattern *by_row,

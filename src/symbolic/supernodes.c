@@ -165,11 +165,14 @@ static spargel_status choose_ordering(analyser *job, candidate *best) {
   SPG_TRY(spg_test_for_large_mesh(job->context->threads, job->scratch, &job->sparse, &is_mesh));
   if (is_mesh)
     return try_ordering(job, SPARGEL_ORDERING_DISSECTION, best);
-  SPG_TRY(try_ordering(job, SPARGEL_ORDERING_AMD, best));
-  if (!is_worth_trying_dissection(job, best))
+  /* The quicker ordering goes first. */
+  bool has_hubs = spg_has_slow_hubs(&job->sparse);
+  SPG_TRY(try_ordering(job, has_hubs ? SPARGEL_ORDERING_DISSECTION : SPARGEL_ORDERING_AMD, best));
+  if (has_hubs ? spg_is_lightly_filled(&job->graph, best->tree.counts)
+               : !is_worth_trying_dissection(job, best))
     return SPARGEL_OK;
   candidate other;
-  SPG_TRY(try_ordering(job, SPARGEL_ORDERING_DISSECTION, &other));
+  SPG_TRY(try_ordering(job, has_hubs ? SPARGEL_ORDERING_AMD : SPARGEL_ORDERING_DISSECTION, &other));
   if (other.merged.seconds < best->merged.seconds)
     *best = other;
   return SPARGEL_OK;

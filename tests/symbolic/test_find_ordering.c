@@ -127,3 +127,30 @@ TEST(trees_of_blocks_and_rings_with_shortcuts_are_not_taken_for_meshes) {
   assert_true(ordered_by(&ring, SPARGEL_ORDERING_AUTO).entries <
               ordered_by(&ring, SPARGEL_ORDERING_METIS).entries * 6 / 5);
 }
+
+/* Each run of vertices begins with its hubs, which all the others join. The edges are entries or
+ * rows. */
+static model edges_to_hubs(int32_t runs, int32_t length, int32_t hubs, bool as_rows) {
+  int64_t vertices = (int64_t)runs * length, edges = (int64_t)runs * (length - hubs) * hubs;
+  model A = new_model(as_rows ? edges : vertices, vertices, 2 * edges);
+  for (int64_t v = 0, edge = 0; v < vertices; v++)
+    for (int32_t hub = 0; v % length >= hubs && hub < hubs; hub++, edge++) {
+      add_entry(&A, as_rows ? edge : v, v - v % length + hub, 1);
+      if (as_rows)
+        add_entry(&A, edge, v, 1);
+    }
+  return A;
+}
+
+/* The hubs are just too small to be dense. Ordered last, two leave 3 entries a column. */
+TEST(hubs_that_slow_minimum_degree_are_dissected_unless_that_fills) {
+  enum { RUNS = 30, LENGTH = 2000, VERTICES = RUNS * LENGTH };
+  for (int as_rows = 0; as_rows < 2; as_rows++) {
+    model stars = edges_to_hubs(RUNS, LENGTH, 1, as_rows);
+    spargel_ordering_info found = ordered_by(&stars, SPARGEL_ORDERING_AUTO);
+    assert_int_equal(found.ordering, SPARGEL_ORDERING_DISSECTION);
+    assert_int_equal(found.entries, 2 * VERTICES - RUNS);
+    model pairs = edges_to_hubs(RUNS, LENGTH, 2, as_rows);
+    assert_in_range(ordered_by(&pairs, SPARGEL_ORDERING_AUTO).entries, 0, 3 * VERTICES);
+  }
+}
