@@ -23,9 +23,21 @@ typedef spargel_status spg_locate_diagonal_fn(spargel_context *context, const sp
                                               int64_t first_row, int64_t first_column,
                                               spg_array positions);
 
+/* Sorted entries in base 0, of which there is at least one. All the index arrays have one type. */
+typedef struct {
+  int64_t rows, cols;
+  spg_array offsets, row_indices, column_indices, values;
+} spg_sorted_entries;
+
+/* Fills in the Kronecker product of A and B, whose index type it shares. They have row indices, and
+ * the product has either those or offsets. */
+typedef spargel_status spg_kron_fn(spargel_context *context, const spg_sorted_entries *A,
+                                   const spg_sorted_entries *B, const spg_sorted_entries *product);
+
 typedef struct spg_compressed_ops {
   spg_transpose_fn *transpose;
   spg_locate_diagonal_fn *locate_diagonal;
+  spg_kron_fn *kron; /* may be NULL */
 } spg_compressed_ops;
 
 #endif

@@ -41,6 +41,7 @@ BUILDS_ON = {
     "sums": {"reduction"},
     "multivector": {"pass"},
     "resident": {"spmv", "pass"},
+    "cpu/compressed": {"structure"},
     "cuda/compressed": {"structure"},
     "vulkan/spmm": {"spmv"},
     "cpu/spmv": {"packed"},

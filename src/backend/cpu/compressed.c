@@ -1,7 +1,8 @@
-/* Transposition by a counting sort, and the search for a diagonal. Each function that takes an
- * index type is compiled once for each. */
+/* Transposition by a counting sort, the search for a diagonal, and Kronecker products. Each
+ * function that takes a type is compiled once for each. */
 #include "backend/compressed.h"
 #include "backend/cpu/cpu.h"
+#include "backend/structure_steps.h"
 #include "core/arena.h"
 
 /* In a matrix from a mesh or a grid, an entry lands near its old position, but in no order that the
@@ -148,5 +149,99 @@ static spargel_status locate_diagonal(spargel_context *context, const spg_compre
   return SPARGEL_OK;
 }
 
-const spg_compressed_ops spg_cpu_compressed_ops = {.transpose = transpose,
-                                                   .locate_diagonal = locate_diagonal};
+typedef struct {
+  spg_sorted_entries A, B, product;
+} kron_operands;
+
+/* Returns the position after the row that holds entry k. */
+SPG_INLINE int64_t end_of_row(const spg_sorted_entries *A, spargel_type type, int64_t k) {
+  const void *rows = spg_data(A->row_indices);
+  int64_t row = spg_index_at(rows, type, k);
+  while (k < A->values.count && spg_index_at(rows, type, k) == row)
+    k++;
+  return k;
+}
+
+/* Writes the product of a row of A and a row of B, from position k on. */
+SPG_INLINE void multiply_rows(const kron_operands *job, spargel_type type, spg_range a, spg_range b,
+                              int64_t k) {
+  const void *a_columns = spg_data(job->A.column_indices), *a_values = spg_data(job->A.values);
+  const void *b_columns = spg_data(job->B.column_indices), *b_values = spg_data(job->B.values);
+  void *columns = spg_data(job->product.column_indices), *values = spg_data(job->product.values);
+  for (int64_t i = a.first; i < a.end; i++) {
+    int64_t first_column = spg_index_at(a_columns, type, i) * job->B.cols;
+    spg_complex x = spg_value_at(a_values, job->A.values.type, i);
+    for (int64_t j = b.first; j < b.end; j++, k++) {
+      spg_complex y = spg_value_at(b_values, job->B.values.type, j);
+      spg_set_index(columns, type, k, first_column + spg_index_at(b_columns, type, j));
+      spg_set_value(values, job->product.values.type, k, spg_term_product(x, y));
+    }
+  }
+}
+
+SPG_INLINE void fill_indices(spg_array array, spargel_type type, spg_range places, int64_t value) {
+  for (int64_t i = places.first; array.buffer && i < places.end; i++)
+    spg_set_index(spg_data(array), type, i, value);
+}
+
+/* Makes the rows of the product that come from these whole rows of A, and the empty rows that
+ * precede each. The last part also closes the offsets. */
+SPG_INLINE void kron_rows(const kron_operands *job, spargel_type type, spg_range own) {
+  const void *a_rows = spg_data(job->A.row_indices), *b_rows = spg_data(job->B.row_indices);
+  int64_t in_B = job->B.values.count, k = own.first * in_B, next_row = 0;
+  if (own.first > 0)
+    next_row = spg_index_at(a_rows, type, own.first - 1) * job->B.rows +
+               spg_index_at(b_rows, type, in_B - 1) + 1;
+  for (spg_range a = {own.first}; a.first < own.end; a.first = a.end) {
+    a.end = end_of_row(&job->A, type, a.first);
+    int64_t first_row = spg_index_at(a_rows, type, a.first) * job->B.rows;
+    for (spg_range b = {0}; b.first < in_B; b.first = b.end) {
+      b.end = end_of_row(&job->B, type, b.first);
+      int64_t row = first_row + spg_index_at(b_rows, type, b.first);
+      int64_t end = k + (a.end - a.first) * (b.end - b.first);
+      fill_indices(job->product.offsets, type, (spg_range){next_row, row + 1}, k);
+      fill_indices(job->product.row_indices, type, (spg_range){k, end}, row);
+      multiply_rows(job, type, a, b, k);
+      next_row = row + 1;
+      k = end;
+    }
+  }
+  if (own.first < own.end && own.end == job->A.values.count)
+    fill_indices(job->product.offsets, type, (spg_range){next_row, job->product.rows + 1}, k);
+}
+
+static bool has_only(const kron_operands *job, spargel_type type) {
+  return job->A.values.type == type && job->B.values.type == type &&
+         job->product.values.type == type;
+}
+
+SPG_INLINE void kron_rows_in(kron_operands job, spargel_type value_type, spg_range own) {
+  job.A.values.type = job.B.values.type = job.product.values.type = value_type;
+  kron_rows(&job, SPARGEL_I32, own);
+}
+
+static int64_t first_entry_of(const spg_sorted_entries *A, int parts, int part) {
+  int64_t k = spg_part_start(A->values.count, parts, part);
+  return k > 0 ? end_of_row(A, A->row_indices.type, k - 1) : 0;
+}
+
+static spargel_status kron(spargel_context *context, const spg_sorted_entries *A,
+                           const spg_sorted_entries *B, const spg_sorted_entries *product) {
+  kron_operands job = {*A, *B, *product};
+  spargel_type type = A->row_indices.type;
+  int parts = spg_cpu_parts(context, product->values.count);
+  SPG_FOR_EACH_PART
+  for (int part = 0; part < parts; part++) {
+    spg_range own = {first_entry_of(A, parts, part), first_entry_of(A, parts, part + 1)};
+    if (type == SPARGEL_I32 && has_only(&job, SPARGEL_F64))
+      kron_rows_in(job, SPARGEL_F64, own);
+    else if (type == SPARGEL_I32 && has_only(&job, SPARGEL_F32))
+      kron_rows_in(job, SPARGEL_F32, own);
+    else
+      kron_rows(&job, type, own);
+  }
+  return SPARGEL_OK;
+}
+
+const spg_compressed_ops spg_cpu_compressed_ops = {
+    .transpose = transpose, .locate_diagonal = locate_diagonal, .kron = kron};

@@ -24,6 +24,12 @@ static bool next_chunk(chunks *walk) {
   return walk->count > 0;
 }
 
+SPG_INLINE void store_chunk(const chunks *walk, void *data, spargel_type type) {
+  int64_t first = walk->first;
+  for (int i = 0, count = walk->count; i < count; i++)
+    spg_set_index(data, type, first + i, walk->stack[0][i]);
+}
+
 static spargel_status evaluate(spargel_context *context, const spg_expr *expr, spg_array out) {
   void *data = spg_data(out);
   int parts = spg_cpu_parts(context, out.count);
@@ -31,8 +37,8 @@ static spargel_status evaluate(spargel_context *context, const spg_expr *expr, s
   for (int part = 0; part < parts; part++) {
     chunks walk;
     for (start_chunks(&walk, expr, out.count, parts, part); next_chunk(&walk);)
-      for (int i = 0; i < walk.count; i++)
-        spg_set_index(data, out.type, walk.first + i, walk.stack[0][i]);
+      out.type == SPARGEL_I32 ? store_chunk(&walk, data, SPARGEL_I32)
+                              : store_chunk(&walk, data, SPARGEL_I64);
   }
   return SPARGEL_OK;
 }
