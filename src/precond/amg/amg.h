@@ -7,9 +7,9 @@
 
 extern const spg_precond spg_amg;
 
-/* Describes a level of M, which spg_amg made and whose latest update succeeded. Fails if it has no
- * such level. */
-spargel_status spg_describe_multigrid(const spg_operator *M, int64_t level,
+/* Describes a level of an operator that spg_amg made, and whose latest update succeeded. Fails if
+ * it has no such level. */
+spargel_status spg_describe_multigrid(const spg_operator *op, int64_t level,
                                       spargel_multigrid_info *info);
 
 #endif
