@@ -88,6 +88,16 @@ def test_reversing_leaves_a_tree_without_fill():
     assert linalg.find_ordering(tree, "rcm").entries == 399
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64, np.longdouble, np.clongdouble])
+def test_values_that_spargel_cannot_hold_are_not_read(dtype):
+    pattern = shuffled_grid(6, 5)
+    A = pattern.astype(dtype) * 2**60
+    check(linalg.find_ordering(A.toarray()), pattern)
+    A.data[::2] = 0  # stored zeros count
+    check(linalg.find_ordering(A), pattern)
+    assert bandwidth(pattern, linalg.reverse_cuthill_mckee(A)) <= 6
+
+
 def test_bad_arguments_are_named():
     A = sp.eye_array(3, 4, format="csr")
     with pytest.raises(ValueError, match="must be square"):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._binding import _c, _codes
 from .._binding._c import lib
-from .._classes._matrix import Sparse, as_matrix
+from .._classes._matrix import Sparse, as_matrix, csr_array
 from .._operands._dense import pointer_to
 from ._factorization import set_ordering
 
@@ -23,6 +23,13 @@ class Ordering:
     bandwidth: int
     entries: int  # of its Cholesky factor, with the diagonal
     flops: float  # the sum of the squares of the lengths of that factor's columns
+
+
+def _pattern_of(A: Any) -> Sparse:
+    """The values are not read, so even those that Spargel cannot hold are no error."""
+    dtype = None if isinstance(A, Sparse) or callable(A) else getattr(A, "dtype", None)
+    is_wide = isinstance(dtype, np.dtype) and dtype.char in "lLqQgG"
+    return as_matrix(csr_array(A, dtype=bool) if is_wide else A, None)
 
 
 def _order(
@@ -46,7 +53,7 @@ def find_ordering(A: Any, ordering: Any = "auto", *, by_columns: bool = False) -
       by "colamd".
     """
     info = _c.OrderingInfo()
-    permutation = _order(as_matrix(A, None), ordering, _c.COLUMNS_ALONE * bool(by_columns), info)
+    permutation = _order(_pattern_of(A), ordering, _c.COLUMNS_ALONE * bool(by_columns), info)
     name = _codes.ORDERINGS.name(info.ordering)
     return Ordering(
         permutation, name, bool(info.by_columns), info.bandwidth, info.entries, info.flops
@@ -58,7 +65,7 @@ def reverse_cuthill_mckee(graph: Any, symmetric_mode: bool = False) -> NDArray[n
 
     The pattern is always that of A + A^T, so `symmetric_mode` changes nothing.
     """
-    matrix = as_matrix(graph, None)
+    matrix = _pattern_of(graph)
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"graph has shape {matrix.shape}, but must be square")
     return _order(matrix, "rcm", 0, None).astype(np.int32)
