@@ -105,11 +105,19 @@ static spargel_status adopt(spg_build *job, spg_array array, spg_array *own) {
   return spg_arena_move(&job->scratch, &result->arena, array);
 }
 
+static bool keeps_layout(const spargel_matrix *result, const spargel_matrix *view,
+                         bool by_columns) {
+  if (view->format != SPARGEL_COO)
+    return result->format == (by_columns ? SPARGEL_CSC : SPARGEL_CSR);
+  return result->format == SPARGEL_COO && !by_columns && view->sorted && view->base == 0;
+}
+
 spargel_status spg_build_rows(spg_build *job, const spargel_matrix *csr, bool transposed,
                               spg_array positions) {
   spargel_matrix *result = job->result;
   bool by_columns = transposed != spg_transposes(job->options.op);
-  if (csr->format == SPARGEL_COO || result->format != (by_columns ? SPARGEL_CSC : SPARGEL_CSR)) {
+  bool is_coo = csr->format == SPARGEL_COO;
+  if (!keeps_layout(result, csr, by_columns)) {
     spg_entries entries;
     SPG_TRY(spg_list_entries(&job->scratch, csr, &entries));
     entries.positions = positions;
@@ -121,9 +129,10 @@ spargel_status spg_build_rows(spg_build *job, const spargel_matrix *csr, bool tr
   result->cols = by_columns ? csr->rows : csr->cols;
   result->entries = csr->entries;
   result->sorted = true;
-  result->longest_row = csr->longest_row;
+  result->longest_row = is_coo ? -1 : csr->longest_row;
   SPG_TRY(spg_settle_index_type(job->index_choice, result));
-  SPG_TRY(adopt(job, csr->offsets, &result->offsets));
+  SPG_TRY(is_coo ? adopt(job, csr->row_indices, &result->row_indices)
+                 : adopt(job, csr->offsets, &result->offsets));
   SPG_TRY(
       adopt(job, csr->column_indices, by_columns ? &result->row_indices : &result->column_indices));
   job->map = (spg_value_map){.positions = positions};

@@ -40,17 +40,45 @@ static spg_expr is_above(spg_array values, double tolerance) {
   return ex_above(ex_magnitude(values, ex_index()), spg_image_of(tolerance));
 }
 
+/* Builds the result from the entries of a view that are kept. A selection without arrays has all.
+ */
+static spargel_status build_kept(spg_build *job, const spg_rows *rows, const spg_selection *kept) {
+  spg_arena *scratch = &job->scratch;
+  const spargel_matrix *csr = &rows->csr;
+  spargel_type type = csr->index_type;
+  spargel_matrix view = spg_csr_view(csr->rows, csr->cols, kept->count, type);
+  spg_expr position = ex_through(kept->list, ex_index());
+  view.format = csr->format;
+  if (csr->format == SPARGEL_COO) {
+    spg_expr row = ex_plus(ex_load(csr->row_indices, position), -csr->base);
+    SPG_TRY(spg_array_of(scratch, row, type, kept->count, &view.row_indices));
+  } else {
+    spg_expr start = ex_through(kept->ranks, spg_row_start(csr, ex_index()));
+    SPG_TRY(spg_array_of(scratch, start, type, csr->rows + 1, &view.offsets));
+    SPG_TRY(spg_longest_row(scratch->context, view.offsets, &view.longest_row));
+  }
+  spg_arena_drop(scratch, kept->ranks);
+  SPG_TRY(
+      spg_array_of(scratch, spg_column_at(csr, position), type, kept->count, &view.column_indices));
+  spg_array positions =
+      spg_array_present(kept->list) ? spg_array_slice(kept->list, 0, kept->count) : kept->list;
+  return spg_build_rows(job, &view, rows->transposed, positions);
+}
+
 static spargel_status drop_small(spg_build *job, const spargel_matrix *source, double tolerance,
                                  const spargel_convert_options *options) {
   spg_rows rows;
-  spg_entries entries;
+  spg_summary above;
   SPG_TRY(spg_begin_build(job, options, source, SPARGEL_DROP_ZEROS));
-  SPG_TRY(spg_open_rows_or_coo(&job->scratch, source, &rows));
+  SPG_TRY(spg_open_lines_or_coo(&job->scratch, source, &rows));
   SPG_TRY(spg_take_values(&job->scratch, source->values, source->values.type, &rows));
   job->values = rows.csr.values;
-  SPG_TRY(spg_list_entries(&job->scratch, &rows.csr, &entries));
-  SPG_TRY(spg_filter_entries(&job->scratch, is_above(job->values, tolerance), &entries));
-  return spg_build_entries(job, &entries);
+  spg_selection kept = {.count = rows.csr.entries};
+  spg_expr condition = is_above(job->values, tolerance);
+  SPG_TRY(spg_summarize(job->scratch.context, condition, kept.count, &above));
+  if (above.sum < kept.count)
+    SPG_TRY(spg_select(&job->scratch, condition, kept.count, &kept));
+  return build_kept(job, &rows, &kept);
 }
 
 spargel_status spargel_drop_small(spargel_context *context, const spargel_matrix *source,

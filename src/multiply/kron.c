@@ -1,5 +1,7 @@
-/* Kronecker products and sums. Each entry of a product finds its two sources by division, in the
- * order of sorted rows. So nothing is sorted, and nothing is stored for a row without entries. */
+/* Kronecker products and sums. Unless the back end has a kernel, each entry of a product finds its
+ * two sources by division, in the order of sorted rows. So nothing is sorted, and nothing is stored
+ * for a row without entries. */
+#include "backend/compressed.h"
 #include "matrix/build.h"
 
 /* An operand's sorted entries. Each has its row, and the first position and length of that row. */
@@ -14,9 +16,12 @@ static spargel_type exact_type(const spargel_matrix *A) {
 }
 
 static spargel_status open_operand(spg_arena *scratch, const spargel_matrix *A, operand *own) {
-  const spargel_matrix *csr = &own->view.csr;
   SPG_TRY(spg_open_rows_or_coo(scratch, A, &own->view));
-  SPG_TRY(spg_take_values(scratch, A->values, exact_type(A), &own->view));
+  return spg_take_values(scratch, A->values, exact_type(A), &own->view);
+}
+
+static spargel_status find_rows(spg_arena *scratch, operand *own) {
+  const spargel_matrix *csr = &own->view.csr;
   spargel_type type = spg_wider_index(csr->index_type, spg_index_type_for(csr->entries));
   SPG_TRY(spg_tabulate(scratch, spg_place_values(csr).row, type, csr->entries, &own->rows));
   spg_expr row = ex_at(own->rows);
@@ -68,6 +73,37 @@ static spargel_status begin(spg_build *job, const spargel_matrix *A, const sparg
   return spg_view_of_result(job, shape->rows, shape->cols, 0, &view);
 }
 
+static spargel_status list_operand(spg_arena *scratch, const spargel_matrix *csr, spargel_type type,
+                                   spg_sorted_entries *listed) {
+  spg_entries places = spg_place_values(csr);
+  *listed = (spg_sorted_entries){csr->rows, csr->cols, .values = csr->values};
+  SPG_TRY(spg_array_of(scratch, places.row, type, csr->entries, &listed->row_indices));
+  return spg_array_of(scratch, places.column, type, csr->entries, &listed->column_indices);
+}
+
+/* Fills in the arrays of `view`, as CSR if the result is that, and otherwise as COO. */
+static spargel_status run_kernel(spg_build *job, const spargel_matrix *A, const spargel_matrix *B,
+                                 spargel_matrix *view) {
+  spg_arena *scratch = &job->scratch;
+  spargel_type type = view->index_type;
+  spg_sorted_entries left, right;
+  SPG_TRY(list_operand(scratch, A, type, &left));
+  SPG_TRY(list_operand(scratch, B, type, &right));
+  bool has_offsets = job->result->format == SPARGEL_CSR && !spg_transposes(job->options.op);
+  view->format = has_offsets ? SPARGEL_CSR : SPARGEL_COO;
+  SPG_TRY(has_offsets ? spg_arena_alloc(scratch, type, view->rows + 1, &view->offsets)
+                      : spg_arena_alloc(scratch, type, view->entries, &view->row_indices));
+  SPG_TRY(spg_arena_alloc(scratch, type, view->entries, &view->column_indices));
+  spg_sorted_entries product = {view->rows,        view->cols,           view->offsets,
+                                view->row_indices, view->column_indices, job->values};
+  SPG_TRY(scratch->context->backend->compressed->kron(scratch->context, &left, &right, &product));
+  if (A->longest_row >= 0 && B->longest_row >= 0)
+    view->longest_row = A->longest_row * B->longest_row;
+  else if (has_offsets)
+    SPG_TRY(spg_longest_row(scratch->context, view->offsets, &view->longest_row));
+  return spg_build_rows(job, view, false, (spg_array){0});
+}
+
 static spargel_status kron(spg_build *job, const spargel_matrix *A, const spargel_matrix *B,
                            const spargel_convert_options *options) {
   spg_arena *scratch = &job->scratch;
@@ -78,9 +114,14 @@ static spargel_status kron(spg_build *job, const spargel_matrix *A, const sparge
   SPG_TRY(begin(job, A, B, options, &product));
   SPG_TRY(open_operand(scratch, A, &left));
   SPG_TRY(open_operand(scratch, B, &right));
-  SPG_TRY(multiply_sizes("entries", left.rows.count, right.rows.count, &product.count));
+  SPG_TRY(multiply_sizes("entries", left.view.csr.entries, right.view.csr.entries, &product.count));
   SPG_TRY(spg_view_of_result(job, product.rows, product.cols, product.count, &view));
   SPG_TRY(spg_arena_alloc(scratch, job->options.value_type, product.count, &job->values));
+  const spg_compressed_ops *kernels = scratch->context->backend->compressed;
+  if (kernels && kernels->kron && product.count > 0)
+    return run_kernel(job, &left.view.csr, &right.view.csr, &view);
+  SPG_TRY(find_rows(scratch, &left));
+  SPG_TRY(find_rows(scratch, &right));
   SPG_TRY(find_sources(scratch, &left, &right, product.count, &of_A, &of_B));
   SPG_TRY(spg_combine_values(scratch->context, spg_plain_term(left.view.csr.values, of_A),
                              spg_plain_term(right.view.csr.values, of_B), true, job->values));
@@ -110,7 +151,8 @@ spargel_status spargel_kron(spargel_context *context, const spargel_matrix *A,
 /* Makes kron(I, A), or kron(A, I), with an identity of order n. */
 static spargel_status make_term(spargel_context *context, const spargel_matrix *A, int64_t n,
                                 bool identity_first, spargel_format format, spargel_matrix **term) {
-  spargel_convert_options options = {sizeof options, format, SPARGEL_F32};
+  spargel_convert_options options = {sizeof options, format};
+  options.value_type = exact_type(A) == SPARGEL_F64 ? SPARGEL_F64 : SPARGEL_F32;
   spargel_matrix *identity;
   SPG_TRY(spargel_identity(context, n, n, A->entries ? 0 : n, &options, &identity));
   options.value_type = exact_type(A);
