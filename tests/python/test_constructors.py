@@ -330,3 +330,19 @@ def test_a_hypersparse_array_never_gets_offsets(backend, dtype, flip):
     A.eliminate_zeros()
     A.resize(n, 10)
     assert (A.nnz, listed(A)) == (2, [(9, 9, 4), (last, 3, 3)])
+
+
+def test_a_diagonal_may_be_a_row_of_numpys_matrix():
+    A = spargel.csr_matrix([[1.0, 2], [0, 4]])
+    assert spargel.diags(A.sum(1).flatten(), [0]).toarray().tolist() == [[3, 0], [0, 4]]
+    assert spargel.diags(A.sum(0), 0, shape=(2, 2)).toarray().tolist() == [[1, 0], [0, 6]]
+
+
+@pytest.mark.parametrize("format", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("shapes", [((300, 20), (90, 9)), ((3, 900), (40, 30))])
+def test_a_kronecker_product_for_several_threads_has_its_empty_rows(backend, shapes, format):
+    S, T = (sp.random_array(shape, density=0.1, dtype=np.float32, rng=2) for shape in shapes)
+    found = spargel.kron(spargel.coo_array(S, device=backend), T, format).to_scipy()
+    expected = sp.kron(S, T, format)
+    assert found.nnz == expected.nnz
+    assert (found != expected).nnz == 0

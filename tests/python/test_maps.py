@@ -178,3 +178,8 @@ def test_no_values_go_through_the_host(backend, dtype, monkeypatch):
     results = [abs(A), A > 1, A * 2, A / 2, -A, A**2, A + A.T, A - A, A.maximum(A.T), A != A.T]
     results += [A.multiply(np.ones((2, 1), dtype)), A.astype(np.int8), A.astype(bool), A.real]
     assert [result.nnz for result in results] == [3, 2, 3, 3, 3, 3, 4, 0, 4, 2, 3, 3, 3, 3]
+
+
+def test_an_integer_that_wraps_around_to_zero_is_not_stored(backend):
+    A = spargel.csr_array(np.uint8([[128, 0], [0, 3]]), device=backend)
+    assert ((A + A).data.tolist(), (A * A).data.tolist()) == ([6], [9])

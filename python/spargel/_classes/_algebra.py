@@ -16,12 +16,13 @@ from .._operands._arrays import (
     is_sparse,
     like_original,
 )
-from .._operations import _arithmetic, _maps, _products, _spmv
+from .._operations import _arithmetic, _constructors, _maps, _products, _spmv, _structure
+from .._stored import _build
 from .._stored._storage import Storage
 from ._elements import Elements, pair, scalar_in
 from ._elementwise import binary_operator
 from ._vector import Vector
-from ._view import View
+from ._view import View, from_storage
 
 # By whether the stored matrix is transposed, and whether it is conjugated.
 _OPS: dict[tuple[bool, bool], Op] = {
@@ -38,6 +39,46 @@ def _matmul(A: View, B: View) -> Any:
     if A.format == "csc":
         return pair(A, B, lambda left, right, dtype: _arithmetic.matmul(right, left, dtype))
     return pair(A, B, _arithmetic.matmul)
+
+
+def _may_be_dense(line: Any, full: Any) -> bool:
+    """Whether the line's zeros cost no more than the matrix does, and meet no NaN or infinity."""
+    is_short = max(line.shape) <= full.nnz and full.format in ("csr", "csc")
+    return bool(is_short and full._storage.largest() < 2**64)
+
+
+def _sampled(line: Any, full: Any) -> Any:
+    """Broadcasts a row, a column or an element, but only to the places where `full` has entries."""
+    rows, cols = full._converted("coo").indices()
+    height, width = line.shape
+    values = line._as_family(False)[rows * (height > 1), cols * (width > 1)]
+    kept = values != 0
+    parts = _build.Parts("coo", values[kept], (rows[kept], cols[kept]), full.shape)
+    return from_storage(_build.from_parts(parts, full._storage.device))
+
+
+def _outer_product(column: Any, row: Any) -> Any:
+    dtype = np.result_type(column.dtype, row.dtype)
+    made = _constructors.kron(column._rows_or_coo(dtype), row._rows_or_coo(dtype), "coo", dtype)
+    is_tall = _structure.is_hypersparse(made.shape[0], made.entries)
+    return from_storage(_structure.drop_zeros(made, "coo" if is_tall else "csr"))
+
+
+def _multiply_sparse(A: Any, B: Any, shape: tuple[int, ...]) -> Any:
+    """The product by elements, at the cost of the entries even if an operand broadcasts."""
+    if A.shape == B.shape:
+        return pair(A, B, _arithmetic.multiply_elements)
+    if shape not in (A.shape, B.shape):
+        return _outer_product(A, B) if A.shape[1] == 1 else _outer_product(B, A)
+    full, line = (A, B) if A.shape == shape else (B, A)
+    if _may_be_dense(line, full):
+        return full._without_zeros(full._with_dense("multiply", line._dense(), NUMPY))
+    return pair(full, _sampled(line, full), _arithmetic.multiply_elements)
+
+
+def _is_older(x: Any) -> bool:
+    """Whether x is of a sparse matrix class, for which * is the matrix product."""
+    return type(x).__name__.endswith("_matrix") and is_sparse(x)
 
 
 def _product_type(dtype: DType, multiplier: Any) -> DType:
@@ -84,8 +125,9 @@ class Algebra(Elements):
         left = left.conj(copy=False) if op in (_c.OP_CONJUGATE, _c.OP_CONJUGATE_TRANSPOSE) else left
         if other.ndim == 1:
             return Vector(_matmul(left, self._nearby(other.reshape((1, -1))).T).T)
-        other = self._nearby(other)
-        return _matmul(other, self) if from_left else _matmul(left, other)
+        if from_left:
+            return self._from_left(_matmul(self._nearby(other), self), other)
+        return _matmul(left, self._nearby(other))
 
     def __matmul__(self, other: Any) -> Any:
         try:  # as binary_operator does, without the cost of its call
@@ -119,26 +161,20 @@ class Algebra(Elements):
             return self._map("multiply", multiplier)
         other, kind = _as_operand(other, "the other operand")
         shape = self._common_shape(other)
+        if is_sparse(other):
+            product = _multiply_sparse(self, self._nearby(other), shape)
+            return product._as_family(self._is_matrix)
         if shape != self.shape:
             return self._broadcast(shape).multiply(other)
-        if not is_sparse(other):
-            product = self._with_dense("multiply", other, kind)
-            is_whole = tuple(other.shape) == shape
-            return self._without_zeros(product) if is_whole else self._over(product)
-        other = self._nearby(other)
-        if other.shape == shape:
-            return pair(self, other, _arithmetic.multiply_elements)
-        return self._without_zeros(self._with_dense("multiply", other.toarray(), NUMPY))
+        product = self._with_dense("multiply", other, kind)
+        is_whole = tuple(other.shape) == shape
+        return self._without_zeros(product) if is_whole else self._over(product)
 
     def _common_shape(self, other: Any) -> tuple[int, ...]:
         own, its = self.shape, tuple(other.shape)
         if any(a != b and a != 1 and b != 1 for a, b in zip(own, its, strict=True)):
             raise ValueError(f"inconsistent shapes: {own} and {its} do not broadcast")
         return tuple(b if a == 1 else a for a, b in zip(own, its, strict=True))
-
-    def _broadcast(self, shape: tuple[int, ...]) -> Any:
-        rows, cols = (np.arange(size) % own for size, own in zip(shape, self.shape, strict=True))
-        return self._new(self._storage, transposed=self._transposed)[np.ix_(rows, cols)]
 
     def _with_dense(self, name: str, x: Any, kind: Kind) -> Storage:
         return _maps.with_dense(name, self._storage, x.T if self._transposed else x, kind)
@@ -150,8 +186,15 @@ class Algebra(Elements):
     @binary_operator
     def __rmul__(self, other: Any) -> Any:
         """For the older matrix classes of SciPy and CuPy, * is the matrix product."""
-        is_older = type(other).__name__.endswith("_matrix") and is_sparse(other)
-        return self.__rmatmul__(other) if is_older else self.multiply(other)
+        if _is_older(other):
+            return self.__rmatmul__(other)
+        return self._from_left(self.multiply(other), other)
+
+    def _from_left(self, result: Any, left: Any) -> Any:
+        """The result with another library's operand on the left: an array, if either is one."""
+        if not is_sparse(left) or not isinstance(result, View):
+            return result
+        return result._as_family(self._is_matrix and _is_older(left))
 
     def __imul__(self, other: Any) -> Self:
         multiplier = scalar_in(other)

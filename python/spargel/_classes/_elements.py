@@ -129,9 +129,13 @@ class Elements(View, Elementwise):
         is_matrix = self._is_matrix and isinstance(other, np.ndarray | list) and result.ndim == 2
         return result.view(np.matrix) if is_matrix else like_original(result, other)
 
+    def _nonzero_entries(self) -> Storage:
+        is_ready = self._storage.is_sorted and not self._transposed
+        return _structure.drop_zeros(self._storage if is_ready else self._converted("coo"), "coo")
+
     def nonzero(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The rows and columns of the elements that are not zero, row by row."""
-        entries = _structure.drop_zeros(self._converted("coo"), "coo")
+        entries = self._nonzero_entries()
         rows, cols = (x.astype(entries.shown_index_dtype, copy=False) for x in entries.indices())
         return rows, cols
 

@@ -145,10 +145,7 @@ class Indexing(View):
         shape, region = _fitted(tuple(values.shape), key), (len(key.rows), len(key.cols))
         values = self._nearby(values.reshape((1, -1)) if values.ndim == 1 else values)
         values = values if values.shape == shape else values.T
-        if shape != region:
-            values = values[
-                np.ix_(*(np.arange(n) % own for n, own in zip(region, shape, strict=True)))
-            ]
+        values = values if shape == region else values._broadcast(region)
         source = values.astype(self.dtype, copy=False)._rows_or_coo(
             self.dtype, transposed=self._transposed
         )

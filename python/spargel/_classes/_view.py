@@ -158,12 +158,22 @@ class View(NumPyFunctions):
         if not isinstance(other, View):
             if getattr(other, "ndim", 2) != 2:
                 raise ValueError(f"a matrix must have two dimensions, not shape {other.shape}")
-            return CLASSES["csr"](other, device=self.device)
+            is_coo = getattr(other, "format", None) == "coo"  # offsets might dwarf its entries
+            return CLASSES["coo" if is_coo else "csr"](other, device=self.device)
         if other.device != self.device:
             raise ValueError(
                 f"one matrix is on {self.device} and the other on {other.device}; use .to(device)"
             )
         return other
+
+    def _broadcast(self: Any, shape: tuple[int, ...]) -> Any:
+        """Repeats this single row, column or element until it has a shape."""
+        rows, cols = (
+            slice(None) if size == own else np.zeros(size, np.int32)
+            for size, own in zip(shape, self.shape, strict=True)
+        )
+        is_element = not isinstance(rows, slice) and not isinstance(cols, slice)
+        return self[rows][:, cols] if is_element else self[rows, cols]
 
     def _operand(self, dtype: DType, *, transposed: bool = False, format: str = "csr") -> Storage:
         """This matrix or its transpose as sorted CSR or COO, to be read, in a type for `dtype`."""

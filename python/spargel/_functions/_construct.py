@@ -94,7 +94,8 @@ def _listed_diagonals(diagonals: Any, offsets: Any) -> list[tuple[int, Any, Kind
     if np.ndim(offsets) == 0:
         diagonals, offsets = [diagonals], [offsets]
     arrays = [as_array(diagonal, "a diagonal") for diagonal in diagonals]
-    if len(arrays) != len(offsets) or any(x.ndim > 1 for x, _ in arrays):
+    are_vectors = all(x.shape[:-1] in ((), (1,)) for x, _ in arrays)  # numpy.matrix has only rows
+    if len(arrays) != len(offsets) or not are_vectors:
         raise ValueError("there must be one offset for each diagonal, and each must be a vector")
     pairs = zip(offsets, arrays, strict=True)
     return [(operator.index(k), x.reshape(-1), kind) for k, (x, kind) in pairs]

@@ -137,6 +137,6 @@ def triu(A: Any, k: int = 0, format: str | None = None) -> Sparse:
 
 def find(A: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """The rows, columns and values of the elements that are not zero, row by row."""
-    entries = _structure.drop_zeros(as_two_dimensional(A)._converted("coo"), "coo")
+    entries = as_two_dimensional(A)._nonzero_entries()
     rows, cols = entries.indices()
     return rows, cols, entries.values()

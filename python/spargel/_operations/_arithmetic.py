@@ -11,7 +11,7 @@ from .._binding._c import lib
 from .._operands import _dense, _dtypes
 from .._operands._arrays import NUMPY, DType
 from .._stored._storage import Storage
-from . import _spmv
+from . import _spmv, _structure
 
 
 @cache
@@ -47,7 +47,11 @@ def _may_wrap(dtype: DType, bound: int, *, negative: bool = False) -> bool:
 
 
 def _wrapped(result: Storage, may_wrap: bool) -> Storage:
-    return result.wrapped_to(result.dtype) if may_wrap else result
+    """An integer may wrap around to zero, and is then dropped as well."""
+    if not may_wrap:
+        return result
+    wrapped = result.wrapped_to(result.dtype)
+    return wrapped if wrapped.dtype.kind == "b" else _structure.drop_zeros(wrapped, wrapped.format)
 
 
 def add(alpha: int, beta: int, A: Storage, B: Storage, dtype: DType) -> Storage:

@@ -72,7 +72,11 @@ def band(A: Storage, lowest: int, highest: int) -> Storage:
 
 
 def drop_zeros(A: Storage, format: str) -> Storage:
-    options = _c.ConvertOptions(format=_codes.FORMATS.code(format), block_size=A.desc.block_size)
+    if format in ("csr", "csc"):  # for which a map has a filter of its own
+        arguments = (A.handle, 0, None, _options(format, _c.DROP_ZEROS))
+        return A.make(lib.spargel_map, _c.FUNCTION_COPY, *arguments)
+    block = A.desc.block_size if format == "bsr" else 0
+    options = _c.ConvertOptions(format=_codes.FORMATS.code(format), block_size=block)
     return A.make(lib.spargel_drop_small, A.handle, 0, options)
 
 

@@ -398,10 +398,10 @@ class Storage:
         return result
 
     def copy(self) -> "Storage":
-        """Returns a copy with the entries in the same order."""
-        result = self.make(lib.spargel_matrix_create, self.desc)
-        result.packing = self.packing
-        return result
+        """Returns a copy with the entries in the same order. It may share the index arrays."""
+        with self.device.context.lock:
+            self.refresh()
+            return self.mapped("copy", self.dtype)
 
     def mapped(self, function: str, dtype: DType, *operands: float) -> "Storage":
         """A function of each value as it is stored. Lent values are not looked at."""
