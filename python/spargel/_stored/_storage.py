@@ -398,10 +398,15 @@ class Storage:
         return result
 
     def copy(self) -> "Storage":
-        """Returns a copy with the entries in the same order. It may share the index arrays."""
+        """Returns a copy with the entries in the same order. It may share the index arrays.
+
+        It waits, since this matrix may belong to another context, and be destroyed next.
+        """
         with self.device.context.lock:
             self.refresh()
-            return self.mapped("copy", self.dtype)
+            result = self.mapped("copy", self.dtype)
+            self.device.context.call(lib.spargel_synchronize)
+        return result
 
     def mapped(self, function: str, dtype: DType, *operands: float) -> "Storage":
         """A function of each value as it is stored. Lent values are not looked at."""
