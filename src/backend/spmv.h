@@ -43,6 +43,13 @@ typedef struct {
   spg_array cuts, shares, order;
 } spg_csr_schedule;
 
+/* How a back end spreads a product with the transpose of CSR. The fields after the first are its
+ * own. */
+typedef struct {
+  int parts;
+  spg_array windows, sums;
+} spg_transposed_schedule;
+
 /* Two dots that the product's kernel also computes, to save a pass over y: partner . y and y . y.
  * The product leaves `count` shares of each, from the start of each half of `shares`. One that
  * cannot leaves `count` at 0. */
@@ -80,11 +87,22 @@ typedef spargel_status spg_multiply_blocks_fn(spargel_context *context, const sp
 typedef spargel_status spg_multiply_slices_fn(spargel_context *context, const spg_slices *A,
                                               const spg_spmv_operands *operands);
 
+/* These two are optional. They multiply by the transpose of A, which has no positions or targets,
+ * without sorting its pattern. The first leaves schedule->parts at 0 where that would not pay. */
+typedef spargel_status spg_schedule_transposed_fn(spg_arena *arena, const spg_csr *A,
+                                                  spargel_type vector_type,
+                                                  spg_transposed_schedule *schedule);
+typedef spargel_status spg_multiply_transposed_fn(spargel_context *context, const spg_csr *A,
+                                                  const spg_transposed_schedule *schedule,
+                                                  const spg_spmv_operands *operands);
+
 typedef struct spg_spmv_ops {
   spg_schedule_csr_fn *schedule_csr;
   spg_multiply_csr_fn *multiply_csr;
   spg_multiply_blocks_fn *multiply_blocks;
   spg_multiply_slices_fn *multiply_slices;
+  spg_schedule_transposed_fn *schedule_transposed;
+  spg_multiply_transposed_fn *multiply_transposed;
 } spg_spmv_ops;
 
 #endif

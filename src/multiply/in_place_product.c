@@ -66,6 +66,25 @@ static spargel_status find_rows(spg_arena *arena, const spargel_matrix *A, sparg
   return status;
 }
 
+/* Leaves the product's kind alone if the columns of op(A) are not stored as such, or if the back
+ * end would rather go by rows. */
+static spargel_status try_by_columns(spg_arena *arena, const spargel_matrix *A, spargel_op op,
+                                     spargel_type vector_type, spg_in_place_product *product) {
+  const spg_spmv_ops *ops = arena->context->backend->spmv;
+  bool transposed = spg_transposes(op);
+  if (!ops->schedule_transposed || A->format != (transposed ? SPARGEL_CSR : SPARGEL_CSC) ||
+      A->entries == 0)
+    return SPARGEL_OK;
+  SPG_TRY(find_rows(arena, A, transposed ? SPARGEL_OP_NONE : SPARGEL_OP_TRANSPOSE, &product->rows));
+  product->rows.conjugate = spg_conjugates(op);
+  SPG_TRY(ops->schedule_transposed(arena, &product->rows, vector_type, &product->by_columns));
+  if (product->by_columns.parts > 0) {
+    product->kind = SPG_BY_COLUMNS;
+    product->schedule.algorithm = SPARGEL_ALGORITHM_BALANCED;
+  }
+  return SPARGEL_OK;
+}
+
 spargel_status spg_in_place_plan(spg_arena *arena, const spargel_matrix *A,
                                  const spargel_spmv_options *options, spargel_type vector_type,
                                  bool may_wait, spg_in_place_product *product) {
@@ -86,6 +105,10 @@ spargel_status spg_in_place_plan(spg_arena *arena, const spargel_matrix *A,
     return SPARGEL_OK;
   }
   *product = (spg_in_place_product){.kind = SPG_BY_ROWS, .schedule.algorithm = asked};
+  if (!asked || asked == SPARGEL_ALGORITHM_BALANCED)
+    SPG_TRY(try_by_columns(arena, A, options->op, vector_type, product));
+  if (product->kind == SPG_BY_COLUMNS)
+    return SPARGEL_OK;
   spg_csr *rows = &product->rows;
   SPG_TRY(find_rows(arena, A, options->op, rows));
   if (may_wait && rows->longest_row < 0)
@@ -99,6 +122,9 @@ spargel_status spg_in_place_apply(spargel_context *context, const spg_in_place_p
     return context->backend->spmv->multiply_blocks(context, &product->blocks, operands);
   if (product->kind == SPG_BY_SLICES)
     return context->backend->spmv->multiply_slices(context, &product->slices, operands);
+  if (product->kind == SPG_BY_COLUMNS)
+    return context->backend->spmv->multiply_transposed(context, &product->rows,
+                                                       &product->by_columns, operands);
   return context->backend->spmv->multiply_csr(context, &product->rows, &product->schedule,
                                               operands);
 }
@@ -107,8 +133,9 @@ void spg_in_place_describe(const spg_in_place_product *product, char *text, size
   static const char *const algorithms[] = {[SPARGEL_ALGORITHM_THREAD_PER_ROW] = "a thread per row",
                                            [SPARGEL_ALGORITHM_LANE_GROUP] = "a lane group per row",
                                            [SPARGEL_ALGORITHM_BALANCED] = "balanced by entries"};
-  const char *how = product->kind == SPG_BY_BLOCKS   ? ", block by block"
-                    : product->kind == SPG_BY_SLICES ? ", slice by slice"
+  const char *how = product->kind == SPG_BY_BLOCKS    ? ", block by block"
+                    : product->kind == SPG_BY_SLICES  ? ", slice by slice"
+                    : product->kind == SPG_BY_COLUMNS ? ", column by column"
                     : spg_array_present(product->rows.positions)
                         ? ", through a pattern sorted by row"
                         : "";

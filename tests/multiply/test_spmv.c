@@ -328,3 +328,39 @@ TEST(spmv_is_right_on_the_real_matrices) {
     release_all();
   }
 }
+
+/* A CPU takes short rows in chunks, and gives each thread's columns a window of sums. */
+TEST(spmv_is_right_for_many_short_rows_of_unequal_lengths) {
+  enum { ROWS = 3001 };
+  for (int trial = 0; trial < 16; trial += getenv("SPARGEL_TEST_QUICK") ? 5 : 1) {
+    layout how = for_products(random_layout());
+    how = (layout){SPARGEL_CSR, computable(value_types[trial % 4]), how.index_type, trial / 8};
+    int64_t *lengths = host_memory(ROWS, sizeof *lengths);
+    for (int64_t row = 0; row < ROWS; row++)
+      lengths[row] = random_below(40) ? random_below(2 + row / 70) : random_below(row);
+    model A = model_with_row_lengths(how.value_type, ROWS, trial % 3 ? 5000 : 90000, lengths);
+    for (int64_t k = 0; trial % 3 == 1 && k < A.count; k++)
+      A.column[k] = A.row[k] + 100 + A.column[k] % 50; /* a band, which misses some columns */
+    check_products(&A, how, how.value_type, (spargel_op)(trial / 4));
+    release_all();
+  }
+}
+
+/* In single precision, a sum that began with the first entry would lose all the others. */
+TEST(a_cpu_sums_a_stored_column_in_double_precision) {
+  enum { ROWS = 4096 };
+  if (backend != SPARGEL_BACKEND_CPU)
+    SKIP("this is for the CPU");
+  int64_t *lengths = host_memory(ROWS, sizeof *lengths);
+  for (int64_t row = 0; row < ROWS; row++)
+    lengths[row] = 1;
+  model A = model_with_row_lengths(SPARGEL_F32, ROWS, 1, lengths);
+  A.value = filled(1, A.count);
+  A.value[0] = 0x1p24 + 2;
+  A.value[1] = 0;
+  spargel_dense *y = wrap_vector(SPARGEL_F32, filled(NAN, 1), 1);
+  multiply(ONE_CALL, SPARGEL_OP_TRANSPOSE, spargel_real(1),
+           wrap_model(&A, (layout){SPARGEL_CSR, SPARGEL_F32, SPARGEL_I32, 0}),
+           wrap_vector(SPARGEL_F32, filled(1, ROWS), ROWS), spargel_real(0), y);
+  assert_true(download_dense(y)[0] == 0x1p24 + ROWS);
+}

@@ -45,6 +45,7 @@ BUILDS_ON = {
     "cuda/compressed": {"structure"},
     "vulkan/spmm": {"spmv"},
     "cpu/spmv": {"packed"},
+    "cpu/spmv_transposed": {"packed"},
     "cpu/lines": {"pass"},
 }
 HEADERS = "".join(path.read_text() for path in sorted((ROOT / "include").glob("*.h")))

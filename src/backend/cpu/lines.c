@@ -7,7 +7,7 @@ enum { ROWS_AT_ONCE = 1024 };
 
 static void multiply(const spg_cpu_lines *job, int part, int64_t first, int64_t end) {
   if (job->csr)
-    job->kernels->rows(job->csr, &job->product, first, end);
+    job->kernels->rows(job->csr, &job->product, first, end, spg_cpu_workspace(job->context, part));
   else if (job->blocks)
     job->kernels->blocks(job->blocks, &job->product, first, end);
   else

@@ -27,11 +27,14 @@ SPG_INLINE void NAME(add_diagonals)(const spg_tiles *A, const spg_tile *tile,
 static void NAME(stage)(const spg_tiles *A, const spg_tile *tile, const REAL *x, REAL *staged) {
   enum { USUAL = 8 * PARTS }; /* a constant size copies faster */
   int width = PARTS * tile->segment_runs * tile->run;
+  const int32_t *all_end = spg_words(A->segments) + A->segments.count;
   memset(staged, 0, (size_t)width * sizeof *staged);
   for (int s = 0; s < tile->segment_count; s++) {
     const REAL *from = x + PARTS * (int64_t)tile->segments[s];
     int64_t left = PARTS * (A->cols - tile->segments[s]);
     staged += width;
+    if (s + tile->segment_count < all_end - tile->segments) /* about the next tile's */
+      __builtin_prefetch(x + PARTS * (int64_t)tile->segments[s + tile->segment_count]);
     if (width == USUAL && left >= width) {
       memcpy(staged, from, sizeof *staged * USUAL);
       continue;
@@ -48,10 +51,14 @@ SPG_INLINE void NAME(sum_slice_in_lanes)(spg_slice slice, const VALUE *values, c
   NAME(lanes) sums[SPG_SLICE_ROWS / LANES] = {{0}};
   for (int step = 0; step < slice.steps;
        step++, slice.indices += SPG_SLICE_ROWS, values += run * SPG_SLICE_ROWS) {
+    prefetch_ahead(slice.indices, 0);
+    for (int line = 0; line < run * SPG_SLICE_ROWS * (int)sizeof(VALUE); line += CACHE_LINE)
+      prefetch_ahead(values, line);
     _Pragma("GCC unroll 8") for (int i = 0; i < SPG_SLICE_ROWS; i += LANES) {
-      const uint16_t *index = slice.indices + i;
-      const REAL *a = staged + index[0] * run, *b = staged + index[1] * run;
-      const REAL *c = staged + index[2] * run, *d = staged + index[3] * run;
+      uint64_t four; /* indices, lowest first; loads are scarcer than shifts */
+      memcpy(&four, slice.indices + i, sizeof four);
+      const REAL *a = staged + (four & 0xffff) * run, *b = staged + (four >> 16 & 0xffff) * run;
+      const REAL *c = staged + (four >> 32 & 0xffff) * run, *d = staged + (four >> 48) * run;
       for (int j = 0; j < run; j++) {
         const VALUE *v = values + j * SPG_SLICE_ROWS + i;
         sums[i / LANES] += (NAME(lanes)){WIDEN(v[0]), WIDEN(v[1]), WIDEN(v[2]), WIDEN(v[3])} *
@@ -106,7 +113,9 @@ static void NAME(tiles)(const spg_tiles *A, const spg_cpu_product *product, int6
     REAL sums[PARTS * SPG_TILE_ROWS];
     if (tile.segment_count > 0)
       NAME(stage)(A, &tile, product->x, workspace);
-    if (!NAME(sum_tile)(A, &tile, product->x, workspace, sums, false))
+    if (tile.segment_count == 0 && tile.diagonal_count == 0)
+      memset(sums, 0, sizeof sums);
+    else if (!NAME(sum_tile)(A, &tile, product->x, workspace, sums, false))
       NAME(sum_tile)(A, &tile, product->x, workspace, sums, true);
     for (int i = 0, height = (int)spg_min(SPG_TILE_ROWS, A->rows - tile.first_row); i < height; i++)
       NAME(update)(out, tile.first_row + i, NAME(get)(sums, i));
@@ -125,9 +134,14 @@ static void NAME(panel)(const spg_panels *A, const spg_cpu_product *product, int
   memset(sums, 0, sizeof *sums * PARTS * (size_t)(strand_starts[rows[1]] - first_strand));
   for (int64_t group = groups[0]; group < groups[1]; group++) {
     const REAL *x = (const REAL *)product->x + PARTS * (int64_t)spg_words(A->group_bases)[group];
-    /* Padding comes last in its group. */
-    for (int64_t slot = group * SPG_GROUP_SLOTS;
-         slot < (group + 1) * SPG_GROUP_SLOTS && words[slot] != SPG_NO_WORD; slot++) {
+    int64_t slot = group * SPG_GROUP_SLOTS, end = slot + SPG_GROUP_SLOTS;
+    for (int line = 0; line < SPG_GROUP_SLOTS * (int)sizeof *words; line += CACHE_LINE)
+      prefetch_ahead(words + slot, line);
+    for (int line = 0; line < SPG_GROUP_SLOTS * PARTS * (int)sizeof *values; line += CACHE_LINE)
+      prefetch_ahead(values + PARTS * slot, line);
+    while (end > slot && words[end - 1] == SPG_NO_WORD) /* padding comes last in its group */
+      end--;
+    _Pragma("GCC unroll 4") for (; slot < end; slot++) {
       int strand = spg_word_strand(words[slot]);
       NAME(set)(sums, strand,
                 NAME(add_slot)(NAME(get)(sums, strand), values, slot,
@@ -135,10 +149,19 @@ static void NAME(panel)(const spg_panels *A, const spg_cpu_product *product, int
     }
   }
   NAME(output) out = NAME(output_of)(product);
-  for (int32_t i = rows[0]; i < rows[1]; i++) {
-    NAME(number) sum = {0, 0};
-    for (int32_t strand = strand_starts[i]; strand < strand_starts[i + 1]; strand++)
+  const int32_t *targets = spg_words(A->rows) + rows[0];
+  int32_t height = rows[1] - rows[0];
+  strand_starts += rows[0];
+  if (height > 0 && strand_starts[height] - first_strand == height &&
+      targets[height - 1] - targets[0] == height - 1) { /* adjacent rows of one strand each */
+    for (int64_t i = 0, first = targets[0]; i < height; i++)
+      NAME(update)(out, first + i, NAME(get)(sums, i));
+    return;
+  }
+  for (int32_t i = 0; i < height; i++) {
+    NAME(number) sum = NAME(get)(sums, strand_starts[i] - first_strand);
+    for (int32_t strand = strand_starts[i] + 1; strand < strand_starts[i + 1]; strand++)
       sum = NAME(plus)(sum, NAME(get)(sums, strand - first_strand));
-    NAME(update)(out, spg_words(A->rows)[i], sum);
+    NAME(update)(out, targets[i], sum);
   }
 }

@@ -4,6 +4,8 @@
  *   thread per row   whole rows, summed one entry after another
  *   lane group       whole rows, summed in vector lanes
  *   balanced         the same, but a share may begin and end inside a row
+ *
+ * Whichever it is, short rows of real values are taken in chunks (csr_chunks.inc).
  */
 #include "backend/cpu/spmv.h"
 
@@ -113,4 +115,6 @@ const spg_spmv_ops spg_cpu_spmv_ops = {
     .multiply_csr = multiply_csr,
     .multiply_blocks = multiply_blocks,
     .multiply_slices = multiply_slices,
+    .schedule_transposed = spg_cpu_schedule_transposed,
+    .multiply_transposed = spg_cpu_multiply_transposed,
 };
