@@ -72,16 +72,16 @@ static void consider(shortlist *best, int32_t index, float distance) {
 }
 
 static void search_cells(const cloud *all, const point *centre, int reach, shortlist *best) {
-  int side = 1 << all->level, width = 2 * reach + 1;
+  int side = 1 << all->level, width = 2 * reach + 1, axes = all->axes == 2 ? 2 : 3;
   best->count = 0;
-  for (int code = 0; code < width * width * (all->axes == 3 ? width : 1); code++) {
+  for (int code = 0; code < width * width * (axes == 3 ? width : 1); code++) {
     int cell[3] = {code % width, code / width % width, code / width / width};
     bool inside = true;
-    for (int axis = 0; axis < all->axes; axis++) {
+    for (int axis = 0; axis < axes; axis++) {
       cell[axis] += (int)(centre->at[axis] * (float)side) - reach;
       inside = inside && cell[axis] >= 0 && cell[axis] < side;
     }
-    const int32_t *range = all->starts + (inside ? interleave(cell, all->axes, all->level) : 0);
+    const int32_t *range = all->starts + (inside ? interleave(cell, axes, all->level) : 0);
     for (int32_t other = range[0]; inside && other < range[1]; other++) {
       const float *a = centre->at, *b = all->points[other].at;
       consider(best, other,

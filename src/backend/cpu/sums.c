@@ -132,6 +132,8 @@ static spargel_status by_index(spargel_context *context, spg_fold fold, spg_arra
                                spg_array values, spg_array sums, spg_array workspace) {
   terms all = {spg_data(indices), spg_data(values), indices.count, base, fold,
                indices.type,      values.type};
+  if (!all.indices || !all.values) /* an empty matrix needs no arrays */
+    all.count = 0;
   if (spg_is_complex(workspace.type))
     sum_complexes(all, sums, spg_data(workspace));
   else
