@@ -38,13 +38,13 @@ typedef struct {
 } spg_coarsening;
 
 /* The arrays of a job in their order, for a back end to declare and bind. */
+/* clang-format off */
 #define SPG_COARSENING_ARRAYS(INDICES, VALUES)                                                     \
-  INDICES(offsets)                                                                                 \
-  INDICES(columns)                                                                                 \
-  VALUES(values)                                                                                   \
-  INDICES(new_offsets) INDICES(new_columns) VALUES(new_values) VALUES(scales) VALUES(masses)       \
-      VALUES(vectors) VALUES(strongest) VALUES(results) INDICES(links) INDICES(states)             \
-          INDICES(new_states) INDICES(aggregates) INDICES(findings)
+  INDICES(offsets) INDICES(columns) VALUES(values)                                                 \
+  INDICES(new_offsets) INDICES(new_columns) VALUES(new_values)                                     \
+  VALUES(scales) VALUES(masses) VALUES(vectors) VALUES(strongest) VALUES(results)                  \
+  INDICES(links) INDICES(states) INDICES(new_states) INDICES(aggregates) INDICES(findings)
+/* clang-format on */
 
 typedef spargel_status spg_coarsening_step_fn(spargel_context *context, const spg_coarsening *job,
                                               int step);

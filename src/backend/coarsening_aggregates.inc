@@ -145,16 +145,16 @@ FUNCTION void choose_aggregates(Job job, int node) {
       sums[c] = coupling;
     }
   }
-  int chosen = own < 0 ? 0 : MIN(count + 1, GIVEN(most_aggregates));
-  AT(new_offsets, node) = chosen;
   AT(links, node * SPG_MOST_AGGREGATES) = own;
-  for (int place = 1; place < chosen; place++) {
+  int place = own < 0 ? 0 : 1;
+  for (; place <= count && count > 0 && place < GIVEN(most_aggregates); place++) {
     int heaviest = 0;
     for (int c = 1; c < count; c++)
       heaviest = sums[c] > sums[heaviest] ? c : heaviest;
     AT(links, node * SPG_MOST_AGGREGATES + place) = candidates[heaviest];
     sums[heaviest] = -1;
   }
+  AT(new_offsets, node) = place;
 }
 
 // Sorts a node's chosen aggregates from `links` into the new pattern.

@@ -3,8 +3,9 @@
 //
 // LANES neighbouring threads share an item and stride over its entries; on the CPU there is one.
 // They must all reach each SUM_LANES and MAX_LANES, so an item with nothing to do takes an empty
-// range. Threads past the last item repeat that one. Only the lane that `leads` writes an item's
-// results. All the steps are bound by their gathers from the arrays of rows or nodes.
+// range. Threads past the last item repeat that one. Only the lane that `leads`, the first of an
+// item that `exists`, writes its results. All the steps are bound by their gathers from the arrays
+// of rows or nodes.
 
 // Keeps the largest value. Most threads only read.
 FUNCTION void note(Job job, int finding, int value) {
@@ -23,19 +24,12 @@ FUNCTION real vector_at(Job job, int row, int vector) {
   return REAL(GIVEN(block) == 1 || row % GIVEN(block) == vector ? 1 : 0);
 }
 
-#ifdef GL_core_profile
+// A shader has no path for includes, so these are relative.
 #include "coarsening_aggregates.inc"
 #include "coarsening_blocks.inc"
 #include "coarsening_convection.inc"
 #include "coarsening_pivots.inc"
 #include "coarsening_transfers.inc"
-#else
-#include "backend/coarsening_aggregates.inc"
-#include "backend/coarsening_blocks.inc"
-#include "backend/coarsening_convection.inc"
-#include "backend/coarsening_pivots.inc"
-#include "backend/coarsening_transfers.inc"
-#endif
 
 FUNCTION void run_for_item(Job job, int step, int item, int lane, bool exists) {
   bool leads = exists && lane == 0;

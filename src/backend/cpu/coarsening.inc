@@ -59,10 +59,13 @@ SPG_INLINE void run_items(pointers job, int step, const spg_cpu_turn *turn) {
       run_for_item(&job, step, item, 0, true);
 }
 
+/* Unrolling gives each step its own copy of the loops. */
 static void run_turn(const void *data, const spg_cpu_turn *turn) {
   const step_job *given = data;
-  _Pragma("GCC unroll 32") for (int step = 0; step < SPG_INVERT_MATRIX;
-                                step++) if (step == given->step) run_items(given->job, step, turn);
+#pragma GCC unroll 32
+  for (int step = 0; step < SPG_INVERT_MATRIX; step++)
+    if (step == given->step)
+      run_items(given->job, step, turn);
 }
 
 spg_coarsening_step_fn RUN_STEP;

@@ -28,7 +28,7 @@ typedef struct {
   spg_amg_level levels[SPG_AMG_MOST_LEVELS];
   /* The inverse of the last level's matrix, or a generalized inverse if that is singular. It stores
    * every entry, so its values are also a dense matrix by rows. It is NULL if the last level has no
-   * strong couplings, and so needs only a smoother. */
+   * rows or no couplings that matter, and so needs only a smoother. */
   spargel_matrix *inverse;
   int64_t block_size, near_null_vectors; /* as given or detected */
   /* About how many times a relative error in the levels' values grows in the cycle's result. Single
