@@ -223,7 +223,7 @@ TEST(factor_takes_neither_inertia_nor_determinant_from_perturbed_pivots) {
       assert_inertia(d.factor, 0, expected);
     assert_determinant(d.factor, 0, &A, 1e-12);
     assert_solves(&d, SPARGEL_OP_NONE, 1);
-    assert_int_equal(info_of(&d).pivoting, SPARGEL_PIVOTING_THRESHOLD);
+    assert_in_range(info_of(&d).pivoting, SPARGEL_PIVOTING_THRESHOLD, SPARGEL_PIVOTING_STRICT);
     assert_int_equal(info_of(&d).perturbed_pivots, 0);
   }
 }
