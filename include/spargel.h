@@ -1269,7 +1269,7 @@ typedef struct spargel_spmv_options {
  * - x is a vector with an element for each column of op(A).
  * - y is a vector with an element for each row of op(A). It must not overlap x or A's values.
  * Does not wait if the rows of op(A) are stored as rows. Otherwise (for COO, transposed CSR or
- * untransposed CSC, for example) it sorts the pattern on each call, so use a plan to repeat it.
+ * untransposed CSC, for example) it may sort the pattern on each call, so repeat it by a plan.
  * Errors: SPARGEL_TYPE_MISMATCH. */
 SPARGEL_API spargel_status spargel_spmv(spargel_context *context, spargel_op op,
                                         spargel_scalar alpha, const spargel_matrix *A,
