@@ -16,7 +16,7 @@ from ._classes._matrix import _unpickle as _unpickle
 from ._classes._matrix import bsr_array, coo_array, csc_array, csr_array, sparray
 from ._classes._spmatrix import bsr_matrix, coo_matrix, csc_matrix, csr_matrix, spmatrix
 from ._classes._vector import Vector
-from ._functions._axes import expand_dims, permute_dims, swapaxes
+from ._functions._axes import expand_dims, matrix_transpose, permute_dims, swapaxes
 from ._functions._construct import (
     diags,
     diags_array,
@@ -103,6 +103,7 @@ __all__ = [
     "linalg",
     "load_npz",
     "matmul",
+    "matrix_transpose",
     "mminfo",
     "mmread",
     "mmwrite",

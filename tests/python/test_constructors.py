@@ -269,6 +269,7 @@ def test_index_types_are_chosen_and_checked_as_by_scipy():
         ("A.resize(2, -1)", ValueError, "two sizes"),
         ("A.setdiag(1, 3)", ValueError, "exceeds"),
         ("A[None]", IndexError, "more than two dimensions"),
+        ("matrix_transpose(A[0])", ValueError, "2-dimensional"),
         ("swapaxes(A, 0, 2)", ValueError, "Invalid axis"),
         ("permute_dims(A, (1, 1))", ValueError, "duplicate"),
         ("expand_dims(A)", NotImplementedError, "two dimensions"),

@@ -138,6 +138,12 @@ def test_the_classes_have_scipys_public_names_and_arguments(format, family):
             assert name == "resize" or named == list(taken)[: len(named)], name
 
 
+def test_the_matrix_transpose_is_the_transpose():
+    A = spargel.csr_array(DENSE)
+    for found in (A.mT, spargel.matrix_transpose(A)):
+        assert np.array_equal(found.toarray(), np.transpose(DENSE))
+
+
 def test_matrix_powers_are_repeated_products(backend):
     dense = np.array([[1, 1], [1, 0]])
     for n in range(9):

@@ -230,3 +230,5 @@ class View(NumPyFunctions):
     @property
     def T(self) -> Any:
         return self.transpose()
+
+    mT = T

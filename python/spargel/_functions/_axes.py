@@ -37,6 +37,13 @@ def swapaxes(A: Any, axis1: int, axis2: int) -> Any:
     return A.copy() if same else permute_dims(A, copy=True)
 
 
+def matrix_transpose(A: Any, /) -> Any:
+    """The transpose of A, which must have two axes."""
+    if A.ndim < 2:
+        raise ValueError(f"A has {A.ndim} axis, but must be at least 2-dimensional")
+    return A.T
+
+
 def expand_dims(A: Any, /, *, axis: int = 0) -> Any:
     """A copy of a vector as one row or one column, in COO."""
     place = _checked(axis, A.ndim + 1)
