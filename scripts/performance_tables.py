@@ -257,19 +257,40 @@ DIRECT_BATCH = {
     "solve_ms": "Solve",
     "singly_refactor_ms": "Refactorizations, one at a time",
     "singly_solve_ms": "Solves, one at a time",
-    "vs_singly": "Ratio",
+    "vs_singly_refactor": "Ratio, refactorization",
+    "vs_singly": "Ratio, both",
 }
-ORDERING = {
+ORDERING_FILL = {
     "matrix": "Matrix",
-    "ms": "Dissection",
+    "vs_metis_entries": "Dissection: entries",
+    "vs_metis_flops": "Flops",
+    "auto": "`auto` takes",
+    "vs_metis_entries_auto": "Its entries",
+    "vs_metis_flops_auto": "Its flops",
+}
+ORDERING_TIMES = {
+    "matrix": "Matrix",
     "metis_ms": "METIS",
     "amd_ms": "AMD",
-    "vs_metis_time": "Ratio to METIS: time",
-    "vs_metis_entries": "Entries",
-    "vs_metis_flops": "Flops",
-    "vs_amd_entries": "Ratio to AMD: entries",
-    "auto": "`auto` takes",
-    "vs_metis_entries_auto": "Its ratio to METIS: entries",
+    "ms": "One thread",
+    "vs_metis_time": "Ratio",
+    "cpu_ms": "16 threads",
+    "vs_metis_on_cpu": "Ratio",
+    "cuda_ms": "CUDA",
+    "vs_metis_on_cuda": "Ratio",
+}
+ORDERING_REAL = {**ORDERING_FILL, "ms": "Dissection", "metis_ms": "METIS", "vs_metis_time": "Ratio"}
+MULTIGRID = {
+    "matrix": "Matrix",
+    "iterations": "Iterations",
+    "levels": "Levels",
+    "complexity": "Operator complexity",
+    "whole_ms": "Whole",
+    "setup_ms": "A solver's set-up",
+    "solve_ms": "Its solve",
+    "update_ms": "Its update",
+    "eight_over_one": "Eight columns over one",
+    "peak_over_csr": "Peak over CSR",
 }
 DIRECT_VULKAN = {
     **DIRECT_CASE,
@@ -404,6 +425,13 @@ def add_direct_on_cpu(rows: list[Row]) -> None:
         peer = peers[row["matrix"]]
         name = peer["benchmark"].removeprefix("direct-")
         row["peer"] = f"{name.upper()} {peer[name]}"
+
+
+def add_parallel_orderings(rows: list[Row]) -> None:
+    for backend in ("cpu", "cuda"):
+        add_least(rows, read(f"ordering-{backend}"), backend, "ms")
+        for row in rows:
+            row[f"vs_metis_on_{backend}"] = row["metis_ms"] / row[f"{backend}_ms"]
 
 
 def by_operation(rows: list[Row]) -> None:
@@ -603,11 +631,20 @@ TABLES = {
     "direct-stages": Table("direct-cuda", "direct", DIRECT_STAGES, complete=add_direct_sizes),
     "direct-real": direct("direct-real", DIRECT_REAL),
     "direct-batch": Table("direct-batch", "direct-batch", DIRECT_BATCH, peer="one at a time"),
-    "ordering": Table("ordering-cuda", "ordering", ORDERING, peer="METIS"),
-    "ordering-real": Table("ordering-real", "ordering", ORDERING, peer="METIS"),
-    "ordering-serial": Table("ordering-serial", "ordering", ORDERING, peer="METIS"),
+    "ordering-times": Table(
+        "ordering-serial", "ordering", ORDERING_TIMES, complete=add_parallel_orderings, peer="METIS"
+    ),
+    "ordering-fill": Table("ordering-serial", "ordering", ORDERING_FILL, peer="METIS"),
+    "ordering-real": Table("ordering-real", "ordering", ORDERING_REAL, peer="METIS"),
+    "multigrid-real": Table("h100-multigrid-real", "multigrid", MULTIGRID),
     "direct-vulkan": Table("direct-vulkan", "direct", DIRECT_VULKAN, complete=add_direct_on_cuda),
-    "direct-cpu": Table("direct-cpu", "direct", DIRECT_CPU, complete=add_direct_on_cpu),
+    "direct-cpu": Table(
+        "direct-cpu",
+        "direct",
+        DIRECT_CPU,
+        complete=add_direct_on_cpu,
+        peer="CHOLMOD, MUMPS or UMFPACK",
+    ),
     "mixed": Table(
         "h100-mixed",
         "mixed",
