@@ -2,6 +2,7 @@
  * C, as CUDA and as GLSL, so that every back end treats zeros, infinities and NaNs alike. A shader
  * keeps a double as its bits, so all arithmetic on a `number` is written as calls, which
  * maps_steps.h and shaders/doubles.glsl define. */
+// NOLINTBEGIN(misc-use-anonymous-namespace): C and GLSL have no namespaces
 
 SPG_INLINE number truth(bool holds) {
   return holds ? ONE : ZERO;
@@ -159,3 +160,4 @@ SPG_INLINE spg_complex basic_complex_function(spargel_function function, spg_com
     return x;
   }
 }
+// NOLINTEND(misc-use-anonymous-namespace)

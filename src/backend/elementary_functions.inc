@@ -1,6 +1,7 @@
 /* The functions that are not basic; basic_functions.inc says how they are written. The complex ones
  * follow Kahan's "Branch Cuts for Complex Elementary Functions", and treat zeros, infinities and
  * NaNs as annex G of the C standard does. */
+// NOLINTBEGIN(misc-use-anonymous-namespace): C and GLSL have no namespaces
 
 SPG_INLINE bool is_finite(number x) {
   return !isnan(x) && !isinf(x);
@@ -255,3 +256,4 @@ SPG_INLINE spg_complex elementary_complex_function(spargel_function function, sp
     return complex_power(z, y);
   }
 }
+// NOLINTEND(misc-use-anonymous-namespace)
