@@ -56,6 +56,12 @@ set_source_files_properties(${cpu_kernels} PROPERTIES
                             COMPILE_OPTIONS "-ffp-contract=fast;-fwrapv;-Wno-psabi")
 # Its loops are unrolled by hand, so more optimization would only lengthen the build.
 set_property(SOURCE backend/cpu/ldu_kernels.c APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+# Beside a copy for AVX2, the portable one serves only old processors. Fully optimized, these two
+# files of it would take a sixth of the build.
+if(TARGET spargel_avx2)
+  set_property(SOURCE backend/cpu/spmv_kernels.c backend/cpu/qr_kernels.c APPEND PROPERTY COMPILE_OPTIONS
+               $<$<AND:$<CONFIG:Release>,$<STREQUAL:$<TARGET_PROPERTY:NAME>,spargel_objects>>:-O1>)
+endif()
 
 # The one C++ file needs no C++ library, so a C compiler can link a program with it.
 add_library(spargel_decimal OBJECT io/decimal.cpp)
