@@ -12,8 +12,8 @@ if ~exists
 end
 folder = attributes.Name;
 rpath = ['-Wl,-rpath,' folder];
-words = {fullfile(here, 'spargel_mex.c'), ['-I' fullfile(here, '..', 'include')], ...
-         ['-L' folder], '-lspargel'};
+sources = fullfile(here, {'spargel_mex.c', 'calls.c', 'matrices.c', 'values.c'});
+words = [sources, {['-I' fullfile(here, '..', 'include')], ['-L' folder], '-lspargel'}];
 if exist('OCTAVE_VERSION', 'builtin')
   mex(words{:}, rpath, '-o', fullfile(folder, ['spargel_mex.' mexext]));
 else

@@ -4,114 +4,10 @@
  *   results = spargel_mex(command, arguments...)
  *
  * A matrix is known by its number in a table. Indices are int64 and count from 0; ':' is all. */
-#define _POSIX_C_SOURCE 200809L
-
-#include <mex.h>
-#include <signal.h>
-#include <spargel.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* ---- Ctrl-C ---- */
-
-/* Octave would act on Ctrl-C only after the call, or by unwinding through the library from a
- * preconditioner. So the first SIGINT cancels the library's work, and is then raised again. MATLAB
- * documents no way to notice Ctrl-C. */
-static volatile sig_atomic_t is_interrupted;
-
-static int monitor(void *data, const char *task, double done) {
-  return is_interrupted;
-}
-
-#ifdef HAVE_OCTAVE
-static struct sigaction usual_action;
-
-static void note_interrupt(int number) {
-  is_interrupted = 1;
-  sigaction(SIGINT, &usual_action, NULL);
-}
-
-static void watch_interrupts(bool begins) {
-  struct sigaction current;
-  sigaction(SIGINT, NULL, &current);
-  bool is_watching = current.sa_handler == note_interrupt;
-  if (begins && !is_watching && current.sa_handler != SIG_IGN)
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, &usual_action);
-  if (!begins && is_watching)
-    sigaction(SIGINT, &usual_action, NULL);
-  if (!begins && is_interrupted) {
-    is_interrupted = 0;
-    raise(SIGINT);
-  }
-}
-#else
-static void watch_interrupts(bool begins) {}
-#endif
-
-/* ---- Temporaries and errors ---- */
-
-/* An error never returns, so the library's temporaries are listed here. A preconditioner may call
- * the gateway again, and those calls free only the temporaries from `own_first` on. */
-enum { MOST_TEMPORARIES = 64 };
-static struct {
-  spargel_dense *dense;
-  spargel_matrix *matrix;
-  spargel_factor *factor;
-} temporaries[MOST_TEMPORARIES];
-static int temporary_count, own_first;
-
-static void free_temporaries(void) {
-  for (; temporary_count > own_first; temporary_count--) {
-    spargel_dense_destroy(temporaries[temporary_count - 1].dense);
-    spargel_matrix_destroy(temporaries[temporary_count - 1].matrix);
-    spargel_factor_destroy(temporaries[temporary_count - 1].factor);
-  }
-  if (own_first == 0)
-    watch_interrupts(false);
-}
-
-static void fail(const char *name, const char *cause) {
-  char identifier[64], message[1024];
-  snprintf(identifier, sizeof identifier, "spargel:%s", name);
-  snprintf(message, sizeof message, "%s", cause);
-  free_temporaries();
-  mexErrMsgIdAndTxt(identifier, "%s", message);
-  abort();
-}
-
-static void must(spargel_status status) {
-  if (status != SPARGEL_OK)
-    fail(spargel_status_name(status), spargel_last_error());
-}
-
-static int new_temporary(void) {
-  if (temporary_count == MOST_TEMPORARIES)
-    fail("unsupported", "the calls are nested too deeply");
-  memset(&temporaries[temporary_count], 0, sizeof *temporaries);
-  return temporary_count++;
-}
-
-enum { NAME_BYTES = 32 };
-
-static int choice(const char *(*name_of)(int), const mxArray *text) {
-  char name[NAME_BYTES] = "", message[1024];
-  mxGetString(text, name, sizeof name);
-  int used = snprintf(message, sizeof message, "'%s' is not one of", name);
-  for (int i = 0; name_of(i); i++) {
-    if (strcmp(name, name_of(i)) == 0)
-      return i;
-    used +=
-        snprintf(message + used, sizeof message - (size_t)used, "%s %s", i ? "," : "", name_of(i));
-  }
-  fail("invalid_argument", message);
-  return 0;
-}
-
-static const char *backend_name(int i) {
-  return spargel_backend_name(i);
-}
+#include "gateway.h"
 
 static const char *precond_name(int i) {
   return spargel_precond_name(i);
@@ -123,151 +19,6 @@ static const char *function_name(int i) {
 
 static const char *which_name(int i) {
   return spargel_which_name(i);
-}
-
-/* ---- Devices and the table of matrices ---- */
-
-enum { BACKENDS = 4, MOST_DEVICES = 16 };
-static spargel_context *contexts[BACKENDS][MOST_DEVICES];
-
-typedef struct {
-  spargel_context *context;
-  spargel_matrix *matrix;
-} stored;
-static stored *table;
-static size_t table_size;
-
-static spargel_context *open_device(const mxArray *backend, const mxArray *number) {
-  spargel_device_info info = {.size = sizeof info};
-  must(spargel_device_describe(choice(backend_name, backend), (int)mxGetScalar(number), &info));
-  if ((int)info.backend >= BACKENDS || info.device >= MOST_DEVICES)
-    fail("unsupported", "the device's number is too high");
-  spargel_context **context = &contexts[info.backend][info.device];
-  if (!*context)
-    must(spargel_context_create(
-        &(spargel_context_options){sizeof(spargel_context_options), info.backend, info.device},
-        context));
-  must(spargel_context_set_monitor(*context, monitor, NULL, 0.1));
-  return *context;
-}
-
-static stored stored_at(double number) {
-  if (!(number >= 0 && number < (double)table_size) || !table[(size_t)number].matrix)
-    fail("invalid_argument", "the matrix does not exist");
-  return table[(size_t)number];
-}
-
-static stored operand(const mxArray *number) {
-  return stored_at(mxGetScalar(number));
-}
-
-static spargel_matrix_desc describe(const spargel_matrix *matrix) {
-  spargel_matrix_desc desc = {.size = sizeof desc};
-  must(spargel_matrix_describe(matrix, &desc));
-  return desc;
-}
-
-static bool is_complex(stored A) {
-  return describe(A.matrix).value_type == SPARGEL_CF64;
-}
-
-/* Returns the new matrix's number, rows, columns, entries, and whether it is complex. */
-static mxArray *keep(spargel_context *context, spargel_matrix *matrix) {
-  size_t number = 0;
-  while (number < table_size && table[number].matrix)
-    number++;
-  if (number == table_size) {
-    stored *grown = realloc(table, (table_size + 1) * sizeof *table);
-    if (!grown) {
-      spargel_matrix_destroy(matrix);
-      fail("out_of_memory", "there is no memory for another matrix");
-    }
-    table = grown;
-    table_size++;
-  }
-  table[number] = (stored){context, matrix};
-  spargel_matrix_desc desc = describe(matrix);
-  const double facts[] = {(double)number, (double)desc.rows, (double)desc.cols,
-                          (double)desc.entries, desc.value_type == SPARGEL_CF64};
-  mxArray *result = mxCreateDoubleMatrix(1, 5, mxREAL);
-  memcpy(mxGetPr(result), facts, sizeof facts);
-  return result;
-}
-
-/* ---- Values ---- */
-
-static spargel_type type_for(bool complex) {
-  return complex ? SPARGEL_CF64 : SPARGEL_F64;
-}
-
-/* As in the language's own sparse matrices, a result stores no zeros. */
-static spargel_convert_options form(bool complex) {
-  return (spargel_convert_options){.size = sizeof(spargel_convert_options),
-                                   .value_type = type_for(complex),
-                                   .flags = SPARGEL_DROP_ZEROS};
-}
-
-static spargel_scalar scalar_of(const mxArray *value) {
-  return spargel_complex(*mxGetPr(value), mxIsComplex(value) ? *mxGetPi(value) : 0);
-}
-
-/* Returns the first `count` values in the library's layout. The language frees any copy. */
-static double *values_of(const mxArray *array, size_t count, bool complex) {
-  const double *re = mxGetPr(array), *im = mxIsComplex(array) ? mxGetPi(array) : NULL;
-  if (!complex)
-    return (double *)re;
-  double *pairs = mxCalloc(2 * count + 1, sizeof *pairs);
-  for (size_t k = 0; k < count; k++) {
-    pairs[2 * k] = re[k];
-    pairs[2 * k + 1] = im ? im[k] : 0;
-  }
-  return pairs;
-}
-
-static void split_pairs(const double *pairs, size_t count, mxArray *array) {
-  double *re = mxGetPr(array), *im = mxGetPi(array);
-  for (size_t k = 0; k < count; k++) {
-    re[k] = pairs[2 * k];
-    im[k] = pairs[2 * k + 1];
-  }
-}
-
-/* `given` is NULL for zeros. */
-static spargel_dense *new_dense(spargel_context *context, int64_t rows, int64_t cols, bool complex,
-                                const mxArray *given) {
-  spargel_dense_desc desc = {sizeof desc, type_for(complex), .rows = rows, .cols = cols};
-  if (given)
-    desc.values = values_of(given, (size_t)(rows * cols), complex);
-  spargel_dense **dense = &temporaries[new_temporary()].dense;
-  must(spargel_dense_create(context, &desc, dense));
-  return *dense;
-}
-
-static spargel_dense *uploaded(spargel_context *context, const mxArray *given, bool complex) {
-  return new_dense(context, (int64_t)mxGetM(given), (int64_t)mxGetN(given), complex, given);
-}
-
-static mxArray *downloaded(spargel_context *context, const spargel_dense *dense) {
-  spargel_dense_desc desc = {.size = sizeof desc};
-  must(spargel_dense_describe(dense, &desc));
-  bool complex = desc.type == SPARGEL_CF64;
-  size_t count = (size_t)(desc.rows * desc.cols);
-  mxArray *array = mxCreateDoubleMatrix((mwSize)desc.rows, (mwSize)desc.cols, complex);
-  double *values = complex ? mxCalloc(2 * count + 1, sizeof *values) : mxGetPr(array);
-  must(spargel_dense_download(context, dense, values));
-  if (complex)
-    split_pairs(values, count, array);
-  return array;
-}
-
-/* A real matrix and complex vectors go together only through a complex copy. */
-static spargel_matrix *suited(stored A, bool complex) {
-  if (!complex || is_complex(A))
-    return A.matrix;
-  spargel_convert_options options = form(true);
-  spargel_matrix **copy = &temporaries[new_temporary()].matrix;
-  must(spargel_convert(A.context, A.matrix, &options, copy, NULL));
-  return *copy;
 }
 
 static spargel_index index_of(const mxArray *list) {
@@ -312,7 +63,7 @@ static void from_sparse(arguments in, mxArray **out) {
                               .row_indices =
                                   fits ? narrowed(mxGetIr(in[0]), entries) : mxGetIr(in[0]),
                               .values = values_of(in[0], entries, complex)};
-  spargel_matrix **by_columns = &temporaries[new_temporary()].matrix, *made;
+  spargel_matrix **by_columns = &new_temporary()->matrix, *made;
   must(spargel_matrix_create(context, &desc, by_columns));
   must(spargel_convert(context, *by_columns, NULL, &made, NULL));
   out[0] = keep(context, made);
@@ -324,7 +75,7 @@ static void to_sparse(arguments in, mxArray **out) {
   bool complex = is_complex(A);
   spargel_convert_options options = form(complex);
   options.format = SPARGEL_CSC;
-  spargel_matrix **by_columns = &temporaries[new_temporary()].matrix;
+  spargel_matrix **by_columns = &new_temporary()->matrix;
   must(spargel_convert(A.context, A.matrix, &options, by_columns, NULL));
   spargel_matrix_desc desc = describe(*by_columns);
   size_t cols = (size_t)desc.cols, entries = (size_t)desc.entries;
@@ -342,8 +93,7 @@ static void to_sparse(arguments in, mxArray **out) {
 
 /* A */
 static void release(arguments in, mxArray **out) {
-  spargel_matrix_destroy(operand(in[0]).matrix);
-  table[(size_t)mxGetScalar(in[0])].matrix = NULL;
+  discard(in[0]);
 }
 
 /* A */
@@ -525,7 +275,7 @@ static void sum(arguments in, mxArray **out) {
 static void divide(arguments in, mxArray **out) {
   stored A = operand(in[0]);
   bool complex = is_complex(A) || mxIsComplex(in[1]);
-  spargel_factor **factor = &temporaries[new_temporary()].factor;
+  spargel_factor **factor = &new_temporary()->factor;
   must(spargel_factor_create(A.context, suited(A, complex), NULL, factor));
   spargel_dense *X =
       new_dense(A.context, describe(A.matrix).cols, (int64_t)mxGetN(in[1]), complex, NULL);
@@ -559,7 +309,7 @@ static bool upload_reals(const spargel_request *request, bool single, size_t cou
   return status == SPARGEL_OK;
 }
 
-/* Calls the language's function, whose errors must not unwind through the library. */
+/* Applies a preconditioner that is one of the language's functions. */
 static int call_back(void *function, const spargel_request *request) {
   spargel_dense_desc desc = {.size = sizeof desc};
   spargel_dense_describe(request->x, &desc);
@@ -571,11 +321,8 @@ static int call_back(void *function, const spargel_request *request) {
   bool failed = !download_reals(request, single, reals, values);
   if (complex)
     split_pairs(values, count, in[1]);
-  int outer_first = own_first;
-  own_first = temporary_count;
-  failed = failed || mexCallMATLABWithTrap(1, &out, 2, in, "feval") || !mxIsDouble(out) ||
-           mxIsSparse(out) || mxGetNumberOfElements(out) != count || (mxIsComplex(out) && !complex);
-  own_first = outer_first;
+  failed = failed || !call_function(in, &out) || !mxIsDouble(out) || mxIsSparse(out) ||
+           mxGetNumberOfElements(out) != count || (mxIsComplex(out) && !complex);
   double *answer = failed ? NULL : values_of(out, count, complex);
   failed = failed || !upload_reals(request, single, reals, answer);
   if (complex) {
@@ -640,8 +387,8 @@ static void find_eigenvalues(arguments in, mxArray **out) {
     options.shift_im = scalar_of(in[4]).im;
   }
   spargel_eigen_result result = {.size = sizeof result};
-  spargel_dense **values = &temporaries[new_temporary()].dense;
-  spargel_dense **vectors = &temporaries[new_temporary()].dense;
+  spargel_dense **values = &new_temporary()->dense;
+  spargel_dense **vectors = &new_temporary()->dense;
   spargel_status status = spargel_eigen(A.context, &problem, (int64_t)mxGetScalar(in[2]), &options,
                                         values, vectors, &result);
   if (status != SPARGEL_ITERATION_LIMIT && status != SPARGEL_STAGNATION)
@@ -681,11 +428,9 @@ void mexFunction(int nlhs, mxArray *plhs[], int nrhs, const mxArray *prhs[]) {
   char name[NAME_BYTES] = "";
   if (nrhs > 0)
     mxGetString(prhs[0], name, sizeof name);
-  free_temporaries(); /* of a call in which the language itself ran out of memory */
+  begin_call();
   if (!mexIsLocked())
     mexLock();
-  if (own_first == 0)
-    watch_interrupts(true);
   for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
     if (strcmp(name, commands[i].name) == 0 && nrhs == commands[i].inputs + 1 &&
         (nlhs == commands[i].outputs || nlhs + commands[i].outputs == 1)) {
