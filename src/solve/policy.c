@@ -2,7 +2,6 @@
  * moves on when another is predicted to take less, or when this one fails. */
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "solve/solver.h"
 
@@ -55,9 +54,9 @@ static bool is_open(const spargel_solver *solver, spg_way way) {
   return !policy->is_indefinite && (!spg_is_complex(system->type) || system->hermitian);
 }
 
-static spg_way cheapest_way(const spargel_solver *solver, double budget) {
+static spg_way cheapest_way(const spargel_solver *solver, spg_way first, double budget) {
   spg_way best = SPG_NO_WAY;
-  for (spg_way way = 0; way < SPG_WAYS; way++) {
+  for (spg_way way = first; way < SPG_WAYS; way++) {
     if (!is_open(solver, way))
       continue;
     double total = spg_total_of(solver, spg_price_of(solver, way));
@@ -74,12 +73,12 @@ static bool is_analysed(const spg_policy *policy, spg_way way) {
 }
 
 /* Each step of a set-up tells more of that way's price, so the choice is made anew after it. */
-spargel_status spg_choose_way(spargel_solver *solver, double budget) {
+static spargel_status choose_from(spargel_solver *solver, spg_way first, double budget) {
   spg_policy *policy = &solver->policy;
   spg_way analysed = SPG_NO_WAY;
-  if (cheapest_way(solver, budget) == SPG_BY_PRECONDITIONING)
+  if (cheapest_way(solver, first, budget) == SPG_BY_PRECONDITIONING)
     SPG_TRY(spg_inspect_rows(solver));
-  for (spg_way way; (way = cheapest_way(solver, budget)) != SPG_NO_WAY;) {
+  for (spg_way way; (way = cheapest_way(solver, first, budget)) != SPG_NO_WAY;) {
     bool is_ready, was_analysed = is_analysed(policy, way);
     SPG_TRY(spg_prepare_way(solver, way, &is_ready));
     if (is_ready) {
@@ -91,6 +90,10 @@ spargel_status spg_choose_way(spargel_solver *solver, double budget) {
   if (analysed != SPG_NO_WAY && analysed != policy->next && is_analysed(policy, analysed))
     spg_pass_over(solver, analysed, SPARGEL_PHASE_TOO_COSTLY);
   return SPARGEL_OK;
+}
+
+spargel_status spg_choose_way(spargel_solver *solver, double budget) {
+  return choose_from(solver, SPG_BY_ITERATING, budget);
 }
 
 /* ---- While a method runs ---- */
@@ -200,7 +203,8 @@ static spargel_status review(void *owner, double left) {
   SPG_TRY(suspect_null_space(solver, left, each * likely, &is_inconsistent));
   if (policy->next == SPG_NO_WAY && !is_inconsistent)
     SPG_TRY(spg_choose_way(solver, staying));
-  driver->runs.defers_packing = left > likely && cheapest_way(solver, 4 * staying) != SPG_NO_WAY;
+  driver->runs.defers_packing =
+      left > likely && cheapest_way(solver, SPG_BY_ITERATING, 4 * staying) != SPG_NO_WAY;
   if (policy->next == SPG_NO_WAY && !is_inconsistent && !is_hopeless(solver, each, left))
     return SPARGEL_OK;
   /* Coming back would mean starting again. */
@@ -271,17 +275,6 @@ static spargel_status choose_any_way(spargel_solver *solver) {
   return spg_choose_way(solver, INFINITY);
 }
 
-static spargel_status choose_factors(spargel_solver *solver, double budget) {
-  spg_way_record *ways = solver->policy.ways, kept[SPG_BY_FACTORS];
-  for (spg_way way = 0; way < SPG_BY_FACTORS; way++) {
-    kept[way] = ways[way];
-    ways[way].is_ruled_out = true;
-  }
-  spargel_status status = spg_choose_way(solver, budget);
-  memcpy(ways, kept, sizeof kept);
-  return status;
-}
-
 /* A hierarchy or factors that were made for other values are not to blame. */
 static spargel_status choose_after_failure(spargel_solver *solver, spargel_status status) {
   spg_policy *policy = &solver->policy;
@@ -298,7 +291,7 @@ static spargel_status choose_after_failure(spargel_solver *solver, spargel_statu
     policy->next = SPG_BY_ITERATING;
     return SPARGEL_OK;
   }
-  return isinf(budget) ? choose_any_way(solver) : choose_factors(solver, budget);
+  return isinf(budget) ? choose_any_way(solver) : choose_from(solver, SPG_BY_FACTORS, budget);
 }
 
 static spargel_status give_up(spargel_solver *solver, spargel_status status) {
