@@ -50,7 +50,9 @@ spargel_status spg_schedule_gpu_csr(spg_gpu gpu, spg_arena *arena, const spg_csr
   int64_t parts = spg_csr_parts(A);
   SPG_TRY(spg_arena_alloc(arena, A->offsets.type, 2 * (parts + 1), &schedule->cuts));
   SPG_TRY(spg_arena_alloc(arena, vector_type, 2 * parts, &schedule->shares));
-  SPG_TRY(gpu.cut(arena->context, A, schedule->cuts));
+  schedule->finds_cuts = schedule->runs_once && parts <= gpu.most_uncut_parts;
+  if (!schedule->finds_cuts)
+    SPG_TRY(gpu.cut(arena->context, A, schedule->cuts));
   return spg_array_present(A->targets) && A->entries / A->rows > SPG_PART_STEPS
              ? order_by_column(arena, A, schedule)
              : SPARGEL_OK;

@@ -22,6 +22,8 @@ typedef struct {
   int widest_lane_bits; /* of the lanes that can add their sums together */
   /* Sets the row and the entry at which each part begins, and where the last ends. */
   spargel_status (*cut)(spargel_context *context, const spg_csr *A, spg_array cuts);
+  /* Up to this many parts, a product that runs only once finds its cuts sooner by itself. */
+  int64_t most_uncut_parts;
 } spg_gpu;
 
 static inline int64_t spg_csr_parts(const spg_csr *A) {

@@ -36,9 +36,11 @@ typedef struct {
   spg_array offsets, columns, values;
 } spg_slices;
 
-/* How a back end spreads a CSR product over its device. The fields after the first are its own. */
+/* How a back end spreads a CSR product over its device. All but two fields are its own. */
 typedef struct {
   spargel_algorithm algorithm;
+  bool runs_once;
+  bool finds_cuts;
   int lane_bits;
   spg_array cuts, shares, order;
 } spg_csr_schedule;
@@ -96,6 +98,12 @@ typedef spargel_status spg_multiply_transposed_fn(spargel_context *context, cons
                                                   const spg_transposed_schedule *schedule,
                                                   const spg_spmv_operands *operands);
 
+/* For a back end whose devices may lack double precision. It multiplies in that precision all the
+ * same. A has rows, and no positions or targets. Alpha is real, beta is 0 or 1, and neither is
+ * stored. */
+typedef spargel_status spg_multiply_emulated_fn(spargel_context *context, const spg_csr *A,
+                                                const spg_spmv_operands *operands);
+
 typedef struct spg_spmv_ops {
   spg_schedule_csr_fn *schedule_csr;
   spg_multiply_csr_fn *multiply_csr;
@@ -103,6 +111,7 @@ typedef struct spg_spmv_ops {
   spg_multiply_slices_fn *multiply_slices;
   spg_schedule_transposed_fn *schedule_transposed;
   spg_multiply_transposed_fn *multiply_transposed;
+  spg_multiply_emulated_fn *multiply_emulated;
 } spg_spmv_ops;
 
 #endif

@@ -104,7 +104,8 @@ spargel_status spg_in_place_plan(spg_arena *arena, const spargel_matrix *A,
                                                  A->offsets, A->column_indices, A->values}};
     return SPARGEL_OK;
   }
-  *product = (spg_in_place_product){.kind = SPG_BY_ROWS, .schedule.algorithm = asked};
+  *product =
+      (spg_in_place_product){.kind = SPG_BY_ROWS, .schedule = {asked, .runs_once = !may_wait}};
   if (!asked || asked == SPARGEL_ALGORITHM_BALANCED)
     SPG_TRY(try_by_columns(arena, A, options->op, vector_type, product));
   if (product->kind == SPG_BY_COLUMNS)

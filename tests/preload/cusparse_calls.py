@@ -130,10 +130,14 @@ class Library:
         made.get = get
         return made
 
-    def sparse(self, A, format="csr", index=np.int32, base=0, dtype=None, block=2):
-        """`A` is SciPy's. The format "bsc" is BSR with column-major blocks."""
+    def sparse(self, A, format="csr", index=np.int32, base=0, dtype=None, block=2, spare=0):
+        """`A` is SciPy's. The format "bsc" is BSR with column-major blocks. CSR may claim `spare`
+        entries more than its rows hold, whose columns lie far outside it."""
         dtype = np.dtype(dtype or A.dtype)
         offsets, indices, values, sizes, extra = arrays_of(A, format, block)
+        if spare:
+            indices, values = (np.append(each, [1 << 30] * spare) for each in (indices, values))
+            sizes = (*A.shape, A.nnz + spare)
         made = Descriptor(
             offsets=self.upload(offsets + base, index),
             indices=self.upload(indices + base, index),

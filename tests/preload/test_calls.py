@@ -170,6 +170,17 @@ def test_csr_needs_no_memory_but_the_buffer(libraries, rng, make):
         assert_array_equal(product.operands[2].get(), expected)
 
 
+@on_gpu
+@pytest.mark.parametrize("make", [spmv, spmm])
+@pytest.mark.parametrize("spare", [3, 5000, 3_000_000])
+def test_entries_past_the_last_row_are_ignored(libraries, rng, make, spare):
+    """CuPy gives the length of its arrays, which may have room to spare."""
+    product, expected = make(libraries["all"], rng, shape=(2000, 2000), spare=spare)
+    product.finish()
+    assert libraries["all"].outcome.startswith("taken")
+    assert_array_equal(product.operands[2].get(), expected)
+
+
 @pytest.mark.parametrize("make", [spmv, spmm, sddmm])
 def test_by_default_a_large_product_is_taken_and_a_small_one_is_not(libraries, rng, make):
     """A product that would wait would be passed on."""

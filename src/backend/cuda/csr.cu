@@ -14,7 +14,7 @@ spargel_status multiply_balanced(spargel_context *context, const spg_csr *A,
       sizeof(T) == 4 && Matrix::ENTRY_BYTES <= 8 && sizeof(typename Matrix::Index) == 4;
   constexpr int threads = narrow ? 128 : 256;
   constexpr int registers = narrow ? 40 : sizeof(T) > 8 ? 64 : Matrix::ENTRY_BYTES <= 12 ? 32 : 48;
-  const auto *cuts = data_of<const Cut<typename Matrix::Index>>(schedule->cuts);
+  auto *cuts = data_of<Cut<typename Matrix::Index>>(schedule->cuts);
   auto *shares = data_of<Shares<T>>(schedule->shares);
   int64_t parts = spg_csr_parts(A);
   Grid grid = {parts, threads};
@@ -22,7 +22,7 @@ spargel_status multiply_balanced(spargel_context *context, const spg_csr *A,
   spargel_status status = with_fused_dots<typename Matrix::Value, T, Matrix::USUAL>(
       splits ? nullptr : dots, grid, [&](auto fused) {
         return launch(context, multiply_parts<threads, registers, Matrix, T, decltype(fused)>,
-                      early(grid), Matrix(*A), operands, fused, cuts, shares,
+                      early(grid), Matrix(*A), operands, fused, cuts, schedule->finds_cuts, shares,
                       data_of<const int32_t>(schedule->order));
       });
   if (status != SPARGEL_OK || !splits)
@@ -47,18 +47,21 @@ spargel_status multiply(spargel_context *context, const spg_csr *A,
 }
 
 spargel_status cut(spargel_context *context, const spg_csr *A, spg_array cuts) {
+  constexpr int LANES = 8;
   int64_t parts = spg_csr_parts(A);
   return with_index_type(A->offsets.type, [&](auto zero) {
     using Index = decltype(zero);
-    return launch(context, cut_into_parts<Index>, {parts / THREADS + 1, THREADS}, *A, parts,
-                  data_of<Cut<Index>>(cuts));
+    return launch(context, cut_into_parts<LANES, Index>,
+                  early({parts * LANES / THREADS + 1, THREADS}), data_of<const Index>(A->offsets),
+                  A->base, (Index)A->rows, parts, data_of<Cut<Index>>(cuts));
   });
 }
 
 spargel_status schedule_csr(spg_arena *arena, const spg_csr *A, spargel_type vector_type,
                             spg_csr_schedule *schedule) {
-  return spg_schedule_gpu_csr({spg_resident_threads(arena->context), SPG_CUDA_LANE_BITS, cut},
-                              arena, A, vector_type, schedule);
+  int64_t threads = spg_resident_threads(arena->context);
+  return spg_schedule_gpu_csr({threads, SPG_CUDA_LANE_BITS, cut, threads / THREADS}, arena, A,
+                              vector_type, schedule);
 }
 
 spargel_status multiply_csr(spargel_context *context, const spg_csr *A,

@@ -30,33 +30,33 @@ template <class ValueType, class IndexType, bool INDIRECT> struct Csr {
     return targets ? load(targets + row) : row;
   }
 
-  // The products of the entries first, first + stride and so on, of which those `remaining` or more
-  // past `first` count as zero. Each round of loads is issued whole before the next needs it.
-  template <bool ONCE, class T, int N, class Count>
-  SPG_DEVICE void multiply(const T *x, int64_t first, int stride, Count remaining,
+  // The products of the entries first + place(i), of which those with a place of `remaining` or
+  // more count as zero. Each round of loads is issued whole before the next needs it.
+  template <bool ONCE, class T, int N, class Place, class Count>
+  SPG_DEVICE void multiply(const T *x, int64_t first, Place place, Count remaining,
                            T (&products)[N]) const {
     auto fetch = [](auto *address) { return ONCE ? load_once(address) : load(address); };
     Index column[N], position[N];
     Value value[N];
 #pragma unroll
     for (int i = 0; i < N; i++)
-      if (i * stride < remaining) {
-        column[i] = fetch(columns + first + i * stride);
+      if (place(i) < remaining) {
+        column[i] = fetch(columns + first + place(i));
         if constexpr (INDIRECT)
-          position[i] = fetch(positions + first + i * stride);
+          position[i] = fetch(positions + first + place(i));
         else
-          value[i] = fetch(values + first + i * stride);
+          value[i] = fetch(values + first + place(i));
       }
 #pragma unroll
     for (int i = 0; i < N; i++) {
-      products[i] = i * stride < remaining ? load(x + column[i]) : T{};
+      products[i] = place(i) < remaining ? load(x + column[i]) : T{};
       if constexpr (INDIRECT)
-        if (i * stride < remaining)
+        if (place(i) < remaining)
           value[i] = load(values + position[i]);
     }
 #pragma unroll
     for (int i = 0; i < N; i++)
-      if (i * stride < remaining)
+      if (place(i) < remaining)
         products[i] = conjugate_if(conjugate, convert<T>(value[i])) * products[i];
   }
 };
@@ -78,7 +78,8 @@ __global__ __launch_bounds__(THREADS) void multiply_rows(Matrix A, Operands<T> o
     Index start = A.start(row), end = A.start(row + 1);
     for (Index remaining = end - start - lane; remaining > 0; remaining -= UNROLL * lanes) {
       T products[UNROLL];
-      A.template multiply<false>(operands.x, end - remaining, lanes, remaining, products);
+      A.template multiply<false>(
+          operands.x, end - remaining, [=](int i) { return i * lanes; }, remaining, products);
 #pragma unroll
       for (int i = 0; i < UNROLL; i++)
         sum = sum + products[i];
@@ -96,16 +97,34 @@ template <class Index> struct Cut {
   Index row, entry;
 };
 
-template <class Index> __global__ void cut_into_parts(spg_csr A, int64_t parts, Cut<Index> *cuts) {
-  int64_t part = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
-  if (part > parts)
-    return;
-  const Index *offsets = static_cast<const Index *>(spg_data(A.offsets));
-  int64_t steps = min(part * SPG_PART_STEPS, A.rows + A.entries);
-  int64_t row = spg_row_after_steps(A.offsets, A.base, steps), entry = steps - row;
-  if (row < A.rows && offsets[row + 1] - offsets[row] <= SPG_PART_SLACK)
-    entry = offsets[row] - A.base;
-  cuts[part] = {(Index)row, (Index)entry};
+// Where a part begins. LANES neighbouring lanes search together, each at another place, so that few
+// loads wait for each other. The whole warp must call it. The arrays may have room for more entries
+// than the rows hold, and a part that lies in that room is empty.
+template <int LANES, class Index>
+SPG_DEVICE Cut<Index> find_cut(const Index *offsets, int base, Index rows, int64_t part) {
+  int lane = threadIdx.x % LANES, shift = threadIdx.x % WARP - lane;
+  int64_t steps = part * SPG_PART_STEPS, row = 0;
+  for (int64_t span = (int64_t)rows + 1; span > 1;) {
+    span = (span + LANES - 1) / LANES;
+    int64_t other = row + lane * span;
+    bool reached = other <= rows && load(offsets + other) - base + other <= steps;
+    unsigned votes = __ballot_sync(ALL_LANES, reached) >> shift & ALL_LANES >> (WARP - LANES);
+    row += (max(__popc(votes), 1) - 1) * span;
+  }
+  Index start = load(offsets + row) - base;
+  bool splits = row < rows && load(offsets + row + 1) - base - start > SPG_PART_SLACK;
+  return {(Index)row, splits ? Index(steps - row) : start};
+}
+
+template <int LANES, class Index>
+__global__ void cut_into_parts(const Index *offsets, int base, Index rows, int64_t parts,
+                               Cut<Index> *cuts) {
+  int64_t part = ((int64_t)blockIdx.x * blockDim.x + threadIdx.x) / LANES;
+  await_earlier_work();
+  admit_later_work();
+  Cut<Index> cut = find_cut<LANES>(offsets, base, rows, part);
+  if (part <= parts && threadIdx.x % LANES == 0)
+    cuts[part] = cut;
 }
 
 // A part's shares of the split row that ends in it, and of the one that goes on into the next part.
@@ -124,6 +143,29 @@ struct Piece {
   bool began_earlier;
 };
 
+template <class Index> struct Ends {
+  Cut<Index> first, last;
+};
+
+// A part's two ends. If they are not known yet, a warp finds each, and they are kept for
+// finish_split_rows. The whole block must call it.
+template <class Matrix, class Index>
+SPG_DEVICE Ends<Index> cuts_around(const Matrix &A, unsigned part, bool finds, Cut<Index> *cuts) {
+  __shared__ Cut<Index> found[2];
+  if (!finds)
+    return {{load(&cuts[part].row), load(&cuts[part].entry)},
+            {load(&cuts[part + 1].row), load(&cuts[part + 1].entry)}};
+  if (int side = threadIdx.x / WARP; side < 2) {
+    Cut<Index> cut = find_cut<WARP>(A.offsets, A.base, A.rows, part + side);
+    if (threadIdx.x % WARP == 0)
+      found[side] = cut;
+    if (threadIdx.x % WARP == 0 && (side == 1 || part == 0))
+      cuts[part + side] = cut;
+  }
+  __syncthreads();
+  return {found[0], found[1]};
+}
+
 // A block owns a part. First its threads read the entries side by side, whatever their rows, and
 // leave the products in shared memory. Then lane groups, as wide as the part's row count allows,
 // sum the rows; a row too long for its group gets the whole warp. Bound by memory, or by the
@@ -131,7 +173,7 @@ struct Piece {
 // hence the cap on registers.
 template <int THREADS, int REGISTERS, class Matrix, class T, class Dots>
 __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void multiply_parts(
-    Matrix A, Operands<T> operands, Dots dots, const Cut<typename Matrix::Index> *cuts,
+    Matrix A, Operands<T> operands, Dots dots, Cut<typename Matrix::Index> *cuts, bool finds_cuts,
     Shares<T> *shares, const int32_t *order) {
   using Index = typename Matrix::Index;
   constexpr int ITEMS = SPG_PART_CAPACITY / THREADS, LONG_FOR_A_LANE = 24;
@@ -139,9 +181,9 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void 
   await_earlier_work();
   admit_later_work();
   unsigned part = order ? load(order + blockIdx.x) : blockIdx.x;
-  Index first_row = load(&cuts[part].row), first_entry = load(&cuts[part].entry);
-  int ended_rows = (int)(load(&cuts[part + 1].row) - first_row);
-  int entries = (int)(load(&cuts[part + 1].entry) - first_entry);
+  auto [first_cut, last_cut] = cuts_around(A, part, finds_cuts, cuts);
+  Index first_row = first_cut.row, first_entry = first_cut.entry;
+  int ended_rows = (int)(last_cut.row - first_row), entries = (int)(last_cut.entry - first_entry);
   int rows = ended_rows + (first_row + ended_rows < A.rows); // the last may have no entry here
   int lane_bits = max(0, min(5, __clz((rows - 1) | 1) - __clz(THREADS - 1))),
       lanes = 1 << lane_bits;
@@ -166,11 +208,16 @@ __global__ __launch_bounds__(THREADS, resident_blocks(THREADS, REGISTERS)) void 
   if (row < ended_rows)
     dots.expect(first_row + row);
   T mine[ITEMS];
-  A.template multiply<true>(operands.x, (int64_t)first_entry + threadIdx.x, THREADS,
-                            entries - (int)threadIdx.x, mine);
+  // The threads are shifted, so that no sector of A is shared by two warps and fetched by both. The
+  // first few wrap around to the part's last places.
+  int own = (int)threadIdx.x - (int)(first_entry % WARP);
+  auto place = [=](int i) {
+    return i == 0 && own < 0 ? own + SPG_PART_CAPACITY : own + i * THREADS;
+  };
+  A.template multiply<true>(operands.x, first_entry, place, entries, mine);
 #pragma unroll
   for (int i = 0; i < ITEMS; i++)
-    products[padded(threadIdx.x) + i * padded(THREADS)] = mine[i];
+    products[i == 0 ? padded(place(0)) : padded(place(1)) + (i - 1) * padded(THREADS)] = mine[i];
   __syncthreads();
 
   while (__any_sync(ALL_LANES, row < rows)) {

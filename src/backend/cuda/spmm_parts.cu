@@ -116,10 +116,13 @@ __global__ void __launch_bounds__(THREADS, sizeof(Value) == 1 ? 2 : 4)
   await_earlier_work();
   admit_later_work();
   int64_t top = job.first_rows[place.down], next = job.first_rows[place.down + 1];
+  if (top == A.lines) // the arrays have room for more entries than the rows hold
+    return;
+  int64_t entries = next < A.lines ? job.entries : offset_at(A.offsets, A.base, A.lines);
   int64_t first = (place.down * job.length - top) * QUAD;
-  int steps = (int)min(job.entries / QUAD + A.lines - place.down * job.length, job.length);
+  int steps = (int)min(entries / QUAD + A.lines - place.down * job.length, job.length);
   int rows = int(min(next + 1, A.lines) - top);
-  part.load(A, top, rows, first, (int)min(job.entries - first, (steps - (next - top) + 1) * QUAD));
+  part.load(A, top, rows, first, (int)min(entries - first, (steps - (next - top) + 1) * QUAD));
 
   int step = (threadIdx.x >> job.lane_bits) * job.share, first_row = part.row_of(step, rows);
   int row = first_row, quad = step - row, begin = part.offsets[row];
