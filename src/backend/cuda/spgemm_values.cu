@@ -150,15 +150,37 @@ __global__ __launch_bounds__(THREADS) void sum_pieces(const Product<T, Index> m,
   own.store(m, SPG_CUDA_LANE_BITS);
 }
 
-// The first entry of the block that begins at `column`, among `count` blocks from entry `first`
-// that are `width` wide; or EMPTY.
-SPG_DEVICE unsigned find_block(const unsigned *columns, unsigned first, unsigned count, int width,
-                               unsigned column) {
-  for (unsigned span = count; span > 1; span -= span / 2) {
-    unsigned middle = first + span / 2 * width;
-    first = __ldg(columns + middle) <= column ? middle : first;
+// The first entry of a block of B, or EMPTY; and the entries from one of its rows to the next.
+struct Match {
+  unsigned entry, pitch;
+};
+
+// For N blocks of A from entry k on, of which those from `end` on do not exist, finds the block of
+// B that begins at `column`. The searches advance together, so that their loads overlap.
+template <class T, int N>
+SPG_DEVICE void find_blocks(const Product<T, unsigned> &m, spg_spgemm_block block, unsigned k,
+                            unsigned end, unsigned column, Match (&found)[N]) {
+  unsigned spans[N], longest = 0;
+#pragma unroll
+  for (int t = 0; t < N; t++) {
+    unsigned to;
+    m.run_of(min(k + t * block.depth, end - block.depth), found[t].entry, to);
+    found[t].pitch = to - found[t].entry;
+    longest = max(longest, spans[t] = found[t].pitch / block.width);
   }
-  return count && __ldg(columns + first) == column ? first : EMPTY<unsigned>;
+  for (; longest > 1; longest -= longest / 2)
+#pragma unroll
+    for (int t = 0; t < N; t++) {
+      unsigned middle = found[t].entry + spans[t] / 2 * block.width;
+      if (spans[t] > 1 && __ldg(m.B.columns + middle) <= column)
+        found[t].entry = middle;
+      spans[t] -= spans[t] / 2;
+    }
+#pragma unroll
+  for (int t = 0; t < N; t++)
+    if (k + t * block.depth >= end || !found[t].pitch ||
+        __ldg(m.B.columns + found[t].entry) != column)
+      found[t].entry = EMPTY<unsigned>;
 }
 
 // A thread owns a tile of a block of C, with its sums in registers. For each block in A's row, it
@@ -167,7 +189,7 @@ SPG_DEVICE unsigned find_block(const unsigned *columns, unsigned first, unsigned
 template <class T>
 __global__ __launch_bounds__(THREADS) void sum_blocks(const Product<T, unsigned> m,
                                                       spg_spgemm_block block, unsigned block_rows) {
-  constexpr int HIGH = SPG_BLOCK_TILE, WIDE = SPG_BLOCK_TILE;
+  constexpr int HIGH = SPG_BLOCK_TILE, WIDE = SPG_BLOCK_TILE, SEARCHES = 4;
   int64_t tile = Lanes<1>::number();
   if (tile >= m.group.count)
     return;
@@ -189,14 +211,9 @@ __global__ __launch_bounds__(THREADS) void sum_blocks(const Product<T, unsigned>
     cols[j] = min(within % across * WIDE + j, block.width - 1U);
   T sums[HIGH][WIDE] = {};
   unsigned first = m.A.offsets[row], terms = m.A.offsets[row + 1] - first;
-  for (unsigned k = first; k < first + terms; k += block.depth) {
-    unsigned from, to;
-    m.run_of(k, from, to);
-    unsigned p = find_block(m.B.columns, from, (to - from) / block.width, block.width, column);
-    if (p == EMPTY<unsigned>)
-      continue;
+  auto add_block = [&](unsigned k, unsigned p, unsigned pitch) {
 #pragma unroll 3
-    for (int d = 0; d < block.depth; d++, p += to - from) {
+    for (int d = 0; d < block.depth; d++, p += pitch) {
       T a[HIGH], b[WIDE];
 #pragma unroll
       for (int i = 0; i < HIGH; i++)
@@ -208,6 +225,14 @@ __global__ __launch_bounds__(THREADS) void sum_blocks(const Product<T, unsigned>
       for (int n = 0; n < HIGH * WIDE; n++)
         sums[n / WIDE][n % WIDE] = add_product(sums[n / WIDE][n % WIDE], a[n / WIDE], b[n % WIDE]);
     }
+  };
+  for (unsigned k = first; k < first + terms; k += SEARCHES * block.depth) {
+    Match found[SEARCHES];
+    find_blocks(m, block, k, first + terms, column, found);
+#pragma unroll
+    for (int t = 0; t < SEARCHES; t++)
+      if (found[t].entry != EMPTY<unsigned>)
+        add_block(k + t * block.depth, found[t].entry, found[t].pitch);
   }
 #pragma unroll
   for (int n = 0; n < HIGH * WIDE; n++)
