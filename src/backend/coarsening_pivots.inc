@@ -78,6 +78,26 @@ FUNCTION real mass_of_pivot(Job job, int k, int lane) {
   return SUM_LANES(mass) + mass_of(job, k);
 }
 
+// Takes pivot k out of four rows from `top` on, `down` apart, in four columns from `left` on, LANES
+// apart. All loads come before the first store, for which they would otherwise wait. Places outside
+// the matrix read the pivot's row or column, which nothing writes meanwhile.
+FUNCTION void eliminate_tile(Job job, int k, real reciprocal, int top, int down, int left) {
+  int n = GIVEN(rows), rows[4], cols[4];
+  real updated[16];
+  UNROLLED_FOR (int s = 0; s < 4; s++) {
+    rows[s] = top + s * down < n ? top + s * down : k;
+    cols[s] = left + s * LANES < n ? left + s * LANES : k;
+  }
+  UNROLLED_FOR (int s = 0; s < 16; s++) {
+    real multiplier = AT(results, rows[s / 4] * n + k) * reciprocal;
+    updated[s] =
+        AT(results, rows[s / 4] * n + cols[s % 4]) - multiplier * AT(results, k * n + cols[s % 4]);
+  }
+  UNROLLED_FOR (int s = 0; s < 16; s++)
+    if (rows[s / 4] != k && cols[s % 4] != k)
+      AT(results, rows[s / 4] * n + cols[s % 4]) = updated[s];
+}
+
 // Sets `results` to the dense inverse of the matrix, by Gauss-Jordan elimination in place. A
 // definite matrix needs no exchanges of rows. Each group of lanes owns every so many rows. Bound by
 // the latency of two barriers for each pivot.
@@ -94,12 +114,9 @@ FUNCTION void invert_matrix(Job job, int member, int members) {
     real mass = mass_of_pivot(job, k, lane);
     real pivot = safe_pivot(job, AT(results, k * n + k), mass, member == 0);
     real reciprocal = pivot != 0 ? 1 / pivot : REAL(0);
-    for (int i = group; i < n; i += groups) {
-      real multiplier = AT(results, i * n + k) * reciprocal;
-      for (int j = lane; j < n && i != k; j += LANES)
-        if (j != k)
-          AT(results, i * n + j) -= multiplier * AT(results, k * n + j);
-    }
+    for (int top = group; top < n; top += 4 * groups)
+      for (int left = lane; left < n; left += 4 * LANES)
+        eliminate_tile(job, k, reciprocal, top, groups, left);
     MEET();
     for (int j = member; j < n; j += members) {
       real below = -AT(results, j * n + k) * reciprocal;
