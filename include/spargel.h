@@ -490,10 +490,10 @@ typedef struct spargel_plan_info {
   int64_t workspace_bytes;     /* what spargel_plan_set_workspace needs; 0 if the plan takes none */
   /* The name of the kernel, as a constant string, for tests and benchmarks. The names may change
    * between releases. It is "" for a plan that is not for SpMM or SDDMM, or has nothing to compute.
-   * - SpMM has "rows", "pieces", "pieces_by_column", "parts", "columns", "bundles", "sweeps",
-   *   "shared_tiles", "tensor_blocks" and "two_of_four". On CUDA, a run may find that its operands
-   *   suit a special kernel, which is then named until the next run: "strips", "tensor_blocks_sm90"
-   *   or "two_of_four_sm90".
+   * - SpMM has "rows", "pieces", "pieces_by_column", "parts", "halves", "columns", "bundles",
+   *   "sweeps", "shared_tiles", "tensor_blocks", "two_of_four" and "dense". On CUDA, a run may find
+   *   that its operands suit a special kernel, which is then named until the next run: "strips",
+   *   "tensor_blocks_sm90" or "two_of_four_sm90".
    * - SDDMM has "entries", "panels" and "tensor_blocks". */
   const char *kernel;
 } spargel_plan_info;
@@ -1311,8 +1311,8 @@ SPARGEL_API spargel_status spargel_spmv_run(spargel_plan *plan, spargel_scalar a
 
 typedef enum spargel_product_flag {
   SPARGEL_DENSE_TIMES_SPARSE = 1 << 8, /* SpMM computes op(B) * op(A), not op(A) * op(B) */
-  /* A packed plan may turn A into dense tiles for tensor cores. A NaN or an infinity in B then
-   * reaches every row of a tile that has an entry in its column. */
+  /* A packed plan may turn A into dense tiles, or into one dense matrix if no tile is empty. A NaN
+   * or an infinity in B then reaches every row of a tile that has an entry in its column. */
   SPARGEL_ALLOW_DENSE_TILES = 1 << 9,
   SPARGEL_ALLOW_TF32 = 1 << 10, /* tensor cores may round f32 inputs to 10 bits of fraction */
   /* The plan allocates no workspace. If it needs any, call spargel_plan_set_workspace before a

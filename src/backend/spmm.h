@@ -73,6 +73,7 @@ typedef struct {
   spg_pieces pieces;     /* may be absent */
   spg_parts parts;       /* only for multiply_parts */
   spg_row_slices slices; /* only for multiply_slices */
+  spg_array workspace;   /* only for multiply_dense, in f32 */
 } spg_sparse_batch;
 
 /* A "line" of CSR is a piece if there are any, and otherwise a row. */
@@ -179,6 +180,12 @@ typedef struct {
   double least_reuse;                 /* entries of a wave for each row of B */
 } spg_slice_traits;
 
+/* When multiply_halves beats multiply_rows, if the columns are scattered. */
+typedef struct {
+  double least_caches, most_caches; /* the size of B, over spg_slice_traits' cache_bytes */
+  int64_t least_row_length;         /* on average */
+} spg_halving_traits;
+
 /* The multiplications that one processor does in a cycle. */
 typedef struct {
   /* For 16-bit tiles of side s, the lesser of loading * s and base + growth * s. */
@@ -186,6 +193,8 @@ typedef struct {
   double tf32_slowdown;
   /* For CSR, where a B of fewer than sparse_columns takes as long as one of that many. */
   double sparse, sparse_columns;
+  /* For multiply_dense in 16 bits and in f32, and the cycles that it takes besides. */
+  double dense, dense_f32, dense_start;
 } spg_tensor_rates;
 
 /* What a device's kernels take, and the rates and thresholds by which a plan chooses among them. */
@@ -203,8 +212,10 @@ typedef struct {
   int64_t part_bytes[SPG_WIDTHS]; /* of A's columns and values, in a part for multiply_parts */
   spg_column_sharing_traits column_sharing;
   spg_shared_tile_traits shared_tiles; /* if there is multiply_shared */
+  spg_halving_traits halves;           /* if there is multiply_halves */
   spg_slice_traits slices;             /* if there is multiply_slices */
   spg_tensor_rates rates;              /* if there are tensor cores */
+  int64_t dense_workspace_bytes;
 } spg_spmm_traits;
 
 typedef spargel_status spg_restage_fn(spargel_context *context, const spg_restaging *job);
@@ -212,6 +223,8 @@ typedef spargel_status spg_spmm_fn(spargel_context *context, const spg_sparse_ba
                                    const spg_spmm_operands *operands);
 typedef bool spg_reads_columns_fn(const spargel_context *context, const spg_sparse_batch *A,
                                   const spg_spmm_operands *operands);
+/* Returns whether multiply_dense can be used. It may wait and allocate. */
+typedef bool spg_open_dense_fn(spargel_context *context);
 typedef spargel_status spg_sample_fn(spargel_context *context, const spg_sampling *job);
 /* Fills `compressed` from sorted CSR in f16 or bf16, which must be 2:4 sparse. */
 typedef spargel_status spg_compress_two_of_four_fn(spargel_context *context,
@@ -230,6 +243,10 @@ typedef struct spg_spmm_ops {
   /* May be NULL. For CSR with one pattern and fewer than 2^32 columns. */
   spg_spmm_fn *multiply_parts;
 
+  /* May be NULL. For CSR and C in f32, and a narrow B. It passes over A once for each half of B's
+   * rows, so that the cache holds most of those in use. */
+  spg_spmm_fn *multiply_halves;
+
   /* May be NULL. For f32 and f64. */
   spg_spmm_fn *multiply_slices;
 
@@ -245,6 +262,11 @@ typedef struct spg_spmm_ops {
   spg_sample_fn *sample_blocks;
   spg_compress_two_of_four_fn *compress_two_of_four;
   spg_multiply_two_of_four_fn *multiply_two_of_four;
+
+  /* May be NULL. For a matrix that is stored dense by rows, `width` elements apart, in f16, bf16 or
+   * f32. C has that type or f32, and B and C may be stored by columns. */
+  spg_open_dense_fn *open_dense;
+  spg_spmm_fn *multiply_dense;
 } spg_spmm_ops;
 
 #endif

@@ -154,27 +154,71 @@ static spargel_status copy_blocks(job *work, int side) {
   return status;
 }
 
-static spargel_status try_tensor_cores(job *work) {
+/* Leaves the kernel as it was if entries repeat. */
+static spargel_status copy_whole(job *work) {
+  spg_sparse_batch *view = &work->operand->view;
+  spg_entries entries;
+  spg_ordered_entries sorted;
+  spg_array sources, picks;
+  SPG_TRY(list_entries(work, 1, &entries));
+  SPG_TRY(spg_sort_entries(&work->scratch, &entries, &sorted));
+  if (spg_array_present(sorted.values.starts))
+    return SPARGEL_OK;
+  spargel_type type = spg_index_type_for(spg_all_values(work->A).count);
+  view->width = spg_staged_stride(work->plan->input_type, view->cols);
+  view->entries = view->rows * view->width;
+  SPG_TRY(spg_tabulate(&work->scratch, ex_through(sorted.values.positions, ex_index()), type,
+                       sorted.count, &sources));
+  SPG_TRY(spg_tabulate(&work->plan->base.arena, ex_const(-1), type, view->entries, &picks));
+  SPG_TRY(spg_scatter(work->scratch.context, sources,
+                      ex_add(ex_times(sorted.row, view->width), sorted.column), sorted.count,
+                      picks));
+  stage_values(work, work->A->batch, view->entries, picks);
+  work->operand->kernel = SPG_DENSE_MATRIX;
+  work->plan->parts[SPG_FOR_DENSE] =
+      (spg_array){.type = SPARGEL_F32, .count = work->plan->traits.dense_workspace_bytes / 4};
+  return SPARGEL_OK;
+}
+
+static bool may_copy_whole(const job *work) {
+  const spg_product_plan *plan = work->plan;
+  spargel_type type = plan->input_type;
+  return plan->traits.tensor_cores && plan->lasting && !spg_has_patterns(work->A) &&
+         plan->arithmetic == SPARGEL_F32 && type != SPARGEL_I8 &&
+         (plan->output_type == type || plan->output_type == SPARGEL_F32) &&
+         spg_max(work->operand->view.rows, work->operand->columns) < INT32_MAX / 2;
+}
+
+static spargel_status try_dense_tiles(job *work, bool may_tile) {
+  spargel_context *context = work->scratch.context;
+  spg_tiling tiling;
+  if (!may_tile && !may_copy_whole(work))
+    return SPARGEL_OK;
+  SPG_TRY(spg_choose_tiling(&work->scratch, work->plan, work->operand, may_tile, &tiling));
+  spg_arena_free(&work->scratch);
+  if (tiling.is_better_whole && may_copy_whole(work) && context->backend->spmm->open_dense(context))
+    return copy_whole(work);
+  return tiling.side ? copy_blocks(work, tiling.side) : SPARGEL_OK;
+}
+
+static spargel_status try_dense_forms(job *work) {
   const spargel_matrix *A = work->A;
   spg_sparse_operand *operand = work->operand;
   spargel_algorithm asked = operand->algorithm;
   bool by_rows = asked != SPARGEL_ALGORITHM_AUTO && asked <= SPARGEL_ALGORITHM_BALANCED;
   int64_t terms = A->sorted ? operand->view.cols : A->entries / (spg_has_blocks(A) ? A->block : 1);
-  if (by_rows || A->entries == 0 || operand->view.cols == 0 || operand->view.cols > INT32_MAX / 2 ||
-      !spg_suits_tensor_cores(work->plan, operand->flags, terms))
+  if (by_rows || A->entries == 0 || operand->view.cols == 0 || operand->view.cols > INT32_MAX / 2)
     return SPARGEL_OK;
-  if (spg_has_blocks(A) && A->block % SPG_TENSOR_BLOCK == 0) {
+  bool may_tile = spg_suits_tensor_cores(work->plan, operand->flags, terms);
+  if (may_tile && spg_has_blocks(A) && A->block % SPG_TENSOR_BLOCK == 0) {
     if (operand->transposed || A->column_major_blocks)
       return copy_blocks(work, (int)A->block);
     operand->kernel = SPG_TENSOR_BLOCKS;
     return view_in_place(work);
   }
-  if (asked != SPARGEL_ALGORITHM_PACKED || !(operand->flags & SPARGEL_ALLOW_DENSE_TILES))
-    return SPARGEL_OK;
-  int side;
-  SPG_TRY(spg_choose_tile(&work->scratch, work->plan, operand, &side));
-  spg_arena_free(&work->scratch);
-  return side ? copy_blocks(work, side) : SPARGEL_OK;
+  return asked == SPARGEL_ALGORITHM_PACKED && operand->flags & SPARGEL_ALLOW_DENSE_TILES
+             ? try_dense_tiles(work, may_tile)
+             : SPARGEL_OK;
 }
 
 static spargel_status refuse_crowding(job *work, const spg_ordered_entries *sorted) {
@@ -253,7 +297,7 @@ static spargel_status choose_form(job *work) {
   spg_product_plan *plan = work->plan;
   spg_sparse_operand *operand = work->operand;
   SPG_TRY(operand->algorithm == SPARGEL_ALGORITHM_TWO_OF_FOUR ? try_two_of_four(work)
-                                                              : try_tensor_cores(work));
+                                                              : try_dense_forms(work));
   spg_arena_free(&work->scratch);
   if (operand->kernel != SPG_WHOLE_ROWS)
     return SPARGEL_OK;
@@ -298,6 +342,7 @@ static void describe(const job *work) {
       [SPG_WHOLE_ROWS] = {SPARGEL_ALGORITHM_LANE_GROUP, "rows", "whole rows"},
       [SPG_CUT_ROWS] = {SPARGEL_ALGORITHM_BALANCED, "pieces", "rows cut into pieces"},
       [SPG_EQUAL_PARTS] = {SPARGEL_ALGORITHM_BALANCED, "parts", "equal parts"},
+      [SPG_HALVES] = {SPARGEL_ALGORITHM_LANE_GROUP, "halves", "whole rows, for each half of B"},
       [SPG_DENSE_COLUMNS] = {SPARGEL_ALGORITHM_THREAD_PER_ROW, "columns",
                              "whole rows of operands by columns"},
       [SPG_BUNDLES] = {SPARGEL_ALGORITHM_PACKED, "bundles", "bundles of rows that share columns"},
@@ -306,7 +351,8 @@ static void describe(const job *work) {
                             "rows that share B in shared memory"},
       [SPG_TENSOR_BLOCKS] = {SPARGEL_ALGORITHM_TILED, "tensor_blocks", "tensor cores"},
       [SPG_TWO_OF_FOUR_TILES] = {SPARGEL_ALGORITHM_TWO_OF_FOUR, "two_of_four",
-                                 "sparse tensor cores"}};
+                                 "sparse tensor cores"},
+      [SPG_DENSE_MATRIX] = {SPARGEL_ALGORITHM_PACKED, "dense", "one dense matrix, by cuBLAS"}};
   spg_sparse_operand *operand = work->operand;
   spargel_plan *base = &work->plan->base;
   base->kernel = operand->kernel_name =

@@ -31,6 +31,7 @@ spargel_status spg_load_sparse_operand(const spg_product_plan *plan,
                                        spg_sparse_batch *loaded) {
   *loaded = operand->view;
   loaded->parts.first_rows = plan->parts[SPG_FOR_FIRST_ROWS];
+  loaded->workspace = plan->parts[SPG_FOR_DENSE];
   /* Whether or not this one has a copy, so that what works on one device works on all. */
   SPG_REQUIRE(A == plan->matrix || !spg_may_copy(operand),
               "A must be the plan's own matrix, since its algorithm may keep a copy");
@@ -56,6 +57,8 @@ spargel_status spg_apply_sparse_operand(spargel_context *context, const spg_spar
     return spg_multiply_balanced(context, &operand->balance, &loaded, operands);
   case SPG_EQUAL_PARTS:
     return ops->multiply_parts(context, &loaded, operands);
+  case SPG_HALVES:
+    return ops->multiply_halves(context, &loaded, operands);
   case SPG_DENSE_COLUMNS:
     return ops->multiply_columns(context, &loaded, operands);
   case SPG_BUNDLES:
@@ -65,6 +68,8 @@ spargel_status spg_apply_sparse_operand(spargel_context *context, const spg_spar
     return ops->multiply_shared(context, &loaded, operands);
   case SPG_TENSOR_BLOCKS:
     return ops->multiply_blocks(context, &loaded, operands);
+  case SPG_DENSE_MATRIX:
+    return ops->multiply_dense(context, &loaded, operands);
   default:
     return ops->multiply_two_of_four(context, &compressed, operands);
   }

@@ -87,12 +87,13 @@ static bool is_only_transposed(const spg_dense_role *role) {
   return role->staged_type == role->type && !role->conjugate;
 }
 
-/* Two kernels take operands that are stored by columns as they are. */
+/* Some kernels take operands that are stored by columns as they are. */
 static void use_columns_in_place(spmm_plan *plan) {
   spg_spmm_kernel kernel = plan->A.kernel;
-  if (kernel == SPG_DENSE_COLUMNS)
+  bool takes_both = kernel == SPG_DENSE_COLUMNS || kernel == SPG_DENSE_MATRIX;
+  if (takes_both && is_only_transposed(&plan->B))
     plan->B.staged_type = SPARGEL_TYPE_DEFAULT;
-  if (kernel == SPG_DENSE_COLUMNS || (kernel == SPG_TENSOR_BLOCKS && is_only_transposed(&plan->C)))
+  if ((takes_both || kernel == SPG_TENSOR_BLOCKS) && is_only_transposed(&plan->C))
     plan->C.staged_type = SPARGEL_TYPE_DEFAULT;
 }
 

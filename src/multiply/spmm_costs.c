@@ -4,7 +4,7 @@
 
 #include "multiply/spmm_survey.h"
 
-enum { LARGEST_TILE = 128 };
+enum { LARGEST_TILE = 128, LONGEST_STENCIL_ROW = 32 };
 
 /* Where a few long rows are dense enough to share columns, pieces that lie over the same ones go
  * together, and are as many as fill the device once. Gives their length, or 0. */
@@ -117,11 +117,10 @@ static bool may_be_uneven(const spg_product_plan *plan, const spg_sparse_operand
 }
 
 static bool may_take_columns(const spg_product_plan *plan, const spg_sparse_operand *operand) {
-  enum { LONGEST_ROW = 32 };
   spargel_type type = plan->arithmetic;
   return ops_of(plan)->multiply_columns && operand->by_columns && operand->may_wait &&
          (type == SPARGEL_F32 || type == SPARGEL_F64) && plan->input_type == type &&
-         plan->output_type == type && operand->view.longest <= LONGEST_ROW;
+         plan->output_type == type && operand->view.longest <= LONGEST_STENCIL_ROW;
 }
 
 static spg_spmm_kernel kernel_for_rows(const spg_product_plan *plan,
@@ -139,6 +138,21 @@ static spg_spmm_kernel kernel_for_rows(const spg_product_plan *plan,
   }
 }
 
+/* Returns the bytes in a row of B if its halves may be worth a pass each, and otherwise 0. */
+static int64_t row_bytes_to_halve(const spg_product_plan *plan, const spg_sparse_operand *operand) {
+  const spg_halving_traits *traits = &plan->traits.halves;
+  const spg_sparse_batch *A = &operand->view;
+  int64_t bytes = operand->columns * (int64_t)sizeof(float);
+  if (!ops_of(plan)->multiply_halves || operand->algorithm != SPARGEL_ALGORITHM_AUTO ||
+      !operand->may_wait || !operand->sorted || spg_has_patterns(plan->matrix) ||
+      plan->input_type != SPARGEL_F32 || plan->output_type != SPARGEL_F32 ||
+      width_of(plan, operand) != SPG_NARROW || A->entries > INT32_MAX / 2 ||
+      A->entries < spg_max(traits->least_row_length * A->rows, 4 * A->cols))
+    return 0;
+  double caches = (double)(A->cols * bytes) / (double)plan->traits.slices.cache_bytes;
+  return caches > traits->least_caches && caches < traits->most_caches ? bytes : 0;
+}
+
 spargel_status spg_choose_row_kernel(const spg_product_plan *plan,
                                      const spg_sparse_operand *operand, spg_spmm_kernel *kernel) {
   spargel_algorithm asked = operand->algorithm;
@@ -147,7 +161,26 @@ spargel_status spg_choose_row_kernel(const spg_product_plan *plan,
       may_take_columns(plan, operand))
     SPG_TRY(spg_is_stencil(plan->base.arena.context, &operand->view, &stencil));
   *kernel = stencil ? SPG_DENSE_COLUMNS : kernel_for_rows(plan, operand);
+  int64_t row_bytes = *kernel == SPG_WHOLE_ROWS ? row_bytes_to_halve(plan, operand) : 0;
+  double scattered = 0;
+  if (row_bytes > 0)
+    SPG_TRY(spg_share_scattered(plan->base.arena.context, &operand->view,
+                                plan->traits.slices.cache_bytes / row_bytes, &scattered));
+  *kernel = scattered > 0.5 ? SPG_HALVES : *kernel;
   return SPARGEL_OK;
+}
+
+spargel_status spg_multiplies_by_columns(spargel_context *context, const spargel_matrix *A,
+                                         bool *does) {
+  *does = false;
+  if (!context->backend->spmm->multiply_columns || A->format != SPARGEL_CSR ||
+      (A->values.type != SPARGEL_F32 && A->values.type != SPARGEL_F64) || A->entries == 0 ||
+      A->longest_row < 0 || A->longest_row > LONGEST_STENCIL_ROW)
+    return SPARGEL_OK;
+  return spg_is_stencil(context,
+                        &(spg_sparse_batch){A->rows, A->cols, A->entries, .base = A->base,
+                                            .offsets = A->offsets, .columns = A->column_indices},
+                        does);
 }
 
 /* ---- Packed slices ---- */
@@ -247,15 +280,25 @@ static double sparse_cycles(const spg_product_plan *plan, const spg_sparse_opera
          rates->sparse / (double)plan->base.arena.context->info.processors;
 }
 
-spargel_status spg_choose_tile(spg_arena *scratch, const spg_product_plan *plan,
-                               const spg_sparse_operand *operand, int *side) {
+static double dense_cycles(const spg_product_plan *plan, const spg_sparse_operand *operand) {
+  const spg_tensor_rates *rates = &plan->traits.rates;
+  double terms = (double)operand->view.rows * (double)operand->view.cols * (double)plan->items *
+                 (double)spg_round_up(operand->columns, SPG_TILE_COLUMNS);
+  return rates->dense_start +
+         terms / (plan->input_type == SPARGEL_F32 ? rates->dense_f32 : rates->dense) /
+             (double)plan->base.arena.context->info.processors;
+}
+
+spargel_status spg_choose_tiling(spg_arena *scratch, const spg_product_plan *plan,
+                                 const spg_sparse_operand *operand, bool may_tile,
+                                 spg_tiling *tiling) {
   const spargel_matrix *A = plan->matrix;
   double patterns = spg_has_patterns(A) ? (double)A->batch : 1;
   spg_entries finer;
   SPG_TRY(spg_list_stacked(scratch, A, operand->transposed,
                            spg_round_up(operand->view.rows, LARGEST_TILE), &finer));
   double fewest = sparse_cycles(plan, operand, (double)finer.count / patterns);
-  *side = 0;
+  *tiling = (spg_tiling){0};
   for (int size = SPG_TENSOR_BLOCK, step = size; size <= LARGEST_TILE; size *= 2, step = 2) {
     spg_entries coarse = {.rows = spg_divide_up(finer.rows, step),
                           .cols = spg_divide_up(finer.cols, step),
@@ -266,10 +309,12 @@ spargel_status spg_choose_tile(spg_arena *scratch, const spg_product_plan *plan,
     SPG_TRY(spg_sort_entries(scratch, &coarse, &tiles));
     finer = (spg_entries){coarse.rows, coarse.cols, tiles.count, tiles.row, tiles.column};
     double cycles = tile_cycles(plan, operand, size, (double)tiles.count / patterns);
-    if (cycles < fewest) {
+    if (may_tile && cycles < fewest) {
       fewest = cycles;
-      *side = size;
+      tiling->side = size;
     }
   }
+  tiling->is_better_whole =
+      finer.count == finer.rows * finer.cols && dense_cycles(plan, operand) < fewest;
   return SPARGEL_OK;
 }

@@ -9,6 +9,10 @@
 spargel_status spg_choose_row_kernel(const spg_product_plan *plan,
                                      const spg_sparse_operand *operand, spg_spmm_kernel *kernel);
 
+/* Whether a plan would multiply A by a block of columns without transposing it. Waits. */
+spargel_status spg_multiplies_by_columns(spargel_context *context, const spargel_matrix *A,
+                                         bool *does);
+
 /* How it would be divided into parts. Their first rows have no memory yet. */
 spg_parts spg_choose_parts(const spg_product_plan *plan, const spg_sparse_operand *operand);
 
@@ -20,9 +24,14 @@ spargel_status spg_choose_slices(spg_arena *scratch, const spg_product_plan *pla
 /* How its rows would be cut into pieces. */
 spg_cutting spg_choose_cutting(const spg_product_plan *plan, const spg_sparse_operand *operand);
 
-/* The side of the dense tiles in which tensor cores would multiply these entries soonest, or 0 if
- * they are better left sparse. Waits. */
-spargel_status spg_choose_tile(spg_arena *scratch, const spg_product_plan *plan,
-                               const spg_sparse_operand *operand, int *side);
+typedef struct {
+  int side; /* of the dense tiles that tensor cores would multiply soonest; 0 if none would gain */
+  bool is_better_whole; /* every tile has an entry, and one dense matrix would be quicker still */
+} spg_tiling;
+
+/* Compares the sparse form with dense ones. The side is 0 unless `may_tile`. Waits. */
+spargel_status spg_choose_tiling(spg_arena *scratch, const spg_product_plan *plan,
+                                 const spg_sparse_operand *operand, bool may_tile,
+                                 spg_tiling *tiling);
 
 #endif

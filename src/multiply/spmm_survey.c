@@ -39,12 +39,36 @@ static spargel_status find_above(spg_arena *scratch, const spg_sparse_batch *A, 
   return spg_evaluate(scratch->context, ex_and(near, ex_less(ex_at(*found), end)), *found);
 }
 
+static spargel_status sample_rows(spg_arena *scratch, const spg_sparse_batch *A, spg_array *rows) {
+  return spg_tabulate(scratch, ex_segment(A->offsets, ex_plus(sample_of(A->entries), A->base)),
+                      SPARGEL_I32, SAMPLES, rows);
+}
+
+static spargel_status measure_scatter(spg_arena *scratch, const spg_sparse_batch *A, spg_array rows,
+                                      int64_t span, double *share) {
+  enum { NEARBY = 16 };
+  spg_array near;
+  spg_expr row = ex_at(rows);
+  SPG_TRY(find_above(scratch, A, rows, 1, NEARBY, &near));
+  spg_expr is_wide = ex_above(ex_sub(last_column(A, row), first_column(A, row)), span);
+  return share_of(scratch->context, ex_and(is_wide, ex_not(ex_at(near))), share);
+}
+
+spargel_status spg_share_scattered(spargel_context *context, const spg_sparse_batch *A,
+                                   int64_t span, double *share) {
+  spg_arena scratch = {.context = context};
+  spg_array rows;
+  spargel_status status = sample_rows(&scratch, A, &rows);
+  if (status == SPARGEL_OK)
+    status = measure_scatter(&scratch, A, rows, span, share);
+  spg_arena_free(&scratch);
+  return status;
+}
+
 spargel_status spg_survey_columns(spg_arena *scratch, const spg_sparse_batch *A, int64_t span,
                                   spg_column_survey *survey) {
-  enum { NEARBY = 16 };
-  spg_array rows, found[SPG_MOST_BUNDLED_ROWS], near;
-  SPG_TRY(spg_tabulate(scratch, ex_segment(A->offsets, ex_plus(sample_of(A->entries), A->base)),
-                       SPARGEL_I32, SAMPLES, &rows));
+  spg_array rows, found[SPG_MOST_BUNDLED_ROWS];
+  SPG_TRY(sample_rows(scratch, A, &rows));
   spg_expr row = ex_at(rows);
   survey->unshared[1] = 1;
   for (int size = 2; size <= SPG_MOST_BUNDLED_ROWS; size++) {
@@ -54,9 +78,7 @@ spargel_status spg_survey_columns(spg_arena *scratch, const spg_sparse_batch *A,
       shared = ex_or(shared, ex_and(ex_above(ex_mod(row, size), back - 1), ex_at(found[back])));
     SPG_TRY(share_of(scratch->context, ex_not(shared), &survey->unshared[size]));
   }
-  SPG_TRY(find_above(scratch, A, rows, 1, NEARBY, &near));
-  spg_expr is_wide = ex_above(ex_sub(last_column(A, row), first_column(A, row)), span);
-  return share_of(scratch->context, ex_and(is_wide, ex_not(ex_at(near))), &survey->scattered);
+  return measure_scatter(scratch, A, rows, span, &survey->scattered);
 }
 
 spargel_status spg_is_stencil(spargel_context *context, const spg_sparse_batch *A, bool *is) {

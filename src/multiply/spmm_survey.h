@@ -16,6 +16,10 @@ typedef struct {
 spargel_status spg_survey_columns(spg_arena *scratch, const spg_sparse_batch *A, int64_t span,
                                   spg_column_survey *survey);
 
+/* Finds only that survey's share of scattered entries. */
+spargel_status spg_share_scattered(spargel_context *context, const spg_sparse_batch *A,
+                                   int64_t span, double *share);
+
 /* Whether most rows' first and last columns are just after those of the row before. */
 spargel_status spg_is_stencil(spargel_context *context, const spg_sparse_batch *A, bool *is);
 

@@ -4,6 +4,8 @@
 #include "backend/cuda/state.h"
 #endif
 
+#include "backend/backend.h"
+#include "backend/spmm.h"
 #include "products.h"
 
 static const product_types i8_into_i32 = {SPARGEL_I8, SPARGEL_I8, SPARGEL_I32},
@@ -73,9 +75,11 @@ static const char *tensor_kernel(const product_case *c, bool is_plain, bool has_
   static const char *const names[][3] = {
       {"tensor_blocks", "tensor_blocks_sm90", "tensor_blocks tensor_blocks_sm90"},
       {"two_of_four", "two_of_four_sm90", "two_of_four two_of_four_sm90"}};
-  int choice = !has_sm90_kernels() || !is_16_bits(c) ? 0
-               : is_plain                            ? c->width % 8 == 0 && has_whole_blocks
-                                                     : 2;
+  int choice = !has_sm90_kernels()       ? 0
+               : c->A.type == SPARGEL_I8 ? 2
+               : !is_16_bits(c)          ? 0
+               : is_plain                ? c->width % 8 == 0 && has_whole_blocks
+                                         : 2;
   return names[c->algorithm == SPARGEL_ALGORITHM_TWO_OF_FOUR][choice];
 }
 
@@ -360,6 +364,45 @@ TEST(spmm_of_large_blocks_is_right_in_i8_into_f32) {
   check_both_block_formats(i8_into_f32);
 }
 
+/* sm_90's kernel takes these only with B by columns. */
+TEST(spmm_of_i8_blocks_of_64_is_right_in_either_order) {
+  NEEDS(SPARGEL_FEATURE_INTEGER_VALUES);
+  for (int trial = 0; trial < product_trials(4); trial++) {
+    product_case c = plain_case(trial % 3 ? i8_into_i32 : i8_into_f32);
+    int64_t block = trial % 5 == 4 ? 128 : 64;
+    c.how = (layout){trial / 2 % 2 ? SPARGEL_BLOCKED_ELL : SPARGEL_BSR, 0, SPARGEL_I32, 0, block};
+    c.pattern = even_pattern(2 * block, sized_for_device(7, 3) * block, block, 80);
+    if (on_real_gpu() && trial % 8 == 3) /* enough rows for wide tiles */
+      c.pattern = even_pattern(140 * block, 2 * block, block, 60);
+    c.width = !on_real_gpu() ? 24 : trial % 8 == 3 ? 240 : PICK(5, 128, 144, 200);
+    c.B.order = trial % 2 ? SPARGEL_COLUMN_MAJOR : SPARGEL_ROW_MAJOR;
+    c.C.order = random_below(2) ? SPARGEL_COLUMN_MAJOR : SPARGEL_ROW_MAJOR;
+    draw_scalars(&c);
+    if (trial % 3 == 2)
+      make_batch(&c, 2, 1 + (int)random_below(3), SHARED_PATTERN);
+    check_kernel(&c, has_sm90_kernels() && trial % 2 ? "tensor_blocks_sm90"
+                     : has_tensor_cores()            ? "tensor_blocks"
+                                                     : any_row_kernel());
+  }
+}
+
+/* CUDA turns such operands over in squares of 16 bytes a side. */
+TEST(spmm_transposes_narrow_operands_with_long_sides) {
+  for (int trial = 0; trial < product_trials(2); trial++) {
+    product_case c =
+        plain_case(trial % 3 == 2 && can_multiply_types(i8_into_i32) ? i8_into_i32
+                                                                     : uniform_types(SPARGEL_F16));
+    c.algorithm = SPARGEL_ALGORITHM_LANE_GROUP;
+    c.pattern = random_model(SPARGEL_I8, PICK(128, 272), PICK(144, 400), 1500);
+    c.width = PICK(128, 176);
+    c.B.order = c.C.order = SPARGEL_COLUMN_MAJOR;
+    draw_scalars(&c);
+    if (trial % 2)
+      make_batch(&c, 2, 2, SHARED_PATTERN);
+    check_kernel(&c, "rows");
+  }
+}
+
 TEST(spmm_of_large_blocks_is_right_in_tf32) {
   check_both_block_formats(uniform_types(SPARGEL_F32));
 }
@@ -454,6 +497,27 @@ TEST(spmm_sweeps_scattered_columns) {
   }
 }
 
+/* B must be about twice the size of the cache that an H100's processors share. Its first row
+ * has a NaN, which must not spread through the entries that a pass leaves out. */
+TEST(spmm_takes_each_half_of_a_scattered_b_in_turn) {
+  if (!has_sm90_kernels() || !is_large_cuda_gpu())
+    SKIP("it is made for the cache of an H100");
+  for (int trial = 0; trial < 2; trial++) {
+    product_case c = plain_case(uniform_types(SPARGEL_F32));
+    int64_t rows = 90000, length = 64, band = 22000;
+    c.width = 8 - trial;
+    c.how.index_base = trial;
+    c.pattern = new_model(rows, length * band + trial, rows * length);
+    for (int64_t k = 0; k < rows * length; k++)
+      add_entry(&c.pattern, k / length, k % length * band + random_below(band) + trial, 0);
+    draw_scalars(&c);
+    live_product *p = begin_product(&c);
+    set_value(&p->B, 0, NAN);
+    run_with_kernel(p, "halves");
+    end_product();
+  }
+}
+
 static void check_dense_tiles(product_types types, int trial) {
   product_case c = plain_case(types);
   /* Tiles pay only if their rows fill the GPU, and larger tiles need more rows for that. */
@@ -501,6 +565,38 @@ TEST(spmm_in_dense_tiles_is_right_in_i8) {
 TEST(spmm_in_dense_tiles_is_right_in_f32) {
   for (int trial = 0; trial < product_trials(2); trial++)
     check_dense_tiles(uniform_types(SPARGEL_F32), trial);
+}
+
+static bool has_cublas(void) {
+  return has_tensor_cores() && context->backend->spmm->open_dense(context);
+}
+
+/* Few rows leave tiles no way to fill the GPU, and f32 may use no tiles at all. */
+TEST(spmm_of_full_tiles_is_right_as_one_dense_matrix) {
+  static const spargel_type types[] = {SPARGEL_F16, SPARGEL_F32, SPARGEL_BF16};
+  if (!is_large_cuda_gpu() || !has_cublas())
+    SKIP("it needs cuBLAS on an A100 or an H100");
+  for (int trial = 0; trial < product_trials(3); trial++) {
+    product_case c = plain_case(into_either_width(types[trial % 3]));
+    c.algorithm = SPARGEL_ALGORITHM_PACKED;
+    c.flags = SPARGEL_ALLOW_DENSE_TILES;
+    c.pattern = even_pattern(PICK(256, 250), PICK(2048, 2043), 1, 60);
+    c.width = PICK(128, 121);
+    c.B.order = random_below(2) ? SPARGEL_COLUMN_MAJOR : SPARGEL_ROW_MAJOR;
+    c.C.order = random_below(2) ? SPARGEL_COLUMN_MAJOR : SPARGEL_ROW_MAJOR;
+    draw_scalars(&c);
+    if (trial % 2) {
+      draw_placement(&c.B);
+      draw_placement(&c.C);
+      c.how.format = PICK(SPARGEL_CSC, SPARGEL_COO);
+    }
+    if (trial % 4 == 2)
+      make_batch(&c, 2, 1 + (int)random_below(3), SHARED_PATTERN);
+    c.flags |= trial % 5 == 4 ? SPARGEL_DENSE_TIMES_SPARSE : 0;
+    if (trial % 5 == 4)
+      c.pattern = apply_op(&c.pattern, SPARGEL_OP_TRANSPOSE);
+    check_copy(&c, "dense");
+  }
 }
 
 static product_case two_of_four_case(product_types types, const int64_t shape[3], bool full) {

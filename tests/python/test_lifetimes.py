@@ -325,6 +325,16 @@ def test_a_graph_of_a_backward_pass_outlives_its_matrix():
     assert all((each.to_scipy() != MATRIX).nnz == 0 for each in others)
 
 
+def test_a_product_by_cublas_can_be_captured():
+    rng = np.random.default_rng(0)
+    S = sp.random_array((512, 2048), density=0.6, format="csr", dtype="f", rng=rng)
+    host = rng.random((2048, 256), "f")
+    X, A = library("torch-cuda")(host), ours(S, "cuda")
+    graph = Captured("torch-cuda", lambda: spargel.matmul(A, X, allow_dense_tiles=True))
+    X *= 2
+    assert_near(graph.replay(), S @ (2 * host))
+
+
 def test_a_matrix_may_be_deleted_during_a_capture():
     X, A = library("torch-cuda")(operand("f")), ours(MATRIX, "cuda")
     doomed = [A.copy(), A.copy()]

@@ -18,7 +18,7 @@ static struct {
   bool found;
 } driver;
 
-static bool find(void *library, const char *name, void *function) {
+bool spg_cuda_find(void *library, const char *name, void *function) {
   void *symbol = dlsym(library, name);
   memcpy(function, &symbol, sizeof symbol);
   return symbol;
@@ -27,12 +27,12 @@ static bool find(void *library, const char *name, void *function) {
 /* The runtime's own way to find these may initialize a device. */
 static void find_driver(void) {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  driver.found = library && find(library, "cuDeviceGet", &driver.get_device) &&
-                 find(library, "cuDevicePrimaryCtxRetain", &driver.retain_primary) &&
-                 find(library, "cuCtxGetCurrent", &driver.get_current) &&
-                 find(library, "cuCtxGetDevice", &driver.get_current_device) &&
-                 find(library, "cuCtxPushCurrent_v2", &driver.push) &&
-                 find(library, "cuCtxPopCurrent_v2", &driver.pop);
+  driver.found = library && spg_cuda_find(library, "cuDeviceGet", &driver.get_device) &&
+                 spg_cuda_find(library, "cuDevicePrimaryCtxRetain", &driver.retain_primary) &&
+                 spg_cuda_find(library, "cuCtxGetCurrent", &driver.get_current) &&
+                 spg_cuda_find(library, "cuCtxGetDevice", &driver.get_current_device) &&
+                 spg_cuda_find(library, "cuCtxPushCurrent_v2", &driver.push) &&
+                 spg_cuda_find(library, "cuCtxPopCurrent_v2", &driver.pop);
 }
 
 /* The primary context is never released, as the runtime's is not: to make it again takes long. The

@@ -8,6 +8,7 @@
 #include "backend/cuda/launch.cuh"
 
 extern "C" {
+#include "backend/cuda/blas.h"
 #include "backend/cuda/spmm_traits.h"
 }
 
@@ -309,8 +310,11 @@ spargel_status with_input_types(spargel_type input, spargel_type arithmetic, Fun
 bool spg_cuda_strips_pay(const spargel_context *context, const spg_sparse_batch *A,
                          const spg_spmm_operands *operands);
 
+// Whether spg_cuda_transpose_packs can do the job.
+bool spg_cuda_transposes_packs(const spg_restaging *job);
+
 spg_reads_columns_fn spg_cuda_blocks_read_columns;
-spg_restage_fn spg_cuda_restage;
+spg_restage_fn spg_cuda_restage, spg_cuda_transpose_packs;
 spg_spmm_fn spg_cuda_multiply_parts, spg_cuda_multiply_slices, spg_cuda_multiply_columns,
     spg_cuda_multiply_strips, spg_cuda_multiply_shared, spg_cuda_multiply_tensor_blocks,
     spg_cuda_multiply_blocks_on_hopper;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cuda/blas.h"
 #include "backend/cuda/loan.h"
 #include "backend/values.h"
 #include "core/host.h"
@@ -110,6 +111,7 @@ static void close_device(spargel_context *context) {
   spg_cuda_state *state = context->state;
   if (state && state->memory) {
     spg_cuda_relaxed entered = spg_cuda_enter_relaxed(context);
+    spg_cuda_close_dense(context);
     if (state->own_stream)
       destroy_resources(state);
     spg_cuda_close_memory(state);

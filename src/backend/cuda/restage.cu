@@ -120,6 +120,8 @@ template <class Element> spargel_status start(spargel_context *context, const sp
 } // namespace
 
 spargel_status spg_cuda_restage(spargel_context *context, const spg_restaging *given) {
+  if (spg_cuda_transposes_packs(given))
+    return spg_cuda_transpose_packs(context, given);
   spg_restaging job = *given;
   if (job.rows == 1 && job.items > 1) { // many short items would each leave a tile nearly empty
     job.rows = job.items;

@@ -137,16 +137,24 @@ template <class Value> bool has_aligned_values(const spg_sparse_batch &A) {
   return Dense<Value>({A.values, 0, 1, A.value_stride}).aligned;
 }
 
+template <class Value>
+bool is_aligned(const spg_sparse_batch &A, const spg_spmm_operands &operands) {
+  return has_aligned_values<Value>(A) && Dense<Value>(as_stored(operands.B)).aligned;
+}
+
 // Its copy engine cannot leave out the part of a block that lies past the matrix, and counts in 32
 // bits.
 bool suits_hopper(const spargel_context *context, const spg_sparse_batch &A,
                   const spg_spmm_operands &operands) {
   int64_t largest =
       spg_max(spg_max(A.rows, operands.columns), spg_max(A.longest, A.values.count / A.block));
-  return WITH_HOPPER && spg_cuda_state_of(context)->is_hopper &&
-         spargel_type_size(A.values.type) == 2 && (A.cols % A.block == 0 || A.zeros_outside) &&
-         has_aligned_values<__half>(A) && Dense<__half>(as_stored(operands.B)).aligned &&
-         largest < INT32_MAX / 2;
+  if (!WITH_HOPPER || !spg_cuda_state_of(context)->is_hopper || largest >= INT32_MAX / 2 ||
+      (A.cols % A.block != 0 && !A.zeros_outside))
+    return false;
+  if (A.values.type == SPARGEL_I8) // its tensor cores cannot transpose these
+    return A.block % 64 == 0 && A.cols % 2 == 0 && operands.B.column_stride > 1 &&
+           is_aligned<int8_t>(A, operands);
+  return spargel_type_size(A.values.type) == 2 && is_aligned<__half>(A, operands);
 }
 
 // The tallest tile that divides a block, fits the device, and leaves few multiprocessors idle.
@@ -168,13 +176,10 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
 
 } // namespace
 
-// Small blocks read short runs of each column, which is slower than a transposition unless B is
-// read only a few times.
+// Smaller blocks read such short runs of each column that a transposition is quicker.
 bool spg_cuda_blocks_read_columns(const spargel_context *context, const spg_sparse_batch *A,
                                   const spg_spmm_operands *operands) {
-  constexpr int FEW_READS = 32;
-  bool pays = A->block % 64 == 0 || (A->block % 32 == 0 && A->entries / 32 <= FEW_READS * A->cols);
-  return pays && suits_hopper(context, *A, *operands);
+  return A->block % 32 == 0 && suits_hopper(context, *A, *operands);
 }
 
 spargel_status spg_cuda_multiply_tensor_blocks(spargel_context *context, const spg_sparse_batch *A,

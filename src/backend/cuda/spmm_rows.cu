@@ -15,6 +15,7 @@ struct Shape {
   Places places;
   int ahead; // as rows_to_look_ahead gives
   int64_t B_rows;
+  unsigned band_first, band_count; // the stored columns that a BANDED kernel takes
 };
 
 // A lane's sums. Unless FAST, it loads single elements and counts in 64 bits. That changes nothing
@@ -72,7 +73,8 @@ template <class Value, class T, int PACKS, bool FAST> struct Lane {
   }
 
   // Each lane loads the entries that it needs.
-  SPG_DEVICE void sum_alone(Count length, int set, int sets) {
+  template <bool BANDED>
+  SPG_DEVICE void sum_alone(Count length, int set, int sets, const Shape &shape) {
     skip(set);
 #pragma unroll 1
     for (Count left = length - set; left > 0; left -= ITEMS * sets, skip(ITEMS * sets)) {
@@ -82,6 +84,11 @@ template <class Value, class T, int PACKS, bool FAST> struct Lane {
 #pragma unroll
       for (int i = 0; i < ITEMS; i++)
         load_entry(i * sets, exists[i] = i * sets < left, rows[i], multipliers[i]);
+#pragma unroll
+      for (int i = 0; BANDED && i < ITEMS; i++) {
+        exists[i] = exists[i] && unsigned(rows[i]) - shape.band_first < shape.band_count;
+        multipliers[i] = exists[i] ? multipliers[i] : T{};
+      }
       add(rows, multipliers, exists);
     }
   }
@@ -159,7 +166,7 @@ SPG_DEVICE void look_ahead(Sparse<Value> A, const Dense<Value> &B, int64_t item,
   prefetch(B.row(item, first), B.row(item, min(end, shape.B_rows - 1)));
 }
 
-template <class Value, class T, int PACKS, bool FAST>
+template <class Value, class T, int PACKS, bool FAST, bool BANDED>
 __global__ void __launch_bounds__(MOST_THREADS)
     multiply_rows(Sparse<Value> A, const Dense<Value> B, const __grid_constant__ Output<T> C,
                   const __grid_constant__ Output<T> partials, const Shape shape) {
@@ -190,7 +197,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
     if constexpr (Own::TOGETHER)
       own.sum_together(Count(line.end - line.first), set, sets, across);
     else
-      own.sum_alone(Count(line.end - line.first), set, sets);
+      own.template sum_alone<BANDED>(Count(line.end - line.first), set, sets, shape);
     own.sum_sets(across, across * sets);
     if (set == 0 && i < A.lines)
       (line.target < 0 ? partials : C)
@@ -203,6 +210,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
 struct Choice {
   int column_bits, entry_bits, packs, threads, turns;
   bool down_first;
+  unsigned band_first, band_count;
 };
 
 // Sets of lanes keep the loads of A's entries together where B is narrow, and fill the GPU where
@@ -256,7 +264,7 @@ Choice choose(const spargel_context *context, const spg_sparse_batch &A,
   return choice;
 }
 
-template <class Value, class T, int PACKS, bool FAST>
+template <class Value, class T, int PACKS, bool FAST, bool BANDED = false>
 spargel_status start(spargel_context *context, const spg_sparse_batch &A,
                      const spg_spmm_operands &operands, Choice choice) {
   int64_t lines = spg_line_count_of(&A);
@@ -268,21 +276,44 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
                    spg_divide_up(operands.columns, width), choice.down_first};
   int64_t resident = context->info.processors * choice.turns * MOST_THREADS / places.across >>
                      (choice.column_bits + choice.entry_bits);
-  int ahead = A.pieces.starts.buffer || choice.down_first
+  int ahead = A.pieces.starts.buffer || choice.down_first || BANDED
                   ? -1
                   : rows_to_look_ahead(context, A, operands, 4 + sizeof(Value), resident);
-  return launch(context, multiply_rows<Value, T, PACKS, FAST>,
+  return launch(context, multiply_rows<Value, T, PACKS, FAST, BANDED>,
                 early({places.count(), choice.threads,
                        Own::TOGETHER * choice.threads * sizeof(typename Own::Entry)}),
                 Sparse<Value>(A), Dense<Value>(operands.B), Output<T>(operands),
                 Output<T>(operands.partials, {{1, 0}}, {}),
                 Shape{choice.column_bits, choice.entry_bits, choice.turns, operands.columns, places,
-                      ahead, A.cols});
+                      ahead, A.cols, choice.band_first, choice.band_count});
 }
 
 template <class Value> bool can_be_fast(const spg_sparse_batch &A, const spg_spmm_operands &given) {
   return has_whole_packs<Value>(given) &&
          spg_max(spg_max(A.longest, A.cols), given.columns) < INT32_MAX - (1 << 16);
+}
+
+// A lane then has two single columns.
+Choice without_packs(Choice choice, int64_t columns) {
+  choice.column_bits =
+      (int)spg_min(spg_bits_for(spg_divide_up(columns, 2)), SPG_CUDA_LANE_BITS - choice.entry_bits);
+  return choice;
+}
+
+spargel_status multiply_halves(spargel_context *context, const spg_sparse_batch *A,
+                               const spg_spmm_operands *given) {
+  spg_spmm_operands operands = *given;
+  Choice choice = choose(context, *A, operands);
+  bool fast = can_be_fast<float>(*A, operands);
+  choice = fast ? choice : without_packs(choice, operands.columns);
+  choice.band_count = (unsigned)spg_divide_up(A->cols, 2);
+  for (unsigned half = 0; half < 2; half++) {
+    choice.band_first = A->base + half * choice.band_count;
+    SPG_TRY((fast ? start<float, float, 1, true, true>
+                  : start<float, float, 2, false, true>)(context, *A, operands, choice));
+    operands.beta = {{1, 0}};
+  }
+  return SPARGEL_OK;
 }
 
 spargel_status launch_multiply_rows(spargel_context *context, const spg_sparse_batch *A,
@@ -295,11 +326,9 @@ spargel_status launch_multiply_rows(spargel_context *context, const spg_sparse_b
   return with_input_types(A->values.type, operands->arithmetic, [&](auto value, auto sum) {
     using Value = decltype(value);
     using T = decltype(sum);
-    if (!can_be_fast<Value>(*A, *operands)) {
-      choice.column_bits = (int)spg_min(spg_bits_for(spg_divide_up(operands->columns, 2)),
-                                        SPG_CUDA_LANE_BITS - choice.entry_bits);
-      return start<Value, T, 2, false>(context, *A, *operands, choice);
-    }
+    if (!can_be_fast<Value>(*A, *operands))
+      return start<Value, T, 2, false>(context, *A, *operands,
+                                       without_packs(choice, operands->columns));
     return choice.packs == 2 ? start<Value, T, 2, true>(context, *A, *operands, choice)
                              : start<Value, T, 1, true>(context, *A, *operands, choice);
   });
@@ -307,16 +336,12 @@ spargel_status launch_multiply_rows(spargel_context *context, const spg_sparse_b
 
 } // namespace
 
-extern "C" const spg_spmm_ops spg_cuda_spmm_ops = {spg_cuda_spmm_traits,
-                                                   spg_cuda_restage,
-                                                   launch_multiply_rows,
-                                                   spg_cuda_sample,
-                                                   spg_cuda_multiply_parts,
-                                                   spg_cuda_multiply_slices,
-                                                   spg_cuda_multiply_columns,
-                                                   spg_cuda_multiply_shared,
-                                                   spg_cuda_multiply_tensor_blocks,
-                                                   spg_cuda_blocks_read_columns,
-                                                   spg_cuda_sample_blocks,
-                                                   spg_cuda_compress_two_of_four,
-                                                   spg_cuda_multiply_two_of_four};
+extern "C" const spg_spmm_ops spg_cuda_spmm_ops = {
+    spg_cuda_spmm_traits,          spg_cuda_restage,
+    launch_multiply_rows,          spg_cuda_sample,
+    spg_cuda_multiply_parts,       multiply_halves,
+    spg_cuda_multiply_slices,      spg_cuda_multiply_columns,
+    spg_cuda_multiply_shared,      spg_cuda_multiply_tensor_blocks,
+    spg_cuda_blocks_read_columns,  spg_cuda_sample_blocks,
+    spg_cuda_compress_two_of_four, spg_cuda_multiply_two_of_four,
+    spg_cuda_open_dense,           spg_cuda_multiply_dense};

@@ -32,6 +32,7 @@ spg_spmm_traits spg_cuda_spmm_traits(const spargel_context *context) {
                        .least_density_on_request = 0.002,
                        .least_columns = SPG_TILE_COLUMNS * 3 / 4,
                        .tile_rows = 32},
+      .halves = {.least_caches = 1.5, .most_caches = 3, .least_row_length = 12},
       .slices = {.bundles = {{0.76, 0.5}, {0.95, 0.23}, {1.3, 0.23}},
                  .sweep_threads = 1024,
                  .resident_sweeps = 1,
@@ -44,7 +45,11 @@ spg_spmm_traits spg_cuda_spmm_traits(const spargel_context *context) {
                 .growth = 4,
                 .tf32_slowdown = 4,
                 .sparse = 20,
-                .sparse_columns = 16},
+                .sparse_columns = 16,
+                .dense = 1700,
+                .dense_f32 = 100,
+                .dense_start = 8000},
+      .dense_workspace_bytes = 32 << 20,
   };
 }
 

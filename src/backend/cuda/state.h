@@ -35,16 +35,20 @@ typedef struct {
   cudaEvent_t handover;
   spg_cuda_memory *memory;
   spg_cuda_workspace *workspace;
-  spg_summary *summary; /* pinned: a kernel writes it, which saves a copy */
-  int shared_bytes;     /* the most dynamic shared memory that a block can have */
-  int architecture;     /* that the kernels in use were written for: 80 for sm_80 */
-  bool is_hopper;       /* sm_90 exactly, which has instructions that later GPUs lack */
-  bool starts_early;    /* a launch may overlap the one before it */
+  struct cublasContext *blas; /* NULL until a plan needs it */
+  spg_summary *summary;       /* pinned: a kernel writes it, which saves a copy */
+  int shared_bytes;           /* the most dynamic shared memory that a block can have */
+  int architecture;           /* that the kernels in use were written for: 80 for sm_80 */
+  bool is_hopper;             /* sm_90 exactly, which has instructions that later GPUs lack */
+  bool starts_early;          /* a launch may overlap the one before it */
 } spg_cuda_state;
 
 static inline spg_cuda_state *spg_cuda_state_of(const spargel_context *context) {
   return (spg_cuda_state *)context->state;
 }
+
+/* Sets a pointer to a function of a library that dlopen has loaded. Returns whether it is there. */
+bool spg_cuda_find(void *library, const char *name, void *function);
 
 /* The thread's current CUDA context if it is on that device, and otherwise the device's primary
  * one. No other device is touched. */

@@ -1,8 +1,8 @@
-// BSR and Blocked-ELL in 16 bits, with the instructions that only sm_90a has. A block of threads
-// owns HEIGHT rows of a block row, by PANELS panels of columns, which two groups of warps divide
-// if the tile is tall. It computes the transpose, since
-// the tensor cores take 64 rows but as few as 8 columns. Bound by reading B from the second-level
-// cache.
+// BSR and Blocked-ELL in 16 bits or i8, with the instructions that only sm_90a has. A block of
+// threads owns HEIGHT rows of a block row, by PANELS panels of columns, which two groups of warps
+// divide if the tile is tall. It computes the transpose, since the tensor cores take 64 rows but as
+// few as 8 columns. Bound by reading B from the second-level cache. Along a row of A, a pair of i8
+// counts as one element here, and B is stored by columns.
 #include "backend/cuda/hopper/stages.cuh"
 
 namespace {
@@ -10,14 +10,16 @@ namespace {
 constexpr int DEPTH = 64, STEP = 16;
 
 // A stage has DEPTH columns of A, in parts that each lie within one block. B's rows come first.
-template <int HEIGHT, int PANELS> struct Stage {
-  static constexpr int PART = HEIGHT < DEPTH ? HEIGHT : DEPTH, PARTS = DEPTH / PART;
+template <class Value, int HEIGHT, int PANELS> struct Stage {
+  static constexpr int PACKED = 2 / sizeof(Value); // values in an element
+  static constexpr int PART = HEIGHT / PACKED < DEPTH ? HEIGHT / PACKED : DEPTH,
+                       PARTS = DEPTH / PART;
   static constexpr int COLUMNS = PANELS * PANEL_COLUMNS, PANEL_BYTES = PART * PANEL_ROW_BYTES;
   static constexpr int B_PART_BYTES = PANELS * PANEL_BYTES, A_PART_BYTES = 2 * HEIGHT * PART;
   static constexpr int B_BYTES = PARTS * B_PART_BYTES, BYTES = B_BYTES + PARTS * A_PART_BYTES;
-  static constexpr int GROUPS = HEIGHT / PART, OWN_PANELS = PANELS / GROUPS;
+  static constexpr int GROUPS = HEIGHT > 64 ? 2 : 1, OWN_PANELS = PANELS / GROUPS;
   static constexpr int MULTIPLIERS = GROUPS * GROUP_THREADS, THREADS = MULTIPLIERS + PARTS * WARP;
-  using Sums = float[OWN_PANELS][HEIGHT / 2];
+  using Sums = std::conditional_t<PACKED == 1, float, int>[OWN_PANELS][HEIGHT / 2];
 };
 
 struct Job {
@@ -40,15 +42,16 @@ SPG_DEVICE void fill_stages(Ring<Own::BYTES> &ring, const Job &job, const Sparse
                             Place place, int top, BlockRow row) {
   int lane = threadIdx.x % WARP,
       own = __shfl_sync(ALL_LANES, (threadIdx.x - Own::MULTIPLIERS) / WARP, 0);
-  int each = job.size / Own::PART, steps = (row.parts + Own::PARTS - 1) / Own::PARTS;
+  int length = job.size / Own::PACKED, each = length / Own::PART;
+  int steps = (row.parts + Own::PARTS - 1) / Own::PARTS;
   int left = place.across * Own::COLUMNS;
   for (int first = 0; first < steps; first += WARP) { // a lane works out each step
     int part = (first + lane) * Own::PARTS + own, block = part / each,
         within = part % each * Own::PART;
     int index = part < row.parts ? A.columns.low_word(row.first + block) - A.base : -1;
-    int B_rows = index < 0 ? -Own::PART : index * job.size + within;
+    int B_rows = index < 0 ? -Own::PART : index * length + within;
     int A_rows = job.width ? top : (row.first + block) * job.size + row.top;
-    int A_columns = index < 0 ? -Own::PART : job.width ? block * job.size + within : within;
+    int A_columns = index < 0 ? -Own::PART : job.width ? block * length + within : within;
     for (int i = 0; i < min(steps - first, WARP); i++, ring.advance()) {
       int B_row = __shfl_sync(ALL_LANES, B_rows, i), A_row = __shfl_sync(ALL_LANES, A_rows, i);
       int A_column = __shfl_sync(ALL_LANES, A_columns, i);
@@ -77,15 +80,22 @@ SPG_DEVICE void fill_stages(Ring<Own::BYTES> &ring, const Job &job, const Sparse
 template <class Value, bool BY_COLUMNS, int SUMS>
 SPG_DEVICE void multiply_add(float (&sums)[SUMS], uint64_t panel, uint64_t band) {
   if constexpr (SUMS == 8) {
-    SPG_WGMMA("m64n16k16", SPG_NAMES_8, "%8, %9, 1, 1, 1, %10", SPG_SUMS_8(0));
+    SPG_WGMMA("m64n16k16", SPG_NAMES_8, "%8, %9, 1, 1, 1, %10", SPG_SUMS_8("+f", 0));
   } else if constexpr (SUMS == 16) {
-    SPG_WGMMA("m64n32k16", SPG_NAMES_16, "%16, %17, 1, 1, 1, %18", SPG_SUMS_16(0));
+    SPG_WGMMA("m64n32k16", SPG_NAMES_16, "%16, %17, 1, 1, 1, %18", SPG_SUMS_16("+f", 0));
   } else if constexpr (SUMS == 32) {
-    SPG_WGMMA("m64n64k16", SPG_NAMES_32, "%32, %33, 1, 1, 1, %34", SPG_SUMS_32(0));
+    SPG_WGMMA("m64n64k16", SPG_NAMES_32, "%32, %33, 1, 1, 1, %34", SPG_SUMS_32("+f", 0));
   } else {
-    SPG_WGMMA("m64n128k16", SPG_NAMES_64, "%64, %65, 1, 1, 1, %66", SPG_SUMS_32(0),
-              SPG_SUMS_32(32));
+    SPG_WGMMA("m64n128k16", SPG_NAMES_64, "%64, %65, 1, 1, 1, %66", SPG_SUMS_32("+f", 0),
+              SPG_SUMS_32("+f", 32));
   }
+}
+
+template <class Value, bool BY_COLUMNS>
+SPG_DEVICE void multiply_add(int (&sums)[32], uint64_t panel, uint64_t band) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n64k32.s32.s8.s8 {" SPG_NAMES_32 "}, %32, %33, 1;"
+               : SPG_SUMS_32("+r", 0)
+               : "l"(panel), "l"(band));
 }
 
 // A panel of a B that is stored by columns is laid out as A is.
@@ -133,10 +143,12 @@ template <int THREADS> SPG_DEVICE void await_multipliers() {
 
 // Lane 4 g + t of warp w has columns 16 w + g and 8 further of each panel, in rows 2 t and 2 t + 1
 // of every eight.
-template <class Own, int HEIGHT>
-SPG_DEVICE void gather_sums(float *tile, const Output<float> &C, int group,
+template <class Own, int HEIGHT, class T>
+SPG_DEVICE void gather_sums(T *tile, const Output<T> &C, int group,
                             const typename Own::Sums &sums) {
-  auto at = [&](int row, int column) { return C.place_in_tile<HEIGHT, Own::COLUMNS>(row, column); };
+  auto at = [&](int row, int column) {
+    return C.template place_in_tile<HEIGHT, Own::COLUMNS>(row, column);
+  };
   tile +=
       at(threadIdx.x % 4 * 2, group * Own::OWN_PANELS * PANEL_COLUMNS +
                                   threadIdx.x % GROUP_THREADS / WARP * 16 + threadIdx.x % WARP / 4);
@@ -145,14 +157,14 @@ SPG_DEVICE void gather_sums(float *tile, const Output<float> &C, int group,
   for (int i = 0; i < Own::OWN_PANELS; i++)
 #pragma unroll
     for (int j = 0; j < HEIGHT / 2; j++)
-      tile[at(j / 4 * 8 + j % 2, i * PANEL_COLUMNS + j / 2 % 2 * 8)] = sums[i][j];
+      tile[at(j / 4 * 8 + j % 2, i * PANEL_COLUMNS + j / 2 % 2 * 8)] = T(sums[i][j]);
   await_multipliers<Own::MULTIPLIERS>();
 }
 
-template <class Value, int HEIGHT, int PANELS>
-__global__ void __launch_bounds__(Stage<HEIGHT, PANELS>::THREADS, 2)
-    multiply_blocks(const __grid_constant__ Job job, Sparse<__half> A, const Output<float> C) {
-  using Own = Stage<HEIGHT, PANELS>;
+template <class Value, class T, int HEIGHT, int PANELS>
+__global__ void __launch_bounds__(Stage<Value, HEIGHT, PANELS>::THREADS, 2)
+    multiply_blocks(const __grid_constant__ Job job, Sparse<__half> A, const Output<T> C) {
+  using Own = Stage<Value, HEIGHT, PANELS>;
   extern __shared__ uint4 shared[];
   if (threadIdx.x < 2)
     (threadIdx.x ? job.A : job.B).expect_use();
@@ -164,26 +176,32 @@ __global__ void __launch_bounds__(Stage<HEIGHT, PANELS>::THREADS, 2)
   A.go_to(place.item);
   spg_line line = job.width ? spg_line{i * job.width, (i + 1) * job.width} : A.line(i);
   int blocks = __shfl_sync(ALL_LANES, int(line.end - line.first), 0);
-  BlockRow row = {(int)line.first, blocks, top - i * job.size, blocks * (job.size / Own::PART)};
+  BlockRow row = {(int)line.first, blocks, top - i * job.size,
+                  blocks * (job.size / Own::PACKED / Own::PART)};
   int group = __shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0);
   if (group == Own::GROUPS)
     return fill_stages<Own>(ring, job, A, place, top, row);
   typename Own::Sums sums = {};
-  if (job.B_by_columns)
+  if (Own::PACKED > 1 || job.B_by_columns)
     multiply_stages<Value, Own, true>(ring, row.parts, group, sums);
   else
     multiply_stages<Value, Own, false>(ring, row.parts, group, sums);
-  auto *tile = reinterpret_cast<float *>(shared);
+  auto *tile = reinterpret_cast<T *>(shared);
   int64_t left = (int64_t)place.across * Own::COLUMNS;
   gather_sums<Own, HEIGHT>(tile, C, group, sums);
-  C.update_tile<HEIGHT, Own::COLUMNS, Own::MULTIPLIERS>(tile, place.item, top, left, job.rows - top,
-                                                        job.columns - left);
+  C.template update_tile<HEIGHT, Own::COLUMNS, Own::MULTIPLIERS>(
+      tile, place.item, top, left, job.rows - top, job.columns - left);
 }
 
-template <int HEIGHT, int PANELS>
+// The same rows, in elements of 16 bits.
+template <class Own> spg_strided in_elements(const spg_strided &dense) {
+  return {dense.values, dense.row_stride / Own::PACKED, 1, dense.item_stride / Own::PACKED};
+}
+
+template <class Value, class T, int HEIGHT, int PANELS>
 spargel_status start(spargel_context *context, const spg_sparse_batch &A,
                      const spg_spmm_operands &operands) {
-  using Own = Stage<HEIGHT, PANELS>;
+  using Own = Stage<Value, HEIGHT, PANELS>;
   constexpr int TILE_BYTES = sum_tile_bytes(HEIGHT, Own::COLUMNS);
   constexpr int FEWEST_STAGES = TILE_BYTES > 2 * Own::BYTES ? 3 : 2; // the sums leave through them
   static_assert(FEWEST_STAGES * Own::BYTES >= TILE_BYTES);
@@ -201,36 +219,45 @@ spargel_status start(spargel_context *context, const spg_sparse_batch &A,
       spg_max(most_stages / sharing, HEIGHT < 64 && sharing <= 4 ? 3 : FEWEST_STAGES), MOST_STAGES);
   int64_t stride = A.width ? A.width * A.block : A.block;
   int64_t values = A.values.count - (operands.items - 1) * A.value_stride;
-  SPG_TRY(describe_boxes(context, {A.values, stride, 1, A.value_stride}, operands.items,
-                         {spg_min(values / stride, INT32_MAX), stride}, {HEIGHT, Own::PART},
-                         &job.A));
-  Extent whole = {A.cols, operands.columns}, box = {Own::PART, Own::COLUMNS};
+  SPG_TRY(describe_boxes(
+      context, in_elements<Own>({A.values, stride, 1, A.value_stride}), operands.items,
+      {spg_min(values / stride, INT32_MAX), stride / Own::PACKED}, {HEIGHT, Own::PART}, &job.A));
+  Extent whole = {A.cols / Own::PACKED, operands.columns}, box = {Own::PART, Own::COLUMNS};
   if (job.B_by_columns) {
     whole = {whole.cols, whole.rows};
     box = {box.cols, box.rows};
   }
-  SPG_TRY(describe_boxes(context, as_stored(operands.B), operands.items, whole, box, &job.B));
+  SPG_TRY(describe_boxes(context, in_elements<Own>(as_stored(operands.B)), operands.items, whole,
+                         box, &job.B));
   Grid grid = {job.places.count(), Own::THREADS, Ring<Own::BYTES>::shared_bytes(job.stages)};
-  return with_16_bits(A.values.type, [&](auto value, float) {
-    return launch(context, multiply_blocks<decltype(value), HEIGHT, PANELS>, early(grid), job,
-                  Sparse<__half>(A), Output<float>(operands));
-  });
+  return launch(context, multiply_blocks<Value, T, HEIGHT, PANELS>, early(grid), job,
+                Sparse<__half>(A), Output<T>(operands));
 }
 
-// The largest tile that divides a block and leaves few multiprocessors idle.
-template <int HEIGHT = 128>
-spargel_status choose(spargel_context *context, const spg_sparse_batch &A,
-                      const spg_spmm_operands &operands) {
-  int64_t tiles = operands.items * spg_divide_up(A.rows, HEIGHT) *
-                  spg_divide_up(operands.columns, SPG_TILE_COLUMNS);
-  if constexpr (HEIGHT > SPG_TENSOR_BLOCK)
-    if (A.block % HEIGHT != 0 || 2 * tiles <= context->info.processors)
-      return choose<HEIGHT / 2>(context, A, operands);
-  if constexpr (HEIGHT <= 32) // wider tiles read A less often
-    if (tiles > 2 * context->info.processors &&
+int64_t tiles_of(const spg_sparse_batch &A, const spg_spmm_operands &operands, int height) {
+  return operands.items * spg_divide_up(A.rows, height) *
+         spg_divide_up(operands.columns, SPG_TILE_COLUMNS);
+}
+
+// Wider tiles read A less often, which matters where its blocks have short rows.
+template <class Value, class T, int HEIGHT>
+spargel_status choose_width(spargel_context *context, const spg_sparse_batch &A,
+                            const spg_spmm_operands &operands) {
+  if constexpr (Stage<Value, HEIGHT, 2>::PARTS > 1)
+    if (tiles_of(A, operands, HEIGHT) > 2 * context->info.processors &&
         spg_round_up(operands.columns, 2 * SPG_TILE_COLUMNS) < operands.columns * 5 / 4)
-      return start<HEIGHT, 4>(context, A, operands);
-  return start<HEIGHT, 2>(context, A, operands);
+      return start<Value, T, HEIGHT, 4>(context, A, operands);
+  return start<Value, T, HEIGHT, 2>(context, A, operands);
+}
+
+// The tallest tile that divides a block and leaves few multiprocessors idle.
+template <class Value, int HEIGHT = 128>
+spargel_status choose_height(spargel_context *context, const spg_sparse_batch &A,
+                             const spg_spmm_operands &operands) {
+  if constexpr (HEIGHT > SPG_TENSOR_BLOCK)
+    if (A.block % HEIGHT != 0 || 2 * tiles_of(A, operands, HEIGHT) <= context->info.processors)
+      return choose_height<Value, HEIGHT / 2>(context, A, operands);
+  return choose_width<Value, float, HEIGHT>(context, A, operands);
 }
 
 } // namespace
@@ -239,5 +266,11 @@ spargel_status spg_cuda_multiply_blocks_on_hopper(spargel_context *context,
                                                   const spg_sparse_batch *A,
                                                   const spg_spmm_operands *operands) {
   *operands->kernel = "tensor_blocks_sm90";
-  return choose(context, *A, *operands);
+  if (A->values.type != SPARGEL_I8)
+    return with_16_bits(A->values.type, [&](auto value, float) {
+      return choose_height<decltype(value)>(context, *A, *operands);
+    });
+  return operands->arithmetic == SPARGEL_I32
+             ? choose_width<int8_t, int32_t, 64>(context, *A, *operands)
+             : choose_width<int8_t, float, 64>(context, *A, *operands);
 }

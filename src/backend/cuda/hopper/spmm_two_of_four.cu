@@ -41,7 +41,7 @@ SPG_DEVICE void fill_stages(Stages &ring, const TwoOfFourTiles &A, const Boxes &
 #define SPG_SPARSE_WGMMA(types)                                                                    \
   asm volatile("wgmma.mma_async.sp.sync.aligned.m64n128k32.f32." types " {" SPG_NAMES_64           \
                "}, %64, %65, %66, %67, 1, 1, 1, 0, 1;"                                             \
-               : SPG_SUMS_32(0), SPG_SUMS_32(32)                                                   \
+               : SPG_SUMS_32("+f", 0), SPG_SUMS_32("+f", 32)                                       \
                : "l"(a), "l"(b), "r"(selectors), "n"(HALF))
 
 // A band of A times B, over the first or second HALF of a stage.

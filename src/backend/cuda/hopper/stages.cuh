@@ -116,12 +116,15 @@ inline spargel_status describe_boxes(const spargel_context *context, const spg_s
   CUtensorMapSwizzle swizzle = box.cols == 16   ? CU_TENSOR_MAP_SWIZZLE_32B
                                : box.cols == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
                                                 : CU_TENSOR_MAP_SWIZZLE_128B;
+  // Wider fetches would mostly bring what a narrow box does not use.
+  CUtensorMapL2promotion promotion = box.cols < PANEL_COLUMNS ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
+                                                              : CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
   int previous = spg_cuda_enter(context);
   static const auto encode = find_encoder();
   bool failed =
       !encode || encode(&boxes->map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, spg_data(dense.values),
                         sizes, strides, sides, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-                        CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                        promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return spg_cuda_leave(context, previous, failed ? cudaErrorInvalidValue : cudaSuccess);
 }
 
@@ -136,11 +139,11 @@ SPG_DEVICE uint64_t descriptor(unsigned address, unsigned panel_bytes = 16) {
          SWIZZLE << 62;
 }
 
-// An instruction names each of its sums.
-#define SPG_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
-#define SPG_SUMS_8(i) SPG_SUMS_4(i), SPG_SUMS_4((i) + 4)
-#define SPG_SUMS_16(i) SPG_SUMS_8(i), SPG_SUMS_8((i) + 8)
-#define SPG_SUMS_32(i) SPG_SUMS_16(i), SPG_SUMS_16((i) + 16)
+// An instruction names each of its sums, with the constraint for their kind of register.
+#define SPG_SUMS_4(as, i) as(sums[i]), as(sums[(i) + 1]), as(sums[(i) + 2]), as(sums[(i) + 3])
+#define SPG_SUMS_8(as, i) SPG_SUMS_4(as, i), SPG_SUMS_4(as, (i) + 4)
+#define SPG_SUMS_16(as, i) SPG_SUMS_8(as, i), SPG_SUMS_8(as, (i) + 8)
+#define SPG_SUMS_32(as, i) SPG_SUMS_16(as, i), SPG_SUMS_16(as, (i) + 16)
 #define SPG_NAMES_8 "%0, %1, %2, %3, %4, %5, %6, %7"
 #define SPG_NAMES_16 SPG_NAMES_8 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define SPG_NAMES_32                                                                               \
@@ -150,10 +153,13 @@ SPG_DEVICE uint64_t descriptor(unsigned address, unsigned panel_bytes = 16) {
                ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 
 // Keeps the compiler from moving a use of the sums across the start or end of a multiplication.
-template <int BANDS, int SUMS> SPG_DEVICE void pin(float (&sums)[BANDS][SUMS]) {
+template <class Sum, int BANDS, int SUMS> SPG_DEVICE void pin(Sum (&sums)[BANDS][SUMS]) {
 #pragma unroll
   for (int i = 0; i < BANDS * SUMS; i++)
-    asm volatile("" : "+f"(sums[i / SUMS][i % SUMS])::"memory");
+    if constexpr (std::is_integral_v<Sum>)
+      asm volatile("" : "+r"(sums[i / SUMS][i % SUMS])::"memory");
+    else
+      asm volatile("" : "+f"(sums[i / SUMS][i % SUMS])::"memory");
 }
 
 SPG_DEVICE void begin_multiplications() {
