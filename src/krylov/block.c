@@ -6,6 +6,7 @@
 
 #include "core/host.h"
 #include "krylov/driver.h"
+#include "multiply/spmm_costs.h"
 #include "operator/kinds.h"
 
 enum {
@@ -96,7 +97,12 @@ static spargel_status provide_product(const spg_driver *driver, spg_block *block
   const spargel_matrix *A = driver->planned_A;
   spg_matrix_source source = {
       .A = A, .type = driver->A->type, .width = block->krylov.columns, .like = driver->A};
-  if (!block->A && A && driver->A->csr && A->entries >= LEAST_ROW_LENGTH * A->rows)
+  bool may_share = !block->A && A && driver->A->csr;
+  bool pays = may_share && A->entries >= LEAST_ROW_LENGTH * A->rows;
+  if (may_share && !pays && !block->krylov.A && A->values.type == source.type &&
+      source.width == SPG_MOST_BLOCK_COLUMNS)
+    SPG_TRY(spg_multiplies_by_columns(block->arena.context, A, &pays));
+  if (pays)
     SPG_TRY(spg_matrix_operator(block->arena.context, &source, &block->A));
   block->krylov.A = block->A ? block->A : driver->A;
   return SPARGEL_OK;
