@@ -44,9 +44,8 @@ static void print_iterations(FILE *stream, const arguments *given, const job *wo
     fprintf(stream, " of A + %g diag(A)", result->shift);
   fputc('\n', stream);
   if (result->iteration_type != vector_type(work))
-    fprintf(stream, "precision   %s iterations on the device, refined in %s%s\n",
-            spargel_type_name(result->iteration_type), spargel_type_name(vector_type(work)),
-            work->device.features & SPARGEL_FEATURE_DOUBLE ? "" : " on the host");
+    fprintf(stream, "precision   %s iterations on the device, refined in %s\n",
+            spargel_type_name(result->iteration_type), spargel_type_name(vector_type(work)));
   fprintf(stream, "iterations  %" PRId64, result->iterations);
   if (result->restarts)
     fprintf(stream, " (%" PRId64 " restart%s)", result->restarts, result->restarts > 1 ? "s" : "");

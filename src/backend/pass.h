@@ -89,7 +89,9 @@ typedef struct {
 
 spargel_status spg_number_pass(const spg_pass *pass, spg_numbered_pass *numbered);
 
-/* Runs the pass, unless its stop scalar is set. */
+/* Runs the pass, unless its stop scalar is set. A device that lacks double precision takes only the
+ * simplest passes in it: one step that does not divide, the dot of its result with itself, or both.
+ */
 typedef spargel_status spg_run_pass_fn(spargel_context *context, const spg_pass *pass);
 
 /* Runs a real pass in from 2 to SPG_PASS_COLUMNS columns. Its vectors and scalars are those of the

@@ -36,7 +36,8 @@ spargel_status spg_combine(spargel_context *context, spg_array scalars, spg_arra
   else
     SPG_TRY(spg_combine_values(context, (spg_term){.values = b, .coefficient.value.re = multiplier},
                                spg_plain_term(a, (spg_array){0}), false, out));
-  spg_dot_into(&pass, SQUARED, out, out);
+  if (norm)
+    spg_dot_into(&pass, SQUARED, out, out);
   SPG_TRY(spg_run_pass(context, &pass));
   if (!norm)
     return SPARGEL_OK;

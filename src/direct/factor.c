@@ -233,7 +233,7 @@ static spargel_status analyse_shared(spargel_factor *factor) {
     SPG_TRY(spg_read_permutation(&factor->pool, options->permutation, (int32_t)factor->cols,
                                  &settings->given_order));
   SPG_TRY(spg_open_precisions(factor->context, &(spg_sorted_view){0}, options->type, 0,
-                              &(spargel_solve_options){.flags = options->flags}, false,
+                              &(spargel_solve_options){.flags = options->flags}, 0,
                               &settings->precisions));
   SPG_TRY(spg_fetch_pattern(factor->context, &factor->pool, factor->snapshot.csr, options->type,
                             &settings->A));

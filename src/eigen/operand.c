@@ -95,7 +95,7 @@ static spargel_status open_matrix(spg_eigenproblem *problem, const char *name,
   A->scale = sizes.max ? scale_for(spg_image_exponent(sizes.max), problem->space.type) : 1;
   A->norm = sizes.max ? ldexp(A->scale, spg_image_exponent(sizes.max)) : 0;
   SPG_TRY(spg_open_precisions(context, &A->sorted, problem->options.type,
-                              spg_max(csr->rows, csr->cols), &(spargel_solve_options){0}, false,
+                              spg_max(csr->rows, csr->cols), &(spargel_solve_options){0}, 0,
                               &A->precisions));
   SPG_TRY(spg_scale_inner_matrix(&A->precisions, &A->sorted, A->scale));
   spg_matrix_source source = {A->precisions.inner_A, problem->space.type, singular};

@@ -86,7 +86,7 @@ void spg_swap_preconditioner(spg_driver *driver, spg_operator *M, spargel_precon
 static spargel_status allocate_shares(spg_driver *driver) {
   spg_krylov *k = &driver->krylov;
   spargel_type type =
-      spg_refines_on_host(&driver->system->precisions) ? k->x.type : spg_double_type(k->x.type);
+      spg_device_lacks_double(&driver->system->precisions) ? k->x.type : spg_double_type(k->x.type);
   int64_t count = (k->A->rows / 1024 + 16) * 128;
   SPG_TRY(spg_arena_alloc(&driver->arena, type, 2 * count, &k->shares));
   SPG_TRY(spg_arena_alloc(&driver->arena, type, count, &k->ones));

@@ -31,7 +31,7 @@ static void blame_narrow_iterations(const spg_driver *driver, spg_stop stop) {
   spg_set_message("%s; A %s too ill-conditioned for iterations in %s%s", spargel_last_error(),
                   stop == SPG_STOP_AT_TARGET ? "is" : "may be",
                   spargel_type_name(precisions->inner_type),
-                  spg_refines_on_host(precisions)
+                  spg_device_lacks_double(precisions)
                       ? ", and this device has no double precision; the cpu back end has"
                       : "; solve without mixed precision");
 }

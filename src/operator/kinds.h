@@ -26,6 +26,13 @@ typedef struct {
 spargel_status spg_matrix_operator(spargel_context *context, const spg_matrix_source *source,
                                    spg_operator **op);
 
+/* ---- emulated.c ---- */
+
+/* Makes the operator of a CSR matrix, for vectors of a double type on a device that lacks it. It
+ * reads the matrix, which must outlive it, in place. It has no adjoint. */
+spargel_status spg_emulated_operator(spargel_context *context, const spargel_matrix *A,
+                                     spargel_type type, spg_operator **op);
+
 /* ---- callback.c ---- */
 
 /* Makes the operator of a callback, from a description that has been checked. The callback gets one

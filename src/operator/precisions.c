@@ -84,10 +84,11 @@ static int ask_devices_monitor(void *device, const char *task, double done) {
 
 spargel_status spg_open_precisions(spargel_context *context, const spg_sorted_view *A,
                                    spargel_type type, int64_t length,
-                                   const spargel_solve_options *options, bool lasting,
+                                   const spargel_solve_options *options, int uses,
                                    spg_precisions *precisions) {
-  bool on_host = !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE);
-  bool narrow = on_host || (options->flags & SPARGEL_MIXED_PRECISION && spg_is_double(type));
+  bool lacks_double = !spg_has_feature(context, SPARGEL_FEATURE_DOUBLE);
+  bool on_host = lacks_double && !(uses & SPG_ONLY_RESIDUALS), lasting = uses & SPG_LASTING;
+  bool narrow = lacks_double || (options->flags & SPARGEL_MIXED_PRECISION && spg_is_double(type));
   *precisions = (spg_precisions){
       .device = context, .scale = 1, .inner_type = narrow ? spg_single_type(type) : type};
   if (on_host) {

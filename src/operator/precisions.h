@@ -1,7 +1,7 @@
 /* A solve works in two precisions. The inner one yields corrections, on the device. The outer one
  * keeps x and judges it by its true residual, in double precision. If the inner type is narrower
- * than x's, that is iterative refinement. The outer precision is on the device too or, if that has
- * no double precision, on the host. */
+ * than x's, that is iterative refinement. The outer precision is on the device too. If that has no
+ * double precision, it is emulated there or else is on the host. */
 #ifndef SPG_OPERATOR_PRECISIONS_H
 #define SPG_OPERATOR_PRECISIONS_H
 
@@ -25,12 +25,24 @@ static inline bool spg_refines_on_host(const spg_precisions *precisions) {
   return precisions->outer.context != precisions->device;
 }
 
+static inline bool spg_device_lacks_double(const spg_precisions *precisions) {
+  return !spg_has_feature(precisions->device, SPARGEL_FEATURE_DOUBLE);
+}
+
+/* What the precisions are for. */
+enum {
+  SPG_LASTING = 1, /* A's values may change */
+  /* The outer precision only combines and measures vectors, and multiplies them by A, which is CSR.
+   * Any device can do that much. */
+  SPG_ONLY_RESIDUALS = 2
+};
+
 /* Chooses the two precisions, and makes A's view in each. `type` is b's, and no vector is longer
- * than `length`. A is empty for an operator, and `lasting` says that its values may change.
+ * than `length`. A is empty for an operator, and `uses` has the flags above.
  * `precisions` starts zeroed, and needs spg_close_precisions whatever this returns. */
 spargel_status spg_open_precisions(spargel_context *context, const spg_sorted_view *A,
                                    spargel_type type, int64_t length,
-                                   const spargel_solve_options *options, bool lasting,
+                                   const spargel_solve_options *options, int uses,
                                    spg_precisions *precisions);
 void spg_close_precisions(spg_precisions *precisions);
 

@@ -75,7 +75,9 @@ static spargel_status estimate_lines(spg_linear_system *system, bool of_columns,
 /* Returns the bits by which a size may differ from 1. Dots sum squares, and a device without double
  * precision sums them in single precision. */
 static int safe_exponent(const spg_precisions *precisions) {
-  return spg_is_double(precisions->inner_type) ? 300 : spg_refines_on_host(precisions) ? 20 : 50;
+  return spg_is_double(precisions->inner_type) ? 300
+         : spg_device_lacks_double(precisions) ? 20
+                                               : 50;
 }
 
 /* Returns 1 if that will do. Otherwise the scale puts 1 midway between the lightest row and the

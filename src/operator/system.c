@@ -73,8 +73,10 @@ spargel_status spg_open_system(spg_linear_system *system, const spargel_matrix *
                                     .damping = options->damping};
   if (A)
     SPG_TRY(spg_open_sorted(context, A, system->type, system->lasting, &system->A));
+  int uses = (system->lasting ? SPG_LASTING : 0) |
+             (A && A->format == SPARGEL_CSR && !least_squares ? SPG_ONLY_RESIDUALS : 0);
   SPG_TRY(spg_open_precisions(context, &system->A, system->type, system->rows + system->cols,
-                              options, system->lasting, &system->precisions));
+                              options, uses, &system->precisions));
   spargel_status status = A ? spg_survey_rows(system) : SPARGEL_OK;
   system->finite = status == SPARGEL_OK;
   return status == SPARGEL_NOT_FINITE && !system->lasting ? SPARGEL_OK : status;
@@ -91,8 +93,11 @@ static spargel_status make_outer_operator(const spg_linear_system *system, spg_o
   spg_matrix_source source = {.A = precisions->outer_A,
                               .type = spg_double_type(system->type),
                               .adjoint = system->least_squares};
-  return source.A ? spg_matrix_operator(precisions->outer.context, &source, op)
-                  : make_callback_operator(system, op);
+  if (!source.A)
+    return make_callback_operator(system, op);
+  return spg_has_feature(precisions->outer.context, SPARGEL_FEATURE_DOUBLE)
+             ? spg_matrix_operator(precisions->outer.context, &source, op)
+             : spg_emulated_operator(precisions->outer.context, source.A, source.type, op);
 }
 
 /* The caller's plan and the residual's are plans of A itself, so they cannot serve for a scaled

@@ -69,5 +69,5 @@ def test_a_system_beyond_single_precision_is_named():
     scipy.io.mmwrite("b.mtx", (-1.0) ** np.arange(9)[:, None])
     words = ("solve", "A.mtx", "b.mtx", "--maxiter", 10000)  # which keeps QR out of it
     text = spargel(*words, *ON_VULKAN, env=APPLE, status=1).stdout
-    assert "f32 iterations on the device, refined in f64 on the host" in text
+    assert "f32 iterations on the device, refined in f64" in text
     assert "too ill-conditioned" in text

@@ -64,6 +64,26 @@ TEST(a_packed_matrix_operator_leaves_the_one_that_shared_its_plans_in_place) {
   spg_operator_destroy(second);
 }
 
+/* Some rows are long enough for the whole subgroup, and the values may be narrower than x. */
+TEST(an_emulated_operator_multiplies_in_double_precision_on_any_vulkan_device) {
+  enum { ROWS = 70 };
+  if (backend != SPARGEL_BACKEND_VULKAN)
+    SKIP("only Vulkan emulates double precision");
+  for (int trial = 0; trial < 8; trial++) {
+    spargel_type type = value_types[trial % 4];
+    int64_t lengths[ROWS];
+    for (int row = 0; row < ROWS; row++)
+      lengths[row] = row % 31 == 9 ? 700 : random_below(trial < 4 ? 4 : 40);
+    model A = model_with_row_lengths(type, ROWS, 900, lengths);
+    spargel_matrix *matrix = wrap_model(&A, (layout){SPARGEL_CSR, type, SPARGEL_I32, trial / 4});
+    spg_operator *op;
+    OK(spg_emulated_operator(context, matrix, is_complex(type) ? SPARGEL_CF64 : SPARGEL_F64, &op));
+    assert_block_product(op, &A, false, trial % 3 ? -0.5 : 0);
+    spg_operator_destroy(op);
+    release_all();
+  }
+}
+
 TEST(a_callback_operator_gets_a_block_column_by_column_and_takes_a_scale) {
   for (int trial = 0; trial < 4; trial++) {
     spargel_type type = computable(value_types[trial]);

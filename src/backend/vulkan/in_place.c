@@ -1,5 +1,6 @@
 /* Launches the products in place. */
 #include "backend/gpu_schedule.h"
+#include "backend/vulkan/emulated.h"
 #include "backend/vulkan/product.h"
 
 enum { THREADS = 128, LARGEST_UNROLLED_BLOCK = 8 };
@@ -94,4 +95,5 @@ const spg_spmv_ops spg_vk_spmv_ops = {
     .multiply_csr = multiply_csr,
     .multiply_blocks = multiply_blocks,
     .multiply_slices = multiply_slices,
+    .multiply_emulated = spg_vk_multiply_emulated,
 };

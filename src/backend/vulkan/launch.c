@@ -61,6 +61,8 @@ uint32_t spg_vk_kind(spargel_type type) {
 }
 
 int64_t spg_vk_reducing_groups(const spargel_context *context, int64_t chunks, int per_processor) {
-  int64_t processors = spg_planned_processors(context);
+  enum { LARGE_GPU = 64 }; /* a spare workgroup costs far less than an idle processor */
+  bool is_unknown = !context->info.processors && !spg_vk_traits_for(context)->emulated;
+  int64_t processors = is_unknown ? LARGE_GPU : spg_planned_processors(context);
   return spg_min(chunks, spg_min(processors * per_processor, SPG_VK_REDUCING_GROUPS));
 }

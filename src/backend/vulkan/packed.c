@@ -64,15 +64,28 @@ static uint32_t items_for(const spg_tiles *A, spargel_type type) {
   return A->has_long_runs && type == SPARGEL_F32 ? 13 : 9;
 }
 
+/* A workgroup has whole subgroups, and a thread up to four lines. */
+static spg_vk_launch launch_for_whole_x(const spargel_context *context) {
+  uint32_t threads = (uint32_t)spg_max(SPG_TILE_ROWS / 4, spg_vk_traits_for(context)->width);
+  return (spg_vk_launch){spg_shader_packed_whole_x, .threads = threads,
+                         .constants = {SPG_TILE_ROWS / threads}};
+}
+
+static spg_vk_launch launch_for_tiles(const spargel_context *context, const spg_tiles *A,
+                                      spargel_type type) {
+  uint32_t staged = shared_length(A->most_staged, packing_limits(context, type).most_staged);
+  return (spg_vk_launch){spg_shader_packed_tiles, .threads = SPG_TILE_ROWS,
+                         .constants = {A->diagonals.count > 0, A->most_staged > 0, A->has_long_runs,
+                                       staged, items_for(A, type)}};
+}
+
 static spargel_status multiply_tiles(spargel_context *context, const spg_tiles *A,
                                      const spg_spmv_operands *operands) {
-  spg_packing_limits limits = packing_limits(context, operands->y.type);
-  spg_vk_launch launch = {spg_shader_packed_tiles, A->runs.count, SPG_TILE_ROWS,
-                          .constants = {A->diagonals.count > 0,
-                                        A->most_staged > 0 || A->indexes_whole_x, A->has_long_runs,
-                                        shared_length(A->most_staged, limits.most_staged),
-                                        items_for(A, operands->y.type), A->indexes_whole_x},
-                          .arguments = {A->rows, A->cols}};
+  spg_vk_launch launch = A->indexes_whole_x ? launch_for_whole_x(context)
+                                            : launch_for_tiles(context, A, operands->y.type);
+  launch.groups = A->runs.count;
+  launch.arguments[0] = (uint32_t)A->rows;
+  launch.arguments[1] = (uint32_t)A->cols;
   bind_tiles(A, &launch);
   spg_vk_offer_fusion(context, &launch, operands);
   return spg_vk_run_product(context, launch, A->values, operands, 0);

@@ -4,7 +4,7 @@
  * do its work. */
 #include <string.h>
 
-#include "backend/pass.h"
+#include "backend/vulkan/emulated.h"
 #include "backend/vulkan/launch.h"
 
 enum { FIRST_VECTOR_SLOT = 2, EARLIER_SLOT = 10, PRESENT = 1 << 24 };
@@ -84,6 +84,8 @@ static spg_vk_ending ending_of(spargel_context *context, const spg_pass *pass, i
 
 static spargel_status run_pass(spargel_context *context, const spg_pass *pass) {
   spg_vk_state *state = context->state;
+  if (spg_is_double(pass->type) && !state->device->traits->doubles)
+    return spg_vk_run_emulated_pass(context, pass);
   int64_t groups = spg_vk_sweeping_groups(context, pass->type, pass->length);
   bool sweeps = pass->vector_step_count + pass->dot_count > 0;
   bool may_wait =

@@ -79,7 +79,7 @@ static spargel_status open_settings(spargel_qr *qr, const spargel_qr_options *op
                    (options->damping > 0 ? spg_max(A->rows, A->cols) : 0);
   spargel_solve_options precisions = {.flags = options->flags & SPARGEL_MIXED_PRECISION};
   SPG_TRY(spg_open_precisions(qr->context, &(spg_sorted_view){0}, options->type, length,
-                              &precisions, false, &settings->precisions));
+                              &precisions, 0, &settings->precisions));
   qr->in_double = *settings;
   qr->in_double.precisions.device = settings->precisions.outer.context;
   qr->in_double.precisions.inner_type = spg_double_type(options->type);

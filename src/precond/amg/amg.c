@@ -53,13 +53,17 @@ static spargel_status merge_small_levels(multigrid *M, int level) {
                       &dense->column_indices);
 }
 
-static spargel_status fill_small_levels(const multigrid *M) {
-  const spg_amg_workspace *work = &M->identity;
+/* Unless an update will follow, only the result is kept. */
+static spargel_status fill_small_levels(multigrid *M) {
+  spg_amg_workspace *work = &M->identity;
   const spg_amg_vectors *v = &work->levels[work->first];
   SPG_TRY(spg_amg_update_workspace(work));
   SPG_TRY(
       spg_fill_with(work->arena.context, ex_not(ex_mod(ex_index(), work->width + 1)), v->x, v->b));
-  return spg_amg_run_cycle(&M->cycle, work);
+  SPG_TRY(spg_amg_run_cycle(&M->cycle, work));
+  if (M->options.once)
+    spg_arena_keep(&work->arena, &v->x, 1);
+  return SPARGEL_OK;
 }
 
 /* ---- The set-up ---- */

@@ -15,25 +15,15 @@ layout(constant_id = 5) const bool HAS_SLICES = true;
 layout(constant_id = 6) const bool HAS_LONG_RUNS = true;
 layout(constant_id = 7) const uint STAGED = 256; // elements of x, and at least a tile's rows
 layout(constant_id = 8) const uint ITEMS = 8;    // values that a thread has in flight
-layout(constant_id = 9) const bool INDEXES_WHOLE_X = false;
 
+const bool INDEXES_WHOLE_X = false;
+
+#include "padding.glsl"
 #include "tiles.glsl"
 
 const uint MOST_ITEMS = 16;
 
 shared T staged[STAGED];
-
-bool is_padding(T value) {
-#if DOUBLE
-  return unpackDouble2x32(value.x) == uvec2(0, 0x80000000);
-#else
-  return floatBitsToUint(value.x) == 0x80000000;
-#endif
-}
-
-T add_slot(T sum, T value, T element) {
-  return is_padding(value) ? sum : sum + times(value, element);
-}
 
 T sum_diagonals(Tile tile, uint row) {
   T sum = T(0);
@@ -91,9 +81,9 @@ T sum_line(Line line, uint run) {
     }
     [[unroll]] for (uint i = 0; i < steps; i++) [[unroll]]
       for (uint j = 0; j < run; j++) {
-        T element = INDEXES_WHOLE_X ? LOAD(x, max(index[i], 1) - 1) : staged[index[i] * run + j];
-        T next = run == 1 && !INDEXES_WHOLE_X ? sum + times(value[i], element)
-                                              : add_slot(sum, value[i * run + j], element);
+        T element = staged[index[i] * run + j];
+        T next =
+            run == 1 ? sum + times(value[i], element) : add_slot(sum, value[i * run + j], element);
         sum = first + i < line.steps ? next : sum;
       }
   }
@@ -103,13 +93,10 @@ T sum_line(Line line, uint run) {
 // The sum for this thread's own row. Every call gives `run` as a constant.
 T sum_slices(Tile tile, uint run) {
   Line line = line_at(GROUP, tile, THREAD);
-  if (!INDEXES_WHOLE_X) {
-    stage(tile, run);
-    barrier();
-  }
+  stage(tile, run);
+  barrier();
   T sum = sum_line(line, run);
-  if (!INDEXES_WHOLE_X)
-    barrier();
+  barrier();
   staged[line.row] = sum;
   barrier();
   return staged[THREAD];
