@@ -94,6 +94,9 @@ static spargel_status take_first_iterate(spg_driver *driver) {
   if (isfinite(result->residual) && isfinite(result->b_norm) && isfinite(residual->normal.norm))
     return SPARGEL_OK;
   SPG_TRY(check_finite_vector(driver, "b", residual->b));
+  if (guessed && isfinite(result->b_norm))
+    return SPG_FAIL(SPARGEL_NOT_FINITE, "the residual of the initial guess is not finite, or is "
+                                        "too large to compare with b; try without a guess");
   return SPG_FAIL(SPARGEL_NOT_FINITE, "the norm of b or of the first residual is not finite");
 }
 

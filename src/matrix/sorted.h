@@ -15,6 +15,13 @@ typedef struct {
 spargel_status spg_open_sorted(spargel_context *context, const spargel_matrix *A,
                                spargel_type sum_type, bool lasting, spg_sorted_view *view);
 
+/* Whether the copy sums repeated entries. If those cancel, a product with the source rounds away
+ * what their sum keeps, so only the copy can judge an answer. */
+static inline bool spg_sums_entries(const spg_sorted_view *view) {
+  return view->csr != view->source && !view->source->sorted &&
+         view->csr->entries < view->source->entries;
+}
+
 /* Brings the copy up to date with the source's values. Does not wait or allocate. */
 spargel_status spg_update_sorted(const spg_sorted_view *view);
 

@@ -41,6 +41,10 @@ static spargel_status view_on_host(spg_precisions *precisions, spg_array *array)
   return spg_bring_out(precisions, own, *array);
 }
 
+static const spargel_matrix *judge_of(const spg_sorted_view *A) {
+  return spg_sums_entries(A) ? A->csr : A->source;
+}
+
 static spargel_status view_matrix(spg_precisions *precisions, const spargel_matrix *A) {
   if (!spg_refines_on_host(precisions)) {
     precisions->outer_A = spg_matrix_retain(A);
@@ -107,16 +111,18 @@ spargel_status spg_open_precisions(spargel_context *context, const spg_sorted_vi
   SPG_TRY(spg_zero(precisions->outer.context, precisions->scalars)); /* a pass loads them all */
   if (!A->csr)
     return SPARGEL_OK;
-  SPG_TRY(view_matrix(precisions, A->source));
+  SPG_TRY(view_matrix(precisions, judge_of(A)));
   precisions->inner_A = spg_matrix_retain(A->source);
   /* Single precision's range is so short that new values may well need a scale. */
   bool copies = narrow && (spg_is_double(A->source->values.type) || (lasting && !options->plan));
+  copies |= spg_sums_entries(A) && !options->plan;
   return copies ? make_inner_copy(precisions, A) : SPARGEL_OK;
 }
 
 spargel_status spg_update_precisions(spg_precisions *precisions, const spg_sorted_view *A) {
-  return needs_copy(precisions, A->source->values)
-             ? spg_bring_out(precisions, A->source->values, precisions->outer_A->values)
+  spg_array values = judge_of(A)->values;
+  return needs_copy(precisions, values)
+             ? spg_bring_out(precisions, values, precisions->outer_A->values)
              : SPARGEL_OK;
 }
 

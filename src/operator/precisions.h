@@ -17,7 +17,7 @@ typedef struct {
   double scale; /* a power of two; the inner precision works on scale * A */
 
   /* These are NULL for a system that has no matrix. */
-  spargel_matrix *outer_A; /* A itself, or as the host sees it */
+  spargel_matrix *outer_A; /* A, with any repeated entries summed; perhaps as the host sees it */
   spargel_matrix *inner_A; /* A itself, or a copy of scale * A as sorted CSR in the inner type */
 } spg_precisions;
 

@@ -11,11 +11,12 @@ static spargel_status write_result(spargel_solve_result *results, spargel_solve_
                  : SPARGEL_OK;
 }
 
-/* A solve with an outdated preconditioner or copy of A fails in ways that would mislead. If the
- * host has the copy, or QR judges x, even a success would be for the old values. */
+/* A solve with an outdated preconditioner or copy of A fails in ways that would mislead. If a
+ * copy or QR judges x, even a success would be for the old values. */
 static spargel_status blame_changed_values(const spargel_solver *solver, spargel_status status) {
-  bool may_hide = status == SPARGEL_OK && (spg_refines_on_host(&solver->system.precisions) ||
-                                           solver->policy.way == SPG_BY_QR);
+  bool may_hide = status == SPARGEL_OK &&
+                  (spg_refines_on_host(&solver->system.precisions) ||
+                   spg_sums_entries(&solver->system.A) || solver->policy.way == SPG_BY_QR);
   bool has_changed = false;
   if (spg_fell_short(status) || may_hide)
     SPG_TRY(spg_test_for_change(&solver->system, &has_changed));

@@ -111,6 +111,27 @@ def test_solve_reports_how_it_went(backend):
     assert result.history[37] == pytest.approx(short.residual, rel=1e-3)
 
 
+@pytest.mark.parametrize("format", ["csr", "coo"])
+@pytest.mark.parametrize("method", ["auto", "cg", "gmres", "lsmr"])
+def test_huge_repeated_entries_that_cancel_are_solved_as_their_sum(backend, format, method):
+    data, columns = np.array([1e16, -1e16, 2, 1, 1, 3]), [0, 0, 0, 1, 0, 1]
+    if format == "csr":
+        A = spargel.csr_array((data, columns, [0, 4, 6]), shape=(2, 2), device=backend)
+    else:
+        A = spargel.coo_array((data, ([0, 0, 0, 0, 1, 1], columns)), device=backend)
+    np.testing.assert_allclose(solve(A, [1.0, 2], method=method).x, [0.2, 0.6], rtol=1e-7)
+    solver = spargel.linalg.Solver(A, method=method)
+    A.data[:] = 2 * A.data
+    np.testing.assert_allclose(solver.solve([1.0, 2]).x, [0.1, 0.3], rtol=1e-7)
+    largest = spargel.linalg.eigsh(A, 1)[0]
+    np.testing.assert_allclose(largest, [5 + np.sqrt(5)], rtol=1e-5)
+
+
+def test_a_guess_that_dwarfs_b_is_named_as_the_cause(backend):
+    with pytest.raises(ValueError, match="initial guess"):
+        solve(ours(laplacian(2), backend), np.array([1e-300, 2e-300]), x0=np.full(2, 1e10))
+
+
 def test_mixed_precision(backend):
     matrix, b = laplacian(30), np.cos(np.arange(30))
     result = solve(ours(matrix, backend), b, rtol=1e-12, mixed_precision=True)
