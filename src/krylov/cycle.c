@@ -12,6 +12,14 @@ static double *norm_of_iterated_matrix(spg_driver *driver) {
   return driver->scaling.in_use == SPG_SCALED_COLUMNS ? &driver->scaled_a_norm : &driver->a_norm;
 }
 
+/* If narrow iterations will need another cycle anyway, they stop short of their rounding errors.
+ * There the true residual has ceased to fall, and on a singular A the recurrence diverges. */
+static double reduction_within_reach(const spg_driver *driver, double reduction, double epsilon) {
+  if (reduction >= epsilon)
+    return reduction;
+  return driver->krylov.x.type == driver->x.type ? epsilon : 16 * epsilon;
+}
+
 spargel_status spg_load_cycle(spg_driver *driver, spg_cycle *now) {
   const spg_precisions *precisions = &driver->system->precisions;
   spg_krylov *k = &driver->krylov;
@@ -23,7 +31,7 @@ spargel_status spg_load_cycle(spg_driver *driver, spg_cycle *now) {
       scaling == SPG_SCALED_COLUMNS ? &residual->by_columns : &residual->normal;
   double norm = r->norm / r->scale, a_norm = *norm_of_iterated_matrix(driver);
   double epsilon = spg_is_double(k->x.type) ? DBL_EPSILON : FLT_EPSILON;
-  double target = now->target = fmax(now->reduction, epsilon) * norm;
+  double target = now->target = reduction_within_reach(driver, now->reduction, epsilon) * norm;
   /* In one cycle, A^H r can fall by no more than the precision. */
   double normal_floor = epsilon * (a_norm > 0 ? normal->norm / r->norm / a_norm : 1);
   spg_complex scalars[SPG_SCALAR_COUNT] = {

@@ -12,6 +12,8 @@ enum { FRUITLESS_CYCLES = 3, MOST_TURNS = 12 };
  * ignored. They then get no slack, unless that proves out of reach. */
 static const double IGNORED = 8;
 
+static const double LEAST_KEPT = 1.0 / 256; /* of the residual's norm */
+
 /* Whether rounding A x in double precision would alone leave about this residual. */
 static bool is_at_double_limit(const spg_driver *driver) {
   spg_summary sizes;
@@ -151,6 +153,19 @@ static void aim_at_normal_equations(const spg_driver *driver, const spg_excess *
   next->normal_rtol = margin * (next->sees_light_rows ? fmin(rtol, loose * exp2(-spread)) : rtol);
 }
 
+/* Only the whole residual lies in the range of a singular A, such as a Laplacian with hubs. So the
+ * rows that were dropped come back, unless they are so large that reducing them too would take
+ * long, or a cycle has been fruitless. */
+static spargel_status restore_small_rows(spg_driver *driver, const spg_course *so_far,
+                                         spg_cycle *next) {
+  spg_residual *residual = &driver->system->residual;
+  double kept = residual->r.norm / residual->norm;
+  if (!(kept >= LEAST_KEPT && kept < 1) || so_far->fruitless > 0)
+    return SPARGEL_OK;
+  next->reduction *= kept;
+  return spg_update_residual(residual, driver->x);
+}
+
 /* The rows that are within their bounds are left out, so that they do not swamp the others. */
 static spargel_status aim_at_heavy_rows(spg_driver *driver, const spg_course *so_far,
                                         spg_cycle *next) {
@@ -160,7 +175,8 @@ static spargel_status aim_at_heavy_rows(spg_driver *driver, const spg_course *so
                       .heavy_rows = so_far->heavy_rows,
                       .reduction = 0.25 / so_far->heavy_rows};
   SPG_TRY(spg_bound_rows(driver, driver->x, &bounds));
-  return spg_drop_bounded_rows(&driver->system->residual, bounds);
+  SPG_TRY(spg_drop_bounded_rows(&driver->system->residual, bounds));
+  return restore_small_rows(driver, so_far, next);
 }
 
 static spargel_status plan_cycle(spg_driver *driver, spg_course *so_far, spg_cycle *next) {
@@ -179,7 +195,8 @@ static spargel_status plan_cycle(spg_driver *driver, spg_course *so_far, spg_cyc
   spg_use_scaling(driver, scaling);
   if (only_heavy_rows_fail(excess))
     return aim_at_heavy_rows(driver, so_far, next);
-  if (by_rows && driver->method->needs_hermitian)
+  bool drops = by_rows && driver->method->needs_hermitian;
+  if (drops)
     SPG_TRY(spg_drop_settled_rows(residual, spg_tolerance_by_rows(driver) /
                                                 sqrt(4 * (double)driver->system->rows)));
   /* After a cycle that fell short, aim lower, so that rounding does not do that again. */
@@ -191,11 +208,20 @@ static spargel_status plan_cycle(spg_driver *driver, spg_course *so_far, spg_cyc
   *next = (spg_cycle){.attempt = so_far->fruitless, .by_rows = by_rows, .reduction = margin / most};
   if (driver->system->least_squares)
     aim_at_normal_equations(driver, excess, margin, next);
-  return SPARGEL_OK;
+  return drops ? restore_small_rows(driver, so_far, next) : SPARGEL_OK;
+}
+
+/* Once narrow iterations on a singular A have gained all that they can, the residual is rounding
+ * errors in the null space, whose curvature may have either sign. */
+static bool may_be_rounding(const spg_driver *driver, const spg_course *so_far) {
+  return driver->system->precisions.inner_type != driver->x.type &&
+         driver->system->residual.norm < so_far->least[0] / 256;
 }
 
 /* Returns whether another cycle is worth trying. A restart is no failure, so any gain will do. */
 static bool review_cycle(spg_driver *driver, spg_stop stop, spg_course *so_far) {
+  if (stop == SPG_STOP_INDEFINITE && may_be_rounding(driver, so_far))
+    stop = SPG_STOP_BREAKDOWN;
   bool fruitful =
       note_norms(&driver->system->residual, stop == SPG_STOP_TO_RESTART ? 1 - 1e-6 : 0.9, so_far);
   so_far->fruitless = fruitful ? 0 : so_far->fruitless + 1;

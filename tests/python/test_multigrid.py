@@ -304,3 +304,28 @@ def test_mistakes_are_named():
         linalg.Solver(A).multigrid_info()
     with pytest.raises(ValueError, match="2 or 3 columns"):
         linalg.rigid_body_modes(np.ones((3, 10)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_cg_in_single_precision_solves_a_singular_laplacian(backend, seed):
+    rng = np.random.default_rng(seed)
+    weights = sp.diags_array([10 ** rng.uniform(-0.5, 0.5, 599)], offsets=[1], shape=(600, 600))
+    A = sp.csr_array(csgraph.laplacian(weights + weights.T))
+    b = A @ rng.standard_normal(600)
+    result = linalg.solve(ours(A, backend), b, method="cg", precond="amg", mixed_precision=True)
+    assert result.converged
+    assert np.linalg.norm(b - A @ result.x) <= 1e-8 * np.linalg.norm(b)
+
+
+@pytest.mark.parametrize(("precond", "most"), [("jacobi", 35), ("amg", 20)])
+def test_a_singular_laplacian_with_a_hub_takes_few_iterations_for_any_b(backend, precond, most):
+    rng, n = np.random.default_rng(0), 4000
+    ends = np.c_[rng.integers(n, size=(2, n)), [np.arange(n), np.zeros(n, int)]]
+    weights = sp.coo_array((np.ones(2 * n), tuple(ends)), shape=(n, n))
+    A = sp.csr_array(csgraph.laplacian(weights + weights.T))
+    B = A @ rng.random((n, 8))
+    for b in [*B.T, B]:
+        result = linalg.solve(ours(A, backend), b, precond=precond)
+        assert np.all(result.converged)
+        assert np.max(result.iterations) <= most
+        assert np.linalg.norm(b - A @ result.x) <= 1e-8 * np.linalg.norm(b)
