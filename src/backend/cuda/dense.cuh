@@ -8,7 +8,7 @@
 #include "backend/cuda/launch.cuh"
 
 extern "C" {
-#include "backend/cuda/blas.h"
+#include "backend/cuda/spmm_blas.h"
 #include "backend/cuda/spmm_traits.h"
 }
 

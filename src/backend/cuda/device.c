@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/cuda/blas.h"
 #include "backend/cuda/loan.h"
 #include "backend/values.h"
 #include "core/host.h"

@@ -47,6 +47,9 @@ static inline spg_cuda_state *spg_cuda_state_of(const spargel_context *context) 
   return (spg_cuda_state *)context->state;
 }
 
+/* Destroys `blas`. The CUDA context must be entered, in relaxed mode. */
+void spg_cuda_close_dense(const spargel_context *context);
+
 /* Sets a pointer to a function of a library that dlopen has loaded. Returns whether it is there. */
 bool spg_cuda_find(void *library, const char *name, void *function);
 

@@ -1,5 +1,5 @@
 /* The few declarations needed are repeated here, so that a build needs nothing of cuBLAS's. */
-#include "backend/cuda/blas.h"
+#include "backend/cuda/spmm_blas.h"
 
 #include <dlfcn.h>
 #include <library_types.h>

@@ -1,13 +1,10 @@
 /* Dense products by cuBLAS, which is loaded when a plan first wants it. */
-#ifndef SPG_CUDA_BLAS_H
-#define SPG_CUDA_BLAS_H
+#ifndef SPG_CUDA_SPMM_BLAS_H
+#define SPG_CUDA_SPMM_BLAS_H
 
 #include "backend/spmm.h"
 
 spg_open_dense_fn spg_cuda_open_dense;
 spg_spmm_fn spg_cuda_multiply_dense;
-
-/* The CUDA context must be entered, in relaxed mode. */
-void spg_cuda_close_dense(const spargel_context *context);
 
 #endif
