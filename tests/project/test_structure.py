@@ -43,6 +43,7 @@ BUILDS_ON = {
     "resident": {"spmv", "pass"},
     "cpu/compressed": {"structure"},
     "cuda/compressed": {"structure"},
+    "cuda/spmm_blas": {"maps", "selection"},
     "vulkan/spmm": {"spmv"},
     "cpu/spmv": {"packed"},
     "cpu/spmv_transposed": {"packed"},

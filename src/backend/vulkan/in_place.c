@@ -1,7 +1,7 @@
 /* Launches the products in place. */
 #include "backend/gpu_schedule.h"
-#include "backend/vulkan/emulated.h"
 #include "backend/vulkan/product.h"
+#include "backend/vulkan/spmv_emulated.h"
 
 enum { THREADS = 128, LARGEST_UNROLLED_BLOCK = 8 };
 

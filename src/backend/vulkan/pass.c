@@ -4,8 +4,8 @@
  * do its work. */
 #include <string.h>
 
-#include "backend/vulkan/emulated.h"
 #include "backend/vulkan/launch.h"
+#include "backend/vulkan/pass_emulated.h"
 
 enum { FIRST_VECTOR_SLOT = 2, EARLIER_SLOT = 10, PRESENT = 1 << 24 };
 
