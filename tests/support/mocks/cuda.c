@@ -196,6 +196,11 @@ TRIVIAL(cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, enum cudaMemPool
 TRIVIAL(cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind, cudaStream_t stream), use_context())
 /* clang-format on */
 
+/* No scenario makes a plan that loads cuBLAS. */
+void spg_cuda_close_dense(const spargel_context *closed) {
+  assert(!spg_cuda_state_of(closed)->blas);
+}
+
 /* ---- The scenarios ---- */
 
 extern const spg_device_ops spg_cuda_device_ops;
