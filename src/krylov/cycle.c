@@ -17,7 +17,7 @@ static double *norm_of_iterated_matrix(spg_driver *driver) {
 static double reduction_within_reach(const spg_driver *driver, double reduction, double epsilon) {
   if (reduction >= epsilon)
     return reduction;
-  return driver->krylov.x.type == driver->x.type ? epsilon : 16 * epsilon;
+  return spg_iterates_narrow(driver) ? 16 * epsilon : epsilon;
 }
 
 spargel_status spg_load_cycle(spg_driver *driver, spg_cycle *now) {

@@ -415,6 +415,11 @@ static inline spargel_solve_phase *spg_current_phase(spg_driver *driver) {
   return &driver->result.phases[driver->result.phase_count - 1];
 }
 
+/* Whether the iterations have a narrower type than x. */
+static inline bool spg_iterates_narrow(const spg_driver *driver) {
+  return driver->system->precisions.inner_type != driver->x.type;
+}
+
 static inline bool spg_is_called_off(const spg_driver *driver) {
   const spargel_solve_result *result = &driver->result;
   return result->phase_count > 0 &&

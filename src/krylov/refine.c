@@ -27,8 +27,7 @@ static bool is_at_double_limit(const spg_driver *driver) {
 
 static void blame_narrow_iterations(const spg_driver *driver, spg_stop stop) {
   const spg_precisions *precisions = &driver->system->precisions;
-  if (precisions->inner_type == driver->x.type || stop == SPG_STOP_CANCELLED ||
-      is_at_double_limit(driver))
+  if (!spg_iterates_narrow(driver) || stop == SPG_STOP_CANCELLED || is_at_double_limit(driver))
     return;
   spg_set_message("%s; A %s too ill-conditioned for iterations in %s%s", spargel_last_error(),
                   stop == SPG_STOP_AT_TARGET ? "is" : "may be",
@@ -214,8 +213,7 @@ static spargel_status plan_cycle(spg_driver *driver, spg_course *so_far, spg_cyc
 /* Once narrow iterations on a singular A have gained all that they can, the residual is rounding
  * errors in the null space, whose curvature may have either sign. */
 static bool may_be_rounding(const spg_driver *driver, const spg_course *so_far) {
-  return driver->system->precisions.inner_type != driver->x.type &&
-         driver->system->residual.norm < so_far->least[0] / 256;
+  return spg_iterates_narrow(driver) && driver->system->residual.norm < so_far->least[0] / 256;
 }
 
 /* Returns whether another cycle is worth trying. A restart is no failure, so any gain will do. */
